@@ -1,0 +1,88 @@
+//! One cell: what was observed, and the verdict on it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{CellId, Finding, SymbolRecord};
+
+super::words! {
+    /// The first thing that went wrong in a cell.
+    pub enum Outcome {
+        Ok,
+        InliningError,
+        CompileError,
+        CompilerCrash,
+        UndefinedSymbol,
+        DuplicateSymbol,
+        LinkError,
+        LoadError,
+        WrongResult,
+        Timeout,
+        /// This toolchain cannot do this cell.
+        Unsupported,
+        /// The farm could not tell.
+        Indeterminate,
+    }
+}
+
+impl Outcome {
+    /// Whether the cell was built far enough to say something about the compiler.
+    pub fn is_observed(self) -> bool {
+        !matches!(self, Self::Unsupported | Self::Indeterminate)
+    }
+
+    pub fn is_failure(self) -> bool {
+        self.is_observed() && self != Self::Ok
+    }
+
+    pub fn is_link_failure(self) -> bool {
+        matches!(self, Self::UndefinedSymbol | Self::DuplicateSymbol | Self::LinkError)
+    }
+}
+
+super::words! {
+    /// How a cell stands against `expect.toml`.
+    pub enum Verdict { Expected, Unexpected, KnownBug, Fixed, Unchecked }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Cell {
+    pub id: CellId,
+    pub outcome: Outcome,
+    pub verdict: Verdict,
+    /// One line on what went wrong. Every outcome but `ok` has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The unit or target at which it went wrong.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_at: Option<String>,
+    /// Each way in which the cell departs from its rules, as a sentence.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mismatches: Vec<String>,
+    /// The text of the rule behind a `known-bug` or `fixed` verdict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_bug: Option<String>,
+    /// A digest of the variant, profile and toolchain flags that went in.
+    #[serde(default)]
+    pub flags_digest: String,
+    pub symbols: Vec<SymbolRecord>,
+    pub findings: Vec<Finding>,
+}
+
+impl Cell {
+    /// A cell with an outcome and nothing else.
+    pub fn bare(id: CellId, outcome: Outcome, reason: Option<String>) -> Self {
+        Self {
+            id,
+            outcome,
+            verdict: Verdict::Unchecked,
+            reason,
+            failed_at: None,
+            mismatches: Vec::new(),
+            known_bug: None,
+            flags_digest: String::new(),
+            symbols: Vec::new(),
+            findings: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! The rules of `expect.toml`.
+
+use std::collections::BTreeSet;
+
+use super::{Definition, FindingKind, Inlining, Linkage, Outcome, Pattern, Side, VersionRange};
+
+#[derive(Clone, Debug, Default)]
+pub struct Rule {
+    /// Where the rule starts in `expect.toml`.
+    pub line: u32,
+    /// An empty list matches all, here and for the toolchain and the profile.
+    pub variant: Vec<Pattern>,
+    pub toolchain: Vec<Pattern>,
+    pub profile: Vec<Pattern>,
+    pub version: Option<VersionRange>,
+    pub outcome: Option<Outcome>,
+    /// Exactly the kinds that the cell has, latent ones included.
+    pub findings: Option<BTreeSet<FindingKind>>,
+    pub known_bug: Option<String>,
+    pub symbols: Vec<SymbolRule>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SymbolRule {
+    pub line: u32,
+    /// Matches a raw name or a source name.
+    pub name: Pattern,
+    pub unit: Option<Pattern>,
+    pub target: Option<Pattern>,
+    pub side: Option<Side>,
+    pub linkage: Option<ExpectedLinkage>,
+    pub definition: Option<Definition>,
+    pub inlining: Option<Inlining>,
+    pub calls_left: Option<u32>,
+    pub always_inline: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExpectedLinkage {
+    /// There is no record.
+    Absent,
+    Is(Linkage),
+}

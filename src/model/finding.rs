@@ -1,0 +1,64 @@
+//! A cause in plain words.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Definition, Linkage, Location, Side};
+
+super::words! {
+    pub enum FindingKind {
+        DiscardableDefinition,
+        InlineWithoutDefinition,
+        InternalDefinition,
+        FailedInlining,
+        ManglingMismatch,
+        MissingOverload,
+        DuplicateDefinition,
+        HiddenSymbol,
+        NeedsRdc,
+        MissingKernel,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub kind: FindingKind,
+    /// The raw name.
+    pub symbol: String,
+    /// Whether the harm has not happened yet, and only by luck.
+    pub latent: bool,
+    pub message: String,
+    pub fix: String,
+    pub source_name: String,
+    pub display: String,
+    pub side: Side,
+    /// The target whose link this is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    pub needed_by: Vec<Party>,
+    pub defined_by: Vec<Party>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mismatch: Option<Mismatch>,
+}
+
+/// A unit that needs or defines the symbol of a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Party {
+    pub unit: String,
+    /// The raw name in this unit, which need not be the one that is wanted.
+    pub symbol: String,
+    pub linkage: Linkage,
+    pub definition: Definition,
+    /// The first use for a unit that needs it, the definition for one that defines it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+}
+
+/// Two raw names that were meant to be one, and the stretch in which they differ.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Mismatch {
+    pub wanted: String,
+    pub defined: String,
+    pub wanted_part: String,
+    pub defined_part: String,
+}

@@ -1,0 +1,189 @@
+//! The id of a cell, and globs over it.
+
+use std::{fmt, str::FromStr};
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Serialize};
+
+/// Whether `name` may name a case, variant, toolchain or profile.
+pub fn is_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+}
+
+/// `case/variant/toolchain/profile`. The profile may be several names joined by `+`.
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[serde(try_from = "String", into = "String")]
+pub struct CellId {
+    pub case: String,
+    pub variant: String,
+    pub toolchain: String,
+    pub profile: String,
+}
+
+impl CellId {
+    pub fn parts(&self) -> [&str; 4] {
+        [&self.case, &self.variant, &self.toolchain, &self.profile]
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum IdError {
+    #[error("`{0}` is not a cell: write it as case/variant/toolchain/profile")]
+    Cell(String),
+    #[error("`{0}` has more parts than case/variant/toolchain/profile")]
+    TooManyParts(String),
+    #[error("`{0}` is not a valid glob: {1}")]
+    Glob(String, String),
+}
+
+impl FromStr for CellId {
+    type Err = IdError;
+
+    fn from_str(text: &str) -> Result<Self, IdError> {
+        match text.split('/').collect::<Vec<_>>()[..] {
+            [case, variant, toolchain, profile]
+                if [case, variant, toolchain].into_iter().chain(profile.split('+')).all(is_name) =>
+            {
+                Ok(Self {
+                    case: case.into(),
+                    variant: variant.into(),
+                    toolchain: toolchain.into(),
+                    profile: profile.into(),
+                })
+            }
+            _ => Err(IdError::Cell(text.into())),
+        }
+    }
+}
+
+impl TryFrom<String> for CellId {
+    type Error = IdError;
+
+    fn try_from(text: String) -> Result<Self, IdError> {
+        text.parse()
+    }
+}
+
+impl From<CellId> for String {
+    fn from(id: CellId) -> Self {
+        id.to_string()
+    }
+}
+
+impl fmt::Display for CellId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.parts().join("/"))
+    }
+}
+
+/// A glob over one name. Its own text always matches, so `operator[]` and `operator*` need no escapes.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    text: String,
+    glob: Option<GlobMatcher>,
+}
+
+impl Pattern {
+    pub fn matches(&self, name: &str) -> bool {
+        self.text == name || self.glob.as_ref().is_some_and(|glob| glob.is_match(name))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether this matches only its own text.
+    pub fn is_literal(&self) -> bool {
+        self.glob.is_none()
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = IdError;
+
+    fn from_str(text: &str) -> Result<Self, IdError> {
+        let escaped = text.replace("[]", "[[][]]");
+        let glob = if text.replace("[]", "").contains(['*', '?', '[', '{']) {
+            let glob = GlobBuilder::new(&escaped).build();
+            Some(glob.map_err(|e| IdError::Glob(text.into(), e.kind().to_string()))?.compile_matcher())
+        } else {
+            None
+        };
+        Ok(Self { text: text.into(), glob })
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+/// Globs for the leading parts of a cell id. Missing parts match all.
+#[derive(Clone, Debug)]
+pub struct CellGlob(Vec<Pattern>);
+
+impl CellGlob {
+    pub fn matches(&self, id: &CellId) -> bool {
+        self.0.iter().zip(id.parts()).all(|(pattern, part)| pattern.matches(part))
+    }
+
+    /// The patterns for case, variant, toolchain and profile, as far as they were given.
+    pub fn parts(&self) -> &[Pattern] {
+        &self.0
+    }
+}
+
+impl FromStr for CellGlob {
+    type Err = IdError;
+
+    fn from_str(text: &str) -> Result<Self, IdError> {
+        let parts: Vec<Pattern> =
+            text.trim_end_matches('/').split('/').map(str::parse).collect::<Result<_, _>>()?;
+        if parts.len() > 4 {
+            return Err(IdError::TooManyParts(text.into()));
+        }
+        Ok(Self(parts))
+    }
+}
+
+impl fmt::Display for CellGlob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0.iter().map(Pattern::as_str).collect::<Vec<_>>().join("/"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn matches(glob: &str, id: &str) -> bool {
+        glob.parse::<CellGlob>().unwrap().matches(&id.parse().unwrap())
+    }
+
+    #[test]
+    fn globs_match_part_by_part() {
+        assert!(matches("a*", "ab/plain/gcc-12/O2"));
+        assert!(matches("*/*/gcc-1[12]", "ab/plain/gcc-12/O2"));
+        assert!(!matches("a*O2", "ab/plain/gcc-12/O2"));
+        assert!(!matches("*/*/*/O2", "ab/plain/gcc-12/O2+lto"));
+        assert!(matches("*/*/*/O2*", "ab/plain/gcc-12/O2+lto"));
+        assert!("a/b/c/d/e".parse::<CellGlob>().is_err());
+    }
+
+    #[test]
+    fn an_id_has_four_names() {
+        for bad in ["a/b/c", "a/b/c/", "a/../c/O2", "a/b/c/O2+", "-a/b/c/O2"] {
+            assert!(bad.parse::<CellId>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn operator_names_need_no_escapes() {
+        assert!("V::operator[]".parse::<Pattern>().unwrap().matches("V::operator[]"));
+        assert!("*::operator[]".parse::<Pattern>().unwrap().matches("V::operator[]"));
+    }
+}

@@ -1,0 +1,43 @@
+//! The commands behind a cell, as they are stored with a run.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CellId, Status};
+
+super::words! {
+    /// What a step was for.
+    pub enum Role {
+        Compile,
+        /// A link, or the making of an archive.
+        Link,
+        /// Asks whether a target that linked silently leaves something undefined.
+        Check,
+        Run,
+        /// Only gathers evidence. It builds nothing that the cell uses.
+        Evidence,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StepLog {
+    pub role: Role,
+    /// The unit or target.
+    pub subject: String,
+    pub toolchain: String,
+    /// The command as a person would type it.
+    pub argv: Vec<String>,
+    /// What linkfarm appended to have the compiler explain itself. These change no code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence_flags: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub env: Vec<(String, String)>,
+    pub status: Status,
+    /// Standard output, then standard error, cut to a readable length.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
+}
+
+/// The steps of each cell of one case, in build order.
+pub type CaseLog = BTreeMap<CellId, Vec<StepLog>>;

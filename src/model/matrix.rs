@@ -1,0 +1,121 @@
+//! What `matrix.toml` defines, with the built-in definitions merged in.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{Files, Flags};
+
+/// The GPU of a cell whose profiles name none.
+pub const DEFAULT_GPU: &str = "gfx906";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Matrix {
+    /// What a bare `linkfarm run` uses.
+    pub default_toolchains: Vec<String>,
+    pub default_variants: Vec<String>,
+    /// Each may be several names joined by `+`.
+    pub default_profiles: Vec<String>,
+    pub toolchains: BTreeMap<String, ToolchainSpec>,
+    pub variants: BTreeMap<String, Variant>,
+    pub profiles: BTreeMap<String, Profile>,
+    pub images: ImageSettings,
+    pub limits: Limits,
+}
+
+/// A toolchain as it is written down. What it really is comes from probing it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolchainSpec {
+    pub source: Source,
+    pub cc: Option<String>,
+    pub cxx: Option<String>,
+    /// The driver for HIP units, where it is not `cxx`.
+    pub hip: Option<String>,
+    /// Extra Debian packages, installed on top of the recipe or the image.
+    pub packages: Vec<String>,
+    /// Whether `nightly` and `toolchains update` look for newer packages.
+    pub floating: bool,
+    pub flags: Flags,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    Container(Recipe),
+    /// An existing image, by name or id.
+    Image(String),
+    Host,
+}
+
+/// A folder with a Dockerfile, and its build arguments.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recipe {
+    /// The folder as the matrix names it, such as `containers/gcc`.
+    pub folder: String,
+    pub files: Files,
+    pub args: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Variant {
+    /// What `LF_INLINE` expands to. `None` leaves the macro undefined.
+    pub specifier: Option<String>,
+    pub flags: Flags,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Profile {
+    pub flags: Flags,
+    pub gpu: Option<String>,
+}
+
+super::words! {
+    /// Where the Debian base of a recipe comes from.
+    #[derive(Default)]
+    pub enum BaseSource {
+        /// From the engine if it is there, else bootstrapped if mmdebstrap is installed, else pulled.
+        #[default]
+        Auto,
+        Bootstrap,
+        Pull,
+    }
+}
+
+/// The `[images]` table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ImageSettings {
+    pub base: BaseSource,
+    /// The repository of the Debian base, whose tags are suites.
+    pub repository: String,
+}
+
+impl Default for ImageSettings {
+    fn default() -> Self {
+        Self { base: BaseSource::Auto, repository: "debian".into() }
+    }
+}
+
+/// The `[limits]` table: what one step may use.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Limits {
+    /// For a compile or a link.
+    pub build_time: Duration,
+    /// For a case's own program.
+    pub run_time: Duration,
+    pub memory_bytes: u64,
+    pub processes: u32,
+    /// How much of each of standard output and standard error is kept.
+    pub output_bytes: u64,
+    /// The largest file that a step may write.
+    pub file_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            build_time: Duration::from_secs(300),
+            run_time: Duration::from_secs(10),
+            memory_bytes: 4 << 30,
+            processes: 256,
+            output_bytes: 4 << 20,
+            file_bytes: 512 << 20,
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! The product's words as types. Nothing here touches a file, a process or the network.
+
+mod blob;
+mod case;
+mod cell;
+mod expect;
+mod finding;
+mod flags;
+mod id;
+mod log;
+mod matrix;
+mod run;
+mod step;
+mod symbol;
+pub mod text;
+mod toolchain;
+mod version;
+
+pub use self::{
+    blob::*, case::*, cell::*, expect::*, finding::*, flags::*, id::*, log::*, matrix::*, run::*, step::*,
+    symbol::*, toolchain::*, version::*,
+};
+
+/// Declares an enum whose values are public words: kebab-case in JSON, TOML and on screen.
+macro_rules! words {
+    ($(#[$meta:meta])* pub enum $name:ident { $($body:tt)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr)]
+        #[derive(strum::VariantArray, strum::VariantNames)]
+        #[serde(rename_all = "kebab-case")]
+        #[strum(serialize_all = "kebab-case")]
+        pub enum $name { $($body)* }
+    };
+}
+pub(crate) use words;

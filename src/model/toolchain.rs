@@ -1,0 +1,56 @@
+//! A toolchain as the probe found it.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Family;
+
+/// What a run records about one toolchain.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ToolchainRecord {
+    /// Of the compiler: for hipcc, of the clang that it drives. Empty if it could not be probed.
+    pub version: String,
+    /// The image id. Null for a compiler on the host.
+    pub image: Option<String>,
+    pub family: Option<Family>,
+    /// The first line of `--version`.
+    pub banner: String,
+    /// The version that hipcc gives for HIP.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hip_version: Option<String>,
+    /// Whether it ran on the host, with no sandbox.
+    pub host: bool,
+    /// The machine that the compiler builds for.
+    pub triple: String,
+    /// Changes whenever the toolchain does: the image id, or a digest of the host's files.
+    pub identity: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<RecipeRecord>,
+    /// Versions of the Debian packages that make up the compiler, its linkers and its libraries.
+    pub packages: BTreeMap<String, String>,
+    /// Why it could not be used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl ToolchainRecord {
+    /// A short head for a column: `gcc 12.2.0`, or `HIP 6.4.4, clang 21.1.8`.
+    pub fn label(&self) -> String {
+        match (self.family, &self.hip_version) {
+            (Some(family), Some(hip)) => format!("HIP {hip}, {family} {}", self.version),
+            (Some(family), None) => format!("{family} {}", self.version),
+            (None, _) => "unavailable".into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RecipeRecord {
+    pub folder: String,
+    pub args: BTreeMap<String, String>,
+    /// Of the folder's files, the arguments and the extra packages.
+    pub digest: String,
+}
