@@ -1,6 +1,13 @@
-//! A linkage regression farm. The product is the `linkfarm` command; this library is its body.
-//!
-//! Data moves one way, and imports never point back:
-//! `config -> plan -> engine -> evidence -> diagnose -> store -> report`.
+//! A linkage regression farm. The product is the `linkfarm` command; this crate has no other interface.
 
+mod cli;
+mod config;
+mod diagnose;
+mod engine;
+mod evidence;
 mod model;
+mod project;
+mod report;
+mod store;
+
+pub use cli::main;

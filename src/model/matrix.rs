@@ -19,6 +19,7 @@ pub struct Matrix {
     pub profiles: BTreeMap<String, Profile>,
     pub images: ImageSettings,
     pub limits: Limits,
+    pub retention: Retention,
 }
 
 /// A toolchain as it is written down. What it really is comes from probing it.
@@ -105,6 +106,8 @@ pub struct Limits {
     pub output_bytes: u64,
     /// The largest file that a step may write.
     pub file_bytes: u64,
+    /// The size of the whole step cache.
+    pub cache_bytes: u64,
 }
 
 impl Default for Limits {
@@ -116,6 +119,22 @@ impl Default for Limits {
             processes: 256,
             output_bytes: 4 << 20,
             file_bytes: 512 << 20,
+            cache_bytes: 4 << 30,
         }
+    }
+}
+
+/// The `[retention]` table: what `nightly` keeps.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Retention {
+    pub runs: usize,
+    pub days: u32,
+    /// How many of the newest runs stay as they were written. Older ones are packed.
+    pub unpacked: usize,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { runs: 400, days: 400, unpacked: 7 }
     }
 }

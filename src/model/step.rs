@@ -15,6 +15,11 @@ pub struct Step {
     pub env: Vec<(String, String)>,
     /// Each is written with the executable bit set.
     pub inputs: Files,
+    /// More inputs: large files made from the toolchain alone, such as precompiled system headers.
+    /// A worker may keep them between steps, so that they travel once.
+    pub kept: Files,
+    /// Whether the command is a case's own program, which must not reach what a worker keeps.
+    pub runs_program: bool,
     pub outputs: Vec<Output>,
     pub timeout: Duration,
 }
@@ -38,6 +43,7 @@ impl Step {
             .add_all(&self.argv)
             .add_all(self.env.iter().flat_map(|(name, value)| [name, value]))
             .add_files(&self.inputs)
+            .add_files(&self.kept)
             .add_all(outputs)
             .finish()
     }

@@ -63,6 +63,46 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// C or C++ source with its comments and literals blanked. Every line stays where it was.
+pub fn code_only(source: &str) -> String {
+    let mut code = String::with_capacity(source.len());
+    let mut rest = source;
+    while let Some(at) = rest.find(['/', '"', '\'']) {
+        code.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let word = &code[code.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').len()..];
+        let through =
+            |end: &str, from: usize| rest[from..].find(end).map_or(rest.len(), |at| from + at + end.len());
+        let length = match rest.as_bytes() {
+            [b'/', b'*', ..] => through("*/", 2),
+            [b'/', b'/', ..] => literal_length(rest, b'\n'),
+            [b'"', ..] if matches!(word, "R" | "LR" | "uR" | "UR" | "u8R") => {
+                let delimiter: String = rest[1..].chars().take(16).take_while(|c| *c != '(').collect();
+                through(&format!("){delimiter}\""), 1)
+            }
+            // Inside a number, a quote only groups digits.
+            [b'\'', ..] if word.starts_with(|c: char| c.is_ascii_digit()) => 0,
+            [quote @ (b'"' | b'\''), ..] => literal_length(rest, *quote),
+            _ => 0,
+        };
+        let (taken, after) = rest.split_at(length.max(1));
+        code.extend(taken.chars().map(|c| if length == 0 || c == '\n' { c } else { ' ' }));
+        rest = after;
+    }
+    code + rest
+}
+
+/// Up to and with `end`, or the end of the line. A backslash carries on past either.
+fn literal_length(text: &str, end: u8) -> usize {
+    let mut escaped = false;
+    let closes = |byte: u8| {
+        let closes = !escaped && (byte == end || byte == b'\n');
+        escaped = if escaped { byte == b'\r' } else { byte == b'\\' };
+        closes
+    };
+    text.bytes().skip(1).position(closes).map_or(text.len(), |at| at + 2)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -76,6 +116,14 @@ mod tests {
     fn a_shell_reads_the_words_back() {
         let words = ["g++", "-DX=a b", "it's", "", "$(x)", "`y`", "a\nb", "*", "~", "#"];
         assert_eq!(shlex::split(&shell_line(words)).unwrap(), words);
+    }
+
+    #[test]
+    fn comments_and_literals_are_not_code() {
+        let source = "a /* x\n */ b // x \\\n x\nc \"x\\\"x\" '\"' 1'000 R\"(x\")\" d/e";
+        let code = code_only(source);
+        assert_eq!(code.split_whitespace().collect::<Vec<_>>(), ["a", "b", "c", "1'000", "R", "d/e"]);
+        assert_eq!(code.lines().count(), source.lines().count());
     }
 
     #[test]

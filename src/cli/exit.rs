@@ -1,0 +1,38 @@
+//! How a command ends.
+
+use std::fmt::Display;
+
+pub const HELP: &str = "\
+Exit codes:
+  0  done, and nothing is unexpected
+  1  an unexpected cell, a regression, a finding, or a different result
+  2  bad usage or input
+  3  could not tell";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    /// An unexpected cell, a regression, a finding or a different result.
+    Found = 1,
+    BadInput = 2,
+    /// No engine, no cell ran, or indeterminate cells, and nothing that earns `Found`.
+    Untold = 3,
+}
+
+#[derive(Debug)]
+pub struct Error {
+    pub exit: Exit,
+    pub message: String,
+}
+
+impl Error {
+    pub fn bad_input(message: impl Display) -> Self {
+        Self { exit: Exit::BadInput, message: message.to_string() }
+    }
+
+    pub fn untold(message: impl Display) -> Self {
+        Self { exit: Exit::Untold, message: message.to_string() }
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

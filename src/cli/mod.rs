@@ -1,0 +1,114 @@
+//! The command line: a file for each command, which takes arguments and gives an exit code.
+
+mod accept;
+mod bisect;
+mod completions;
+mod context;
+mod diff;
+mod doctor;
+mod exit;
+mod init;
+mod inspect;
+mod man;
+mod merge;
+mod new;
+mod nightly;
+mod reduce;
+mod report;
+mod repro;
+mod run;
+mod scan;
+mod schedule;
+mod schema;
+mod toolchains;
+mod try_files;
+mod why;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::{
+    context::Context,
+    exit::{Error, Exit, Result},
+};
+
+/// A linkage regression farm: what gcc, clang and ROCm make of inline functions, as a matrix.
+#[derive(Parser)]
+#[command(name = "linkfarm", version, after_help = exit::HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    context: Context,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Args),
+    Try(try_files::Args),
+    Init(init::Args),
+    New(new::Args),
+    Accept(accept::Args),
+    Toolchains(toolchains::Args),
+    Doctor(doctor::Args),
+    Report(report::Args),
+    Diff(diff::Args),
+    Merge(merge::Args),
+    Nightly(nightly::Args),
+    Schedule(schedule::Args),
+    Why(why::Args),
+    Repro(repro::Args),
+    Bisect(bisect::Args),
+    Reduce(reduce::Args),
+    Inspect(inspect::Args),
+    Scan(scan::Args),
+    Schema(schema::Args),
+    Completions(completions::Args),
+    Man(man::Args),
+}
+
+impl Command {
+    async fn run(self, cx: &Context) -> Result<Exit> {
+        match self {
+            Self::Run(args) => run::run(args, cx).await,
+            Self::Try(args) => try_files::run(args, cx).await,
+            Self::Init(args) => init::run(args, cx).await,
+            Self::New(args) => new::run(args, cx).await,
+            Self::Accept(args) => accept::run(args, cx).await,
+            Self::Toolchains(args) => toolchains::run(args, cx).await,
+            Self::Doctor(args) => doctor::run(args, cx).await,
+            Self::Report(args) => report::run(args, cx).await,
+            Self::Diff(args) => diff::run(args, cx).await,
+            Self::Merge(args) => merge::run(args, cx).await,
+            Self::Nightly(args) => nightly::run(args, cx).await,
+            Self::Schedule(args) => schedule::run(args, cx).await,
+            Self::Why(args) => why::run(args, cx).await,
+            Self::Repro(args) => repro::run(args, cx).await,
+            Self::Bisect(args) => bisect::run(args, cx).await,
+            Self::Reduce(args) => reduce::run(args, cx).await,
+            Self::Inspect(args) => inspect::run(args, cx).await,
+            Self::Scan(args) => scan::run(args, cx).await,
+            Self::Schema(args) => schema::run(args, cx).await,
+            Self::Completions(args) => completions::run(args, cx).await,
+            Self::Man(args) => man::run(args, cx).await,
+        }
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let Cli { command, context } = Cli::parse();
+    let runtime = tokio::runtime::Runtime::new().map_err(Error::untold);
+    let ended = runtime.and_then(|runtime| {
+        let ended = runtime.block_on(command.run(&context));
+        // A read of standard input that is still waiting must not hold up the exit.
+        runtime.shutdown_background();
+        ended
+    });
+    let exit = ended.unwrap_or_else(|error| {
+        context.say(&format!("error: {}", error.message));
+        error.exit
+    });
+    ExitCode::from(exit as u8)
+}

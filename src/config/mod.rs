@@ -1,0 +1,1 @@
+//! TOML files and case folders into the model.

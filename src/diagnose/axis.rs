@@ -1,0 +1,1 @@
+//! Which axes explain the failures of a case.

@@ -1,0 +1,1 @@
+//! What changed in a cell since an earlier run, and why.

@@ -1,0 +1,1 @@
+//! How a cell stands against its rules.

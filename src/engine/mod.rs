@@ -1,0 +1,1 @@
+//! Runs steps: images, workers and the step cache. It knows no compiler.

@@ -1,0 +1,240 @@
+//! All that is known about one unit or target on one side, and the record that it gives for a symbol.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{Blind, Declared, Entry, Module, Outline, Refusal, Remarks, names, sites, tally};
+use crate::model::{Definition, Inlining, Linkage, Location, Place, Side, SymbolKind, SymbolRecord};
+
+/// What the readers found.
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    pub module: Module,
+    /// What the source defined. For a file that is only inspected, what its IR still shows of that.
+    pub outline: Outline,
+    /// Whether the outline is the compiler's account of the whole source, with every call in it.
+    pub outline_is_whole: bool,
+    /// `None` where no inliner was asked.
+    pub remarks: Option<Remarks>,
+    pub refusals: Vec<Refusal>,
+    /// Whether inlining goes on at the link.
+    pub deferred: bool,
+    pub optimised: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Facts {
+    pub place: Place,
+    pub side: Side,
+    pub evidence: Evidence,
+    /// `None` for a callee whose calls cannot be told from its twin's.
+    calls: HashMap<String, Option<u32>>,
+}
+
+impl Facts {
+    pub fn new(place: Place, side: Side, mut evidence: Evidence) -> Self {
+        // An error can come before the compiler has named the function that it is about.
+        for refusal in &evidence.refusals {
+            let mut refused = evidence
+                .outline
+                .symbols
+                .iter_mut()
+                .filter(|(raw, declared)| is_refused(refusal, raw, declared));
+            let mut found = false;
+            for (_, declared) in &mut refused {
+                declared.always_inline = Some(true);
+                found = true;
+            }
+            if !found {
+                let unknown = Declared::new(Definition::Unknown, SymbolKind::Function);
+                let declared = Declared { always_inline: Some(true), named: false, ..unknown };
+                evidence.outline.symbols.insert(refusal.callee.clone(), declared);
+            }
+        }
+        Self { place, side, calls: tally::calls_by_callee(&evidence), evidence }
+    }
+
+    /// Every symbol that has a record here.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        let all: BTreeSet<_> =
+            self.evidence.module.symbols.keys().chain(self.evidence.outline.symbols.keys()).collect();
+        all.into_iter().filter(|raw| self.linkage(raw).is_some())
+    }
+
+    pub fn entry(&self, raw: &str) -> Option<&Entry> {
+        self.evidence.module.symbols.get(raw)
+    }
+
+    pub fn declared(&self, raw: &str) -> Option<&Declared> {
+        self.evidence.outline.symbols.get(raw)
+    }
+
+    /// `None` if it is neither defined nor used.
+    pub fn linkage(&self, raw: &str) -> Option<Linkage> {
+        let declared = self.declared(raw);
+        if let Some(entry) = self.entry(raw) {
+            // A link dissolves the groups, and leaves of a mergeable copy only that it is weak.
+            let was_comdat = matches!(self.place, Place::Target(_)) && declared.is_some_and(|d| d.mergeable);
+            return Some(if entry.linkage == Linkage::Weak && was_comdat {
+                Linkage::Comdat
+            } else {
+                entry.linkage
+            });
+        }
+        let declared = declared?;
+        let unseen = match self.evidence.module.blind {
+            Blind::Nothing => false,
+            Blind::LocalVariables => {
+                declared.kind == SymbolKind::Variable && declared.definition == Definition::Internal
+            }
+            Blind::Locals => declared.definition != Definition::None,
+            Blind::Everything => true,
+        };
+        match declared.definition {
+            _ if unseen => Some(Linkage::Unknown),
+            Definition::None | Definition::Unknown => None,
+            _ => Some(Linkage::Discarded),
+        }
+    }
+
+    pub fn definition(&self, raw: &str) -> Definition {
+        match (self.declared(raw), self.entry(raw).map(|entry| entry.linkage)) {
+            (Some(declared), _) => declared.definition,
+            (None, Some(Linkage::External | Linkage::Weak)) if !self.is_linked_blindly(raw) => {
+                Definition::Guaranteed
+            }
+            (None, Some(Linkage::Internal)) if matches!(self.place, Place::Unit(_)) => Definition::Internal,
+            (None, Some(Linkage::Undefined)) if self.evidence.outline_is_whole => Definition::None,
+            (None, _) => Definition::Unknown,
+        }
+    }
+
+    /// A weak symbol in a linked file may have been a weak function or an inline one.
+    fn is_linked_blindly(&self, raw: &str) -> bool {
+        matches!(self.place, Place::Target(_))
+            && self.entry(raw).is_some_and(|entry| entry.linkage == Linkage::Weak)
+    }
+
+    pub fn kind(&self, raw: &str) -> SymbolKind {
+        let kinds =
+            [self.declared(raw).map(|declared| declared.kind), self.entry(raw).map(|entry| entry.kind)];
+        let called = self.calls.contains_key(raw).then_some(SymbolKind::Function);
+        kinds.into_iter().flatten().find(|kind| *kind != SymbolKind::Unknown).or(called).unwrap_or_default()
+    }
+
+    pub fn always_inline(&self, raw: &str) -> Option<bool> {
+        match self.kind(raw) {
+            SymbolKind::Variable => Some(false),
+            _ => self.declared(raw)?.always_inline,
+        }
+    }
+
+    pub fn calls_left(&self, raw: &str) -> Option<u32> {
+        let module = &self.evidence.module;
+        match self.calls.get(raw) {
+            _ if self.kind(raw) == SymbolKind::Variable && module.blind != Blind::Everything => Some(0),
+            _ if module.calls.is_none() || self.linkage(raw) == Some(Linkage::Unknown) => None,
+            Some(count) => *count,
+            None => Some(0),
+        }
+    }
+
+    pub fn refusals<'a>(&'a self, raw: &'a str) -> impl Iterator<Item = &'a Refusal> {
+        let declared = self.declared(raw);
+        self.evidence
+            .refusals
+            .iter()
+            .filter(move |refusal| declared.is_some_and(|d| is_refused(refusal, raw, d)))
+    }
+
+    /// The symbols whose remarks and source calls count for `raw`.
+    ///
+    /// A constructor's names share one body, and source, remarks and code may each use another of
+    /// them. What is said of any goes to the name that calls are left to.
+    pub fn spoken_for<'a>(&'a self, raw: &'a str) -> Vec<&'a str> {
+        let body = self.declared(raw).and_then(|declared| declared.alias_of.as_deref()).unwrap_or(raw);
+        let aliases =
+            self.evidence.outline.symbols.iter().filter(|(_, d)| d.alias_of.as_deref() == Some(body));
+        let family: Vec<&str> = aliases.map(|(name, _)| name.as_str()).chain([body]).collect();
+        let is_called = |name: &str| self.calls_left(name) != Some(0);
+        let speaks = match family.iter().any(|name| is_called(name)) {
+            true => is_called(raw),
+            false => {
+                raw == body || self.declared(raw).is_some_and(|declared| declared.calls().next().is_some())
+            }
+        };
+        if speaks { family } else { Vec::new() }
+    }
+
+    pub fn inlining(&self, raw: &str) -> Inlining {
+        if self.refusals(raw).next().is_some() {
+            return Inlining::NotInlined;
+        }
+        let Some(left) = self.calls_left(raw) else { return Inlining::Unknown };
+        if self.kind(raw) == SymbolKind::Variable {
+            return Inlining::NoCalls;
+        }
+        let family = self.spoken_for(raw);
+        let remarks = self.evidence.remarks.as_ref();
+        let inlined =
+            remarks.is_some_and(|r| r.list.iter().any(|r| r.inlined && family.contains(&&*r.callee)));
+        let in_doubt = remarks.is_none_or(|remarks| {
+            let name = names::source_name(raw);
+            remarks
+                .unresolved
+                .iter()
+                .any(|unresolved| names::last_part(unresolved) == names::last_part(&name))
+        });
+        let called = family.iter().filter_map(|name| self.declared(name)).any(|d| d.calls().next().is_some());
+        match (inlined, left) {
+            (true, 0) => Inlining::Inlined,
+            (true, _) => Inlining::Partial,
+            (false, 1..) => Inlining::NotInlined,
+            _ if in_doubt || !self.evidence.outline_is_whole => Inlining::Unknown,
+            _ if called => Inlining::Eliminated,
+            _ => Inlining::NoCalls,
+        }
+    }
+
+    /// The first place in the source that uses `raw`.
+    pub fn first_use(&self, raw: &str) -> Option<Location> {
+        let uses =
+            self.declared(raw).into_iter().flat_map(|declared| &declared.uses).map(|used| &used.location);
+        let remarks = self.evidence.remarks.iter().flat_map(|remarks| &remarks.list);
+        let remarks = remarks.filter(|remark| remark.callee == raw).map(|remark| &remark.location);
+        let refusals = self.refusals(raw).map(|refusal| &refusal.location);
+        let known = uses.chain(remarks).chain(refusals).flatten().map(|(location, _)| location);
+        known.min_by_key(|location| (location.file.starts_with('/'), *location)).cloned()
+    }
+
+    /// `with_sites` is false where they would only repeat those of the units.
+    pub fn record(&self, raw: &str, with_sites: bool) -> Option<SymbolRecord> {
+        let entry = self.entry(raw);
+        Some(SymbolRecord {
+            name: raw.into(),
+            source_name: names::source_name(raw),
+            display: names::display(raw),
+            kind: self.kind(raw),
+            place: self.place.clone(),
+            side: self.side,
+            linkage: self.linkage(raw)?,
+            definition: self.definition(raw),
+            inlining: self.inlining(raw),
+            calls_left: self.calls_left(raw),
+            always_inline: self.always_inline(raw),
+            deferred: self.evidence.deferred,
+            hidden: entry.is_some_and(|entry| entry.hidden),
+            clones: entry.map(|entry| entry.clones.clone()).unwrap_or_default(),
+            defined_at: self.declared(raw).and_then(|declared| declared.location.clone()),
+            call_sites: if with_sites { sites::of(self, raw) } else { Vec::new() },
+        })
+    }
+}
+
+/// An error names a function without its scope or, in clang, its parameters.
+fn is_refused(refusal: &Refusal, raw: &str, declared: &Declared) -> bool {
+    let last = names::last_part(&refusal.callee);
+    let plainly_another = names::identifiers(last).all(|word| word != "operator" && !raw.contains(word));
+    declared.always_inline != Some(false)
+        && !plainly_another
+        && names::last_part(&names::source_name(raw)) == last
+}

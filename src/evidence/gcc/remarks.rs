@@ -1,0 +1,84 @@
+//! gcc's `-fopt-info` lines about inlining and about folding identical functions.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::symbol_table::SymbolTable;
+use crate::{
+    evidence::{Remark, Remarks, names, outline::parse_position, remark::reason_by_phrase},
+    model::Reason,
+};
+
+/// Phrases of gcc's reasons, which its errors about `always_inline` use too.
+pub const PHRASES: &[(&str, Reason)] = &[
+    ("body not available", Reason::NoBody),
+    ("recursive", Reason::Recursive),
+    ("overwritten at link time", Reason::Interposable),
+    ("mismatch", Reason::Incompatible),
+    ("unlikely", Reason::Cold),
+    ("cold", Reason::Cold),
+    ("optimizing for size", Reason::Cold),
+    ("limit reached", Reason::TooCostly),
+    ("would grow", Reason::TooCostly),
+    ("exceeds", Reason::TooCostly),
+    ("not optimized", Reason::NotOptimising),
+    ("not considered for inlining", Reason::NotOptimising),
+    ("not inline candidate", Reason::NotOptimising),
+    ("can never be", Reason::NotInlinable),
+    // gcc has this one phrase for a noinline attribute and for a body that it cannot inline.
+    ("function not inlinable", Reason::NotInlinable),
+];
+
+static LINE: LazyLock<Regex> = LazyLock::new(|| {
+    let lead = "Inlining|Inlined|not inlinable:|will not early inline:|Semantic equality hit:";
+    let pattern = format!(
+        r"^(?:(.*?): )?(?:optimized|missed): +(({lead}) ?(.+?)/([0-9]+)(?: into | ?-> ?)(.+?)/([0-9]+)(.*))$"
+    );
+    Regex::new(&pattern).expect("a valid pattern")
+});
+
+pub fn parse(text: &str, table: &SymbolTable) -> Remarks {
+    let mut remarks = Remarks::default();
+    for parts in text.lines().filter_map(|line| LINE.captures(line)) {
+        let node = |name: usize| {
+            let raw = parts[name + 1].parse().ok().and_then(|order| table.raw_name(order));
+            raw.map(String::from).ok_or_else(|| names::name_in_signature(names::split_suffix(&parts[name]).0))
+        };
+        let (first, second, detail) = (node(4), node(6), &parts[8]);
+        let inlined = parts[3].starts_with("Inlin");
+        if parts[3].starts_with("Semantic") {
+            remarks.twins.extend(first.ok().zip(second.ok()));
+            continue;
+        }
+        let (callee, caller) = if inlined { (first, second) } else { (second, first) };
+        let callee = match callee {
+            Ok(callee) => callee,
+            Err(name) => {
+                remarks.unresolved.extend(inlined.then_some(name));
+                continue;
+            }
+        };
+        let reason = match inlined {
+            true if detail.contains("(always_inline)") => Reason::Forced,
+            true => Reason::Profitable,
+            false => reason_by_phrase(detail, PHRASES),
+        };
+        let caller = caller.unwrap_or_else(|name| name);
+        // A function that was split calls its own second half. That is no call of the source.
+        if caller == callee && parts[if inlined { 4 } else { 6 }].contains(".part") {
+            continue;
+        }
+        remarks.list.push(Remark {
+            callee,
+            caller,
+            location: parts.get(1).and_then(|position| parse_position(position.as_str())),
+            inlined,
+            reason,
+            text: parts[2].into(),
+            cost: None,
+            threshold: None,
+        });
+    }
+    remarks
+}

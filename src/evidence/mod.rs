@@ -1,0 +1,47 @@
+//! Bytes into facts. Nothing here does any I/O, and no input makes it panic.
+
+pub mod binary;
+mod elf;
+mod facts;
+pub mod gcc;
+pub mod llvm;
+pub mod messages;
+mod module;
+pub mod names;
+mod offload;
+mod outline;
+mod remark;
+mod sites;
+mod source;
+mod tally;
+
+pub use self::{
+    facts::{Evidence, Facts},
+    messages::{Failure, Refusal},
+    module::{Blind, Call, Entry, Module},
+    outline::{Declared, Outline, Use},
+    remark::{Remark, Remarks},
+    source::SourceIndex,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("it is not an ELF file, an archive, an offload bundle, or LLVM bitcode or IR")]
+    Foreign,
+    #[error("it is truncated or damaged: {0}")]
+    Object(#[from] object::Error),
+    #[error("the {0} is cut short")]
+    Truncated(&'static str),
+    #[error("{0} is damaged")]
+    Damaged(&'static str),
+    #[error("line {line} is not {format}")]
+    Syntax { format: &'static str, line: usize },
+    #[error("the IR uses @{0} and never declares it, so it is cut short or damaged")]
+    Undeclared(String),
+    #[error("its device code expands to more than the limit of {} GiB", offload::MAX_DECOMPRESSED >> 30)]
+    TooLarge,
+    #[error("a thin archive holds only the names of its members: name those instead")]
+    ThinArchive,
+    #[error("member {0}: {1}")]
+    Member(String, Box<Error>),
+}

@@ -1,0 +1,1 @@
+//! A real project's build, read into units and targets.

@@ -1,0 +1,94 @@
+//! What each word means, for legends.
+
+use super::glance::Mark;
+use crate::model::{Definition, Inlining, Linkage, Outcome};
+
+/// An outcome's word inside a matrix, where columns are narrow.
+pub fn short(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Ok => "ok",
+        Outcome::InliningError => "refused",
+        Outcome::CompileError => "compile",
+        Outcome::CompilerCrash => "crash",
+        Outcome::UndefinedSymbol => "undefined",
+        Outcome::DuplicateSymbol => "duplicate",
+        Outcome::LinkError => "link",
+        Outcome::LoadError => "load",
+        Outcome::WrongResult => "wrong",
+        Outcome::Timeout => "timeout",
+        Outcome::Unsupported => "n/a",
+        Outcome::Indeterminate => "untold",
+    }
+}
+
+pub fn outcome(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Ok => "everything built, nothing is undefined, and the program (if run) exited 0",
+        Outcome::InliningError => "the compiler stopped because it could not honour always_inline",
+        Outcome::CompileError => "a unit did not compile",
+        Outcome::CompilerCrash => "the compiler crashed",
+        Outcome::UndefinedSymbol => "a symbol is needed and nothing provides it",
+        Outcome::DuplicateSymbol => "a symbol is defined more than once",
+        Outcome::LinkError => "the link failed for another reason",
+        Outcome::LoadError => "the program linked, and the loader refused it",
+        Outcome::WrongResult => "the program ran and failed",
+        Outcome::Timeout => "a step passed its time limit",
+        Outcome::Unsupported => "this toolchain cannot do this cell",
+        Outcome::Indeterminate => "the farm could not tell, which says nothing about the compiler",
+    }
+}
+
+pub fn linkage(linkage: Linkage) -> &'static str {
+    match linkage {
+        Linkage::External => "a strong global definition",
+        Linkage::Comdat => "a global copy that the linker merges with others",
+        Linkage::Weak => "a weak definition outside any COMDAT group",
+        Linkage::Internal => "internal linkage: a local definition under the symbol's own name",
+        Linkage::LocalClone => {
+            "only the optimiser's local copies (.isra, .constprop, .part) are left; not internal linkage"
+        }
+        Linkage::Undefined => "needed from elsewhere",
+        Linkage::Discarded => {
+            "defined in the source, but the output holds no copy at all; not internal linkage"
+        }
+        Linkage::Unknown => "the evidence could not be read",
+    }
+}
+
+pub fn definition(definition: Definition) -> &'static str {
+    match definition {
+        Definition::Guaranteed => "the unit must emit it",
+        Definition::Discardable => {
+            "inline or an implicit instantiation: emitted only while the unit needs it"
+        }
+        Definition::InlineOnly => "a body for inlining that is never emitted",
+        Definition::Internal => "private to the unit",
+        Definition::None => "only declared",
+        Definition::Unknown => "the evidence could not be read",
+    }
+}
+
+pub fn inlining(inlining: Inlining) -> &'static str {
+    match inlining {
+        Inlining::Inlined => "the compiler says so, and no call is left",
+        Inlining::Partial => "some calls were inlined and some are left",
+        Inlining::NotInlined => "the calls are still there",
+        Inlining::Eliminated => "the calls vanished some other way",
+        Inlining::NoCalls => "nothing calls it here",
+        Inlining::Unknown => "the evidence could not be read",
+    }
+}
+
+/// A mark's letter in plain text, its name and its meaning.
+pub fn mark(mark: Mark) -> (char, &'static str, &'static str) {
+    match mark {
+        Mark::Internal => ('I', "internal", linkage(Linkage::Internal)),
+        Mark::LocalClone => ('C', "local-clone", linkage(Linkage::LocalClone)),
+        Mark::Discarded => ('D', "discarded", linkage(Linkage::Discarded)),
+        Mark::FailedInlining => {
+            ('F', "failed inlining", "inlining was demanded, and was refused or left a call")
+        }
+        Mark::Latent => ('L', "latent", "a fault that has done no harm yet, only by luck"),
+        Mark::Unknown => ('?', "unknown", "a symbol's linkage or inlining could not be read"),
+    }
+}

@@ -1,0 +1,73 @@
+//! A run as JUnit XML: a suite for each case and a test for each cell.
+//!
+//! It names no run and no time, so that an unchanged night can share the file with the night before.
+
+use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStatus, TestSuite};
+
+use super::grid::grouped;
+use crate::model::{Cell, Outcome, Run, Verdict, text::printable};
+
+pub fn render(run: &Run) -> Result<String, SerializeError> {
+    let mut report = Report::new("linkfarm");
+    for (case, cells) in grouped(run.cells.iter().map(|cell| (cell.id.case.as_str(), cell))) {
+        let mut suite = TestSuite::new(case);
+        suite.add_test_cases(cells.into_iter().map(test));
+        report.add_test_suite(suite);
+    }
+    report.to_string()
+}
+
+/// Only an unexpected cell fails, as with the exit code: a failure that a rule expects is data.
+fn test(cell: &Cell) -> TestCase {
+    let reason = cell.reason.clone().unwrap_or_else(|| cell.outcome.to_string());
+    let (mut status, message) = match (cell.outcome, cell.verdict) {
+        (Outcome::Unsupported, _) => (TestCaseStatus::skipped(), reason),
+        (Outcome::Indeterminate, _) => (TestCaseStatus::non_success(NonSuccessKind::Error), reason),
+        (_, Verdict::Unexpected) => {
+            let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            status.set_description(&*printable(&story(cell)));
+            (status, if cell.mismatches.is_empty() { reason } else { cell.mismatches.join("; ") })
+        }
+        _ => (TestCaseStatus::success(), String::new()),
+    };
+    let passed = matches!(status, TestCaseStatus::Success { .. });
+    status.set_message(&*printable(&message)).set_type(cell.outcome.to_string());
+    let mut test = TestCase::new(cell.id.parts()[1..].join("/"), status);
+    test.set_classname(&cell.id.case);
+    if passed && (cell.outcome != Outcome::Ok || cell.known_bug.is_some()) {
+        test.set_system_out(format!("{} ({})", cell.outcome, cell.verdict));
+    }
+    test
+}
+
+fn story(cell: &Cell) -> String {
+    let mut lines: Vec<String> = cell.mismatches.iter().chain(&cell.reason).cloned().collect();
+    for finding in &cell.findings {
+        let latent = if finding.latent { " (latent)" } else { "" };
+        lines.push(format!("{}{latent}: {}\nFix: {}", finding.kind, finding.message, finding.fix));
+    }
+    lines.push(format!("linkfarm why {}", cell.id));
+    lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::sample;
+
+    #[test]
+    fn unsupported_is_skipped_and_indeterminate_is_an_error() {
+        let xml = render(&sample::run()).unwrap();
+        assert!(xml.contains(r#"<skipped message="gcc cannot compile HIP" type="unsupported"/>"#), "{xml}");
+        assert!(xml.contains(r#"<error message="the engine was lost" type="indeterminate"/>"#), "{xml}");
+        let counts = ["<testcase ", "<failure ", "<error ", "<skipped "].map(|tag| xml.matches(tag).count());
+        assert_eq!(counts, [30, 2, 1, 2]);
+    }
+
+    #[test]
+    fn foreign_text_stays_text() {
+        let xml = render(&sample::hostile()).unwrap();
+        assert!(xml.contains("&lt;script&gt;") && xml.contains("\\x1b[31m \u{fffd}"));
+        assert!(!xml.contains("<script") && !xml.contains("]]>") && !xml.contains('\x1b'));
+    }
+}

@@ -1,0 +1,16 @@
+//! Tests that drive the `linkfarm` command, as its users do. They are one program, so they link once.
+
+mod corpus;
+mod engine;
+mod evidence;
+mod faults;
+mod history;
+mod input;
+mod inspect;
+mod install;
+mod report;
+mod run;
+mod scan;
+mod shards;
+mod support;
+mod triage;
