@@ -1,0 +1,3 @@
+#include "text.hpp"
+
+Text describe(int code) { return {code ? "failed" : ""}; }

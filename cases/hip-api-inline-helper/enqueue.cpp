@@ -1,0 +1,3 @@
+#include "memory.hpp"
+
+void *argument(Memory &memory) { return allocate_once(memory) ? nullptr : memory.device; }

@@ -1,0 +1,3 @@
+#include "runtime.hpp"
+
+void Runtime::start() { devices = 2; }

@@ -1,0 +1,3 @@
+#include "port.hpp"
+
+int main() { return Port{7}.number() != 7; }

@@ -1,0 +1,5 @@
+struct Port {
+  int id;
+  int number() const;
+  int next() const;
+};

@@ -1,0 +1,3 @@
+#include "reader.hpp"
+
+int Reader::next() { return 0; }

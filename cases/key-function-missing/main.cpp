@@ -1,0 +1,6 @@
+#include "shape.hpp"
+
+int main() {
+  Shape shape;
+  return shape.sides() != 4;
+}

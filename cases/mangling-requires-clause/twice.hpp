@@ -1,0 +1,6 @@
+template <class T>
+concept Small = sizeof(T) <= 8;
+
+template <class T>
+  requires Small<T>
+T twice(T v);

@@ -1,0 +1,3 @@
+int announce(int version);
+
+int start(void) { return announce(3); }

@@ -1,0 +1,3 @@
+#include "digits.hpp"
+
+int flag_digits() { return digits(true); }

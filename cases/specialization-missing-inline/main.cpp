@@ -1,0 +1,5 @@
+#include "digits.hpp"
+
+int flag_digits();
+
+int main() { return flag_digits() != digits(false); }

@@ -1,0 +1,3 @@
+#include "stride.hpp"
+
+template <> int stride<char>() { return 16; }

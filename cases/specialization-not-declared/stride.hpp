@@ -1,0 +1,5 @@
+template <class T> int stride() { return sizeof(T); }
+
+#ifdef FIX
+template <> int stride<char>();
+#endif

@@ -1,0 +1,7 @@
+#include "log.h"
+
+#ifdef FIX
+int verbosity;
+#endif
+
+void louder(void) { verbosity++; }

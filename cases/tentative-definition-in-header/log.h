@@ -1,0 +1,6 @@
+#ifdef FIX
+extern
+#endif
+int verbosity;
+
+void louder(void);

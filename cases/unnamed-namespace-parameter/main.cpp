@@ -1,0 +1,3 @@
+#include "options.hpp"
+
+int main() { return configure(Options{0}); }
