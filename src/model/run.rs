@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, ToolchainRecord};
+use super::{Cell, CellId, ToolchainRecord};
 
 /// The newest format of `run.json`.
 pub const FORMAT: u32 = 1;
@@ -35,6 +35,9 @@ pub struct Run {
     /// Warnings that belong at the top of every report.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<String>,
+    /// Cells that `nightly` built twice, with two different results. The first is the one recorded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flaky: Vec<CellId>,
     pub toolchains: BTreeMap<String, ToolchainRecord>,
     #[serde(default)]
     pub cases: BTreeMap<String, CaseRecord>,

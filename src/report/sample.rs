@@ -117,6 +117,7 @@ pub fn run() -> Run {
         seconds: 12.5,
         selection: Selection::default(),
         notices: Vec::new(),
+        flaky: Vec::new(),
         toolchains: toolchains.map(|(name, family, version)| (name.into(), record(family, version))).into(),
         cases: [("inline-helper".into(), helper), ("device".into(), CaseRecord::default())].into(),
         cells,

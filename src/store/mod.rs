@@ -1,1 +1,142 @@
-//! Runs on disk, and their history.
+//! Runs on disk, their format and their history.
+//!
+//! ```text
+//! runs/<id>/run.json        what `--json` prints
+//!          /logs/<case>.json
+//!          /matrix.toml, containers/, cases/     the farm as it was
+//!          /sources.json    the digest of each of those
+//! runs/<id>/run.json.gz, files.tar.gz            the same, once retention has packed it
+//! history/                  an index of the runs, which is rebuilt when it is missing or stale
+//! ```
+
+mod error;
+mod history;
+mod index;
+mod read;
+#[cfg(test)]
+mod tests;
+mod write;
+
+use std::{
+    fs::{self, File},
+    hash::{BuildHasher, RandomState},
+    io,
+    path::{Path, PathBuf},
+};
+
+use jiff::Timestamp;
+
+use self::error::Result;
+pub use self::{
+    error::Error,
+    history::{RunSummary, Span, Timeline, Timelines, Upgrade},
+};
+use crate::model::is_name;
+
+const RUN: &str = "run.json";
+const MANIFEST: &str = "sources.json";
+const PACKED_RUN: &str = "run.json.gz";
+const PACKED_FILES: &str = "files.tar.gz";
+const ID_TIME: &str = "%Y%m%dT%H%M%SZ";
+
+/// The id of a run that starts now, and its start in RFC 3339 form.
+pub fn new_id() -> (String, String) {
+    let now = Timestamp::now();
+    let tag = RandomState::new().hash_one(std::process::id()) & 0xffff;
+    (format!("{}-{tag:04x}", now.strftime(ID_TIME)), format!("{now:.6}"))
+}
+
+/// The `reports/` folder.
+#[derive(Clone, Debug)]
+pub struct Store {
+    reports: PathBuf,
+}
+
+impl Store {
+    pub fn new(reports: &Path) -> Self {
+        Self { reports: reports.into() }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.reports
+    }
+
+    /// The folder of one run.
+    pub fn dir(&self, id: &str) -> PathBuf {
+        self.runs().join(id)
+    }
+
+    /// Every stored run, readable or not, the oldest first.
+    pub fn ids(&self) -> Result<Vec<String>> {
+        let entries = match fs::read_dir(self.runs()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.map_err(Error::io("read", &self.runs()))?,
+        };
+        let folders = entries.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()));
+        let mut ids: Vec<String> =
+            folders.filter_map(|entry| entry.file_name().into_string().ok()).filter(|id| is_id(id)).collect();
+        ids.sort();
+        // An id tells only the second.
+        let same_second = |a: &String, b: &String| a.split('-').next() == b.split('-').next();
+        for tied in ids.chunk_by_mut(same_second).filter(|tied| tied.len() > 1) {
+            tied.sort_by_cached_key(|id| self.started(id));
+        }
+        Ok(ids)
+    }
+
+    /// The run that `text` names: an id, the start of only one id, or `latest`, which passes over damaged runs.
+    pub fn resolve(&self, text: &str) -> Result<String> {
+        let mut ids = self.ids()?;
+        let Some(newest) = ids.last().cloned() else { return Err(Error::NoRuns(self.reports.clone())) };
+        if text == "latest" {
+            let usable = |id: &String| !matches!(self.load(id), Err(Error::Damaged { .. }));
+            return Ok(ids.into_iter().rfind(usable).unwrap_or(newest));
+        }
+        ids.retain(|id| !text.is_empty() && id.starts_with(text));
+        match &ids[..] {
+            [] => Err(Error::NoSuchRun(text.into())),
+            [first, .., last] if first != text => Err(Error::Ambiguous {
+                text: text.into(),
+                count: ids.len(),
+                first: first.clone(),
+                last: last.clone(),
+            }),
+            [id, ..] => Ok(id.clone()),
+        }
+    }
+
+    fn runs(&self) -> PathBuf {
+        self.reports.join("runs")
+    }
+
+    fn history(&self) -> PathBuf {
+        self.reports.join("history")
+    }
+
+    /// Opens a file that serves only to be locked. The lock ends with its process, however that ends.
+    fn lock_file(&self, name: &str) -> Result<File> {
+        let path = self.reports.join(name);
+        fs::create_dir_all(&self.reports).map_err(Error::io("create", &self.reports))?;
+        File::options().create(true).append(true).open(&path).map_err(Error::io("open", &path))
+    }
+
+    /// Waits until no other process is changing the store.
+    fn lock(&self) -> Result<File> {
+        let file = self.lock_file(".store.lock")?;
+        file.lock().map_err(Error::io("lock", &self.reports))?;
+        Ok(file)
+    }
+}
+
+fn is_id(name: &str) -> bool {
+    is_name(name) && name.starts_with(|c: char| c.is_ascii_digit())
+}
+
+fn log_path(case: &str) -> String {
+    format!("logs/{case}.json")
+}
+
+/// Whether `path` stays inside the folder that it is joined to.
+fn is_inside(path: &str) -> bool {
+    path.split('/').all(|part| !matches!(part, "" | "." | ".."))
+}

@@ -1,0 +1,115 @@
+//! Adds a run in one step, so that no reader ever sees half of one.
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+};
+
+use serde::Serialize;
+
+use super::{Error, MANIFEST, RUN, Result, Store, is_id, is_inside, log_path};
+use crate::model::{CaseLog, Files, Run, short};
+
+/// Starts the name of a folder in `runs/` that is being written or removed.
+const DRAFT: &str = ".partial-";
+
+impl Store {
+    /// Stores a run with its logs by case, and the farm that it was built from. Returns its folder.
+    pub fn save(&self, run: &Run, logs: &BTreeMap<String, CaseLog>, sources: &Files) -> Result<PathBuf> {
+        let folder = self.dir(&run.id);
+        if !is_id(&run.id) {
+            return Err(Error::BadName(run.id.clone()));
+        }
+        let _lock = self.lock()?;
+        if folder.exists() {
+            return Err(Error::io("create", &folder)(io::ErrorKind::AlreadyExists.into()));
+        }
+        let mut draft = self.draft(&run.id)?;
+        // The run before may have been of a few cells, so the ones before that are looked at too.
+        draft.earlier = self.ids()?.iter().rev().take(4).map(|id| self.dir(id)).collect();
+        for (path, blob) in sources {
+            draft.share(path, blob.bytes())?;
+        }
+        for (case, log) in logs {
+            draft.share(&log_path(case), &json_line(log, &folder)?)?;
+        }
+        let manifest: BTreeMap<_, _> =
+            sources.iter().map(|(path, blob)| (path, short(blob.digest()))).collect();
+        draft.share(MANIFEST, &json_line(&manifest, &folder)?)?;
+        replace(&draft.dir.join(RUN), &json_line(run, &folder)?)?;
+        fs::rename(&draft.dir, &folder).map_err(Error::io("create", &folder))?;
+        File::open(self.runs()).and_then(|dir| dir.sync_all()).map_err(Error::io("write", &folder))?;
+        Ok(folder)
+    }
+
+    /// An empty folder that no reader sees. The caller holds the lock, so any other is a dead process's.
+    pub(super) fn draft(&self, id: &str) -> Result<Draft> {
+        for entry in fs::read_dir(self.runs()).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(DRAFT) {
+                // One that cannot be removed is in nobody's way.
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
+        let dir = self.runs().join(format!("{DRAFT}{id}"));
+        fs::create_dir_all(&dir).map_err(Error::io("create", &dir))?;
+        Ok(Draft { dir, earlier: Vec::new() })
+    }
+}
+
+/// A folder that is removed unless it has been renamed.
+pub(super) struct Draft {
+    pub dir: PathBuf,
+    /// Folders of earlier runs, whose equal files are linked rather than written again.
+    pub earlier: Vec<PathBuf>,
+}
+
+impl Draft {
+    pub fn share(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        if !is_inside(path) {
+            return Err(Error::BadName(path.into()));
+        }
+        let to = self.dir.join(path);
+        to.parent().map_or(Ok(()), fs::create_dir_all).map_err(Error::io("create", &to))?;
+        let equal = |from: &PathBuf| {
+            fs::symlink_metadata(from).is_ok_and(|about| about.is_file() && about.len() == bytes.len() as u64)
+                && fs::read(from).is_ok_and(|old| old == bytes)
+        };
+        let twin = self.earlier.iter().map(|dir| dir.join(path)).find(equal);
+        if twin.is_some_and(|from| fs::hard_link(from, &to).is_ok()) {
+            return Ok(());
+        }
+        // Read-only, because an edit would reach every run that shares the file.
+        let file = File::options().write(true).create_new(true).mode(0o444).open(&to);
+        file.and_then(|mut file| file.write_all(bytes)).map_err(Error::io("write", &to))
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        // What stays is swept up by the next writer.
+        let _ = fs::remove_dir_all(&self.dir);
+    }
+}
+
+pub(super) fn json_line(value: &impl Serialize, destination: &Path) -> Result<Vec<u8>> {
+    let mut bytes =
+        serde_json::to_vec(value).map_err(|error| Error::io("write", destination)(error.into()))?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+/// Writes a whole file or leaves the old one. The caller holds the lock.
+pub(super) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let partial = path.with_extension("partial");
+    let written = File::create(&partial)
+        .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()))
+        .and_then(|()| fs::rename(&partial, path));
+    if written.is_err() {
+        // On a full disk, the space matters more than a second error.
+        let _ = fs::remove_file(&partial);
+    }
+    written.map_err(Error::io("write", path))
+}
