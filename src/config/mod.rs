@@ -1,1 +1,40 @@
 //! TOML files and case folders into the model.
+
+mod bounds;
+mod builtin;
+mod case;
+mod cells;
+mod document;
+mod error;
+mod folder;
+mod includes;
+mod loose;
+mod matrix;
+mod names;
+mod project;
+mod rules;
+mod select;
+mod shard;
+mod snapshot;
+mod syntax;
+mod targets;
+#[cfg(test)]
+mod tests;
+mod warnings;
+
+pub use self::{
+    case::{case_files, load_case},
+    error::Error,
+    folder::read_folder,
+    loose::{loose_case, loose_files},
+    project::Project,
+    rules::parse_rules,
+    select::{Request, Selected},
+    shard::Shard,
+    snapshot::case_digest,
+};
+
+pub const MATRIX_FILE: &str = "matrix.toml";
+pub const CASE_FILE: &str = "case.toml";
+pub const EXPECT_FILE: &str = "expect.toml";
+pub const CASES_FOLDER: &str = "cases";

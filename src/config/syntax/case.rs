@@ -1,0 +1,63 @@
+//! `case.toml`.
+
+use std::collections::BTreeMap;
+
+use super::{At, VariantTable, flags::table_with_flags};
+use crate::model::{Driver, TargetKind};
+
+table_with_flags! {
+    /// How a folder of sources is built and what is watched. Every key is optional.
+    #[schemars(title = "case.toml")]
+    pub struct CaseFile<LanguageFlags> {
+        pub title: Option<String>,
+        /// Two or three sentences on the mechanism.
+        pub about: Option<String>,
+        /// Addresses of bug reports and the like.
+        #[serde(default)]
+        pub references: Vec<String>,
+        /// Qualified source names, raw symbol names or globs. Default: the functions that the case's
+        /// own files name, except main.
+        #[serde(default)]
+        pub watch: Vec<At<String>>,
+        /// Default: the matrix's if a file mentions LF_INLINE, else `as-written`; plus the case's own.
+        pub variants: Option<At<Vec<At<String>>>>,
+        /// Default: the matrix's. Names combine with `+`.
+        pub profiles: Option<At<Vec<At<String>>>>,
+        /// Variants of this case alone.
+        #[serde(default)]
+        pub variant: BTreeMap<At<String>, VariantTable>,
+        /// Settings for single units, by their path in the folder.
+        #[serde(default)]
+        pub unit: BTreeMap<At<String>, UnitTable>,
+        /// Built in order. Default: one target of all the units.
+        #[serde(default)]
+        pub target: Vec<TargetTable>,
+    }
+}
+
+table_with_flags! {
+    /// One translation unit. Its flags never reach a link.
+    pub struct UnitTable<LanguageFlags> {
+        /// The toolchain that compiles this unit in every cell.
+        pub toolchain: Option<At<String>>,
+    }
+}
+
+table_with_flags! {
+    /// One linked result.
+    pub struct TargetTable<LanguageFlags> {
+        /// The output's file name.
+        pub name: At<String>,
+        pub kind: TargetKind,
+        /// Units and earlier targets, in link order.
+        pub inputs: At<Vec<At<String>>>,
+        /// For a bitcode target: units and earlier targets to pull definitions from.
+        pub libraries: Option<At<Vec<At<String>>>>,
+        /// Whether an executable is run. Default: yes, except with a .hip input.
+        pub run: Option<At<bool>>,
+        /// Default: hip, else cxx, else c, by the inputs.
+        pub driver: Option<At<Driver>>,
+        /// Globs of the symbols that a shared or bitcode target may leave undefined.
+        pub allow_undefined: Option<At<Vec<At<String>>>>,
+    }
+}
