@@ -1,1 +1,221 @@
-//! Runs steps: images, workers and the step cache. It knows no compiler.
+//! Runs steps: files and a command in, files and a status out. It knows no compiler.
+
+mod cache;
+mod docker;
+mod error;
+mod folder;
+mod host;
+mod images;
+mod trouble;
+mod worker;
+
+use std::{
+    collections::{HashMap, HashSet},
+    env,
+    path::PathBuf,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError, Weak,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use tokio::sync::{OnceCell, Semaphore};
+
+use self::{cache::Cache, docker::Client, host::Host, worker::Pool};
+pub use self::{docker::DockerInfo, error::Error, images::{Image, OwnImage, can_bootstrap}};
+use crate::model::{Digest, Files, Fingerprint, ImageSettings, Limits, Status, Step, StepResult};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// How many steps run at a time.
+    pub jobs: usize,
+    pub limits: Limits,
+    pub images: ImageSettings,
+    pub cache_dir: PathBuf,
+}
+
+/// `LINKFARM_CACHE_DIR`, else `linkfarm` in the user's cache folder.
+pub fn default_cache_dir() -> PathBuf {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    variable("LINKFARM_CACHE_DIR").unwrap_or_else(|| {
+        let home = || Some(env::home_dir()?.join(".cache"));
+        let caches = variable("XDG_CACHE_HOME").filter(|path| path.is_absolute()).or_else(home);
+        caches.unwrap_or_else(|| ".cache".into()).join("linkfarm")
+    })
+}
+
+/// Where a step runs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Site {
+    Image {
+        id: String,
+        /// Folders of the engine's machine, read-only at their own path. The cache knows their names and
+        /// not what they hold, so a step that reads them must carry a digest of what it reads.
+        mounts: Vec<PathBuf>,
+    },
+    /// This machine, with no sandbox. `identity` must change whenever the compiler does.
+    Host { identity: String },
+}
+
+/// How many steps were answered each way. A step that joined an equal one in flight counts as cached.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    pub ran: u64,
+    pub cached: u64,
+}
+
+type Answer = Result<Arc<StepResult>, Error>;
+
+/// Whether a step may be answered from what earlier engines cached.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Reuse {
+    Any,
+    OwnOnly,
+}
+
+type InFlight = HashMap<(Digest, Reuse), Weak<OnceCell<Answer>>>;
+
+/// Every future here is safe to drop at any point. A step that is dropped is killed.
+pub struct Engine {
+    settings: Settings,
+    client: Arc<Client>,
+    pool: Pool,
+    host: Host,
+    cache: Cache,
+    /// Fair: steps start in the order in which they were asked for.
+    slots: Semaphore,
+    in_flight: Mutex<InFlight>,
+    ran_here: Mutex<HashSet<Digest>>,
+    ran: AtomicU64,
+    cached: AtomicU64,
+}
+
+impl Engine {
+    /// Does no I/O. The Docker engine is not contacted until something needs it.
+    pub fn new(settings: Settings) -> Self {
+        let jobs = settings.jobs.clamp(1, 1 << 16);
+        let client = Arc::new(Client::new());
+        Self {
+            pool: Pool::new(client.clone(), settings.limits.clone(), jobs),
+            host: Host::new(settings.limits.clone()),
+            cache: Cache::new(settings.cache_dir.join("steps"), settings.limits.cache_bytes),
+            slots: Semaphore::new(jobs),
+            in_flight: Mutex::default(),
+            ran_here: Mutex::default(),
+            ran: AtomicU64::new(0),
+            cached: AtomicU64::new(0),
+            client,
+            settings,
+        }
+    }
+
+    pub async fn docker_info(&self) -> Result<DockerInfo, Error> {
+        self.client.info().await
+    }
+
+    /// The step's result: from the cache, from an equal step in flight, or by running it.
+    pub async fn run(&self, site: &Site, step: &Step) -> Answer {
+        self.answer(site, step, Reuse::Any).await
+    }
+
+    /// As [`Self::run`], but what another `Engine` cached is ignored and replaced.
+    pub async fn run_fresh(&self, site: &Site, step: &Step) -> Answer {
+        self.answer(site, step, Reuse::OwnOnly).await
+    }
+
+    /// Runs `argv` on the user's terminal, in a folder at `site` that holds `files`. Gives its exit code.
+    pub async fn shell(&self, site: &Site, files: &Files, env: &[(String, String)], argv: &[String]) -> Result<i32, Error> {
+        let step = Step { argv: argv.into(), env: env.into(), inputs: files.clone(), ..Step::default() };
+        folder::check(&step)?;
+        match site {
+            Site::Image { id, mounts } => worker::interact(&self.client, id, mounts, &self.settings.limits, &step).await,
+            Site::Host { .. } => self.host.interact(&step).await,
+        }
+    }
+
+    pub fn stats(&self) -> Stats {
+        Stats { ran: self.ran.load(Ordering::Relaxed), cached: self.cached.load(Ordering::Relaxed) }
+    }
+
+    /// Removes this engine's containers, busy ones too, and trims the cache. No step runs afterwards.
+    pub async fn shutdown(&self) {
+        self.slots.close();
+        self.pool.clear();
+        self.client.shutdown().await;
+        self.cache.trim_if_grown();
+    }
+
+    async fn answer(&self, site: &Site, step: &Step, reuse: Reuse) -> Answer {
+        let key = self.key(site, step);
+        let flight = {
+            let mut in_flight = locked(&self.in_flight);
+            if in_flight.len() == in_flight.capacity() {
+                in_flight.retain(|_, flight| flight.strong_count() > 0);
+                let live = in_flight.len();
+                in_flight.reserve(live);
+            }
+            let entry = in_flight.entry((key, reuse)).or_default();
+            let flight = entry.upgrade().unwrap_or_default();
+            *entry = Arc::downgrade(&flight);
+            flight
+        };
+        let mut ran = false;
+        // If the caller that does the work is dropped, one of those that wait takes over.
+        let answer = flight.get_or_init(|| async {
+            let reusable = reuse == Reuse::Any || locked(&self.ran_here).contains(&key);
+            if let Some(result) = reusable.then(|| self.cache.get(key)).flatten() {
+                return Ok(Arc::new(result));
+            }
+            ran = true;
+            // Boxed, because thousands of callers hold this future and few of them get here.
+            let result = Box::pin(self.execute(site, step)).await?;
+            match result.status {
+                Status::Exit(_) => self.cache.put(key, &result),
+                Status::TimedOut => self.cache.remove(key),
+            }
+            locked(&self.ran_here).insert(key);
+            Ok(Arc::new(result))
+        });
+        let answer = answer.await.clone()?;
+        if ran { &self.ran } else { &self.cached }.fetch_add(1, Ordering::Relaxed);
+        Ok(answer)
+    }
+
+    async fn execute(&self, site: &Site, step: &Step) -> Result<StepResult, Error> {
+        folder::check(step)?;
+        let _slot = self.slots.acquire().await.map_err(|_| Error::Stopped)?;
+        let result = match site {
+            Site::Image { id, mounts } => self.pool.run(id, mounts, step).await?,
+            Site::Host { .. } => self.host.run(step).await?,
+        };
+        trouble::in_result(&result, &self.settings.limits).map_or(Ok(result), Err)
+    }
+
+    fn key(&self, site: &Site, step: &Step) -> Digest {
+        let Limits { memory_bytes, processes, output_bytes, file_bytes, .. } = self.settings.limits;
+        let mut key = Fingerprint::default();
+        match site {
+            Site::Image { id, mounts } => {
+                key.add(worker::SCRIPT).add(id).add_all(mounts.iter().map(|path| path.as_os_str().as_encoded_bytes()))
+            }
+            Site::Host { identity } => key.add(self.host.fingerprint().as_bytes()).add(identity),
+        };
+        let numbers = [memory_bytes, processes.into(), output_bytes, file_bytes, step.runs_program.into()];
+        key.add_all(numbers.map(u64::to_le_bytes))
+            .add(step.timeout.as_millis().to_le_bytes())
+            .add(step.digest().as_bytes())
+            .finish()
+    }
+}
+
+/// No lock here guards anything that a panic could leave half changed.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// 128 bits, in hexadecimal, that nobody else can guess.
+fn nonce() -> String {
+    use std::hash::{BuildHasher, RandomState};
+    let keys = RandomState::new();
+    format!("{:016x}{:016x}", keys.hash_one(0), keys.hash_one(1))
+}

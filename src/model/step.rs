@@ -13,7 +13,7 @@ pub struct Step {
     pub argv: Vec<String>,
     /// Variables to set on top of the toolchain's own.
     pub env: Vec<(String, String)>,
-    /// Each is written with the executable bit set.
+    /// Scripts and linked ELF files are written with the executable bit set.
     pub inputs: Files,
     /// More inputs: large files made from the toolchain alone, such as precompiled system headers.
     /// A worker may keep them between steps, so that they travel once.

@@ -1,0 +1,179 @@
+//! Results on disk, a file for each. A cache that cannot be read or written only costs time.
+//!
+//! An entry is a line of JSON, the contents that it lists, and a checksum of the key and all of those.
+//! It appears by a rename, so processes share the folder with no lock.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufWriter, Read, Write},
+    path::PathBuf,
+    sync::atomic::{AtomicU64, Ordering},
+    time::{Duration, SystemTime},
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Blob, Digest, Fingerprint, Status, StepResult};
+
+/// An entry's time of change is its last use, to within this.
+const AGE_STEP: Duration = Duration::from_secs(600);
+const BLOCK: u64 = 4096;
+
+pub struct Cache {
+    dir: PathBuf,
+    limit: u64,
+    /// Bytes written since the last trim.
+    grown: AtomicU64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Head {
+    status: Status,
+    truncated: bool,
+    stdout: usize,
+    stderr: usize,
+    files: Vec<(String, usize)>,
+}
+
+impl Cache {
+    pub fn new(dir: PathBuf, limit: u64) -> Self {
+        Self { dir, limit, grown: AtomicU64::new(0) }
+    }
+
+    pub fn get(&self, key: Digest) -> Option<StepResult> {
+        let mut file = File::open(self.path(key)).ok()?;
+        let metadata = file.metadata().ok().filter(|metadata| metadata.len() <= self.limit)?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
+        if metadata.modified().ok()?.elapsed().is_ok_and(|age| age > AGE_STEP) {
+            file.set_modified(SystemTime::now()).ok();
+        }
+        decode(key, &bytes)
+    }
+
+    pub fn put(&self, key: Digest, result: &StepResult) {
+        match self.write(key, result) {
+            Ok(size) if self.grown.fetch_add(size, Ordering::Relaxed) + size > self.limit / 8 => self.trim_if_grown(),
+            Ok(_) => {}
+            // Whatever is there must not outlive the result that was meant to replace it.
+            Err(_) => self.remove(key),
+        }
+    }
+
+    pub fn remove(&self, key: Digest) {
+        fs::remove_file(self.path(key)).ok();
+    }
+
+    /// Removes the entries that have gone longest unused, until the rest fit.
+    pub fn trim_if_grown(&self) {
+        if self.grown.swap(0, Ordering::Relaxed) == 0 {
+            return;
+        }
+        let found = walkdir::WalkDir::new(&self.dir).min_depth(2).max_depth(2).into_iter().flatten();
+        let mut entries: Vec<_> = found
+            .filter_map(|entry| {
+                let metadata = entry.metadata().ok()?;
+                Some((metadata.modified().ok()?, metadata.len().next_multiple_of(BLOCK), entry.into_path()))
+            })
+            .collect();
+        entries.sort_unstable();
+        let mut total: u64 = entries.iter().map(|(_, size, _)| size).sum();
+        for (_, size, path) in entries {
+            if total <= self.limit {
+                break;
+            }
+            fs::remove_file(path).ok();
+            total -= size;
+        }
+    }
+
+    fn path(&self, key: Digest) -> PathBuf {
+        let hex = key.to_hex();
+        self.dir.join(&hex[..2]).join(&hex[2..])
+    }
+
+    fn write(&self, key: Digest, result: &StepResult) -> io::Result<u64> {
+        let path = self.path(key);
+        let folder = path.parent().unwrap_or(&self.dir);
+        let create = || tempfile::NamedTempFile::new_in(folder);
+        let mut file = create().or_else(|_| fs::create_dir_all(folder).and_then(|()| create()))?;
+        encode(key, result, BufWriter::with_capacity(1 << 16, &mut file))?;
+        Ok(file.persist(&path)?.metadata()?.len().next_multiple_of(BLOCK))
+    }
+}
+
+fn contents(result: &StepResult) -> impl Iterator<Item = &Blob> {
+    [&result.stdout, &result.stderr].into_iter().chain(result.files.values())
+}
+
+fn checksum(key: Digest, head: &[u8], result: &StepResult) -> Digest {
+    let digests = contents(result).map(|blob| *blob.digest().as_bytes());
+    Fingerprint::default().add(key.as_bytes()).add(head).add_all(digests).finish()
+}
+
+fn encode(key: Digest, result: &StepResult, mut out: impl Write) -> io::Result<()> {
+    let head = serde_json::to_vec(&Head {
+        status: result.status,
+        truncated: result.truncated,
+        stdout: result.stdout.bytes().len(),
+        stderr: result.stderr.bytes().len(),
+        files: result.files.iter().map(|(path, blob)| (path.clone(), blob.bytes().len())).collect(),
+    })?;
+    out.write_all(&head)?;
+    out.write_all(b"\n")?;
+    contents(result).try_for_each(|blob| out.write_all(blob.bytes()))?;
+    out.write_all(checksum(key, &head, result).as_bytes())?;
+    out.flush()
+}
+
+fn decode(key: Digest, bytes: &[u8]) -> Option<StepResult> {
+    let (line, rest) = bytes.split_at(memchr::memchr(b'\n', bytes)?);
+    let head: Head = serde_json::from_slice(line).ok()?;
+    let mut rest = &rest[1..];
+    let mut take = |length: usize| rest.split_off(..length).map(Blob::new);
+    let result = StepResult {
+        status: head.status,
+        truncated: head.truncated,
+        stdout: take(head.stdout)?,
+        stderr: take(head.stderr)?,
+        files: head.files.into_iter().map(|(path, length)| Some((path, take(length)?))).collect::<Option<_>>()?,
+    };
+    (rest == checksum(key, line, &result).as_bytes()).then_some(result)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn result(size: usize) -> StepResult {
+        let files = [("a\n.o".into(), Blob::new(vec![7; size]))].into();
+        StepResult { status: Status::Exit(1), stdout: Blob::new("out"), stderr: Blob::new("\n"), truncated: false, files }
+    }
+
+    #[test]
+    fn any_damage_is_a_miss() {
+        let (key, mut bytes) = (blake3::hash(b"key"), Vec::new());
+        encode(key, &result(9), &mut bytes).unwrap();
+        assert_eq!(decode(key, &bytes), Some(result(9)));
+        assert_eq!(decode(blake3::hash(b"another key"), &bytes), None);
+        for at in 0..bytes.len() {
+            let mut flipped = bytes.clone();
+            flipped[at] ^= 1;
+            assert_eq!((decode(key, &flipped), decode(key, &bytes[..at])), (None, None), "at {at}");
+        }
+    }
+
+    #[test]
+    fn the_entries_in_use_outlive_the_others() {
+        let dir = tempfile::tempdir().unwrap();
+        let cache = Cache::new(dir.path().into(), 2 * BLOCK);
+        let [used, idle, new] = [b"1", b"2", b"3"].map(|name| blake3::hash(name));
+        for (key, age) in [(used, 3), (idle, 2)] {
+            cache.put(key, &result(1));
+            File::open(cache.path(key)).unwrap().set_modified(SystemTime::now() - AGE_STEP * age).unwrap();
+        }
+        cache.get(used).unwrap();
+        cache.put(new, &result(1));
+        assert_eq!([used, idle, new].map(|key| cache.get(key).is_some()), [true, false, true]);
+    }
+}

@@ -1,0 +1,45 @@
+//! Why the farm could not tell.
+
+use std::fmt::Display;
+
+/// Trouble with the farm, never with a case. It makes a cell indeterminate and is never cached.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("no Docker engine answers at {address}: {cause}")]
+    Unreachable { address: String, cause: String },
+    #[error("cannot choose a Docker engine: {0}")]
+    Endpoint(String),
+    #[error("the Docker engine could not {action}: {cause}")]
+    Refused { action: String, cause: String },
+    #[error("the image {0} is no longer on the Docker engine")]
+    ImageGone(String),
+    #[error("cannot {action}: {cause}{}", lines.iter().map(|line| format!("\n  | {line}")).collect::<String>())]
+    Image { action: String, cause: String, lines: Vec<String> },
+    #[error("a toolchain on the host has no image")]
+    NoImage,
+    #[error("the worker was lost in the middle of a step: {0}")]
+    WorkerLost(String),
+    #[error("the step was killed for using more than {} MiB of memory (limits.memory)", .0 >> 20)]
+    OutOfMemory(u64),
+    #[error("the step failed after it reached the limit of {0} processes (limits.processes)")]
+    TooManyProcesses(u32),
+    #[error("the step wrote more than {} MiB to a file (limits.file)", .0 >> 20)]
+    FileTooLarge(u64),
+    #[error("the step was killed by signal 9, as happens when a machine runs out of memory")]
+    Killed,
+    #[error("the step ran out of {what}: {line}")]
+    Exhausted { what: &'static str, line: String },
+    #[error("the step cannot be run: {0}")]
+    BadStep(String),
+    #[error("cannot {action}: {cause}")]
+    Io { action: String, cause: String },
+    #[error("the run was stopped")]
+    Stopped,
+}
+
+impl Error {
+    /// For `map_err`, with `action` worded to follow "cannot".
+    pub(super) fn io<E: Display>(action: impl Display) -> impl FnOnce(E) -> Self {
+        move |cause| Self::Io { action: action.to_string(), cause: cause.to_string() }
+    }
+}

@@ -1,0 +1,193 @@
+//! Steps on this machine: a private folder and a process group, but no sandbox.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    ffi::OsString,
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::{fs::OpenOptionsExt, process::ExitStatusExt},
+    path::Path,
+    process::{ExitStatus, Stdio},
+    sync::Mutex,
+    time::{Duration, SystemTime},
+};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tempfile::TempDir;
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    process::{Child, Command},
+    time::{sleep, timeout},
+};
+
+use super::{Error, folder, locked};
+use crate::model::{Blob, Digest, Files, Fingerprint, Limits, Output, Status, Step, StepResult};
+
+/// The limit on CPU time ends a program that loops for ever even if linkfarm itself is killed.
+const LAUNCH: &str = r#"ulimit -c 0; ulimit -f "$1" 2>/dev/null; ulimit -t "$2" 2>/dev/null; shift 2; exec "$@""#;
+
+pub struct Host {
+    limits: Limits,
+    /// All that a step inherits, and so part of the cache's key.
+    env: BTreeMap<OsString, OsString>,
+    fingerprint: Digest,
+    /// A child that starts while another step's program is being written holds that file open,
+    /// and then the program cannot run.
+    starting: Mutex<()>,
+}
+
+/// Kills a step's process group when it is dropped.
+struct Group(Pid);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // It fails when nothing is left.
+        kill_process_group(self.0, Signal::KILL).ok();
+    }
+}
+
+impl Host {
+    pub fn new(limits: Limits) -> Self {
+        let env: BTreeMap<_, _> = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited)).collect();
+        let words = env.iter().flat_map(|(name, value)| [name.as_encoded_bytes(), value.as_encoded_bytes()]);
+        let fingerprint = Fingerprint::default().add(LAUNCH).add_all(words).finish();
+        Self { limits, env, fingerprint, starting: Mutex::default() }
+    }
+
+    pub fn fingerprint(&self) -> Digest {
+        self.fingerprint
+    }
+
+    pub async fn run(&self, step: &Step) -> Result<StepResult, Error> {
+        let (area, mut child) = self.start(step).map_err(Error::io("start a step on this machine"))?;
+        let pid = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).ok_or(Error::Killed)?;
+        let group = Group(pid);
+        let (out, err) = (child.stdout.take(), child.stderr.take());
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let limit = self.limits.output_bytes;
+        let status = {
+            let mut reading = Box::pin(futures_util::future::maybe_done(async {
+                tokio::join!(read_capped(out, &mut stdout, limit), read_capped(err, &mut stderr, limit))
+            }));
+            let status = tokio::select! {
+                ended = timeout(step.timeout, child.wait()) => match ended {
+                    Ok(status) => Status::Exit(exit_code(status.map_err(Error::io("wait for a step"))?)),
+                    Err(_) => Status::TimedOut,
+                },
+                () = outgrows(pid, self.limits.memory_bytes) => return Err(Error::OutOfMemory(self.limits.memory_bytes)),
+                () = async { reading.as_mut().await; std::future::pending().await } => return Err(Error::Stopped),
+            };
+            drop(group);
+            // A child that left the group may hold the pipes open for ever.
+            timeout(Duration::from_secs(2), reading).await.ok();
+            status
+        };
+        let files = match status {
+            Status::Exit(_) => collect(&area.path().join("work"), &step.outputs).map_err(Error::io("read a step's output"))?,
+            Status::TimedOut => Files::new(),
+        };
+        Ok(folder::result(status, [&stdout, &stderr], files, limit))
+    }
+
+    /// Runs a command on the user's own terminal.
+    pub async fn interact(&self, step: &Step) -> Result<i32, Error> {
+        let area = lay_out(step).map_err(Error::io("lay out the files"))?;
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", r#"exec "$@""#, "sh"]);
+        let status = prepare(&mut command, step, area.path()).status().await;
+        status.map(exit_code).map_err(Error::io("start a shell"))
+    }
+
+    fn start(&self, step: &Step) -> io::Result<(TempDir, Child)> {
+        let _alone = locked(&self.starting);
+        let area = lay_out(step)?;
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
+        let seconds = step.timeout.as_secs().saturating_add(2).saturating_mul(cores);
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", LAUNCH, "sh"]).args([self.limits.file_bytes / 512, seconds].map(|n| n.to_string()));
+        command.env_clear().envs(&self.env).process_group(0);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let child = prepare(&mut command, step, area.path()).spawn()?;
+        Ok((area, child))
+    }
+}
+
+/// The variables that tell a compiler where its parts are. Others may hold secrets, and logs are stored.
+fn is_inherited(name: &str) -> bool {
+    name == "HOME"
+        || ["PATH", "_LICENSE_FILE"].iter().any(|end| name.ends_with(end))
+        || ["GCC_", "CCC_", "HIP", "ROCM_", "NIX_", "SPACK_"].iter().any(|start| name.starts_with(start))
+}
+
+fn prepare<'a>(command: &'a mut Command, step: &Step, area: &Path) -> &'a mut Command {
+    command.args(&step.argv).current_dir(area.join("work")).kill_on_drop(true);
+    command.env("LC_ALL", "C").env("TMPDIR", area.join("tmp")).envs(step.env.iter().cloned())
+}
+
+fn lay_out(step: &Step) -> io::Result<TempDir> {
+    let area = tempfile::Builder::new().prefix("linkfarm-").tempdir()?;
+    let work = area.path().join("work");
+    fs::create_dir(&work)?;
+    fs::create_dir(area.path().join("tmp"))?;
+    let write = |path: &str, blob: &Blob| -> io::Result<File> {
+        if let Some((parent, _)) = path.rsplit_once('/') {
+            fs::create_dir_all(work.join(parent))?;
+        }
+        let mode = if folder::is_program(blob) { 0o755 } else { 0o644 };
+        let mut file = File::options().write(true).create_new(true).mode(mode).open(work.join(path))?;
+        file.write_all(blob.bytes())?;
+        Ok(file)
+    };
+    for (path, blob) in &step.inputs {
+        write(path, blob)?;
+    }
+    for (path, blob) in &step.kept {
+        write(path, blob)?.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(folder::KEPT_TIME))?;
+    }
+    Ok(area)
+}
+
+/// Follows no link, so nothing comes from outside the folder.
+fn collect(work: &Path, outputs: &[Output]) -> io::Result<Files> {
+    let depth = outputs.iter().map(|(Output::File(path) | Output::Suffix(path))| path.split('/').count()).max();
+    let mut files = Files::new();
+    for entry in walkdir::WalkDir::new(work).follow_root_links(false).max_depth(depth.unwrap_or(0)) {
+        let entry = entry?;
+        let path = entry.path().strip_prefix(work).ok().and_then(Path::to_str);
+        if let Some(path) = path.filter(|path| entry.file_type().is_file() && folder::is_wanted(outputs, path)) {
+            files.insert(path.into(), Blob::new(fs::read(entry.path())?));
+        }
+    }
+    Ok(files)
+}
+
+/// Keeps one byte more than `limit`, to show that there was more, and reads past the rest.
+async fn read_capped(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>, limit: u64) {
+    if let Some(mut pipe) = pipe {
+        (&mut pipe).take(limit.saturating_add(1)).read_to_end(into).await.ok();
+        tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await.ok();
+    }
+}
+
+/// Returns once the process and its descendants hold more than `limit` bytes. A limit on address space
+/// would be simpler, but sanitizers and some linkers reserve terabytes that they never touch.
+async fn outgrows(pid: Pid, limit: u64) {
+    loop {
+        sleep(Duration::from_millis(100)).await;
+        let (mut family, mut kibibytes) = (vec![pid.as_raw_nonzero().to_string()], 0);
+        while let Some(pid) = family.pop() {
+            let read = |file: &str| fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
+            let resident = |line: &str| line.strip_prefix("RssAnon:")?.split_whitespace().next()?.parse::<u64>().ok();
+            kibibytes += read("status").lines().find_map(resident).unwrap_or(0);
+            family.extend(read(&format!("task/{pid}/children")).split_whitespace().map(String::from));
+        }
+        if kibibytes > limit / 1024 {
+            return;
+        }
+    }
+}
+
+fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+}

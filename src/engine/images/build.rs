@@ -1,0 +1,161 @@
+//! Building one image.
+
+use std::{
+    collections::VecDeque,
+    fs::{self, File, TryLockError},
+    time::Duration,
+};
+
+use bollard::{
+    body_full,
+    query_parameters::{BuildImageOptions, RemoveImageOptions},
+};
+use futures_util::StreamExt;
+
+use super::{Image, Progress, recipe::Build};
+use crate::{
+    engine::{Engine, Error},
+    model::short,
+};
+
+/// How many of a failed build's last lines are shown.
+const TAIL: usize = 15;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layers {
+    Cached,
+    Fresh,
+}
+
+/// The end of what the current instruction has printed.
+#[derive(Default)]
+pub struct Tail {
+    lines: VecDeque<String>,
+    unfinished: String,
+}
+
+impl Tail {
+    pub fn add(&mut self, text: &str, progress: Progress<'_>) {
+        self.unfinished.push_str(text);
+        let Some(end) = self.unfinished.rfind(['\n', '\r']) else { return };
+        let finished: String = self.unfinished.drain(..=end).collect();
+        for line in console::strip_ansi_codes(&finished).split(['\n', '\r']).map(str::trim_end) {
+            if line.is_empty() || line.starts_with(" ---> ") || line.starts_with("Removing intermediate") {
+                continue;
+            }
+            let line = console::truncate_str(line, 200, "...");
+            progress(&line);
+            if line.starts_with("Step ") {
+                self.lines.clear();
+            } else if self.lines.len() == TAIL {
+                self.lines.pop_front();
+            }
+            self.lines.push_back(line.into());
+        }
+    }
+
+    pub fn error(mut self, action: String, cause: &str) -> Error {
+        self.add("\n", &|_| {});
+        // The engine repeats the whole command, which can fill a screen.
+        let cause = match cause.rsplit_once("returned a non-zero code: ") {
+            Some((_, code)) => format!("a command exited with {code}"),
+            None => cause.trim().into(),
+        };
+        Error::Image { action, cause, lines: self.lines.into() }
+    }
+}
+
+impl Engine {
+    pub(super) async fn ensure_built(&self, name: &str, build: &Build, progress: Progress<'_>) -> Result<Image, Error> {
+        if let Some(image) = self.image_by_id(&build.tag()).await? {
+            return Ok(image);
+        }
+        let _turn = self.turn(build, progress).await;
+        if let Some(image) = self.image_by_id(&build.tag()).await? {
+            return Ok(image);
+        }
+        let built = self.build(name, build, Layers::Cached, progress).await?;
+        // Another user or machine takes no turns with this one, and may already be using its own result.
+        match self.image_by_id(&build.tag()).await? {
+            Some(theirs) => Ok(theirs),
+            None => self.publish(built, build).await,
+        }
+    }
+
+    /// Gives an image with no tag.
+    pub(super) async fn build(&self, name: &str, build: &Build, layers: Layers, progress: Progress<'_>) -> Result<Image, Error> {
+        let mut args = build.args.clone();
+        if let Some(suite) = &build.suite {
+            args.insert("BASE".into(), self.ensure_base(suite, progress).await?);
+        }
+        args.extend(proxies().filter(|(name, _)| !build.args.contains_key(name)));
+        let options = BuildImageOptions {
+            dockerfile: "Dockerfile".into(),
+            buildargs: Some(args.into_iter().collect()),
+            labels: build.labels(),
+            nocache: layers == Layers::Fresh,
+            rm: true,
+            forcerm: true,
+            // So that apt reaches whatever this machine reaches, a proxy on loopback included.
+            networkmode: Some("host".into()),
+            ..BuildImageOptions::default()
+        };
+        let action = format!("build the image for {name}");
+        let context = build.context().map_err(Error::io(&action))?;
+        let docker = self.client.patient_docker().await?;
+        let mut messages = docker.build_image(options, None, Some(body_full(context.into())));
+        let (mut tail, mut id) = (Tail::default(), None);
+        while let Some(message) = messages.next().await {
+            let text = match message.map_err(|error| self.client.error(&action, error)) {
+                Ok(message) => message.stream.unwrap_or_default(),
+                Err(Error::Refused { cause, .. }) => return Err(tail.error(action, &cause)),
+                Err(error) => return Err(error),
+            };
+            // Each stage has an id, but only this line says that the last one is done.
+            id = text.strip_prefix("Successfully built ").map(|id| id.trim().to_owned()).or(id);
+            tail.add(&text, progress);
+        }
+        match id {
+            Some(id) => self.existing(&id).await,
+            None => Err(tail.error(action, "the engine stopped before the end")),
+        }
+    }
+
+    /// Makes `image` the current one of its recipe.
+    pub(super) async fn publish(&self, image: Image, build: &Build) -> Result<Image, Error> {
+        let hex = image.id.trim_start_matches("sha256:");
+        self.tag(&image.id, &format!("{}-{hex:.12}", build.tag())).await?;
+        self.tag(&image.id, &build.tag()).await?;
+        Ok(image)
+    }
+
+    /// Removes an image that was built without the layer cache and is not wanted after all.
+    pub(super) async fn discard(&self, image: &Image) -> Result<(), Error> {
+        // If the engine refuses, all that is lost is space.
+        self.client.docker().await?.remove_image(&image.id, None::<RemoveImageOptions>, None).await.ok();
+        Ok(())
+    }
+
+    /// Builds on one base take turns, also between processes, so that the layers they share are made once.
+    /// The turn lasts until the file is dropped. Where no lock can be had, the build goes ahead.
+    pub(super) async fn turn(&self, build: &Build, progress: Progress<'_>) -> Option<File> {
+        let folder = self.settings.cache_dir.join("locks");
+        fs::create_dir_all(&folder).ok()?;
+        let subject = build.suite.clone().unwrap_or_else(|| build.tag());
+        let file = File::create(folder.join(short(blake3::hash(subject.as_bytes())))).ok()?;
+        let mut told = false;
+        while let Err(TryLockError::WouldBlock) = file.try_lock() {
+            if !std::mem::replace(&mut told, true) {
+                progress("waiting for another build on the same base");
+            }
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        Some(file)
+    }
+}
+
+/// The user's proxy settings. The engine keeps these arguments out of the image and its history.
+pub fn proxies() -> impl Iterator<Item = (String, String)> {
+    let names = ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
+    names.into_iter().filter_map(|name| Some((name.into(), std::env::var(name).ok()?)))
+}

@@ -1,0 +1,193 @@
+//! Reads a worker's reply. Pure functions of the bytes, however they were cut up on the way.
+//!
+//! With `|` for the step's mark and `0` for a zero byte, a reply is:
+//!
+//! ```text
+//! standard output:  | output | status0 kills0 refusals0 name0 name0 | contents | contents | |
+//! standard error:   | errors | |
+//! ```
+//!
+//! A dead engine looks like a clean end of stream, so nothing short of the last mark is a reply.
+
+use memchr::memmem;
+
+use crate::model::{Blob, Files};
+
+/// More marks than this are no reply to any step.
+const MOST_PARTS: usize = 1 << 16;
+/// The part that holds a command's own output, on either stream.
+const OUTPUT: usize = 1;
+const HEAD: usize = 2;
+
+/// One stream, cut at each mark.
+pub struct Parts {
+    mark: Vec<u8>,
+    output_limit: usize,
+    /// What the other parts may still take.
+    room: usize,
+    done: Vec<Vec<u8>>,
+    open: Vec<u8>,
+    /// How much of `open` is known to start no mark.
+    searched: usize,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Malformed {
+    #[error("it sent back more than a step may write")]
+    TooLarge,
+    #[error("its reply made no sense")]
+    Garbled,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Reply {
+    pub status: i32,
+    /// Since the container started: processes killed for memory, and forks refused.
+    pub counters: Counters,
+    pub files: Files,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    pub memory_kills: u64,
+    pub refused_forks: u64,
+}
+
+impl Parts {
+    /// Keeps one byte more than `output_limit` of the command's output, to show that there was more.
+    pub fn new(mark: &str, output_limit: u64, room: u64) -> Self {
+        let size = |bytes: u64| usize::try_from(bytes).unwrap_or(usize::MAX);
+        let (output_limit, room) = (size(output_limit).saturating_add(1), size(room));
+        Self { mark: mark.into(), output_limit, room, done: Vec::new(), open: Vec::new(), searched: 0 }
+    }
+
+    pub fn feed(&mut self, bytes: &[u8]) -> Result<(), Malformed> {
+        self.open.extend_from_slice(bytes);
+        while let Some(at) = memmem::find(&self.open[self.searched..], &self.mark) {
+            let rest = self.open.split_off(self.searched + at + self.mark.len());
+            let mut part = std::mem::replace(&mut self.open, rest);
+            part.truncate(self.searched + at);
+            match self.done.len() {
+                OUTPUT => part.truncate(self.output_limit),
+                MOST_PARTS => return Err(Malformed::TooLarge),
+                _ => self.room = self.room.checked_sub(part.len()).ok_or(Malformed::TooLarge)?,
+            }
+            self.done.push(part);
+            self.searched = 0;
+        }
+        self.searched = self.open.len().saturating_sub(self.mark.len());
+        if self.done.len() != OUTPUT {
+            return if self.searched > self.room { Err(Malformed::TooLarge) } else { Ok(()) };
+        }
+        if self.searched > self.output_limit {
+            // No mark starts in what goes, and the search never looks before `searched` again.
+            self.open.drain(self.output_limit..self.searched);
+            self.searched = self.output_limit;
+        }
+        Ok(())
+    }
+
+    pub fn marks(&self) -> usize {
+        self.done.len()
+    }
+
+    /// What the command has printed so far.
+    pub fn output(&self) -> &[u8] {
+        match self.done.len() {
+            OUTPUT => &self.open,
+            _ => self.done.get(OUTPUT).map_or(&[], Vec::as_slice),
+        }
+    }
+
+    /// What came after the last mark: the shell's own complaint, if it gave up.
+    pub fn remainder(&self) -> &[u8] {
+        if self.done.len() == OUTPUT { &[] } else { &self.open }
+    }
+}
+
+/// The reply in a worker's two streams, or `None` while more must come. It takes the files out of `stdout`.
+pub fn read(stdout: &mut Parts, stderr: &Parts) -> Result<Option<Reply>, Malformed> {
+    let Some(head) = stdout.done.get(HEAD).filter(|_| stderr.marks() > HEAD) else { return Ok(None) };
+    let fields = head.strip_suffix(b"\0").ok_or(Malformed::Garbled)?.split(|byte| *byte == 0);
+    let fields: Vec<_> = fields.map(|field| str::from_utf8(field).ok().map(String::from)).collect();
+    let [status, kills, refusals, names @ ..] = fields.as_slice() else { return Err(Malformed::Garbled) };
+    let number = |field: &Option<String>| field.as_ref().and_then(|text| text.parse::<u64>().ok()).ok_or(Malformed::Garbled);
+    let status = u8::try_from(number(status)?).map_err(|_| Malformed::Garbled)?.into();
+    let counters = Counters { memory_kills: number(kills)?, refused_forks: number(refusals)? };
+    let Some([.., last]) = stdout.done.get(..HEAD + names.len() + 2) else { return Ok(None) };
+    if !last.is_empty() {
+        return Err(Malformed::Garbled);
+    }
+    let contents = stdout.done.drain(HEAD + 1..);
+    let files = names.iter().zip(contents).filter_map(|(name, bytes)| Some((name.clone()?, Blob::new(bytes))));
+    Ok(Some(Reply { status, counters, files: files.collect() }))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection, prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    const MARK: &str = "<the mark>";
+    const LIMIT: usize = 40;
+
+    fn parts(bytes: &[u8], chunk: usize) -> Result<Parts, Malformed> {
+        let mut parts = Parts::new(MARK, LIMIT as u64, 4096);
+        bytes.chunks(chunk).try_for_each(|bytes| parts.feed(bytes))?;
+        Ok(parts)
+    }
+
+    fn reply(stdout: &[u8], chunk: usize) -> Result<Option<Reply>, Malformed> {
+        read(&mut parts(stdout, chunk)?, &parts(MARK.repeat(3).as_bytes(), chunk)?)
+    }
+
+    fn stream(output: &[u8], status: u8, files: &Files) -> Vec<u8> {
+        let head = format!("{status}\x001\x002\0") + &files.keys().map(|name| format!("{name}\0")).collect::<String>();
+        let parts = [b"late", output, head.as_bytes()].into_iter().chain(files.values().map(Blob::bytes));
+        parts.chain([&b""[..]]).flat_map(|part| [part, MARK.as_bytes()].concat()).collect()
+    }
+
+    /// Bytes that often hold a piece of the mark.
+    fn bytes() -> impl Strategy<Value = Vec<u8>> {
+        let piece = prop_oneof![any::<u8>().prop_map(|byte| vec![byte]), Just(b"<the ".to_vec()), Just(b"ark>".to_vec())];
+        collection::vec(piece, 0..40).prop_map(|pieces| pieces.concat()).prop_filter("no mark", |bytes| {
+            memmem::find(bytes, MARK.as_bytes()).is_none()
+        })
+    }
+
+    fn files() -> impl Strategy<Value = Files> {
+        collection::btree_map("[a-z \n.é]{1,6}", bytes().prop_map(Blob::new), 0..4)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_reply_is_read_however_it_is_cut(output in bytes(), status: u8, files in files(), chunk in 1..99usize) {
+            let stream = stream(&output, status, &files);
+            let counters = Counters { memory_kills: 1, refused_forks: 2 };
+            prop_assert_eq!(reply(&stream, chunk), Ok(Some(Reply { status: status.into(), counters, files })));
+            let parts = parts(&stream, chunk).unwrap();
+            prop_assert_eq!(parts.output(), &output[..output.len().min(LIMIT + 1)]);
+        }
+
+        #[test]
+        fn part_of_a_reply_is_none(output in bytes(), files in files(), end: prop::sample::Index) {
+            let stream = stream(&output, 0, &files);
+            prop_assert_eq!(reply(&stream[..end.index(stream.len())], 7), Ok(None));
+        }
+
+        #[test]
+        fn noise_is_never_a_reply(noise in collection::vec(bytes(), 0..8), chunk in 1..99usize) {
+            prop_assert!(!matches!(reply(&noise.join(MARK.as_bytes()), chunk), Ok(Some(_))));
+        }
+    }
+
+    #[test]
+    fn endless_output_takes_no_memory_and_endless_files_are_refused() {
+        let flood = [MARK.as_bytes(), &[b'y'; 100_000]].concat();
+        assert!(parts(&flood, 1000).unwrap().open.len() < 100);
+        assert_eq!(parts(&[MARK.as_bytes(), &flood].concat(), 1000).err(), Some(Malformed::TooLarge));
+    }
+}
