@@ -53,7 +53,9 @@ impl Cache {
 
     pub fn put(&self, key: Digest, result: &StepResult) {
         match self.write(key, result) {
-            Ok(size) if self.grown.fetch_add(size, Ordering::Relaxed) + size > self.limit / 8 => self.trim_if_grown(),
+            Ok(size) if self.grown.fetch_add(size, Ordering::Relaxed) + size > self.limit / 8 => {
+                self.trim_if_grown()
+            }
             Ok(_) => {}
             // Whatever is there must not outlive the result that was meant to replace it.
             Err(_) => self.remove(key),
@@ -136,7 +138,11 @@ fn decode(key: Digest, bytes: &[u8]) -> Option<StepResult> {
         truncated: head.truncated,
         stdout: take(head.stdout)?,
         stderr: take(head.stderr)?,
-        files: head.files.into_iter().map(|(path, length)| Some((path, take(length)?))).collect::<Option<_>>()?,
+        files: head
+            .files
+            .into_iter()
+            .map(|(path, length)| Some((path, take(length)?)))
+            .collect::<Option<_>>()?,
     };
     (rest == checksum(key, line, &result).as_bytes()).then_some(result)
 }
@@ -147,7 +153,13 @@ mod tests {
 
     fn result(size: usize) -> StepResult {
         let files = [("a\n.o".into(), Blob::new(vec![7; size]))].into();
-        StepResult { status: Status::Exit(1), stdout: Blob::new("out"), stderr: Blob::new("\n"), truncated: false, files }
+        StepResult {
+            status: Status::Exit(1),
+            stdout: Blob::new("out"),
+            stderr: Blob::new("\n"),
+            truncated: false,
+            files,
+        }
     }
 
     #[test]

@@ -19,11 +19,11 @@ pub enum Error {
     NoImage,
     #[error("the worker was lost in the middle of a step: {0}")]
     WorkerLost(String),
-    #[error("the step was killed for using more than {} MiB of memory (limits.memory)", .0 >> 20)]
+    #[error("the step was killed for using more than {} MiB of memory (limits.memory_mib)", .0 >> 20)]
     OutOfMemory(u64),
     #[error("the step failed after it reached the limit of {0} processes (limits.processes)")]
     TooManyProcesses(u32),
-    #[error("the step wrote more than {} MiB to a file (limits.file)", .0 >> 20)]
+    #[error("the step wrote more than {} MiB to a file (limits.file_mib)", .0 >> 20)]
     FileTooLarge(u64),
     #[error("the step was killed by signal 9, as happens when a machine runs out of memory")]
     Killed,

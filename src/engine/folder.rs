@@ -10,7 +10,9 @@ pub const KEPT_TIME: u64 = 946_684_800;
 pub fn check(step: &Step) -> Result<(), Error> {
     let bad = |why: String| Err(Error::BadStep(why));
     let outputs = step.outputs.iter().map(|(Output::File(path) | Output::Suffix(path))| path);
-    if let Some(path) = step.inputs.keys().chain(step.kept.keys()).chain(outputs).find(|path| !is_inside(path)) {
+    if let Some(path) =
+        step.inputs.keys().chain(step.kept.keys()).chain(outputs).find(|path| !is_inside(path))
+    {
         return bad(format!("the path {path:?} is not inside its folder"));
     }
     if let Some((name, _)) = step.env.iter().find(|(name, _)| !is_variable(name)) {
@@ -33,7 +35,8 @@ pub fn is_inside(path: &str) -> bool {
 }
 
 fn is_variable(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// Whether one of `outputs` asks for this file.

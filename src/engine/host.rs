@@ -25,7 +25,8 @@ use super::{Error, folder, locked};
 use crate::model::{Blob, Digest, Files, Fingerprint, Limits, Output, Status, Step, StepResult};
 
 /// The limit on CPU time ends a program that loops for ever even if linkfarm itself is killed.
-const LAUNCH: &str = r#"ulimit -c 0; ulimit -f "$1" 2>/dev/null; ulimit -t "$2" 2>/dev/null; shift 2; exec "$@""#;
+const LAUNCH: &str =
+    r#"ulimit -c 0; ulimit -f "$1" 2>/dev/null; ulimit -t "$2" 2>/dev/null; shift 2; exec "$@""#;
 
 pub struct Host {
     limits: Limits,
@@ -49,7 +50,8 @@ impl Drop for Group {
 
 impl Host {
     pub fn new(limits: Limits) -> Self {
-        let env: BTreeMap<_, _> = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited)).collect();
+        let env: BTreeMap<_, _> =
+            env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited)).collect();
         let words = env.iter().flat_map(|(name, value)| [name.as_encoded_bytes(), value.as_encoded_bytes()]);
         let fingerprint = Fingerprint::default().add(LAUNCH).add_all(words).finish();
         Self { limits, env, fingerprint, starting: Mutex::default() }
@@ -84,7 +86,8 @@ impl Host {
             status
         };
         let files = match status {
-            Status::Exit(_) => collect(&area.path().join("work"), &step.outputs).map_err(Error::io("read a step's output"))?,
+            Status::Exit(_) => collect(&area.path().join("work"), &step.outputs)
+                .map_err(Error::io("read a step's output"))?,
             Status::TimedOut => Files::new(),
         };
         Ok(folder::result(status, [&stdout, &stderr], files, limit))
@@ -105,7 +108,9 @@ impl Host {
         let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
         let seconds = step.timeout.as_secs().saturating_add(2).saturating_mul(cores);
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", LAUNCH, "sh"]).args([self.limits.file_bytes / 512, seconds].map(|n| n.to_string()));
+        command
+            .args(["-c", LAUNCH, "sh"])
+            .args([self.limits.file_bytes / 512, seconds].map(|n| n.to_string()));
         command.env_clear().envs(&self.env).process_group(0);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let child = prepare(&mut command, step, area.path()).spawn()?;
@@ -150,12 +155,15 @@ fn lay_out(step: &Step) -> io::Result<TempDir> {
 
 /// Follows no link, so nothing comes from outside the folder.
 fn collect(work: &Path, outputs: &[Output]) -> io::Result<Files> {
-    let depth = outputs.iter().map(|(Output::File(path) | Output::Suffix(path))| path.split('/').count()).max();
+    let depth =
+        outputs.iter().map(|(Output::File(path) | Output::Suffix(path))| path.split('/').count()).max();
     let mut files = Files::new();
     for entry in walkdir::WalkDir::new(work).follow_root_links(false).max_depth(depth.unwrap_or(0)) {
         let entry = entry?;
         let path = entry.path().strip_prefix(work).ok().and_then(Path::to_str);
-        if let Some(path) = path.filter(|path| entry.file_type().is_file() && folder::is_wanted(outputs, path)) {
+        if let Some(path) =
+            path.filter(|path| entry.file_type().is_file() && folder::is_wanted(outputs, path))
+        {
             files.insert(path.into(), Blob::new(fs::read(entry.path())?));
         }
     }
@@ -178,7 +186,8 @@ async fn outgrows(pid: Pid, limit: u64) {
         let (mut family, mut kibibytes) = (vec![pid.as_raw_nonzero().to_string()], 0);
         while let Some(pid) = family.pop() {
             let read = |file: &str| fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
-            let resident = |line: &str| line.strip_prefix("RssAnon:")?.split_whitespace().next()?.parse::<u64>().ok();
+            let resident =
+                |line: &str| line.strip_prefix("RssAnon:")?.split_whitespace().next()?.parse::<u64>().ok();
             kibibytes += read("status").lines().find_map(resident).unwrap_or(0);
             family.extend(read(&format!("task/{pid}/children")).split_whitespace().map(String::from));
         }

@@ -22,7 +22,11 @@ use std::{
 use tokio::sync::{OnceCell, Semaphore};
 
 use self::{cache::Cache, docker::Client, host::Host, worker::Pool};
-pub use self::{docker::DockerInfo, error::Error, images::{Image, OwnImage, can_bootstrap}};
+pub use self::{
+    docker::DockerInfo,
+    error::Error,
+    images::{Image, OwnImage, can_bootstrap},
+};
 use crate::model::{Digest, Files, Fingerprint, ImageSettings, Limits, Status, Step, StepResult};
 
 #[derive(Clone, Debug)]
@@ -124,13 +128,31 @@ impl Engine {
     }
 
     /// Runs `argv` on the user's terminal, in a folder at `site` that holds `files`. Gives its exit code.
-    pub async fn shell(&self, site: &Site, files: &Files, env: &[(String, String)], argv: &[String]) -> Result<i32, Error> {
+    pub async fn shell(
+        &self,
+        site: &Site,
+        files: &Files,
+        env: &[(String, String)],
+        argv: &[String],
+    ) -> Result<i32, Error> {
         let step = Step { argv: argv.into(), env: env.into(), inputs: files.clone(), ..Step::default() };
         folder::check(&step)?;
         match site {
-            Site::Image { id, mounts } => worker::interact(&self.client, id, mounts, &self.settings.limits, &step).await,
+            Site::Image { id, mounts } => {
+                worker::interact(&self.client, id, mounts, &self.settings.limits, &step).await
+            }
             Site::Host { .. } => self.host.interact(&step).await,
         }
+    }
+
+    /// What [`Self::remember`] was given under this key, if the cache still has it whole.
+    pub fn recall(&self, key: Digest) -> Option<Vec<u8>> {
+        Some(self.cache.get(note_key(key))?.stdout.bytes().into())
+    }
+
+    /// Keeps a caller's own bytes in the step cache, under the same bound and checksum.
+    pub fn remember(&self, key: Digest, bytes: &[u8]) {
+        self.cache.put(note_key(key), &folder::result(Status::Exit(0), [bytes, &[]], Files::new(), u64::MAX));
     }
 
     pub fn stats(&self) -> Stats {
@@ -195,9 +217,10 @@ impl Engine {
         let Limits { memory_bytes, processes, output_bytes, file_bytes, .. } = self.settings.limits;
         let mut key = Fingerprint::default();
         match site {
-            Site::Image { id, mounts } => {
-                key.add(worker::SCRIPT).add(id).add_all(mounts.iter().map(|path| path.as_os_str().as_encoded_bytes()))
-            }
+            Site::Image { id, mounts } => key
+                .add(worker::SCRIPT)
+                .add(id)
+                .add_all(mounts.iter().map(|path| path.as_os_str().as_encoded_bytes())),
             Site::Host { identity } => key.add(self.host.fingerprint().as_bytes()).add(identity),
         };
         let numbers = [memory_bytes, processes.into(), output_bytes, file_bytes, step.runs_program.into()];
@@ -206,6 +229,10 @@ impl Engine {
             .add(step.digest().as_bytes())
             .finish()
     }
+}
+
+fn note_key(key: Digest) -> Digest {
+    Fingerprint::default().add("note").add(key.as_bytes()).finish()
 }
 
 /// No lock here guards anything that a panic could leave half changed.

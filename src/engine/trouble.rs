@@ -34,7 +34,8 @@ pub fn in_result(result: &StepResult, limits: &Limits) -> Option<Error> {
 fn in_line(line: &str, limits: &Limits) -> Option<Error> {
     // Quoted source is indented, and a message about the source gives its line and column.
     let located = |place: &str| place.rsplit(':').take(2).all(|number| number.parse::<u32>().is_ok());
-    let about_source = line.split_once(": ").is_some_and(|(place, rest)| located(place) && !rest.starts_with("fatal"));
+    let about_source =
+        line.split_once(": ").is_some_and(|(place, rest)| located(place) && !rest.starts_with("fatal"));
     if line.starts_with([' ', '\t']) || about_source {
         return None;
     }

@@ -10,7 +10,9 @@ use bollard::{
     Docker,
     container::AttachContainerResults,
     models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig},
-    query_parameters::{AttachContainerOptions, CreateContainerOptions, ListContainersOptions, RemoveContainerOptions},
+    query_parameters::{
+        AttachContainerOptions, CreateContainerOptions, ListContainersOptions, RemoveContainerOptions,
+    },
 };
 use futures_util::{StreamExt, future::join_all};
 
@@ -33,8 +35,14 @@ pub struct Container {
 
 impl Client {
     /// Starts `sh -c script` in a container that is otherwise as `body` says.
-    pub async fn start_container(self: &Arc<Self>, image: &str, script: &str, body: ContainerCreateBody) -> Result<Container, Error> {
-        let labels = [(OWNER_LABEL.into(), self.owner.clone()), (PID_LABEL.into(), std::process::id().to_string())];
+    pub async fn start_container(
+        self: &Arc<Self>,
+        image: &str,
+        script: &str,
+        body: ContainerCreateBody,
+    ) -> Result<Container, Error> {
+        let labels =
+            [(OWNER_LABEL.into(), self.owner.clone()), (PID_LABEL.into(), std::process::id().to_string())];
         let body = ContainerCreateBody {
             image: Some(image.into()),
             entrypoint: Some(vec!["sh".into(), "-c".into()]),
@@ -65,13 +73,20 @@ impl Client {
         let docker = self.docker().await?;
         self.made_containers.store(true, Ordering::Relaxed);
         let (name, image) = (format!("linkfarm-{:.16}", nonce()), body.image.clone().unwrap_or_default());
-        let options = CreateContainerOptions { name: Some(name.clone()), ..CreateContainerOptions::default() };
+        let options =
+            CreateContainerOptions { name: Some(name.clone()), ..CreateContainerOptions::default() };
         docker.create_container(Some(options), body).await.map_err(|error| match is_missing(&error) {
             true => Error::ImageGone(image),
             false => self.error("create a container", error),
         })?;
         let started = async {
-            let options = AttachContainerOptions { stream: true, stdin: true, stdout: true, stderr: true, ..Default::default() };
+            let options = AttachContainerOptions {
+                stream: true,
+                stdin: true,
+                stdout: true,
+                stderr: true,
+                ..Default::default()
+            };
             let streams = docker.attach_container(&name, Some(options)).await?;
             docker.start_container(&name, None).await.map(|()| streams)
         };
@@ -96,7 +111,8 @@ impl Client {
             if containers.is_empty() {
                 break;
             }
-            join_all(containers.iter().filter_map(|container| Some(remove(&docker, container.id.as_ref()?)))).await;
+            join_all(containers.iter().filter_map(|container| Some(remove(&docker, container.id.as_ref()?))))
+                .await;
             tokio::time::sleep(Duration::from_millis(25)).await;
         }
         Ok(())

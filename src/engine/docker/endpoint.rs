@@ -13,7 +13,10 @@ pub enum Endpoint {
     /// `HOST:PORT`, in the clear.
     Tcp(String),
     /// `certificates` holds `ca.pem`, and `cert.pem` and `key.pem` if the engine asks who is calling.
-    Tls { address: String, certificates: PathBuf },
+    Tls {
+        address: String,
+        certificates: PathBuf,
+    },
     /// `[USER@]HOST[:PORT][/SOCKET]`.
     Ssh(String),
 }
@@ -42,10 +45,15 @@ pub fn candidates(variable: impl Fn(&str) -> Option<String>) -> Result<Vec<Endpo
         return Ok(vec![parse(&host, tls, certificates).map_err(|why| format!("DOCKER_HOST {why}"))?]);
     }
     let current = || Some(read_json(&config.join("config.json"))?["currentContext"].as_str()?.to_owned());
-    if let Some(name) = variable("DOCKER_CONTEXT").or_else(current).filter(|name| !matches!(&**name, "" | "default")) {
-        return Ok(vec![context(&config, &name).map_err(|why| format!("the Docker context `{name}` {why}"))?]);
+    if let Some(name) =
+        variable("DOCKER_CONTEXT").or_else(current).filter(|name| !matches!(&**name, "" | "default"))
+    {
+        return Ok(vec![
+            context(&config, &name).map_err(|why| format!("the Docker context `{name}` {why}"))?,
+        ]);
     }
-    let runtime = variable("XDG_RUNTIME_DIR").unwrap_or_else(|| format!("/run/user/{}", rustix::process::getuid().as_raw()));
+    let runtime = variable("XDG_RUNTIME_DIR")
+        .unwrap_or_else(|| format!("/run/user/{}", rustix::process::getuid().as_raw()));
     let own = ["docker.sock", "podman/podman.sock"].map(|socket| Path::new(&runtime).join(socket));
     let sockets = [SYSTEM_SOCKET.into()].into_iter().chain(own).chain(["/run/podman/podman.sock".into()]);
     Ok(sockets.map(Endpoint::Unix).collect())
@@ -54,12 +62,16 @@ pub fn candidates(variable: impl Fn(&str) -> Option<String>) -> Result<Vec<Endpo
 fn parse(host: &str, tls: bool, certificates: PathBuf) -> Result<Endpoint, String> {
     let (scheme, rest) = host.trim().split_once("://").unwrap_or(("tcp", host.trim()));
     let address = |port: u16| match rest.trim_end_matches('/') {
-        address if address.rsplit_once(':').is_some_and(|(_, port)| !port.ends_with(']')) => address.to_owned(),
+        address if address.rsplit_once(':').is_some_and(|(_, port)| !port.ends_with(']')) => {
+            address.to_owned()
+        }
         address => format!("{address}:{port}"),
     };
     match scheme {
         "unix" => Ok(Endpoint::Unix(if rest.is_empty() { SYSTEM_SOCKET } else { rest }.into())),
-        _ if rest.is_empty() || rest.starts_with(['/', '-']) => Err(format!("is `{host}`, which names no host")),
+        _ if rest.is_empty() || rest.starts_with(['/', '-']) => {
+            Err(format!("is `{host}`, which names no host"))
+        }
         "ssh" => Ok(Endpoint::Ssh(rest.into())),
         "tcp" | "http" if !tls => Ok(Endpoint::Tcp(address(2375))),
         "tcp" | "http" | "https" => Ok(Endpoint::Tls { address: address(2376), certificates }),
@@ -88,7 +100,8 @@ mod tests {
     use super::*;
 
     fn with(variables: &[(&str, &str)]) -> Result<Vec<String>, String> {
-        let variable = |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
+        let variable =
+            |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
         Ok(candidates(variable)?.iter().map(Endpoint::to_string).collect())
     }
 
@@ -100,15 +113,24 @@ mod tests {
             ("http://farm.test/", "DOCKER_TLS_VERIFY"),
             ("https://farm.test", "UNRELATED"),
         ] {
-            assert_eq!(with(&[("DOCKER_HOST", host), (switch, "1")]).unwrap(), ["tcp://farm.test:2376 (TLS)"]);
+            assert_eq!(
+                with(&[("DOCKER_HOST", host), (switch, "1")]).unwrap(),
+                ["tcp://farm.test:2376 (TLS)"]
+            );
         }
-        assert_eq!(with(&[("DOCKER_HOST", "tcp://[::1]"), ("DOCKER_TLS_VERIFY", "")]).unwrap(), ["tcp://[::1]:2375"]);
+        assert_eq!(
+            with(&[("DOCKER_HOST", "tcp://[::1]"), ("DOCKER_TLS_VERIFY", "")]).unwrap(),
+            ["tcp://[::1]:2375"]
+        );
     }
 
     #[test]
     fn with_nothing_named_rootless_docker_and_podman_are_tried() {
         let sockets = with(&[("XDG_RUNTIME_DIR", "/r"), ("HOME", "/nowhere")]).unwrap();
-        assert_eq!(sockets[..3], ["unix:///var/run/docker.sock", "unix:///r/docker.sock", "unix:///r/podman/podman.sock"]);
+        assert_eq!(
+            sockets[..3],
+            ["unix:///var/run/docker.sock", "unix:///r/docker.sock", "unix:///r/podman/podman.sock"]
+        );
     }
 
     #[test]
@@ -116,6 +138,8 @@ mod tests {
         for host in ["fd://3", "ssh://-oProxyCommand=x", "/var/run/docker.sock"] {
             assert!(with(&[("DOCKER_HOST", host)]).unwrap_err().contains(host));
         }
-        assert!(with(&[("DOCKER_CONTEXT", "lab"), ("HOME", "/nowhere")]).unwrap_err().contains("`lab` is not in"));
+        assert!(
+            with(&[("DOCKER_CONTEXT", "lab"), ("HOME", "/nowhere")]).unwrap_err().contains("`lab` is not in")
+        );
     }
 }

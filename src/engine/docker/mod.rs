@@ -89,7 +89,8 @@ impl Client {
 
     pub async fn info(&self) -> Result<DockerInfo, Error> {
         let Link { docker, endpoint, .. } = self.link().await?;
-        let (version, info) = tokio::try_join!(docker.version(), docker.info()).map_err(|error| self.error("describe itself", error))?;
+        let (version, info) = tokio::try_join!(docker.version(), docker.info())
+            .map_err(|error| self.error("describe itself", error))?;
         let podman = version.components.iter().flatten().any(|part| part.name.contains("Podman"));
         Ok(DockerInfo {
             address: endpoint.to_string(),
@@ -129,10 +130,14 @@ impl Client {
     /// Words a failed request, with `action` to follow "could not".
     pub fn error(&self, action: &str, error: ApiError) -> Error {
         match (error, self.link.get()) {
-            (ApiError::DockerResponseServerError { message: cause, .. } | ApiError::DockerStreamError { error: cause }, _) => {
-                Error::Refused { action: action.into(), cause: cause.trim().into() }
+            (
+                ApiError::DockerResponseServerError { message: cause, .. }
+                | ApiError::DockerStreamError { error: cause },
+                _,
+            ) => Error::Refused { action: action.into(), cause: cause.trim().into() },
+            (error, Some(link)) if is_transport(&error) => {
+                unreachable(&link.endpoint, link.tunnel.as_ref(), &error)
             }
-            (error, Some(link)) if is_transport(&error) => unreachable(&link.endpoint, link.tunnel.as_ref(), &error),
             (error, _) => Error::Refused { action: action.into(), cause: error.to_string() },
         }
     }
@@ -185,7 +190,8 @@ async fn connect() -> Result<Link, Error> {
 
 async fn greet(endpoint: Endpoint) -> Result<Link, Error> {
     let (seconds, version) = (GREETING_TIME.as_secs(), API_DEFAULT_VERSION);
-    let unix = |socket: &std::path::Path| Docker::connect_with_unix(&socket.to_string_lossy(), seconds, version);
+    let unix =
+        |socket: &std::path::Path| Docker::connect_with_unix(&socket.to_string_lossy(), seconds, version);
     let mut tunnel = None;
     let docker = match &endpoint {
         Endpoint::Unix(socket) => unix(socket),
@@ -194,10 +200,14 @@ async fn greet(endpoint: Endpoint) -> Result<Link, Error> {
             let [key, cert, ca] = ["key.pem", "cert.pem", "ca.pem"].map(|file| certificates.join(file));
             Docker::connect_with_ssl(address, &key, &cert, &ca, seconds, version)
         }
-        Endpoint::Ssh(address) => unix(&tunnel.insert(Tunnel::open(address).map_err(Error::io("open an ssh tunnel"))?).socket()),
+        Endpoint::Ssh(address) => {
+            unix(&tunnel.insert(Tunnel::open(address).map_err(Error::io("open an ssh tunnel"))?).socket())
+        }
     };
     match async { docker?.negotiate_version().await }.await {
-        Ok(docker) => Ok(Link { docker: docker.with_timeout(Duration::from_secs(REQUEST_TIME)), endpoint, tunnel }),
+        Ok(docker) => {
+            Ok(Link { docker: docker.with_timeout(Duration::from_secs(REQUEST_TIME)), endpoint, tunnel })
+        }
         Err(error) => Err(unreachable(&endpoint, tunnel.as_ref(), &error)),
     }
 }
@@ -205,7 +215,10 @@ async fn greet(endpoint: Endpoint) -> Result<Link, Error> {
 fn is_transport(error: &ApiError) -> bool {
     matches!(
         error,
-        ApiError::HyperLegacyError { .. } | ApiError::HyperResponseError { .. } | ApiError::IOError { .. } | ApiError::RequestTimeoutError
+        ApiError::HyperLegacyError { .. }
+            | ApiError::HyperResponseError { .. }
+            | ApiError::IOError { .. }
+            | ApiError::RequestTimeoutError
     )
 }
 

@@ -38,7 +38,8 @@ impl Tunnel {
                 let (args, last) = (args.clone(), last.clone());
                 tokio::spawn(async move {
                     // Noted before the stream closes, so that it is there when the caller fails.
-                    let said = carry(&mut stream, &args).await.unwrap_or_else(|error| Some(format!("ssh: {error}")));
+                    let said =
+                        carry(&mut stream, &args).await.unwrap_or_else(|error| Some(format!("ssh: {error}")));
                     *locked(&last) = said;
                 });
             }
@@ -64,7 +65,9 @@ impl Drop for Tunnel {
 
 fn arguments(address: &str) -> Vec<String> {
     let (authority, socket) = address.split_once('/').unwrap_or((address, ""));
-    let mut args = ["-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=15"].map(String::from).to_vec();
+    let mut args = ["-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=15"]
+        .map(String::from)
+        .to_vec();
     let host = match authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()) {
         Some((host, port)) => {
             args.extend(["-p".into(), port.into()]);
@@ -72,7 +75,8 @@ fn arguments(address: &str) -> Vec<String> {
         }
         None => authority,
     };
-    let socket = if socket.is_empty() { String::new() } else { format!(" --host unix:///{}", shell_word(socket)) };
+    let socket =
+        if socket.is_empty() { String::new() } else { format!(" --host unix:///{}", shell_word(socket)) };
     args.extend(["--".into(), host.replace(['[', ']'], ""), format!("docker{socket} system dial-stdio")]);
     args
 }
@@ -82,7 +86,9 @@ async fn carry(stream: &mut UnixStream, args: &[String]) -> io::Result<Option<St
     // In a group of its own, so that Ctrl-C leaves linkfarm the means to remove its containers.
     command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     let mut ssh = command.kill_on_drop(true).spawn()?;
-    let (Some(mut stdin), Some(mut stdout), Some(mut stderr)) = (ssh.stdin.take(), ssh.stdout.take(), ssh.stderr.take()) else {
+    let (Some(mut stdin), Some(mut stdout), Some(mut stderr)) =
+        (ssh.stdin.take(), ssh.stdout.take(), ssh.stderr.take())
+    else {
         return Err(io::ErrorKind::BrokenPipe.into());
     };
     let (mut from, mut to) = stream.split();
@@ -109,6 +115,9 @@ mod tests {
     #[test]
     fn the_user_port_and_socket_reach_ssh() {
         let args = super::arguments("me@[::1]:2222/run/my engine.sock");
-        assert_eq!(args[7..], ["-p", "2222", "--", "me@::1", "docker --host unix:///'run/my engine.sock' system dial-stdio"]);
+        assert_eq!(
+            args[7..],
+            ["-p", "2222", "--", "me@::1", "docker --host unix:///'run/my engine.sock' system dial-stdio"]
+        );
     }
 }

@@ -18,7 +18,8 @@ use crate::{
 
 /// Whether this machine can make a Debian base without a registry.
 pub fn can_bootstrap() -> bool {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join("mmdebstrap").is_file())
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .any(|folder| folder.join("mmdebstrap").is_file())
 }
 
 impl Engine {
@@ -47,16 +48,24 @@ impl Engine {
         progress(&format!("pulling {reference}"));
         // Asked for no tag, the engine pulls them all.
         let untagged = !reference.rsplit('/').next().is_some_and(|name| name.contains(':'));
-        let options = CreateImageOptions { from_image: Some(reference.into()), tag: untagged.then(|| "latest".into()), ..Default::default() };
+        let options = CreateImageOptions {
+            from_image: Some(reference.into()),
+            tag: untagged.then(|| "latest".into()),
+            ..Default::default()
+        };
         let mut messages = self.client.patient_docker().await?.create_image(Some(options), None, None);
         while let Some(message) = messages.next().await {
-            let message = message.map_err(|error| match self.client.error(&format!("pull {reference}"), error) {
-                Error::Refused { action, cause } if ["denied", "auth"].iter().any(|word| cause.contains(word)) => {
-                    let cause = format!("{cause}. If it needs a login, fetch it first with `docker pull`");
+            let message =
+                message.map_err(|error| match self.client.error(&format!("pull {reference}"), error) {
                     Error::Refused { action, cause }
-                }
-                error => error,
-            })?;
+                        if ["denied", "auth"].iter().any(|word| cause.contains(word)) =>
+                    {
+                        let cause =
+                            format!("{cause}. If it needs a login, fetch it first with `docker pull`");
+                        Error::Refused { action, cause }
+                    }
+                    error => error,
+                })?;
             if let (Some(layer), Some("Pull complete")) = (message.id, message.status.as_deref()) {
                 progress(&format!("pulled layer {layer}"));
             }
@@ -73,7 +82,10 @@ impl Engine {
         command.args(apt_settings().await.iter().map(|setting| format!("--aptopt={setting}")));
         command.args(["--", suite, "-"]).stdin(Stdio::null()).stderr(Stdio::piped());
         // Not killed when this is dropped: it has mounts to undo, and ends soon by itself.
-        let mut child = command.stdout(archive.try_clone().map_err(Error::io(&action))?).spawn().map_err(Error::io(&action))?;
+        let mut child = command
+            .stdout(archive.try_clone().map_err(Error::io(&action))?)
+            .spawn()
+            .map_err(Error::io(&action))?;
         let mut tail = Tail::default();
         if let Some(stderr) = child.stderr.take() {
             let mut lines = BufReader::new(stderr).split(b'\n');
@@ -88,9 +100,17 @@ impl Engine {
         }
         std::io::Seek::rewind(&mut &archive).map_err(Error::io(&action))?;
         let body = body_try_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(archive), 1 << 20));
-        let options = CreateImageOptions { from_src: Some("-".into()), repo: Some(BASES.into()), tag: Some(suite.into()), ..Default::default() };
+        let options = CreateImageOptions {
+            from_src: Some("-".into()),
+            repo: Some(BASES.into()),
+            tag: Some(suite.into()),
+            ..Default::default()
+        };
         let imported = self.client.patient_docker().await?.create_image(Some(options), Some(body), None);
-        imported.try_collect::<Vec<_>>().await.map_err(|error| self.client.error("import the base image", error))?;
+        imported
+            .try_collect::<Vec<_>>()
+            .await
+            .map_err(|error| self.client.error("import the base image", error))?;
         self.existing(&format!("{BASES}:{suite}")).await.map(drop)
     }
 }
@@ -104,7 +124,8 @@ async fn apt_settings() -> Vec<String> {
 
 /// Settings that name a file or a program of this machine would mean nothing in the image.
 fn is_about_reach(setting: &str) -> bool {
-    const KEYS: [&str; 9] = ["check-", "max-", "min-", "retries", "force", "http::", "https::", "ftp::", "queue-"];
+    const KEYS: [&str; 9] =
+        ["check-", "max-", "min-", "retries", "force", "http::", "https::", "ftp::", "queue-"];
     let setting = setting.to_ascii_lowercase();
     let key = setting.strip_prefix("acquire::").unwrap_or_default();
     KEYS.iter().any(|start| key.starts_with(start)) && !key.contains(" \"/") && !key.contains("detect")

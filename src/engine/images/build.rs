@@ -66,7 +66,12 @@ impl Tail {
 }
 
 impl Engine {
-    pub(super) async fn ensure_built(&self, name: &str, build: &Build, progress: Progress<'_>) -> Result<Image, Error> {
+    pub(super) async fn ensure_built(
+        &self,
+        name: &str,
+        build: &Build,
+        progress: Progress<'_>,
+    ) -> Result<Image, Error> {
         if let Some(image) = self.image_by_id(&build.tag()).await? {
             return Ok(image);
         }
@@ -83,7 +88,13 @@ impl Engine {
     }
 
     /// Gives an image with no tag.
-    pub(super) async fn build(&self, name: &str, build: &Build, layers: Layers, progress: Progress<'_>) -> Result<Image, Error> {
+    pub(super) async fn build(
+        &self,
+        name: &str,
+        build: &Build,
+        layers: Layers,
+        progress: Progress<'_>,
+    ) -> Result<Image, Error> {
         let mut args = build.args.clone();
         if let Some(suite) = &build.suite {
             args.insert("BASE".into(), self.ensure_base(suite, progress).await?);

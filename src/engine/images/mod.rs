@@ -39,24 +39,35 @@ impl Engine {
         let found = match &spec.source {
             Source::Host => return Ok(None),
             Source::Image(reference) => self.image_by_id(reference).await?,
-            Source::Container(recipe) => self.image_by_id(&Build::of(recipe, &self.settings.images).tag()).await?,
+            Source::Container(recipe) => {
+                self.image_by_id(&Build::of(recipe, &self.settings.images).tag()).await?
+            }
         };
         let found = match found {
-            Some(parent) if !spec.packages.is_empty() => self.image_by_id(&Build::packages(&parent, &spec.packages).tag()).await?,
+            Some(parent) if !spec.packages.is_empty() => {
+                self.image_by_id(&Build::packages(&parent, &spec.packages).tag()).await?
+            }
             found => found,
         };
         Ok(found.map(|image| self.described(image, spec)))
     }
 
     /// The toolchain's image, built or pulled if the engine lacks it. `name` is only for messages.
-    pub async fn ensure_image(&self, name: &str, spec: &ToolchainSpec, progress: Progress<'_>) -> Result<Image, Error> {
+    pub async fn ensure_image(
+        &self,
+        name: &str,
+        spec: &ToolchainSpec,
+        progress: Progress<'_>,
+    ) -> Result<Image, Error> {
         let image = match &spec.source {
             Source::Host => return Err(Error::NoImage),
             Source::Image(reference) => match self.image_by_id(reference).await? {
                 Some(image) => image,
                 None => self.pull(reference, progress).await?,
             },
-            Source::Container(recipe) => self.ensure_built(name, &Build::of(recipe, &self.settings.images), progress).await?,
+            Source::Container(recipe) => {
+                self.ensure_built(name, &Build::of(recipe, &self.settings.images), progress).await?
+            }
         };
         self.with_packages(name, image, spec, progress).await
     }
@@ -66,7 +77,11 @@ impl Engine {
         // It becomes part of a request's path.
         let is_name = |c: char| c.is_ascii_alphanumeric() || "._-:/@".contains(c);
         if !id.chars().all(is_name) || !super::folder::is_inside(id) {
-            return Err(Error::Image { action: format!("look for {id:?}"), cause: "no image has such a name".into(), lines: Vec::new() });
+            return Err(Error::Image {
+                action: format!("look for {id:?}"),
+                cause: "no image has such a name".into(),
+                lines: Vec::new(),
+            });
         }
         let found = match self.client.docker().await?.inspect_image(id).await {
             Ok(found) => found,
@@ -82,7 +97,13 @@ impl Engine {
         }))
     }
 
-    async fn with_packages(&self, name: &str, image: Image, spec: &ToolchainSpec, progress: Progress<'_>) -> Result<Image, Error> {
+    async fn with_packages(
+        &self,
+        name: &str,
+        image: Image,
+        spec: &ToolchainSpec,
+        progress: Progress<'_>,
+    ) -> Result<Image, Error> {
         let image = match spec.packages.is_empty() {
             true => image,
             false => self.ensure_built(name, &Build::packages(&image, &spec.packages), progress).await?,

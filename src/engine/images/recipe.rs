@@ -27,7 +27,11 @@ impl Build {
     pub fn of(recipe: &Recipe, settings: &ImageSettings) -> Self {
         let declared = declared_args(&recipe.files);
         let takes_base = declared.contains_key("BASE") && !recipe.args.contains_key("BASE");
-        let suite = recipe.args.get("SUITE").or(declared.get("SUITE")).filter(|suite| takes_base && !suite.is_empty());
+        let suite = recipe
+            .args
+            .get("SUITE")
+            .or(declared.get("SUITE"))
+            .filter(|suite| takes_base && !suite.is_empty());
         let record = record(recipe, settings, &[]);
         Self {
             files: recipe.files.clone(),
@@ -50,10 +54,21 @@ impl Build {
     }
 
     fn apt_layer(parent: &Image, action: &str) -> Self {
-        let script = format!("{APT_UPDATE} && DEBIAN_FRONTEND=noninteractive apt-get -y {action} && apt-get clean");
-        let dockerfile = Blob::new(format!("FROM {}\nUSER root\nRUN {}\n", parent.id, serde_json::json!(["sh", "-c", script])));
+        let script =
+            format!("{APT_UPDATE} && DEBIAN_FRONTEND=noninteractive apt-get -y {action} && apt-get clean");
+        let dockerfile = Blob::new(format!(
+            "FROM {}\nUSER root\nRUN {}\n",
+            parent.id,
+            serde_json::json!(["sh", "-c", script])
+        ));
         let digest = short(dockerfile.digest());
-        Self { files: [("Dockerfile".into(), dockerfile)].into(), args: BTreeMap::new(), suite: None, record: None, digest }
+        Self {
+            files: [("Dockerfile".into(), dockerfile)].into(),
+            args: BTreeMap::new(),
+            suite: None,
+            record: None,
+            digest,
+        }
     }
 
     pub fn tag(&self) -> String {
@@ -66,11 +81,14 @@ impl Build {
 
     /// Whether apt is all that the Dockerfile fetches with, so that its packages say all about the image.
     pub fn is_only_packages(&self) -> bool {
-        const FETCHERS: [&str; 10] = ["curl", "wget", "git", "svn", "pip", "pip3", "conda", "spack", "ADD", "--from"];
+        const FETCHERS: [&str; 10] =
+            ["curl", "wget", "git", "svn", "pip", "pip3", "conda", "spack", "ADD", "--from"];
         self.files.values().all(|file| {
             let text = file.text();
             let code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-            !code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '-')).any(|word| FETCHERS.contains(&word))
+            !code
+                .flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '-'))
+                .any(|word| FETCHERS.contains(&word))
         })
     }
 
@@ -107,12 +125,18 @@ pub fn in_labels(labels: &HashMap<String, String>) -> Option<RecipeRecord> {
 /// The arguments that come before the Dockerfile's first `FROM`, with their defaults.
 fn declared_args(files: &Files) -> BTreeMap<String, String> {
     let text = files.get("Dockerfile").map(Blob::text).unwrap_or_default();
-    let instructions = text.trim_start_matches('\u{feff}').lines().filter_map(|line| line.trim().split_once(char::is_whitespace));
+    let instructions = text
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .filter_map(|line| line.trim().split_once(char::is_whitespace));
     instructions
         .take_while(|(word, _)| !word.eq_ignore_ascii_case("FROM"))
         .filter(|(word, _)| word.eq_ignore_ascii_case("ARG"))
         .flat_map(|(_, rest)| shlex::split(rest).unwrap_or_default())
-        .map(|arg| arg.split_once('=').map_or((arg.clone(), String::new()), |(name, value)| (name.into(), value.into())))
+        .map(|arg| {
+            arg.split_once('=')
+                .map_or((arg.clone(), String::new()), |(name, value)| (name.into(), value.into()))
+        })
         .collect()
 }
 

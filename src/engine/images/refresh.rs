@@ -20,12 +20,19 @@ const NO_APT: &str = "linkfarm: no apt";
 impl Engine {
     /// As [`Self::ensure_image`], with whatever is newer in the registry or in Debian. On an error the
     /// toolchain keeps the image that it had.
-    pub async fn refresh_image(&self, name: &str, spec: &ToolchainSpec, progress: Progress<'_>) -> Result<Image, Error> {
+    pub async fn refresh_image(
+        &self,
+        name: &str,
+        spec: &ToolchainSpec,
+        progress: Progress<'_>,
+    ) -> Result<Image, Error> {
         let image = match &spec.source {
             Source::Host => return Err(Error::NoImage),
             Source::Image(reference) if reference.starts_with("sha256:") => self.existing(reference).await?,
             Source::Image(reference) => self.pull(reference, progress).await?,
-            Source::Container(recipe) => self.renew(name, &Build::of(recipe, &self.settings.images), progress).await?,
+            Source::Container(recipe) => {
+                self.renew(name, &Build::of(recipe, &self.settings.images), progress).await?
+            }
         };
         let image = match spec.packages.is_empty() {
             true => image,
@@ -60,7 +67,13 @@ impl Engine {
     }
 
     /// How many packages have a newer version, if apt can tell.
-    async fn outdated(&self, name: &str, image: &Image, build: &Build, progress: Progress<'_>) -> Result<Option<usize>, Error> {
+    async fn outdated(
+        &self,
+        name: &str,
+        image: &Image,
+        build: &Build,
+        progress: Progress<'_>,
+    ) -> Result<Option<usize>, Error> {
         progress("looking for newer packages");
         let latest = if build.args.values().any(|value| value == "latest") { "yes" } else { "no" };
         let script = format!("{APT_UPDATE} || exit\nLATEST={latest}\n{}", include_str!("outdated.sh"));
@@ -72,11 +85,15 @@ impl Engine {
     async fn ask_apt(&self, name: &str, image: &Image, script: &str) -> Result<Option<String>, Error> {
         let body = ContainerCreateBody {
             user: Some("0:0".into()),
-            env: Some(proxies().map(|(name, value)| format!("{name}={value}")).chain(["LC_ALL=C".into()]).collect()),
+            env: Some(
+                proxies().map(|(name, value)| format!("{name}={value}")).chain(["LC_ALL=C".into()]).collect(),
+            ),
             host_config: Some(HostConfig { network_mode: Some("host".into()), ..HostConfig::default() }),
             ..ContainerCreateBody::default()
         };
-        let script = format!("exec 2>&1\ncommand -v apt-get >/dev/null || exec echo {NO_APT}\n(\n{script}\n)\n[ $? = 0 ] && echo {DONE}");
+        let script = format!(
+            "exec 2>&1\ncommand -v apt-get >/dev/null || exec echo {NO_APT}\n(\n{script}\n)\n[ $? = 0 ] && echo {DONE}"
+        );
         let output = self.client.start_container(&image.id, &script, body).await?.output().await;
         match output.lines().last() {
             Some(DONE) => Ok(Some(output)),

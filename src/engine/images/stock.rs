@@ -34,7 +34,8 @@ impl OwnImage {
 
 /// Podman puts a registry's name in front of every tag.
 fn is_in(tag: &str, repository: &str) -> bool {
-    let tag = ["localhost/", "docker.io/"].iter().find_map(|registry| tag.strip_prefix(registry)).unwrap_or(tag);
+    let tag =
+        ["localhost/", "docker.io/"].iter().find_map(|registry| tag.strip_prefix(registry)).unwrap_or(tag);
     tag.split_once(':').is_some_and(|(name, _)| name == repository)
 }
 
@@ -42,13 +43,20 @@ impl Engine {
     /// Newest first. The tags decide, because an image that a user builds on top inherits the labels.
     pub async fn own_images(&self) -> Result<Vec<OwnImage>, Error> {
         let listed = self.client.docker().await?.list_images(None::<ListImagesOptions>).await;
-        let images = listed.map_err(|error| self.client.error("list images", error))?.into_iter().map(|image| OwnImage {
-            tags: image.repo_tags.into_iter().filter(|tag| is_in(tag, TOOLCHAINS) || is_in(tag, BASES)).collect(),
-            bytes: image.size.unsigned_abs(),
-            created: jiff::Timestamp::from_second(image.created).unwrap_or_default(),
-            recipe: recipe::in_labels(&image.labels),
-            id: image.id,
-        });
+        let images =
+            listed.map_err(|error| self.client.error("list images", error))?.into_iter().map(|image| {
+                OwnImage {
+                    tags: image
+                        .repo_tags
+                        .into_iter()
+                        .filter(|tag| is_in(tag, TOOLCHAINS) || is_in(tag, BASES))
+                        .collect(),
+                    bytes: image.size.unsigned_abs(),
+                    created: jiff::Timestamp::from_second(image.created).unwrap_or_default(),
+                    recipe: recipe::in_labels(&image.labels),
+                    id: image.id,
+                }
+            });
         let mut images: Vec<_> = images.filter(|image| !image.tags.is_empty()).collect();
         images.sort_by_key(|image| std::cmp::Reverse(image.created));
         Ok(images)
@@ -85,7 +93,12 @@ impl Engine {
         let mut names = Vec::new();
         for spec in specs {
             let ids = self.images_of(spec).await?;
-            names.extend(own.iter().filter(|image| ids.contains(&image.id)).flat_map(|image| &image.tags).map(String::as_str));
+            names.extend(
+                own.iter()
+                    .filter(|image| ids.contains(&image.id))
+                    .flat_map(|image| &image.tags)
+                    .map(String::as_str),
+            );
             if let Source::Image(reference) = &spec.source {
                 names.push(reference);
             }
@@ -93,7 +106,8 @@ impl Engine {
         let action = format!("write {}", path.display());
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let readable = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-        let partial = tempfile::Builder::new().permissions(readable).tempfile_in(folder).map_err(Error::io(&action))?;
+        let partial =
+            tempfile::Builder::new().permissions(readable).tempfile_in(folder).map_err(Error::io(&action))?;
         let mut file = tokio::fs::File::from_std(partial.reopen().map_err(Error::io(&action))?);
         let mut chunks = self.client.patient_docker().await?.export_images(&names);
         while let Some(chunk) = chunks.next().await {
@@ -110,7 +124,8 @@ impl Engine {
         let file = tokio::fs::File::open(path).await.map_err(Error::io(&action))?;
         let options = ImportImageOptions { quiet: true, ..ImportImageOptions::default() };
         let docker = self.client.patient_docker().await?;
-        let mut messages = docker.import_image_stream(options, ReaderStream::with_capacity(file, 1 << 20), None);
+        let mut messages =
+            docker.import_image_stream(options, ReaderStream::with_capacity(file, 1 << 20), None);
         let mut names = Vec::new();
         while let Some(message) = messages.next().await {
             let text = message.map_err(|error| self.client.error(&action, error))?.stream.unwrap_or_default();

@@ -63,12 +63,21 @@ impl Pool {
     /// Prefers a worker that already has the shell, or else the one that was used last.
     fn take(&self, image: &str, mounts: &[PathBuf], step: &Step, role: Role) -> Option<Worker> {
         let mut idle = locked(&self.idle);
-        let fit = idle.iter().enumerate().filter(|(_, worker)| worker.image == image && worker.mounts == mounts);
-        let (at, _) = fit.max_by_key(|(_, worker)| worker.shells.get(&role).map(|shell| shell.holds(&step.kept)))?;
+        let fit =
+            idle.iter().enumerate().filter(|(_, worker)| worker.image == image && worker.mounts == mounts);
+        let (at, _) =
+            fit.max_by_key(|(_, worker)| worker.shells.get(&role).map(|shell| shell.holds(&step.kept)))?;
         Some(idle.remove(at))
     }
 
-    async fn attempt(&self, worker: Option<Worker>, image: &str, mounts: &[PathBuf], step: &Step, role: Role) -> Result<StepResult, Error> {
+    async fn attempt(
+        &self,
+        worker: Option<Worker>,
+        image: &str,
+        mounts: &[PathBuf],
+        step: &Step,
+        role: Role,
+    ) -> Result<StepResult, Error> {
         let mut worker = match worker {
             Some(worker) => worker,
             None => Worker {
@@ -86,7 +95,9 @@ impl Pool {
         let (result, counters) = shell.run(step, &worker.sandbox.scratch).await?;
         // A worker is kept only while its counters are zero, so whatever they count was this step.
         match counters {
-            Some(Counters { memory_kills: 1.., .. }) => return Err(Error::OutOfMemory(self.limits.memory_bytes)),
+            Some(Counters { memory_kills: 1.., .. }) => {
+                return Err(Error::OutOfMemory(self.limits.memory_bytes));
+            }
             Some(Counters { refused_forks: 1.., .. }) if !result.succeeded() => {
                 return Err(Error::TooManyProcesses(self.limits.processes));
             }

@@ -111,7 +111,9 @@ pub fn read(stdout: &mut Parts, stderr: &Parts) -> Result<Option<Reply>, Malform
     let fields = head.strip_suffix(b"\0").ok_or(Malformed::Garbled)?.split(|byte| *byte == 0);
     let fields: Vec<_> = fields.map(|field| str::from_utf8(field).ok().map(String::from)).collect();
     let [status, kills, refusals, names @ ..] = fields.as_slice() else { return Err(Malformed::Garbled) };
-    let number = |field: &Option<String>| field.as_ref().and_then(|text| text.parse::<u64>().ok()).ok_or(Malformed::Garbled);
+    let number = |field: &Option<String>| {
+        field.as_ref().and_then(|text| text.parse::<u64>().ok()).ok_or(Malformed::Garbled)
+    };
     let status = u8::try_from(number(status)?).map_err(|_| Malformed::Garbled)?.into();
     let counters = Counters { memory_kills: number(kills)?, refused_forks: number(refusals)? };
     let Some([.., last]) = stdout.done.get(..HEAD + names.len() + 2) else { return Ok(None) };
@@ -119,7 +121,8 @@ pub fn read(stdout: &mut Parts, stderr: &Parts) -> Result<Option<Reply>, Malform
         return Err(Malformed::Garbled);
     }
     let contents = stdout.done.drain(HEAD + 1..);
-    let files = names.iter().zip(contents).filter_map(|(name, bytes)| Some((name.clone()?, Blob::new(bytes))));
+    let files =
+        names.iter().zip(contents).filter_map(|(name, bytes)| Some((name.clone()?, Blob::new(bytes))));
     Ok(Some(Reply { status, counters, files: files.collect() }))
 }
 
@@ -143,17 +146,22 @@ mod tests {
     }
 
     fn stream(output: &[u8], status: u8, files: &Files) -> Vec<u8> {
-        let head = format!("{status}\x001\x002\0") + &files.keys().map(|name| format!("{name}\0")).collect::<String>();
+        let head = format!("{status}\x001\x002\0")
+            + &files.keys().map(|name| format!("{name}\0")).collect::<String>();
         let parts = [b"late", output, head.as_bytes()].into_iter().chain(files.values().map(Blob::bytes));
         parts.chain([&b""[..]]).flat_map(|part| [part, MARK.as_bytes()].concat()).collect()
     }
 
     /// Bytes that often hold a piece of the mark.
     fn bytes() -> impl Strategy<Value = Vec<u8>> {
-        let piece = prop_oneof![any::<u8>().prop_map(|byte| vec![byte]), Just(b"<the ".to_vec()), Just(b"ark>".to_vec())];
-        collection::vec(piece, 0..40).prop_map(|pieces| pieces.concat()).prop_filter("no mark", |bytes| {
-            memmem::find(bytes, MARK.as_bytes()).is_none()
-        })
+        let piece = prop_oneof![
+            any::<u8>().prop_map(|byte| vec![byte]),
+            Just(b"<the ".to_vec()),
+            Just(b"ark>".to_vec())
+        ];
+        collection::vec(piece, 0..40)
+            .prop_map(|pieces| pieces.concat())
+            .prop_filter("no mark", |bytes| memmem::find(bytes, MARK.as_bytes()).is_none())
     }
 
     fn files() -> impl Strategy<Value = Files> {

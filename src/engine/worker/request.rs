@@ -32,7 +32,10 @@ pub fn folders(step: &Step) -> String {
 
 /// The inputs that travel as plain bytes, each with the shell's word for its place.
 pub fn large_inputs(step: &Step) -> impl Iterator<Item = (String, &Blob)> {
-    step.inputs.iter().filter(|(_, blob)| blob.bytes().len() > INLINE_BYTES).map(|(path, blob)| (here(path), blob))
+    step.inputs
+        .iter()
+        .filter(|(_, blob)| blob.bytes().len() > INLINE_BYTES)
+        .map(|(path, blob)| (here(path), blob))
 }
 
 /// Writes the small inputs, and completes the folder once the large and the kept ones are there.

@@ -44,12 +44,18 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub async fn start(client: &Arc<Client>, image: &str, mounts: &[PathBuf], limits: &Limits) -> Result<Self, Error> {
+    pub async fn start(
+        client: &Arc<Client>,
+        image: &str,
+        mounts: &[PathBuf],
+        limits: &Limits,
+    ) -> Result<Self, Error> {
         let mut scratch = vec![WORK, TEMP, "/dev/shm", "/tmp"];
         scratch.retain(|folder| !mounts.iter().any(|mount| mount.starts_with(folder)));
         let builder = builder(client, mounts).await?;
         let options = |mode| format!("rw,exec,nosuid,nodev,mode={mode},size={}", limits.memory_bytes);
-        let mut tmpfs: HashMap<_, _> = scratch.iter().map(|folder| (folder.to_string(), options("0777"))).collect();
+        let mut tmpfs: HashMap<_, _> =
+            scratch.iter().map(|folder| (folder.to_string(), options("0777"))).collect();
         tmpfs.insert(KEPT.rsplit_once('/').map_or(KEPT, |(parent, _)| parent).into(), options("1777"));
         scratch.push("/dev/mqueue");
         let mount = |path: &PathBuf| Mount {
@@ -86,9 +92,17 @@ impl Sandbox {
     }
 
     /// Starts a process in the sandbox, and gives its id and its streams.
-    pub async fn exec(&self, role: Role, config: ExecConfig) -> Result<(String, AttachContainerResults), Error> {
+    pub async fn exec(
+        &self,
+        role: Role,
+        config: ExecConfig,
+    ) -> Result<(String, AttachContainerResults), Error> {
         let config = ExecConfig {
-            user: Some(if role == Role::Builder { self.builder.clone() } else { format!("{RUNNER}:{RUNNER}") }),
+            user: Some(if role == Role::Builder {
+                self.builder.clone()
+            } else {
+                format!("{RUNNER}:{RUNNER}")
+            }),
             attach_stdin: Some(true),
             attach_stdout: Some(true),
             attach_stderr: Some(true),
@@ -96,11 +110,17 @@ impl Sandbox {
             ..config
         };
         let Container { docker, name, client, .. } = &self.container;
-        let options = bollard::exec::StartExecOptions { tty: config.tty == Some(true), output_capacity: Some(1 << 16), detach: false };
+        let options = bollard::exec::StartExecOptions {
+            tty: config.tty == Some(true),
+            output_capacity: Some(1 << 16),
+            detach: false,
+        };
         let failed = |error| client.error("start a shell in a worker", error);
         let id = docker.create_exec(name, config).await.map_err(failed)?.id;
         match docker.start_exec(&id, Some(options)).await.map_err(failed)? {
-            StartExecResults::Attached { output, input } => Ok((id, AttachContainerResults { output, input })),
+            StartExecResults::Attached { output, input } => {
+                Ok((id, AttachContainerResults { output, input }))
+            }
             StartExecResults::Detached => Err(Error::WorkerLost("its shell has no streams".into())),
         }
     }
@@ -108,7 +128,8 @@ impl Sandbox {
 
 /// The builder's user: its own, unless only the owner may read a mounted folder.
 async fn builder(client: &Client, mounts: &[PathBuf]) -> Result<String, Error> {
-    let private = mounts.iter().filter_map(|path| path.metadata().ok()).find(|folder| folder.mode() & 0o4 == 0);
+    let private =
+        mounts.iter().filter_map(|path| path.metadata().ok()).find(|folder| folder.mode() & 0o4 == 0);
     Ok(match private {
         None => format!("{BUILDER}:{BUILDER}"),
         // A rootless engine shows its user's files as root's.

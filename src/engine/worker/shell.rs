@@ -63,7 +63,11 @@ impl Shell {
     }
 
     /// Runs the step in the folder as it was laid out. With no reply it timed out, and is still running.
-    pub async fn run(&mut self, step: &Step, scratch: &[&str]) -> Result<(StepResult, Option<reply::Counters>), Error> {
+    pub async fn run(
+        &mut self,
+        step: &Step,
+        scratch: &[&str],
+    ) -> Result<(StepResult, Option<reply::Counters>), Error> {
         let mut exchange = self.send(&request::run(step, &self.limits, scratch)).await?;
         self.await_marks(&mut exchange, 1).await?;
         let deadline = Instant::now() + step.timeout.min(Duration::from_secs(1 << 30));
@@ -127,7 +131,9 @@ impl Shell {
     async fn send(&mut self, commands: &str) -> Result<Exchange, Error> {
         let mark = nonce();
         self.write(format!("mark={mark}\n{commands}").as_bytes()).await?;
-        let parts = || Parts::new(&mark, self.limits.output_bytes, self.limits.file_bytes.saturating_mul(2).max(1 << 20));
+        let parts = || {
+            Parts::new(&mark, self.limits.output_bytes, self.limits.file_bytes.saturating_mul(2).max(1 << 20))
+        };
         Ok(Exchange { stdout: parts(), stderr: parts() })
     }
 

@@ -45,7 +45,13 @@ impl Drop for RawMode {
 }
 
 /// Runs the step's command on standard input and output, with no limit on time. Gives its exit code.
-pub async fn interact(client: &Arc<Client>, image: &str, mounts: &[PathBuf], limits: &Limits, step: &Step) -> Result<i32, Error> {
+pub async fn interact(
+    client: &Arc<Client>,
+    image: &str,
+    mounts: &[PathBuf],
+    limits: &Limits,
+    step: &Step,
+) -> Result<i32, Error> {
     let sandbox = Sandbox::start(client, image, mounts, limits).await?;
     let mut shell = Shell::start(&sandbox, Role::Builder, limits).await?;
     shell.lay_out(step).await?;
@@ -57,7 +63,8 @@ pub async fn interact(client: &Arc<Client>, image: &str, mounts: &[PathBuf], lim
     let usual = [("LC_ALL", "C"), ("TMPDIR", TEMP), ("HOME", TEMP), ("TERM", term)];
     let env = usual.into_iter().chain(step.env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
     let env = env.map(|(name, value)| format!("{name}={value}")).collect();
-    let config = ExecConfig { cmd: Some(step.argv.clone()), env: Some(env), tty: Some(tty), ..ExecConfig::default() };
+    let config =
+        ExecConfig { cmd: Some(step.argv.clone()), env: Some(env), tty: Some(tty), ..ExecConfig::default() };
     let (id, streams) = sandbox.exec(Role::Builder, config).await?;
     let docker = &sandbox.container.docker;
     if let Some(signal) = relay(docker, &id, streams, tty).await.map_err(Error::io("use the terminal"))? {
@@ -65,7 +72,8 @@ pub async fn interact(client: &Arc<Client>, image: &str, mounts: &[PathBuf], lim
     }
     // The engine may end the streams a moment before it has the exit code.
     for _ in 0..50 {
-        let exec = docker.inspect_exec(&id).await.map_err(|error| client.error("say how the shell ended", error))?;
+        let exec =
+            docker.inspect_exec(&id).await.map_err(|error| client.error("say how the shell ended", error))?;
         if let (Some(false), Some(code)) = (exec.running, exec.exit_code) {
             return Ok(code.try_into().unwrap_or(i32::MAX));
         }
@@ -75,9 +83,15 @@ pub async fn interact(client: &Arc<Client>, image: &str, mounts: &[PathBuf], lim
 }
 
 /// Copies both ways until the command ends, or until a signal comes, which it gives.
-async fn relay(docker: &Docker, id: &str, streams: AttachContainerResults, tty: bool) -> io::Result<Option<SignalKind>> {
+async fn relay(
+    docker: &Docker,
+    id: &str,
+    streams: AttachContainerResults,
+    tty: bool,
+) -> io::Result<Option<SignalKind>> {
     let AttachContainerResults { mut output, mut input } = streams;
-    let (mut resized, mut terminated) = (signal(SignalKind::window_change())?, signal(SignalKind::terminate())?);
+    let (mut resized, mut terminated) =
+        (signal(SignalKind::window_change())?, signal(SignalKind::terminate())?);
     let _raw = tty.then(RawMode::enter).transpose()?;
     let typing = async {
         // A command that has stopped reading may still have more to say.
