@@ -1,0 +1,136 @@
+//! The one run of the whole corpus that these tests share.
+
+use std::{collections::BTreeSet, env, io::Write, sync::OnceLock};
+
+use serde_json::Value;
+
+use super::{case_names, case_toml, table, text};
+use crate::support::{Scratch, list, need_docker, need_program};
+
+/// `all` for every toolchain that the tables name, or a comma list.
+const CHOICE: &str = "LINKFARM_TEST_TOOLCHAINS";
+
+const DEFAULTS: &str = "gcc-11,gcc-12,clang-upstream,rocm";
+
+/// Each floating toolchain, the rows that were measured on it, and its major version then.
+const FLOATING: [(&str, &str, &str); 2] = [("clang-upstream", "clang-23", "23"), ("rocm", "rocm", "21")];
+
+pub struct Corpus {
+    pub cases: Vec<String>,
+    pub run: Value,
+    toolchains: String,
+}
+
+impl Corpus {
+    /// On the toolchains that the environment chooses, else the default ones, else the host's gcc.
+    pub fn get() -> Option<&'static Self> {
+        static CHOSEN: OnceLock<Corpus> = OnceLock::new();
+        let toolchains = match env::var(CHOICE) {
+            Ok(choice) if choice == "all" => Self::measured_toolchains(),
+            Ok(choice) if !choice.is_empty() => choice,
+            _ if need_docker() => return Some(Self::defaults()),
+            _ if need_program("g++") => "host-gcc".into(),
+            _ => return None,
+        };
+        Some(CHOSEN.get_or_init(|| Self::build(toolchains)))
+    }
+
+    pub fn defaults() -> &'static Self {
+        static DEFAULT: OnceLock<Corpus> = OnceLock::new();
+        DEFAULT.get_or_init(|| Self::build(DEFAULTS.into()))
+    }
+
+    fn measured_toolchains() -> String {
+        let rows = case_names().into_iter().flat_map(|case| table::read(&case));
+        let names: BTreeSet<_> = rows.map(|row| row.toolchain).collect();
+        Vec::from_iter(names).join(",")
+    }
+
+    fn build(toolchains: String) -> Self {
+        let mut cases = case_names();
+        if toolchains.split(',').all(|name| name.starts_with("host-")) {
+            cases.retain(|case| unit_toolchains(case).is_empty());
+        }
+        let mut corpus = Self { cases, run: Value::Null, toolchains };
+        corpus.run = corpus.run_again();
+        for name in corpus.toolchains().filter(|name| corpus.has_moved(name)) {
+            let version = &corpus.run["toolchains"][name]["version"];
+            // Written past the harness, which hides what a passing test prints.
+            let note = format!("NOTE: {name} is now {version}, which tests/measured/ lacks\n");
+            std::io::stderr().write_all(note.as_bytes()).unwrap();
+        }
+        corpus
+    }
+
+    pub fn run_again(&self) -> Value {
+        let scratch = Scratch::new();
+        for case in &self.cases {
+            scratch.case(case);
+        }
+        let ended = scratch.run(&["run", "--json", "--toolchain", &self.toolchains]);
+        // Unexpected and indeterminate cells are reported one by one, not through the exit code.
+        assert!(!ended.stdout.is_empty(), "exit {:?}:\n{}", ended.code, ended.stderr);
+        ended.json()
+    }
+
+    pub fn cells(&self) -> &[Value] {
+        list(&self.run["cells"])
+    }
+
+    pub fn toolchains(&self) -> impl Iterator<Item = &str> {
+        self.toolchains.split(',')
+    }
+
+    pub fn is_host(&self, toolchain: &str) -> bool {
+        self.run["toolchains"][toolchain]["host"] == true
+    }
+
+    fn major(&self, toolchain: &str) -> Option<&str> {
+        let version = self.run["toolchains"][toolchain]["version"].as_str()?;
+        version.split('.').next().filter(|major| !major.is_empty())
+    }
+
+    fn has_moved(&self, toolchain: &str) -> bool {
+        let then = FLOATING.iter().find(|(name, ..)| *name == toolchain).map(|(.., major)| *major);
+        then.zip(self.major(toolchain)).is_some_and(|(then, now)| then != now)
+    }
+
+    fn takes_moved_unit(&self, case: &str) -> bool {
+        unit_toolchains(case).iter().any(|name| self.has_moved(name))
+    }
+
+    /// Whether a cell's compilers are still those that its rules were written for.
+    pub fn is_steady(&self, id: &str) -> bool {
+        let parts: Vec<_> = id.split('/').collect();
+        !self.has_moved(parts[2]) && !self.takes_moved_unit(parts[0])
+    }
+
+    /// The toolchains of this run that must agree with a case's rows for `measured`.
+    pub fn standing_for(&self, case: &str, measured: &str) -> Vec<&str> {
+        let rows_of = |name: &str| match FLOATING.iter().find(|(floating, ..)| *floating == name) {
+            Some((_, rows, _)) => (*rows).to_owned(),
+            None if self.is_host(name) => {
+                let family = self.run["toolchains"][name]["family"].as_str();
+                format!("{}-{}", family.unwrap_or_default(), self.major(name).unwrap_or_default())
+            }
+            None => name.to_owned(),
+        };
+        let standing = self.toolchains().filter(|name| rows_of(name) == measured && !self.has_moved(name));
+        standing.filter(|_| !self.takes_moved_unit(case)).collect()
+    }
+
+    /// A cell of this run, unless its compiler has moved on since it was measured.
+    #[track_caller]
+    pub fn steady(&self, id: &str) -> Option<&Value> {
+        let cell = crate::support::cell(&self.run, id);
+        self.is_steady(text(&cell["id"])).then_some(cell)
+    }
+}
+
+/// The toolchains that compile single units of a case, whatever the cell's is.
+fn unit_toolchains(case: &str) -> Vec<String> {
+    let description = case_toml(case);
+    let units =
+        description.get("unit").and_then(toml::Value::as_table).into_iter().flat_map(|units| units.values());
+    units.filter_map(|unit| Some(unit.get("toolchain")?.as_str()?.to_owned())).collect()
+}
