@@ -23,7 +23,7 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use self::{cache::Cache, docker::Client, host::Host, worker::Pool};
 pub use self::{
-    docker::DockerInfo,
+    docker::{DockerInfo, sweep},
     error::Error,
     images::{Image, OwnImage, can_bootstrap},
 };

@@ -3,7 +3,7 @@
 use super::Error;
 use crate::model::{Limits, Status, StepResult};
 
-const SIGKILL: i32 = 128 + 9;
+pub const SIGKILL: i32 = 128 + 9;
 const SIGXFSZ: i32 = 128 + 25;
 
 /// The C library's words for what ran out. Steps run in the C locale, so they are always these.

@@ -1,10 +1,6 @@
 //! Containers that last only as long as the connection to them.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, atomic::Ordering},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use bollard::{
     Docker,
@@ -15,9 +11,10 @@ use bollard::{
     },
 };
 use futures_util::{StreamExt, future::join_all};
+use tokio::io::AsyncWriteExt;
 
-use super::{Client, is_missing};
-use crate::engine::{Error, nonce};
+use super::{Client, Sweeper, is_missing};
+use crate::engine::{Error, locked, nonce};
 
 /// Its value tells one linkfarm process's containers from another's.
 const OWNER_LABEL: &str = "linkfarm.owner";
@@ -71,7 +68,7 @@ impl Client {
             return Err(Error::Stopped);
         }
         let docker = self.docker().await?;
-        self.made_containers.store(true, Ordering::Relaxed);
+        locked(&self.sweeper).get_or_insert_with(|| Sweeper::start(&self.owner));
         let (name, image) = (format!("linkfarm-{:.16}", nonce()), body.image.clone().unwrap_or_default());
         let options =
             CreateContainerOptions { name: Some(name.clone()), ..CreateContainerOptions::default() };
@@ -120,6 +117,12 @@ impl Client {
 }
 
 impl Container {
+    /// Ends the container's input, as dropping it would.
+    pub async fn hang_up(&self) {
+        // It fails only if the connection is gone, which has the same effect.
+        self.streams.lock().await.input.shutdown().await.ok();
+    }
+
     /// All that the container prints, on both streams, until it ends.
     pub async fn output(self) -> String {
         let mut streams = self.streams.into_inner();

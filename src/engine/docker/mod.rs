@@ -3,12 +3,10 @@
 mod container;
 mod endpoint;
 mod ssh;
+mod sweeper;
 
 use std::{
-    sync::{
-        Mutex, OnceLock,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Mutex, OnceLock},
     time::Duration,
 };
 
@@ -19,8 +17,8 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-pub use self::container::Container;
-use self::{endpoint::Endpoint, ssh::Tunnel};
+pub use self::{container::Container, sweeper::sweep};
+use self::{endpoint::Endpoint, ssh::Tunnel, sweeper::Sweeper};
 use super::{Error, locked, nonce};
 
 /// For an engine to begin its answer to an ordinary request, in seconds.
@@ -55,7 +53,8 @@ pub struct Client {
     owner: String,
     /// Shared while a container is being made, and exclusive to shut down. Holds whether that has happened.
     stopped: RwLock<bool>,
-    made_containers: AtomicBool,
+    /// There from the first container on.
+    sweeper: Mutex<Option<Sweeper>>,
     gone_since: Mutex<Option<Instant>>,
     first_failure: OnceLock<(Instant, Error)>,
 }
@@ -72,7 +71,7 @@ impl Client {
             link: OnceCell::new(),
             owner: nonce(),
             stopped: RwLock::new(false),
-            made_containers: AtomicBool::new(false),
+            sweeper: Mutex::default(),
             gone_since: Mutex::default(),
             first_failure: OnceLock::new(),
         }
@@ -163,8 +162,11 @@ impl Client {
     pub async fn shutdown(&self) {
         let removal = async {
             *self.stopped.write().await = true;
-            if self.made_containers.swap(false, Ordering::Relaxed) {
-                self.remove_containers(&self.owner).await.ok();
+            let sweeper = locked(&self.sweeper).take();
+            if let Some(sweeper) = sweeper
+                && self.remove_containers(&self.owner).await.is_ok()
+            {
+                sweeper.dismiss().await;
             }
         };
         // An engine that does not answer removes them itself, when it sees their input end.

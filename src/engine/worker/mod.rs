@@ -14,7 +14,6 @@ use std::{
 
 pub use self::terminal::interact;
 use self::{
-    reply::Counters,
     sandbox::{Role, Sandbox},
     shell::Shell,
 };
@@ -91,26 +90,13 @@ impl Pool {
             Entry::Occupied(shell) => shell.into_mut(),
             Entry::Vacant(place) => place.insert(Shell::start(&worker.sandbox, role, &self.limits).await?),
         };
-        shell.lay_out(step).await?;
-        let (result, counters) = shell.run(step, &worker.sandbox.scratch).await?;
-        // A worker is kept only while its counters are zero, so whatever they count was this step.
-        match counters {
-            Some(Counters { memory_kills: 1.., .. }) => {
-                return Err(Error::OutOfMemory(self.limits.memory_bytes));
+        let (result, reusable) = shell.run(&worker.sandbox, step).await?;
+        if reusable {
+            let mut idle = locked(&self.idle);
+            idle.push(worker);
+            if idle.len() > self.most_idle {
+                idle.remove(0);
             }
-            Some(Counters { refused_forks: 1.., .. }) if !result.succeeded() => {
-                return Err(Error::TooManyProcesses(self.limits.processes));
-            }
-            Some(Counters { refused_forks: 0, .. }) => {
-                let mut idle = locked(&self.idle);
-                idle.push(worker);
-                if idle.len() > self.most_idle {
-                    idle.remove(0);
-                }
-            }
-            // A timeout says something about the command only if the engine was there to report its end.
-            None => self.client.ping().await?,
-            Some(_) => {}
         }
         Ok(result)
     }

@@ -3,8 +3,8 @@
 //! With `|` for the step's mark and `0` for a zero byte, a reply is:
 //!
 //! ```text
-//! standard output:  | output | status0 kills0 refusals0 name0 name0 | contents | contents | |
-//! standard error:   | errors | |
+//! standard output:  | output | status0 kills0 refusals0 ./name0 ./name0 | contents | contents | surroundings |
+//! standard error:   | errors |
 //! ```
 //!
 //! A dead engine looks like a clean end of stream, so nothing short of the last mark is a reply.
@@ -45,6 +45,8 @@ pub struct Reply {
     /// Since the container started: processes killed for memory, and forks refused.
     pub counters: Counters,
     pub files: Files,
+    /// What a program could have changed for the next one. Empty after other commands.
+    pub surroundings: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -107,7 +109,7 @@ impl Parts {
 
 /// The reply in a worker's two streams, or `None` while more must come. It takes the files out of `stdout`.
 pub fn read(stdout: &mut Parts, stderr: &Parts) -> Result<Option<Reply>, Malformed> {
-    let Some(head) = stdout.done.get(HEAD).filter(|_| stderr.marks() > HEAD) else { return Ok(None) };
+    let Some(head) = stdout.done.get(HEAD).filter(|_| stderr.marks() > OUTPUT) else { return Ok(None) };
     let fields = head.strip_suffix(b"\0").ok_or(Malformed::Garbled)?.split(|byte| *byte == 0);
     let fields: Vec<_> = fields.map(|field| str::from_utf8(field).ok().map(String::from)).collect();
     let [status, kills, refusals, names @ ..] = fields.as_slice() else { return Err(Malformed::Garbled) };
@@ -117,13 +119,13 @@ pub fn read(stdout: &mut Parts, stderr: &Parts) -> Result<Option<Reply>, Malform
     let status = u8::try_from(number(status)?).map_err(|_| Malformed::Garbled)?.into();
     let counters = Counters { memory_kills: number(kills)?, refused_forks: number(refusals)? };
     let Some([.., last]) = stdout.done.get(..HEAD + names.len() + 2) else { return Ok(None) };
-    if !last.is_empty() {
-        return Err(Malformed::Garbled);
-    }
+    let surroundings = last.clone();
     let contents = stdout.done.drain(HEAD + 1..);
-    let files =
-        names.iter().zip(contents).filter_map(|(name, bytes)| Some((name.clone()?, Blob::new(bytes))));
-    Ok(Some(Reply { status, counters, files: files.collect() }))
+    let files = names
+        .iter()
+        .zip(contents)
+        .filter_map(|(name, bytes)| Some((name.as_ref()?.strip_prefix("./")?.to_owned(), Blob::new(bytes))));
+    Ok(Some(Reply { status, counters, files: files.collect(), surroundings }))
 }
 
 #[cfg(test)]
@@ -142,14 +144,14 @@ mod tests {
     }
 
     fn reply(stdout: &[u8], chunk: usize) -> Result<Option<Reply>, Malformed> {
-        read(&mut parts(stdout, chunk)?, &parts(MARK.repeat(3).as_bytes(), chunk)?)
+        read(&mut parts(stdout, chunk)?, &parts(MARK.repeat(2).as_bytes(), chunk)?)
     }
 
     fn stream(output: &[u8], status: u8, files: &Files) -> Vec<u8> {
         let head = format!("{status}\x001\x002\0")
-            + &files.keys().map(|name| format!("{name}\0")).collect::<String>();
+            + &files.keys().map(|name| format!("./{name}\0")).collect::<String>();
         let parts = [b"late", output, head.as_bytes()].into_iter().chain(files.values().map(Blob::bytes));
-        parts.chain([&b""[..]]).flat_map(|part| [part, MARK.as_bytes()].concat()).collect()
+        parts.chain([&b"limits"[..]]).flat_map(|part| [part, MARK.as_bytes()].concat()).collect()
     }
 
     /// Bytes that often hold a piece of the mark.
@@ -175,7 +177,7 @@ mod tests {
         fn a_reply_is_read_however_it_is_cut(output in bytes(), status: u8, files in files(), chunk in 1..99usize) {
             let stream = stream(&output, status, &files);
             let counters = Counters { memory_kills: 1, refused_forks: 2 };
-            prop_assert_eq!(reply(&stream, chunk), Ok(Some(Reply { status: status.into(), counters, files })));
+            prop_assert_eq!(reply(&stream, chunk), Ok(Some(Reply { status: status.into(), counters, files, surroundings: b"limits".into() })));
             let parts = parts(&stream, chunk).unwrap();
             prop_assert_eq!(parts.output(), &output[..output.len().min(LIMIT + 1)]);
         }

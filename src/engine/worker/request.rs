@@ -59,12 +59,13 @@ pub fn run(step: &Step, limits: &Limits, scratch: &[&str]) -> String {
         Output::Suffix(suffix) => format!("./*{0} ./.*{0}", shell_word(suffix)),
     });
     format!(
-        "run {} {} -- {}; send {}; clear {}; mark\n",
+        "run {} {} -- {}; reply {}; clear {}; {}printf %s \"$mark\"\n",
         limits.file_bytes / 512,
         shell_line(env),
         shell_line(&step.argv),
         outputs.collect::<Vec<_>>().join(" "),
         scratch.join(" "),
+        if step.runs_program { "surroundings; " } else { "" },
     )
 }
 

@@ -20,7 +20,8 @@ use crate::{
     model::Limits,
 };
 
-pub const WORK: &str = "/linkfarm/work";
+const AREA: &str = "/linkfarm";
+const WORK: &str = "/linkfarm/work";
 pub const TEMP: &str = "/linkfarm/tmp";
 pub const KEPT: &str = "/linkfarm/kept";
 
@@ -38,8 +39,7 @@ pub enum Role {
 
 pub struct Sandbox {
     pub container: Container,
-    /// Every folder that a step can write to, apart from the kept files'.
-    pub scratch: Vec<&'static str>,
+    scratch: Vec<&'static str>,
     builder: String,
 }
 
@@ -50,14 +50,15 @@ impl Sandbox {
         mounts: &[PathBuf],
         limits: &Limits,
     ) -> Result<Self, Error> {
-        let mut scratch = vec![WORK, TEMP, "/dev/shm", "/tmp"];
+        let mut scratch = vec![WORK, TEMP, "/tmp"];
         scratch.retain(|folder| !mounts.iter().any(|mount| mount.starts_with(folder)));
         let builder = builder(client, mounts).await?;
         let options = |mode| format!("rw,exec,nosuid,nodev,mode={mode},size={}", limits.memory_bytes);
         let mut tmpfs: HashMap<_, _> =
             scratch.iter().map(|folder| (folder.to_string(), options("0777"))).collect();
-        tmpfs.insert(KEPT.rsplit_once('/').map_or(KEPT, |(parent, _)| parent).into(), options("1777"));
-        scratch.push("/dev/mqueue");
+        // Podman lets no tmpfs have an owner, so the builder makes its private folder in a public one.
+        tmpfs.insert(AREA.into(), options("1777"));
+        scratch.extend(["/dev/shm", "/dev/mqueue"]);
         let mount = |path: &PathBuf| Mount {
             typ: Some(MountType::BIND),
             source: Some(path.to_string_lossy().into()),
@@ -89,6 +90,11 @@ impl Sandbox {
         // The shell stays, to collect the orphans of every step.
         let container = client.start_container(image, "cat >/dev/null; exit", body).await?;
         Ok(Self { container, scratch, builder })
+    }
+
+    /// Every folder in which a step can leave a file that it was not meant to.
+    pub fn scratch(&self, role: Role) -> Vec<&'static str> {
+        self.scratch.iter().copied().chain((role == Role::Runner).then_some(AREA)).collect()
     }
 
     /// Starts a process in the sandbox, and gives its id and its streams.

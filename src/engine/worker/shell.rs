@@ -9,26 +9,34 @@ use bollard::{
 use futures_util::StreamExt;
 use tokio::{
     io::AsyncWriteExt,
-    time::{Instant, timeout, timeout_at},
+    time::{Instant, timeout},
 };
 
 use super::{
     SCRIPT,
     reply::{self, Parts, Reply},
     request,
-    sandbox::{KEPT, Role, Sandbox},
+    sandbox::{KEPT, Role, Sandbox, TEMP},
 };
 use crate::{
-    engine::{Error, folder, nonce},
+    engine::{Error, folder, nonce, trouble::SIGKILL},
     model::{Blob, Digest, Files, Limits, Status, Step, StepResult},
 };
 
 /// How long a worker may be silent when it is not running a command.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// A process whose program its user may not read cannot be traced, nor its streams opened through `/proc`.
+const UNTRACEABLE: &str = r#"sh=/linkfarm/tmp/sh; cat "$(command -v sh)" >$sh && chmod 100 $sh && exec $sh"#;
+
 pub struct Shell {
     streams: AttachContainerResults,
     limits: Limits,
+    scratch: Vec<&'static str>,
+    /// Commands that go out with the next request. Over TCP a second small write would wait for the first.
+    unsent: String,
+    /// As they were before any step.
+    surroundings: Vec<u8>,
     /// The size of each kept file that it holds.
     kept: HashMap<Digest, u64>,
 }
@@ -45,53 +53,92 @@ fn lost(cause: impl ToString) -> Error {
 
 impl Shell {
     pub async fn start(sandbox: &Sandbox, role: Role, limits: &Limits) -> Result<Self, Error> {
-        let config = ExecConfig { cmd: Some(vec!["sh".into()]), ..ExecConfig::default() };
+        let command: &[&str] = if role == Role::Runner { &["sh", "-c", UNTRACEABLE] } else { &["sh"] };
+        let config = ExecConfig {
+            cmd: Some(command.iter().map(|word| word.to_string()).collect()),
+            ..ExecConfig::default()
+        };
         let (_, streams) = sandbox.exec(role, config).await?;
-        let mut shell = Self { streams, limits: limits.clone(), kept: HashMap::new() };
-        shell.ask(SCRIPT).await?;
+        let mut shell = Self {
+            streams,
+            limits: limits.clone(),
+            scratch: sandbox.scratch(role),
+            unsent: SCRIPT.into(),
+            kept: HashMap::new(),
+            surroundings: Vec::new(),
+        };
+        let mut exchange = shell.send(&format!("clear {TEMP}; mark; surroundings; mark\n")).await?;
+        shell.await_marks(&mut exchange, 2).await?;
+        shell.surroundings = exchange.stdout.output().into();
         Ok(shell)
     }
 
-    /// Puts the step's files into the working folder.
+    /// Puts the step's files into the working folder, by the time that the next request is answered.
     pub async fn lay_out(&mut self, step: &Step) -> Result<(), Error> {
-        self.write(request::folders(step).as_bytes()).await?;
+        self.unsent += &request::folders(step);
         for (place, blob) in request::large_inputs(step) {
             self.upload(&place, blob).await?;
         }
         self.keep(&step.kept).await?;
-        self.write(request::small_inputs(step).as_bytes()).await
+        self.unsent += &request::small_inputs(step);
+        Ok(())
     }
 
-    /// Runs the step in the folder as it was laid out. With no reply it timed out, and is still running.
-    pub async fn run(
-        &mut self,
-        step: &Step,
-        scratch: &[&str],
-    ) -> Result<(StepResult, Option<reply::Counters>), Error> {
-        let mut exchange = self.send(&request::run(step, &self.limits, scratch)).await?;
+    /// Gives the step's result, and whether the sandbox is as it was before and so fit for another step.
+    pub async fn run(&mut self, sandbox: &Sandbox, step: &Step) -> Result<(StepResult, bool), Error> {
+        self.lay_out(step).await?;
+        let mut exchange = self.send(&request::run(step, &self.limits, &self.scratch)).await?;
         self.await_marks(&mut exchange, 1).await?;
-        let deadline = Instant::now() + step.timeout.min(Duration::from_secs(1 << 30));
-        let mut in_time = true;
-        while in_time && exchange.stdout.marks() < 2 {
-            // A command that prints without end always has more to read, and so would never time out.
-            let read = timeout_at(deadline, self.read(&mut exchange)).await.ok().transpose()?;
-            in_time = exchange.stdout.marks() >= 2 || (read.is_some() && Instant::now() < deadline);
-        }
-        let (status, mut files, counters) = match in_time {
-            true => {
-                let Reply { status, counters, files } = self.await_reply(&mut exchange).await?;
-                (Status::Exit(status), files, Some(counters))
-            }
-            false => (Status::TimedOut, Files::new(), None),
+        let in_time = self.await_end(&mut exchange, step.timeout).await?;
+        let reply = match in_time {
+            true => Some(self.await_reply(&mut exchange).await?),
+            false => self.stop(sandbox, &mut exchange).await?,
         };
-        files.retain(|path, _| folder::is_wanted(&step.outputs, path));
         let streams = [exchange.stdout.output(), exchange.stderr.output()];
-        Ok((folder::result(status, streams, files, self.limits.output_bytes), counters))
+        let result = |status, files| folder::result(status, streams, files, self.limits.output_bytes);
+        let Some(Reply { status, counters, mut files, surroundings }) = reply else {
+            return Ok((result(Status::TimedOut, Files::new()), false));
+        };
+        // A sandbox is used again only while its counters are zero, so whatever they count was this step.
+        if counters.memory_kills > 0 {
+            return Err(Error::OutOfMemory(self.limits.memory_bytes));
+        }
+        if counters.refused_forks > 0 && status != 0 {
+            return Err(Error::TooManyProcesses(self.limits.processes));
+        }
+        files.retain(|path, _| folder::is_wanted(&step.outputs, path));
+        let unchanged = !step.runs_program || surroundings == self.surroundings;
+        Ok((result(Status::Exit(status), files), in_time && unchanged && counters.refused_forks == 0))
     }
 
-    /// Sends commands that print nothing, and waits until they and all before them are done.
-    pub async fn ask(&mut self, commands: &str) -> Result<(), Error> {
-        let mut exchange = self.send(&format!("{commands}\nmark\n")).await?;
+    /// Whether the command ends within `limit`.
+    async fn await_end(&mut self, exchange: &mut Exchange, limit: Duration) -> Result<bool, Error> {
+        let started = Instant::now();
+        // A command that prints without end always has more to read, so the clock is asked each time.
+        while let (1, Some(left)) = (exchange.stdout.marks(), limit.checked_sub(started.elapsed())) {
+            timeout(left, self.read(exchange)).await.unwrap_or(Ok(()))?;
+        }
+        Ok(exchange.stdout.marks() > 1)
+    }
+
+    /// Ends the sandbox under a command that is late, and reads to the end of the streams.
+    ///
+    /// Silence may also be a stalled connection, or linkfarm itself may have been suspended. So it is a
+    /// timeout only if the streams then end as they should and held no reply.
+    async fn stop(&mut self, sandbox: &Sandbox, exchange: &mut Exchange) -> Result<Option<Reply>, Error> {
+        let drained = async {
+            sandbox.container.hang_up().await;
+            while self.read(exchange).await.is_ok() {}
+        };
+        timeout(PATIENCE, drained).await.map_err(|_| lost("it stopped answering"))?;
+        sandbox.container.client.ping().await?;
+        let reply = reply::read(&mut exchange.stdout, &exchange.stderr).map_err(lost)?;
+        Ok(reply.filter(|reply| reply.status != SIGKILL))
+    }
+
+    /// Waits until all that was asked for is done.
+    pub async fn settle(&mut self) -> Result<(), Error> {
+        let mut exchange = self.send("mark\n").await?;
         self.await_marks(&mut exchange, 1).await
     }
 
@@ -106,14 +153,14 @@ impl Shell {
         // They are held in memory, which counts against every step's limit.
         if self.kept.is_empty() || self.kept.values().sum::<u64>() > self.limits.memory_bytes / 8 {
             self.kept.clear();
-            self.write(format!("rm -rf {KEPT} && mkdir -m 700 {KEPT} || exit\n").as_bytes()).await?;
+            self.unsent += &format!("rm -rf {KEPT} && mkdir -m 700 {KEPT} || exit\n");
         }
         let time = jiff::Timestamp::constant(folder::KEPT_TIME as i64, 0).strftime("%Y%m%d%H%M").to_string();
         for blob in files.values() {
             if self.kept.insert(blob.digest(), blob.bytes().len() as u64).is_none() {
                 let path = request::kept_path(blob);
                 self.upload(&path, blob).await?;
-                self.ask(&format!("TZ=UTC0 touch -t {time} {path} && chmod 400 {path} || exit")).await?;
+                self.unsent += &format!("TZ=UTC0 touch -t {time} {path} && chmod 400 {path} || exit\n");
             }
         }
         Ok(())
@@ -130,7 +177,8 @@ impl Shell {
 
     async fn send(&mut self, commands: &str) -> Result<Exchange, Error> {
         let mark = nonce();
-        self.write(format!("mark={mark}\n{commands}").as_bytes()).await?;
+        let script = format!("{}mark={mark}\n{commands}", std::mem::take(&mut self.unsent));
+        self.write(script.as_bytes()).await?;
         let parts = || {
             Parts::new(&mark, self.limits.output_bytes, self.limits.file_bytes.saturating_mul(2).max(1 << 20))
         };

@@ -55,7 +55,7 @@ pub async fn interact(
     let sandbox = Sandbox::start(client, image, mounts, limits).await?;
     let mut shell = Shell::start(&sandbox, Role::Builder, limits).await?;
     shell.lay_out(step).await?;
-    shell.ask("").await?;
+    shell.settle().await?;
 
     let tty = io::stdin().is_terminal() && io::stdout().is_terminal();
     // An image knows few terminals, and nearly all of today's understand this one.

@@ -1,12 +1,15 @@
 # shellcheck shell=sh
 # What a worker's shell is told first. Then it reads each step as more commands: see request.rs.
-# A fork costs a good part of a small compile, so a step takes three: the command, cat and rm.
+# A fork costs a good part of a small compile, so most steps take three: the command, cat and rm.
+# Each write wakes three processes on its way, so there are few of those too.
 #
-# Every reply is cut into parts by $mark, which is new for each step and which no step can learn.
+# Every reply is cut into parts by $mark, which is new for each request and which no step can learn.
 # shellcheck disable=SC2154 # $mark is set by each request.
+# shellcheck disable=SC3045,SC3067 # dash, bash and busybox all have these options of ulimit and test.
 
 export LC_ALL=C TMPDIR=/linkfarm/tmp HOME=/linkfarm/tmp
 umask 022
+ulimit -c 0
 cd /linkfarm/work || exit
 
 # On both streams, because they reach linkfarm in no fixed order.
@@ -15,7 +18,7 @@ mark() {
     printf %s "$mark" >&2
 }
 
-# counter NAME FILE...: prints the number beside NAME in the first of the cgroup's files that exists.
+# counter NAME FILE...: sets $count to the number beside NAME in the first of the cgroup's files that exists.
 counter() {
     wanted=$1 count=0
     shift
@@ -26,7 +29,14 @@ counter() {
         done <"/sys/fs/cgroup/$file"
         break
     done
-    printf '%s\000' "$count"
+}
+
+# Prints what a program could change for the next one, other than files and processes.
+surroundings() {
+    ulimit -a
+    for table in /proc/sysvipc/*; do
+        [ -r "$table" ] && { read -r _ && read -r _ && echo "$table"; } <"$table"
+    done
 }
 
 # run BLOCKS [NAME=VALUE]... -- COMMAND...
@@ -35,8 +45,6 @@ run() {
     # The shell's own "Segmentation fault" is no part of the command's output.
     {
         (
-            # shellcheck disable=SC3045 # dash, bash and busybox all have it.
-            ulimit -c 0
             ulimit -f "$1"
             exec 2>&3 3>&-
             shift
@@ -51,31 +59,36 @@ run() {
         # Only this shell and the step run as this user, and the shell itself is spared.
         kill -s KILL -- -1
     } 3>&2 2>/dev/null
-    mark
-    printf '%s\000' "$status"
-    counter oom_kill memory.events memory/memory.oom_control
-    counter max pids.events pids/pids.events
+    printf %s "$mark" >&2
 }
 
-# send FILE...: the names of those that are plain files, then their contents.
-send() {
+# reply FILE...: how the command ended, the names of those that are plain files, and their contents.
+reply() {
+    counter oom_kill memory.events memory/memory.oom_control
+    kills=$count
+    counter max pids.events pids/pids.events
     for file; do
         shift
-        if [ -f "$file" ] && [ ! -h "$file" ]; then
-            printf '%s\000' "${file#./}"
-            set -- "$@" "$file" "$TMPDIR/$mark"
-        fi
+        if [ -f "$file" ] && [ ! -h "$file" ]; then set -- "$@" "$file"; fi
     done
-    printf %s "$mark"
+    format='%s%s\000%s\000%s\000'
+    for file; do format=$format'%s\000'; done
+    # shellcheck disable=SC2059 # It holds nothing but conversions.
+    printf "$format%s" "$mark" "$status" "$kills" "$count" "$@" "$mark"
+    for file; do
+        shift
+        set -- "$@" "$file" "$TMPDIR/$mark"
+    done
     [ $# = 0 ] || { printf %s "$mark" >"$TMPDIR/$mark" && cat "$@"; } || exit
 }
 
-# clear FOLDER...: empties the folders, or ends the worker.
+# clear FOLDER...: removes all of this user's files from the folders, or ends the worker.
 clear() {
     for folder; do
         shift
-        for file in "$folder"/* "$folder"/.[!.]* "$folder"/..?*; do
-            if [ -e "$file" ] || [ -h "$file" ]; then set -- "$@" "$file"; fi
+        for file in "$folder"/* "$folder"/.*; do
+            case $file in */. | */..) continue ;; esac
+            if [ -h "$file" ] || [ -O "$file" ]; then set -- "$@" "$file"; fi
         done
     done
     [ $# = 0 ] || rm -rf "$@" 2>/dev/null || { chmod -R u+rwx "$@" 2>/dev/null; rm -rf "$@"; } || exit
