@@ -1,10 +1,34 @@
 //! `linkfarm schema`.
 
 use super::{Context, Error, Exit, Result};
+use crate::{config::schema, model::Run};
 
+/// Print the JSON Schema of run.json or of a TOML file
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  linkfarm schema case > case.schema.json")]
+pub struct Args {
+    file: File,
+}
 
-pub async fn run(_args: Args, _cx: &Context) -> Result<Exit> {
-    Err(Error::untold("this command is not built yet"))
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum File {
+    /// run.json, which `run --json` prints
+    Run,
+    /// matrix.toml
+    Matrix,
+    /// case.toml
+    Case,
+    /// expect.toml
+    Expect,
+}
+
+pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
+    let schema = match args.file {
+        File::Run => schemars::schema_for!(Run),
+        File::Matrix => schema::matrix(),
+        File::Case => schema::case(),
+        File::Expect => schema::expect(),
+    };
+    cx.print(&(serde_json::to_string_pretty(&schema).map_err(Error::untold)? + "\n"))?;
+    Ok(Exit::Done)
 }

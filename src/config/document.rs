@@ -82,9 +82,11 @@ fn explain(message: &str) -> Problem {
     ];
     let cause = words.iter().fold(message.to_owned(), |text, (rust, toml)| text.replace(rust, toml));
     match cause.strip_suffix(", expected a list") {
-        Some("invalid type: table") => {
-            Problem::new(cause, "each entry starts with double brackets: [[name]]")
-        }
+        Some("invalid type: table") => Problem::new(
+            cause,
+            "a target or a rule starts with double brackets, as in [[target]]; \
+             a definition is singular, as in [toolchain.NAME]",
+        ),
         Some(_) => Problem::new(cause, r#"write each item in quotes, inside brackets: ["one", "two"]"#),
         None => cause.into(),
     }

@@ -10,10 +10,10 @@ use crate::model::text::{and_list, closest};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot read {}: {cause}", shown(path))]
+    #[error("cannot read {}: {cause}", shown(path).display())]
     Read { path: PathBuf, cause: io::Error },
     /// A file or folder as a whole.
-    #[error("{}: {problem}", shown(path))]
+    #[error("{}: {problem}", shown(path).display())]
     File { path: PathBuf, problem: Problem },
     /// A place in a TOML file.
     #[error("{0}")]
@@ -38,9 +38,9 @@ impl Error {
 }
 
 /// Paths are absolute inside, and are shown from the working folder where they lie under it.
-fn shown(path: &Path) -> impl Display {
+pub fn shown(path: &Path) -> &Path {
     let inside = std::env::current_dir().ok().and_then(|cwd| path.strip_prefix(cwd).ok());
-    inside.filter(|inside| !inside.as_os_str().is_empty()).unwrap_or(path).display()
+    inside.filter(|inside| !inside.as_os_str().is_empty()).unwrap_or(path)
 }
 
 #[derive(Debug)]
@@ -104,7 +104,7 @@ pub struct Located {
 impl Display for Located {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { path, line, text, problem } = self;
-        write!(f, "{}:{line}: {}", shown(path), problem.cause)?;
+        write!(f, "{}:{line}: {}", shown(path).display(), problem.cause)?;
         let [before, fault, after] = text.each_ref().map(|part| brief(&part.replace('\t', " ")));
         let width = |text: &str| console::measure_text_width(&crate::model::text::printable(text));
         let margin = " ".repeat(line.to_string().len());

@@ -13,9 +13,11 @@ mod matrix;
 mod names;
 mod project;
 mod rules;
+pub mod schema;
 mod select;
 mod shard;
 mod snapshot;
+pub mod starter;
 mod syntax;
 mod targets;
 #[cfg(test)]
@@ -23,8 +25,8 @@ mod tests;
 mod warnings;
 
 pub use self::{
-    case::{case_files, load_case},
-    error::Error,
+    case::{case_files, load_case, mentions_specifier},
+    error::{Error, shown},
     folder::read_folder,
     loose::{loose_case, loose_files},
     project::Project,

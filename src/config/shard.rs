@@ -35,7 +35,7 @@ impl fmt::Display for Shard {
 }
 
 /// What one cell costs, in compiles of a small C unit. Headers make the difference.
-fn cost(case: &Case) -> u64 {
+pub fn cost(case: &Case) -> u64 {
     let units = case.units.iter().map(|unit| match unit.language {
         Language::C => 1,
         Language::Cxx | Language::Cl => 2,

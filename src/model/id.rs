@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{Glob, GlobSet};
 use serde::{Deserialize, Serialize};
 
 /// Whether `name` may name a case, variant, toolchain or profile.
@@ -83,7 +83,7 @@ impl fmt::Display for CellId {
 #[derive(Clone, Debug)]
 pub struct Pattern {
     text: String,
-    glob: Option<GlobMatcher>,
+    glob: Option<GlobSet>,
 }
 
 impl Pattern {
@@ -107,8 +107,13 @@ impl FromStr for Pattern {
     fn from_str(text: &str) -> Result<Self, IdError> {
         let escaped = text.replace("[]", "[[][]]");
         let glob = if text.replace("[]", "").contains(['*', '?', '[', '{']) {
-            let glob = GlobBuilder::new(&escaped).build();
-            Some(glob.map_err(|e| IdError::Glob(text.into(), e.kind().to_string()))?.compile_matcher())
+            // Braces nest, and the library follows them by recursion.
+            if text.matches('{').count() > 64 {
+                return Err(IdError::Glob(text.into(), "it has more than 64 braces".into()));
+            }
+            // Unlike a single matcher, a set reports a glob that is too large, and does not panic.
+            let set = Glob::new(&escaped).and_then(|glob| GlobSet::builder().add(glob).build());
+            Some(set.map_err(|e| IdError::Glob(text.into(), e.kind().to_string()))?)
         } else {
             None
         };
@@ -179,6 +184,11 @@ mod tests {
         for bad in ["a/b/c", "a/b/c/", "a/../c/O2", "a/b/c/O2+", "-a/b/c/O2"] {
             assert!(bad.parse::<CellId>().is_err(), "{bad}");
         }
+    }
+
+    #[test]
+    fn a_glob_that_is_too_large_is_an_error() {
+        assert!(format!("{}a{}", "{".repeat(9999), "}".repeat(9999)).parse::<Pattern>().is_err());
     }
 
     #[test]

@@ -1,5 +1,9 @@
 //! Farms written to a scratch folder and read back.
 
+mod cases;
+mod properties;
+mod refusals;
+mod selection;
 mod snapshots;
 
 use std::fs;

@@ -1,0 +1,3 @@
+#pragma once
+
+int entry(int value);
