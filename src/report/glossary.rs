@@ -1,7 +1,7 @@
 //! What each word means, for legends.
 
-use super::glance::Mark;
-use crate::model::{Definition, Inlining, Linkage, Outcome};
+use super::glance::{Mark, Tone};
+use crate::model::{Definition, FindingKind, Inlining, Linkage, Outcome};
 
 /// An outcome's word inside a matrix, where columns are narrow.
 pub fn short(outcome: Outcome) -> &'static str {
@@ -48,9 +48,7 @@ pub fn linkage(linkage: Linkage) -> &'static str {
             "only the optimiser's local copies (.isra, .constprop, .part) are left; not internal linkage"
         }
         Linkage::Undefined => "needed from elsewhere",
-        Linkage::Discarded => {
-            "defined in the source, but the output holds no copy at all; not internal linkage"
-        }
+        Linkage::Discarded => "defined in the source, but the output holds no copy; not internal linkage",
         Linkage::Unknown => "the evidence could not be read",
     }
 }
@@ -90,5 +88,31 @@ pub fn mark(mark: Mark) -> (char, &'static str, &'static str) {
         }
         Mark::Latent => ('L', "latent", "a fault that has done no harm yet, only by luck"),
         Mark::Unknown => ('?', "unknown", "a symbol's linkage or inlining could not be read"),
+    }
+}
+
+/// The sign that says what a tone's colour says.
+pub fn sign(tone: Tone) -> char {
+    match tone {
+        Tone::Good => '✓',
+        Tone::Warn => '▲',
+        Tone::Bad => '✕',
+        Tone::Unsure => '?',
+        Tone::Off => '–',
+    }
+}
+
+pub fn finding(kind: FindingKind) -> &'static str {
+    match kind {
+        FindingKind::DiscardableDefinition => "one unit needs a symbol that another may discard",
+        FindingKind::InlineWithoutDefinition => "an inline body with no external definition anywhere",
+        FindingKind::InternalDefinition => "one unit needs a symbol that is private to another",
+        FindingKind::FailedInlining => "inlining was demanded, and was refused or left a call",
+        FindingKind::ManglingMismatch => "the wanted name and the defined one are mangled differently",
+        FindingKind::MissingOverload => "other overloads of the name are defined, not this one",
+        FindingKind::DuplicateDefinition => "more than one unit defines the symbol",
+        FindingKind::HiddenSymbol => "the definition is hidden inside another library",
+        FindingKind::NeedsRdc => "device code calls into another unit without relocatable device code",
+        FindingKind::MissingKernel => "a kernel is launched, and no device code holds it",
     }
 }

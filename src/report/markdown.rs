@@ -2,6 +2,7 @@
 
 use super::{
     grid::{self, Grid},
+    news::{self, News},
     plain,
     triage::{self, Group, Totals, Triage},
 };
@@ -16,17 +17,18 @@ const GROUPS: usize = 10;
 const LINES: usize = 4;
 const SENTENCE: usize = 600;
 
-pub fn render(run: &Run) -> String {
+pub(super) fn render(run: &Run, news: Option<&News>) -> String {
     let grids = Grid::all(run);
     let triage = Triage::of(&grids);
     let totals = Totals::of(&run.cells);
-    let mut head = format!("## linkfarm: {}\n\n", triage::headline(run, &totals).1);
+    let mut head = format!("## linkfarm: {}\n\n", news::headline(run, &totals, news).1);
     head += &format!("{}. Run {}.\n\n", totals.outcomes(), text(&run.id));
     for notice in triage::notices(run) {
         head += &format!("> **Note:** {}\n\n", text(notice));
     }
 
     let mut blocks = vec![
+        news.map(changes).unwrap_or_default(),
         section("Unexpected", &triage.unexpected),
         section("Could not be told", &triage.untold),
         section("Failing, with no expectation", &triage.unchecked),
@@ -57,9 +59,39 @@ pub fn render(run: &Run) -> String {
         out += &format!("- `{term}` {}\n", text(&meaning));
     }
     for name in grid::toolchains(run) {
-        out.extend(run.toolchains.get(name).map(|record| format!("- {}: {}\n", text(name), text(&record.label()))));
+        out.extend(
+            run.toolchains.get(name).map(|record| format!("- {}: {}\n", text(name), text(&record.label()))),
+        );
     }
     out + "\n</details>\n"
+}
+
+fn changes(news: &News) -> String {
+    let mut out = format!("### Changes\n\n{}\n\n", news.summary);
+    out.extend(news.upgrades.iter().take(GROUPS).map(|upgrade| format!("- {}\n", text(&upgrade.sentence()))));
+    for item in news.items.iter().take(GROUPS) {
+        out += &format!(
+            "- **{}** {}: {}\n",
+            item.change,
+            text(item.symbol.unwrap_or(item.case)),
+            text(&item.story)
+        );
+        out += &particulars(&triage::globs(item.ids.iter().copied()), &item.details);
+    }
+    out.extend((news.items.len() > GROUPS).then(|| format!("- and {} more\n", news.items.len() - GROUPS)));
+    out + "\n"
+}
+
+/// The cells of a group and its notes, as an inner list.
+fn particulars(globs: &[String], notes: &[&str]) -> String {
+    let mut out = String::new();
+    // Globs hold only names and punctuation, none of which can end a code span.
+    let globs: Vec<_> = globs.iter().map(|glob| format!("`{glob}`")).collect();
+    for lines in [globs, notes.iter().map(|note| text(note)).collect()] {
+        out.extend(lines.iter().take(LINES).map(|line| format!("  - {line}\n")));
+        out.extend((lines.len() > LINES).then(|| format!("  - and {} more\n", lines.len() - LINES)));
+    }
+    out
 }
 
 fn section(title: &str, groups: &[Group]) -> String {
@@ -68,14 +100,10 @@ fn section(title: &str, groups: &[Group]) -> String {
     }
     let mut out = format!("### {title} ({})\n\n", count(triage::cell_count(groups), "cell"));
     for group in groups.iter().take(GROUPS) {
-        let subject = if group.subject.is_empty() { String::new() } else { format!(" {}", text(group.subject)) };
+        let subject =
+            if group.subject.is_empty() { String::new() } else { format!(" {}", text(group.subject)) };
         out += &format!("- **{}**{subject}: {}\n", group.cause, text(group.message));
-        // Globs hold only names and punctuation, none of which can end a code span.
-        let globs: Vec<_> = group.globs().iter().map(|glob| format!("`{glob}`")).collect();
-        for lines in [globs, group.notes().into_iter().map(text).collect()] {
-            out.extend(lines.iter().take(LINES).map(|line| format!("  - {line}\n")));
-            out.extend((lines.len() > LINES).then(|| format!("  - and {} more\n", lines.len() - LINES)));
-        }
+        out += &particulars(&group.globs(), &group.notes());
         out.extend(group.finding.map(|finding| format!("  - Fix: {}\n", text(&finding.fix))));
     }
     out.extend((groups.len() > GROUPS).then(|| format!("- and {} more\n", groups.len() - GROUPS)));
@@ -85,7 +113,8 @@ fn section(title: &str, groups: &[Group]) -> String {
 fn table(run: &Run, grid: &Grid, open: bool) -> String {
     let totals = Totals::of(grid.entries.iter().map(|entry| entry.cell));
     let open = if open { " open" } else { "" };
-    let mut out = format!("<details{open}><summary><b>{}</b> ({})</summary>\n\n", grid.case, totals.outcomes());
+    let mut out =
+        format!("<details{open}><summary><b>{}</b> ({})</summary>\n\n", grid.case, totals.outcomes());
     let record = run.cases.get(grid.case);
     out.extend(record.and_then(|record| record.title.as_ref()).map(|title| format!("{}\n\n", text(title))));
     out += "| variant | profile |";
@@ -122,7 +151,8 @@ pub fn text(text: &str) -> String {
     let text = text.trim();
     let mut out = String::new();
     for (at, c) in text.char_indices().take(SENTENCE) {
-        let opens_block = || matches!(c, '-' | '+' | '=' | '.' | ')') && text[..at].bytes().all(|b| b.is_ascii_digit());
+        let opens_block =
+            || matches!(c, '-' | '+' | '=' | '.' | ')') && text[..at].bytes().all(|b| b.is_ascii_digit());
         match c {
             '\n' | '\t' => out.push(' '),
             '<' => out += "&lt;",
@@ -146,16 +176,19 @@ mod tests {
 
     #[test]
     fn the_news_comes_before_the_matrix() {
-        let out = render(&sample::run());
-        let order = ["2 unexpected cells", "### Unexpected", "### Could not be told", "### Latent", "### Matrix"];
+        let out = render(&sample::run(), None);
+        let order =
+            ["2 unexpected cells", "### Unexpected", "### Could not be told", "### Latent", "### Matrix"];
         assert!(order.map(|part| out.find(part).expect(part)).is_sorted());
         assert!(out.contains("| inline | O2 O3 | ok L | **! undefined D** | ok L | ≠ |"), "{out}");
     }
 
     #[test]
     fn foreign_text_stays_text() {
-        let out = render(&sample::hostile());
-        assert!(out.contains(r#"&lt;script&gt;alert("x")&lt;/script&gt; 'a' \| \`b\` \*c\* \]\]&gt; \\x1b\[31m"#));
+        let out = render(&sample::hostile(), None);
+        assert!(
+            out.contains(r#"&lt;script&gt;alert("x")&lt;/script&gt; 'a' \| \`b\` \*c\* \]\]&gt; \\x1b\[31m"#)
+        );
         assert!(!out.contains("<script") && !out.contains('\x1b'));
         for row in out.lines().filter(|line| line.starts_with('|')) {
             assert_eq!(row.replace("\\|", "").matches('|').count(), 7, "{row}");
@@ -173,7 +206,7 @@ mod tests {
                 cell
             }));
         }
-        let out = render(&run);
+        let out = render(&run, None);
         assert!(out.len() < 65_536 && out.contains("does not fit here"));
     }
 }

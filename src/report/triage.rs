@@ -6,7 +6,7 @@ use super::{
     glance::{Mark, Tone},
     grid::{Grid, distinct, grouped},
 };
-use crate::model::{Cell, Finding, Outcome, Run, Verdict, text::count};
+use crate::model::{Cell, CellId, Finding, Outcome, Run, Verdict, text::count};
 
 /// Cells that share a cause.
 pub struct Group<'a> {
@@ -28,23 +28,26 @@ impl<'a> Group<'a> {
         distinct(notes.map(String::as_str))
     }
 
-    /// Globs that match these cells and no others, such as `case/inline/{gcc-12,rocm}/{O2,O3}`.
     pub fn globs(&self) -> Vec<String> {
-        let mut rows: Vec<[String; 4]> = self.cells.iter().map(|c| c.id.parts().map(String::from)).collect();
-        for axis in (0..4).rev() {
-            let apart = rows.into_iter().map(|mut row| {
-                let name = std::mem::take(&mut row[axis]);
-                (row, name)
-            });
-            let joined = grouped(apart).into_iter().map(|(mut row, names)| {
-                row[axis] =
-                    if names.len() == 1 { names.concat() } else { format!("{{{}}}", names.join(",")) };
-                row
-            });
-            rows = joined.collect();
-        }
-        rows.iter().map(|row| row.join("/")).collect()
+        globs(self.cells.iter().map(|cell| &cell.id))
     }
+}
+
+/// Globs that match these cells and no others, such as `case/inline/{gcc-12,rocm}/{O2,O3}`.
+pub fn globs<'a>(ids: impl IntoIterator<Item = &'a CellId>) -> Vec<String> {
+    let mut rows: Vec<[String; 4]> = ids.into_iter().map(|id| id.parts().map(String::from)).collect();
+    for axis in (0..4).rev() {
+        let apart = rows.into_iter().map(|mut row| {
+            let name = std::mem::take(&mut row[axis]);
+            (row, name)
+        });
+        let joined = grouped(apart).into_iter().map(|(mut row, names)| {
+            row[axis] = if names.len() == 1 { names.concat() } else { format!("{{{}}}", names.join(",")) };
+            row
+        });
+        rows = joined.collect();
+    }
+    rows.iter().map(|row| row.join("/")).collect()
 }
 
 pub struct Triage<'a> {
@@ -189,6 +192,11 @@ impl Totals {
 
 /// The run in a few words, and whether that is good news, bad news or neither.
 pub fn headline(run: &Run, totals: &Totals) -> (Tone, String) {
+    standing(run.complete, totals)
+}
+
+/// The headline of a run of which only the totals are at hand.
+pub fn standing(complete: bool, totals: &Totals) -> (Tone, String) {
     let observed = totals.ok + totals.failing;
     if totals.unexpected > 0 {
         (Tone::Bad, count(totals.unexpected, "unexpected cell"))
@@ -196,7 +204,7 @@ pub fn headline(run: &Run, totals: &Totals) -> (Tone, String) {
         (Tone::Unsure, format!("{} could not be told", count(totals.indeterminate, "cell")))
     } else if observed == 0 {
         (Tone::Unsure, "No cell ran".into())
-    } else if !run.complete {
+    } else if !complete {
         (Tone::Unsure, "The run did not finish".into())
     } else if totals.unchecked == observed {
         (Tone::Off, "No expectations to check".into())

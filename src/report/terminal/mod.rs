@@ -1,7 +1,7 @@
 //! Runs, symbols and findings as text for a terminal. Each function's result ends in a line break.
 
-mod evidence;
-mod page;
+pub mod evidence;
+pub mod page;
 mod table;
 
 use self::page::{Ink, Page};

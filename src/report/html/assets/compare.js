@@ -1,0 +1,186 @@
+// Any two cells side by side: compare.html#CELL,CELL.
+
+/** @typedef {{ label: Child, texts: (string | undefined)[], typed?: boolean }} Pair */
+
+/**
+ * Lines up two lists. Each key in turn pairs off what the earlier ones left over.
+ * @template T
+ * @param {T[][]} lists
+ * @param {...((item: T) => string)} keys
+ * @returns {{ item: T, both: (T | undefined)[] }[]}
+ */
+function lineUp([left, right], ...keys) {
+  const spare = [...right];
+  /** @type {(T | undefined)[]} */
+  const partners = left.map(() => undefined);
+  for (const key of keys) {
+    left.forEach((item, at) => {
+      const found = partners[at] ? -1 : spare.findIndex((other) => key(other) === key(item));
+      if (found >= 0) [partners[at]] = spare.splice(found, 1);
+    });
+  }
+  return [
+    ...left.map((item, at) => ({ item, both: [item, partners[at]] })),
+    ...spare.map((item) => ({ item, both: [undefined, item] })),
+  ];
+}
+
+/**
+ * @template T
+ * @param {Child} label
+ * @param {(T | undefined)[]} both
+ * @param {(item: T) => string | null} text
+ * @returns {Pair}
+ */
+function pair(label, both, text, typed = false) {
+  return { label, typed, texts: both.map((item) => (item && text(item)) || undefined) };
+}
+
+/**
+ * Everything that two cells can differ in, under headings.
+ * @param {Facts} facts
+ * @param {Cell[]} cells
+ * @returns {[Child, Pair[]][]}
+ */
+function pairs(facts, cells) {
+  const findings = lineUp(cells.map((cell) => cell.findings), (f) => f.kind + f.symbol, (f) => f.kind + f.source_name);
+  const symbols = lineUp(cells.map((cell) => cell.symbols),
+    (record) => `${placeOf(record)} ${record.name}`,
+    (record) => `${placeOf(record)} ${record.display}`,
+    (record) => `${placeOf(record)} ${record.source_name}`);
+  const steps = lineUp(cells.map((cell) => cell.steps.filter((step) => step.role !== 'evidence')),
+    (step) => `${step.role} ${step.subject}`);
+  const spot = (/** @type {CallSite} */ site) => (site.file ? `${site.file}:${site.line}` : site.caller);
+  /** @type {[Child, Pair[]][]} */
+  const bySymbol = symbols.map(({ item, both }) => [[h('code', '', item.display), ` in ${placeOf(item)}`], [
+    pair('linkage', both, (record) => record.linkage),
+    pair('definition', both, (record) => record.definition),
+    pair('inlining', both, (record) => record.inlining + (record.calls_left ? `, ${count(record.calls_left, 'call')} left` : '')),
+    pair('raw name', both, (record) => record.name, true),
+    pair('notes', both, notesOf),
+    ...lineUp(both.map((record) => (record && record.call_sites) || []), (site) => spot(site) + site.caller, spot).map((call) =>
+      pair(`call at ${spot(call.item)}`, call.both, (site) => `${fateOf(site)} (${reasonOf(site)})`)),
+  ]]);
+  return [
+    ['Result', [
+      pair('outcome', cells, (cell) => cell.outcome),
+      pair('verdict', cells, (cell) => cell.verdict),
+      pair('reason', cells, (cell) => cell.reason),
+      pair('compiler', cells, (cell) => compilerOf(facts, cell)),
+    ]],
+    ['Findings', findings.map(({ item, both }) =>
+      pair([`${item.kind} `, h('code', '', item.source_name)], both, (f) => `${f.latent ? 'Latent. ' : ''}${f.message}`))],
+    ...bySymbol,
+    ['Commands', steps.flatMap(({ item, both }) => [
+      pair(`${item.role} ${item.subject}`, both, (step) => step.command, true),
+      pair('its output', both, (step) => [step.status !== 'exit 0' && step.status, step.output.trimEnd()].filter(Boolean).join('\n'), true),
+    ])],
+  ];
+}
+
+/** @param {Pair} row */
+function pairRow({ label, texts, typed }) {
+  const [a = '', b = ''] = texts;
+  const shown = a === b ? [a, b] : marked(a, b);
+  return h('tr', `${a === b ? 'same' : 'differs'}${typed ? ' typed' : ''}`,
+    h('th', { scope: 'row' }, label, a !== b && h('span', 'unseen', ' (differs)')),
+    texts.map((text, side) => (text === undefined ? h('td', 'none', 'none') : h('td', '', shown[side]))));
+}
+
+/**
+ * The cell that is most like the one with these parts, among those that have its part on `axis`.
+ * @param {Cell[]} cells
+ * @param {string[]} parts
+ * @param {number} axis
+ */
+function likest(cells, parts, axis) {
+  const likeness = (/** @type {Cell} */ cell) =>
+    cell.parts.reduce((sum, part, at) => sum + (part !== parts[at] ? 0 : at === axis ? 4 : 1), 0);
+  return cells.reduce((best, cell) => (likeness(cell) > likeness(best) ? cell : best));
+}
+
+/**
+ * @param {Facts} facts
+ * @param {Cell[]} cells both that are compared
+ * @param {Case} data the case of this side
+ * @param {number} side
+ */
+function chooser(facts, cells, data, side) {
+  const { parts } = cells[side];
+  const menus = AXES.map((axis, at) => {
+    const names = at === 0 ? facts.cases : Array.from(grouped(data.cells, (cell) => cell.parts[at]).keys());
+    const select = h('select', { id: `${axis}-${side}`, class: parts[at] !== cells[1 - side].parts[at] && 'differs' },
+      names.map((name) => h('option', { selected: name === parts[at] }, name)));
+    select.addEventListener('change', async () => {
+      const wanted = parts.map((part, n) => (n === at ? select.value : part));
+      const chosen = await loadCase(facts, wanted[0]);
+      const id = chosen ? likest(chosen.cells, wanted, at).id : wanted.join('/');
+      location.hash = cells.map((cell, n) => (n === side ? id : cell.id)).join(',');
+    });
+    return h('label', '', axis, select);
+  });
+  return h('fieldset', 'panel side', h('legend', '', side ? 'Right' : 'Left'), menus);
+}
+
+/**
+ * A pair to start from: neighbours with different outcomes, if the case has any.
+ * @param {Cell[]} cells
+ */
+function tellingPair(cells) {
+  const observed = cells.filter((cell) => cell.steps.length > 0);
+  for (const axis of [2, 1, 3]) {
+    for (const line of grouped(observed, (cell) => cell.parts.filter((_, at) => at !== axis).join('/')).values()) {
+      const other = line.find((cell) => cell.outcome !== line[0].outcome);
+      if (other) return [line[0].id, other.id];
+    }
+  }
+  return [cells[0].id, cells[cells.length - 1].id];
+}
+
+/** Whether rows that are the same are folded away. It lasts while the cells change. */
+let onlyDifferences = false;
+
+/**
+ * @param {Facts} facts
+ * @param {string} asked
+ * @returns {Promise<{ title: string, content: Child }>}
+ */
+async function compareView(facts, asked) {
+  const start = !asked && (await loadCase(facts, facts.cases[0]));
+  const [left, right = left] = start ? tellingPair(start.cells) : asked.split(',');
+  /** @type {Cell[]} */
+  const cells = [];
+  /** @type {Case[]} */
+  const cases = [];
+  for (const id of [left, right]) {
+    const data = await loadCase(facts, id.split('/')[0]);
+    const cell = data && data.cells.find((each) => each.id === id);
+    if (!data || !cell) return { title: 'No such cell', content: missing(facts, id) };
+    cases.push(data);
+    cells.push(cell);
+  }
+  const head = (/** @type {Cell} */ cell, /** @type {number} */ side) => {
+    const own = cell.parts.filter((part, at) => part !== cells[1 - side].parts[at]);
+    return h('th', { scope: 'col' }, h('a', { href: `cell.html#${cell.id}` }, own.join('/') || cell.id), ' ', outcomePill(cell));
+  };
+  const table = h('table', onlyDifferences ? 'list versus terse' : 'list versus',
+    h('thead', '', h('tr', '', h('th', '', h('span', 'unseen', 'Aspect')), cells.map(head))),
+    pairs(facts, cells).map(([title, all]) => {
+      const rows = all.filter((row) => row.texts.some(Boolean));
+      return rows.length > 0 && h('tbody', '', h('tr', '', h('th', { scope: 'rowgroup', colspan: 3 }, title)), rows.map(pairRow));
+    }));
+  const terse = h('input', { type: 'checkbox', id: 'terse', checked: onlyDifferences });
+  terse.addEventListener('change', () => (onlyDifferences = table.classList.toggle('terse', terse.checked)));
+  const differences = every('tr.differs', table).length;
+  const content = [
+    h('h1', { tabindex: -1 }, 'Compare two cells'),
+    h('p', 'meta', `Run of ${facts.when}`),
+    h('div', 'sides', cases.map((data, side) => chooser(facts, cells, data, side))),
+    h('div', 'tools',
+      h('b', { id: 'differences' }, differences ? count(differences, 'difference') : 'No differences'),
+      h('label', '', terse, ' Only differences'),
+      h('a', { class: 'button', id: 'swap', href: `#${right},${left}` }, 'Swap sides')),
+    h('div', 'panel', table),
+  ];
+  return { title: `${left} against ${right}`, content };
+}

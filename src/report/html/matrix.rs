@@ -1,0 +1,203 @@
+//! One case's matrix as a table, and the filters and legend that go with any number of them.
+
+use serde::Serialize;
+use strum::VariantArray;
+
+use super::{Site, render};
+use crate::{
+    model::{Definition, FindingKind, Inlining, Linkage, Outcome, Run, Verdict},
+    report::{
+        Result,
+        glance::{Mark, Tone},
+        glossary,
+        grid::{self, Agreement, Entry, Grid, distinct},
+        triage::Totals,
+    },
+};
+
+/// How many of a case's symbol names the search knows.
+const SEARCHED_NAMES: usize = 300;
+
+/// What a cell shows in a matrix.
+#[derive(Serialize)]
+pub struct Face<'a> {
+    tone: Tone,
+    /// A sign and a word, so that colour is never the only clue.
+    head: String,
+    linkage: &'a str,
+    inlining: &'a str,
+    /// Whether the linkage is internal, and whether inlining failed.
+    internal: bool,
+    failed: bool,
+    /// The verdict, where it is worth a badge.
+    badge: &'static str,
+}
+
+impl<'a> Face<'a> {
+    pub fn of(entry: &'a Entry) -> Self {
+        let (cell, glance) = (entry.cell, &entry.glance);
+        let latent = if glance.tone == Tone::Warn && glance.has(Mark::Latent) { ", latent" } else { "" };
+        Self {
+            tone: glance.tone,
+            head: format!("{} {}{latent}", glossary::sign(glance.tone), glossary::short(cell.outcome)),
+            linkage: &glance.linkage,
+            inlining: &glance.inlining,
+            internal: glance.has(Mark::Internal),
+            failed: glance.has(Mark::FailedInlining),
+            badge: match cell.verdict {
+                Verdict::Unexpected => "unexpected",
+                Verdict::KnownBug => "known bug",
+                Verdict::Fixed => "fixed",
+                Verdict::Expected | Verdict::Unchecked => "",
+            },
+        }
+    }
+}
+
+/// A one-click filter: its word in the URL, its label, and the cells that it keeps.
+type Quick = (&'static str, &'static str, fn(&Entry) -> bool);
+
+const QUICK: [Quick; 6] = [
+    ("unexpected", "Unexpected", |entry| entry.cell.verdict == Verdict::Unexpected),
+    ("internal", "Internal linkage", |entry| entry.glance.has(Mark::Internal)),
+    ("failed-inlining", "Failed inlining", |entry| entry.glance.has(Mark::FailedInlining)),
+    ("link-failure", "Link failures", |entry| entry.cell.outcome.is_link_failure()),
+    ("disagree", "Toolchains disagree", |entry| entry.agreement != Agreement::Agree),
+    ("latent", "Latent", |entry| entry.glance.has(Mark::Latent)),
+];
+
+/// What filters and the search know about a cell besides its id and its text.
+fn words(entry: &Entry) -> String {
+    let quick = QUICK.iter().filter(|(.., keeps)| keeps(entry)).map(|(word, ..)| *word);
+    let outcome = (entry.cell.outcome != Outcome::Ok).then(|| entry.cell.outcome.into());
+    let marks = entry.glance.marks.iter().map(|mark| mark.into());
+    let kinds = entry.cell.findings.iter().map(|finding| finding.kind.into());
+    distinct::<&str>(quick.chain(outcome).chain(marks).chain(kinds)).join(" ")
+}
+
+#[derive(Serialize)]
+struct Table<'a> {
+    case: &'a str,
+    title: Option<&'a str>,
+    explanation: &'a [String],
+    summary: String,
+    names: String,
+    toolchains: Vec<Head<'a>>,
+    profiles: &'a [&'a str],
+    rows: Vec<Row<'a>>,
+    /// Whether it stands among others, and so needs a heading.
+    headed: bool,
+}
+
+#[derive(Serialize)]
+pub struct Head<'a> {
+    name: &'a str,
+    version: String,
+}
+
+impl<'a> Head<'a> {
+    pub fn of(run: &Run, name: &'a str) -> Self {
+        Self { name, version: run.toolchains.get(name).map(|record| record.label()).unwrap_or_default() }
+    }
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    variant: &'a str,
+    /// The profiles on whose outcome the toolchains disagree.
+    split: Vec<&'a str>,
+    squares: Vec<Option<Square<'a>>>,
+}
+
+#[derive(Serialize)]
+struct Square<'a> {
+    id: String,
+    words: String,
+    face: Face<'a>,
+}
+
+pub fn table(run: &Run, grid: &Grid, site: Site, headed: bool) -> Result<String> {
+    let square = |entry| Square { face: Face::of(entry), id: entry.cell.id.to_string(), words: words(entry) };
+    let rows = grid.variants.iter().map(|&variant| {
+        let columns = grid.toolchains.iter().flat_map(|t| grid.profiles.iter().map(move |p| (*t, *p)));
+        let splits = |profile: &&str| {
+            let mut entries = grid.toolchains.iter().filter_map(|t| grid.get(variant, t, profile));
+            entries.any(|entry| entry.agreement == Agreement::OutcomesDiffer)
+        };
+        Row {
+            variant,
+            split: grid.profiles.iter().copied().filter(splits).collect(),
+            squares: columns
+                .map(|(toolchain, profile)| grid.get(variant, toolchain, profile).map(square))
+                .collect(),
+        }
+    });
+    let cells = || grid.entries.iter().map(|entry| entry.cell);
+    let symbols = cells().flat_map(|cell| &cell.symbols).flat_map(|record| [&*record.display, &*record.name]);
+    let mut names = distinct(symbols);
+    names.truncate(SEARCHED_NAMES);
+    let record = run.cases.get(grid.case);
+    let table = Table {
+        case: grid.case,
+        title: record.and_then(|record| record.title.as_deref()),
+        explanation: record.map_or(&[], |record| &record.explanation),
+        summary: Totals::of(cells()).outcomes(),
+        names: names.join(" "),
+        toolchains: grid.toolchains.iter().map(|name| Head::of(run, name)).collect(),
+        profiles: &grid.profiles,
+        rows: rows.collect(),
+        headed,
+    };
+    render("table.html", site, &table)
+}
+
+/// The bar above the tables.
+#[derive(Serialize)]
+pub struct Filters<'a> {
+    cells: usize,
+    /// Each one-click filter's word, label and number of cells.
+    quick: Vec<(&'static str, &'static str, usize)>,
+    axes: Vec<(&'static str, Vec<&'a str>)>,
+    legend: Legend,
+}
+
+impl<'a> Filters<'a> {
+    pub fn of(grids: &[Grid<'a>]) -> Self {
+        let entries = || grids.iter().flat_map(|grid| &grid.entries);
+        let quick = QUICK.map(|(word, label, keeps)| (word, label, entries().filter(|e| keeps(e)).count()));
+        let axes = ["case", "variant", "toolchain", "profile"].into_iter().enumerate();
+        let axes = axes.map(|(at, axis)| (axis, grid::distinct(entries().map(|e| e.cell.id.parts()[at]))));
+        Self { cells: entries().count(), quick: quick.into(), axes: axes.collect(), legend: Legend::new() }
+    }
+}
+
+type Terms = Vec<(&'static str, &'static str)>;
+
+/// Every word with its meaning.
+#[derive(Serialize)]
+pub struct Legend {
+    /// Each outcome's word in a cell, its full name and its meaning.
+    outcome: Vec<(&'static str, Outcome, &'static str)>,
+    linkage: Terms,
+    definition: Terms,
+    inlining: Terms,
+    finding: Terms,
+}
+
+impl Legend {
+    pub fn new() -> Self {
+        fn terms<T: VariantArray + Copy + Into<&'static str>>(meaning: fn(T) -> &'static str) -> Terms {
+            T::VARIANTS.iter().map(|&word| (word.into(), meaning(word))).collect()
+        }
+        Self {
+            outcome: Outcome::VARIANTS
+                .iter()
+                .map(|&o| (glossary::short(o), o, glossary::outcome(o)))
+                .collect(),
+            linkage: terms::<Linkage>(glossary::linkage),
+            definition: terms::<Definition>(glossary::definition),
+            inlining: terms::<Inlining>(glossary::inlining),
+            finding: terms::<FindingKind>(glossary::finding),
+        }
+    }
+}
