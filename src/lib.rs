@@ -1,11 +1,13 @@
 //! A linkage regression farm. The product is the `linkfarm` command; this crate has no other interface.
 
 mod cli;
+mod compiler;
 mod config;
 mod diagnose;
 mod engine;
 mod evidence;
 mod model;
+mod plan;
 mod project;
 mod report;
 mod store;

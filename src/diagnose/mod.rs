@@ -2,5 +2,10 @@
 
 pub mod axis;
 pub mod change;
+mod rules;
+pub mod scene;
+mod scope;
 pub mod summarise;
 pub mod verdict;
+
+pub use rules::findings;

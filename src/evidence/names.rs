@@ -225,6 +225,12 @@ pub fn is_standard(raw: &str) -> bool {
         .any(|p| rest.starts_with(p))
 }
 
+/// Whether a name is that of a template's instantiation, or of a member of one.
+pub fn is_template(raw: &str) -> bool {
+    let name = demangle(raw, &DemangleOptions::new().no_params().no_return_type());
+    name.is_some_and(|name| name[..operator_start(&name).unwrap_or(name.len())].contains('<'))
+}
+
 /// One name for the several symbols of a constructor or destructor. Any other name is its own.
 pub fn constructor_family(raw: &str) -> Cow<'_, str> {
     let is_marker = |pair: &[u8]| matches!(pair, [b'C' | b'D', b'0'..=b'5', b'E' | b'I' | b'B']);

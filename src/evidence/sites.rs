@@ -19,6 +19,14 @@ pub fn of(facts: &Facts, raw: &str) -> Vec<CallSite> {
         add_remark(&mut sites, remark);
     }
 
+    // gcc says always_inline of gnu_inline too, and an old hipcc of every function.
+    if facts.always_inline(raw) == Some(false) {
+        sites
+            .iter_mut()
+            .filter(|site| site.reason == Reason::Forced)
+            .for_each(|site| site.reason = Reason::Other);
+    }
+
     // The calls that no remark is about. An inliner reports each call that it inlines.
     let inlined = (evidence.remarks.is_some() && facts.calls_left(raw).is_some()).then_some(false);
     let reason = if evidence.outline_is_whole && !evidence.optimised {

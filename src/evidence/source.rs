@@ -53,9 +53,13 @@ impl SourceIndex {
             && parts.all(|part| self.words.contains_key(part))
     }
 
-    /// Whether one of the files that pass `seen` holds the last part of a source name.
-    pub fn mentions(&self, source_name: &str, seen: impl Fn(&str) -> bool) -> bool {
-        self.find(source_name, seen).next().is_some()
+    /// The words that look like variables defined in the files that pass `seen`, in order.
+    pub fn variables(&self, seen: impl Fn(&str) -> bool) -> Vec<&str> {
+        let defines = |mention: &Mention| mention.shape == Shape::Variable && seen(&self.files[mention.file]);
+        let defined = self.words.iter().filter(|(_, mentions)| mentions.iter().any(defines));
+        let mut words: Vec<&str> = defined.map(|(word, _)| word.as_str()).collect();
+        words.sort_unstable();
+        words
     }
 
     /// The lines that look like a definition of `source_name`.

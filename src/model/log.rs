@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CellId, Status};
+use super::{CellId, Driver, Status};
 
 super::words! {
     /// What a step was for.
@@ -26,6 +26,9 @@ pub struct StepLog {
     /// The unit or target.
     pub subject: String,
     pub toolchain: String,
+    /// Which of the toolchain's drivers the command starts with, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub driver: Option<Driver>,
     /// The command as a person would type it.
     pub argv: Vec<String>,
     /// What linkfarm appended to have the compiler explain itself. These change no code.

@@ -1,0 +1,80 @@
+#!/bin/sh
+# Finds a toolchain's drivers and tools, and prints one key=value for each fact.
+# Usage: probe.sh facts|identity CC CXX HIP, where any of the three may be empty.
+mode=$1 cc=$2 cxx=$3 hip=$4
+
+has() { command -v "$1" >/dev/null 2>&1; }
+say() { printf '%s=%s\n' "$1" "$2"; }
+first() { for tool; do has "$tool" && printf '%s' "$tool" && return; done; }
+fail() { say error "$1" && exit 0; }
+macros() { "$1" -dM -E -x "$2" /dev/null | sed -En "s/^#define __(clang_[a-z]*|GNUC[A-Z_]*)__ /$3\\1=/p"; }
+
+if [ -z "$cc$cxx" ]; then
+    cc=${CC-} cxx=${CXX-} hip=${hip:-$(first "${HIPCXX-}")}
+fi
+[ -n "$cxx" ] || cxx=$(first "$(printf '%s' "$cc" | sed -E 's,gcc([^/]*)$,g++\1,; s,clang([^/]*)$,clang++\1,; s,^cc$,c++,')")
+[ -n "$cxx" ] || cxx=${cc:-$(first c++ g++ clang++ hipcc)}
+for tool in "${cxx:-c++}" "${cc:-$cxx}" "${hip:-$cxx}"; do
+    has "$tool" || fail "$tool is not installed"
+done
+
+# Without a GPU's name, hipcc asks the hardware for one.
+version() { "$1" --offload-arch=gfx906 --version 2>/dev/null || "$1" --version; }
+home() { version "$1" | sed -n 's/^InstalledDir: //p'; }
+if version "$cxx" | grep -q '^HIP version'; then
+    # hipcc may treat any source as HIP, so the other languages go to the clang that it drives.
+    hip=${hip:-$cxx}
+    [ "$cc" != "$cxx" ] || cc=
+    cxx=$(home "$cxx")/clang++
+fi
+[ -n "$cc" ] || cc=$(first "$(printf '%s' "$cxx" | sed -E 's,clang\+\+([^/]*)$,clang\1,; s,g\+\+([^/]*)$,gcc\1,; s,^c\+\+$,cc,')" "$cxx")
+
+if [ "$mode" = identity ]; then
+    # A toolchain on the host changes when one of its programs, headers or libraries does.
+    {
+        for tool in "$cc" "$cxx" "$hip" as ar ld ld.bfd ld.gold ld.lld ld.mold llvm-dis llvm-link opt \
+            "$("$cc" -print-prog-name=cc1)" "$("$cxx" -print-prog-name=cc1plus)" "$("$cxx" -print-prog-name=llvm-dis)"; do
+            command -v "$tool"
+        done
+        for library in libstdc++.so libc.so.6 libgcc.a crt1.o libamdhip64.so; do
+            "$cxx" -print-file-name="$library"
+        done
+        "$cxx" -E -v -x c++ /dev/null 2>&1 | sed -n '/search starts here/,/^End of search/s/^ //p'
+        echo /var/lib/dpkg/status
+    } | sort -u | while IFS= read -r path; do
+        find -H "$path" ! -type d -printf '%p %s %T@\n' 2>/dev/null
+    done | sort | cksum
+    env | grep -E '^(PATH|CPATH|C_INCLUDE_PATH|CPLUS_INCLUDE_PATH|(LD_)?LIBRARY_PATH|COMPILER_PATH|GCC_EXEC_PREFIX|(ROCM|HIP)[A-Z_]*)=' | sort
+    "$cxx" --version
+    exit 0
+fi
+
+say cc "$cc"
+say cxx "$cxx"
+say banner "$("$cxx" --version | head -n 1)"
+say triple "$("$cxx" -dumpmachine)"
+macros "$cxx" c++ ""
+macros "$cc" c cc_
+
+clang=$hip
+if macros "$cxx" c++ "" | grep -q '^clang_major'; then
+    clang=$cxx
+    hip=${hip:-$cxx}
+else
+    say archiver "$(first "$(printf '%s' "$cc" | sed -E 's,gcc([^/]*)$,gcc-ar\1,')" | grep gcc-ar)"
+fi
+if [ -n "$hip" ]; then
+    say hip "$hip"
+    say hip_version "$(version "$hip" | sed -n 's/^HIP version: *//p')"
+    say hip_clang "$(version "$hip" | sed -n 's/.*clang version \([0-9]*\).*/\1/p')"
+    : >empty.hip
+    "$hip" --offload-arch=gfx906 -c -x hip empty.hip -### 2>&1 | grep -q clang-linker-wrapper && say links_device_code yes
+    folder=$(dirname "$(readlink -f "$(home "$clang")/clang")")
+    real=$(dirname "$(readlink -f "$(command -v "$clang")")")
+    major=$(version "$clang" | sed -n 's/.*clang version \([0-9]*\).*/\1/p')
+    for tool in llvm-dis llvm-link llvm-nm llvm-ar opt; do
+        say "$tool" "$(first "$folder/$tool" "$real/$tool" "$tool-$major")"
+    done
+fi
+# shellcheck disable=SC2016 # These are dpkg's fields.
+! has dpkg-query || dpkg-query -W -f '${db:Status-Abbrev}package:${Package}=${Version}\n' | sed -n 's/^ii *//p'
