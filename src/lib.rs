@@ -6,6 +6,7 @@ mod config;
 mod diagnose;
 mod engine;
 mod evidence;
+mod farm;
 mod model;
 mod plan;
 mod project;

@@ -3,7 +3,7 @@
 use std::{io::Write, path::PathBuf};
 
 use super::{Error, Result};
-use crate::{model::text::printable, report::terminal::Style};
+use crate::{config::Project, model::text::printable, report::terminal::Style};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for every command")]
@@ -20,6 +20,13 @@ pub struct Context {
 }
 
 impl Context {
+    /// The farm around the working folder, or the one that `--matrix` names.
+    pub fn project(&self) -> Result<Project> {
+        let cwd = std::env::current_dir()
+            .map_err(|error| Error::bad_input(format!("cannot read the working folder: {error}")))?;
+        Ok(Project::find(&cwd, self.matrix.as_deref())?)
+    }
+
     pub fn style(&self) -> Style {
         let width = console::Term::stdout().size_checked().map_or(100, |(_, columns)| columns.into());
         Style { width: width.min(120), colour: console::colors_enabled() }

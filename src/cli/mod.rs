@@ -2,6 +2,7 @@
 
 mod accept;
 mod bisect;
+mod building;
 mod completions;
 mod context;
 mod diff;
@@ -13,6 +14,7 @@ mod man;
 mod merge;
 mod new;
 mod nightly;
+mod progress;
 mod reduce;
 mod report;
 mod repro;

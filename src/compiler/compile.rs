@@ -7,6 +7,8 @@ use crate::model::{Driver, Family, Language, Role, Side};
 
 /// The names of the files that hold evidence.
 pub mod files {
+    /// An input that holds a digest of all that a step reads outside its folder.
+    pub const STAMP: &str = ".linkfarm.stamp";
     pub const SYMBOL_TABLE: &str = ".linkfarm.cgraph";
     pub const GIMPLE: &str = ".linkfarm.gimple";
     pub const OPT_INFO: &str = ".linkfarm.opt-info";

@@ -46,5 +46,13 @@ pub fn macro_name(flag: &str) -> Option<&str> {
 
 /// Whether a flag may name a file outside the case, whose content no digest of the case covers.
 pub fn reaches_outside(flag: &str) -> bool {
-    macro_name(flag).is_none() && (flag.contains('/') || flag.starts_with("-l"))
+    let path = flag.split_once('/').map(|(before, _)| before);
+    let is_outside = |before: &str| {
+        before.is_empty()
+            || before.ends_with(['=', ',', '@'])
+            || before.ends_with("..")
+            || (before.starts_with('-') && before.len() == 2)
+            || ["-isystem", "-iquote", "-idirafter", "-include"].contains(&before)
+    };
+    macro_name(flag).is_none() && flag != "/dev/null" && !flag.contains(' ') && path.is_some_and(is_outside)
 }

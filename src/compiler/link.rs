@@ -32,6 +32,10 @@ impl Link {
         self.compiler.family_of(self.driver)
     }
 
+    pub fn takes_whole_archives(&self) -> bool {
+        self.kind == TargetKind::Archive || self.flags.iter().any(|flag| flag.contains("--whole-archive"))
+    }
+
     /// A tool that this target needs and the toolchain does not have.
     pub fn missing_tool(&self) -> Option<&'static str> {
         let needed = ["llvm-link", "opt"].into_iter().filter(|_| self.kind == TargetKind::Bitcode);

@@ -68,6 +68,10 @@ impl Command {
         self
     }
 
+    pub fn unexplained(&self) -> Self {
+        Self { evidence_flags: Vec::new(), env: Vec::new(), kept: Files::new(), ..self.clone() }
+    }
+
     pub fn step(&self, inputs: Files, timeout: Duration) -> Step {
         Step {
             argv: [&self.argv[..], &self.evidence_flags].concat(),

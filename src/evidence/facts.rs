@@ -21,6 +21,40 @@ pub struct Evidence {
     pub optimised: bool,
 }
 
+impl Evidence {
+    /// That of several units as one, as in an archive. A link starts from this.
+    pub fn merged<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let mut all = Self {
+            module: Module::merged(parts.clone().map(|part| &part.module)),
+            outline: Outline::merged(parts.clone().map(|part| &part.outline)),
+            outline_is_whole: true,
+            remarks: Some(Remarks::default()),
+            ..Self::default()
+        };
+        for part in parts {
+            all.outline_is_whole &= part.outline_is_whole;
+            all.deferred |= part.deferred;
+            all.optimised |= part.optimised;
+            all.add_remarks(part.remarks.as_ref());
+        }
+        for (raw, declared) in &mut all.outline.symbols {
+            declared.mergeable =
+                all.module.symbols.get(raw).is_some_and(|entry| entry.linkage == Linkage::Comdat);
+        }
+        all
+    }
+
+    /// What a further inliner said. If it was not heard, the account has a gap.
+    pub fn add_remarks(&mut self, more: Option<&Remarks>) {
+        self.remarks = self.remarks.take().zip(more).map(|(mut all, more)| {
+            all.list.extend_from_slice(&more.list);
+            all.unresolved.extend_from_slice(&more.unresolved);
+            all.twins.extend_from_slice(&more.twins);
+            all
+        });
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Facts {
     pub place: Place,

@@ -74,6 +74,10 @@ impl Module {
         Self { blind: Blind::Everything, ..Self::default() }
     }
 
+    pub fn is_unreadable(&self) -> bool {
+        self.blind == Blind::Everything
+    }
+
     /// Adds a symbol under the name of the original that it derives from.
     pub fn add(&mut self, raw: &str, mut entry: Entry) {
         let (base, derivation) = names::split_suffix(raw);

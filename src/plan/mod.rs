@@ -37,6 +37,8 @@ pub struct UnitPlan {
     pub sight: Sight,
     /// False where nothing that the unit sees could spell `always_inline` or `gnu_inline`.
     pub may_force: bool,
+    /// False where it cannot spell a C++ body that serves only inlining.
+    pub may_have_inline_bodies: bool,
     /// Whether the unit can start from a precompiled `hip_runtime.h`.
     pub precompiled: bool,
     pub canary: Option<Canary>,
@@ -53,6 +55,9 @@ pub struct Unsupported(pub String);
 
 static FORCING: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("(?i)(always|force|strong|gnu|extern)_?inline").expect("a valid pattern"));
+
+static INLINE_ONLY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"gnu_inline|extern\s+template").expect("a valid pattern"));
 
 struct Planner<'a, 'b> {
     settings: &'b Settings<'a>,
@@ -167,6 +172,8 @@ impl<'a> Planner<'a, '_> {
             name: unit.path.clone(),
             toolchain: toolchain.into(),
             may_force,
+            may_have_inline_bodies: specifier.is_some_and(|s| INLINE_ONLY.is_match(s))
+                || sees(&|text| INLINE_ONLY.is_match(text)),
             precompiled: precompiled::suits(&compile)
                 && self.texts.starts_with(&unit.path, precompiled::HEADER),
             canary: Some(Canary::compiling(Compile { flags: given, ..compile.clone() }, uses_hip)),

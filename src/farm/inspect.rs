@@ -1,0 +1,1 @@
+//! The evidence and findings of files that are already built.

@@ -1,0 +1,114 @@
+//! The one conductor: probe, plan, build, ask follow-up questions, diagnose.
+//!
+//! Every command that builds or reads anything comes in through a [`Farm`].
+
+mod cell;
+pub mod follow_up;
+pub mod inspect;
+mod precompiled;
+mod run;
+mod session;
+mod target;
+mod toolchain;
+pub mod unit;
+mod watch;
+
+use std::{
+    collections::HashMap,
+    hash::Hash,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use tokio::sync::OnceCell;
+
+pub use self::{
+    cell::{Built, Prepared},
+    run::{Finished, summarise},
+    session::{Halt, Session},
+    toolchain::Toolchain,
+};
+use crate::{
+    engine::{self, Engine},
+    model::{Cell, Matrix},
+};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub jobs: usize,
+    /// Whether to ignore what earlier runs cached.
+    pub fresh: bool,
+    pub precompile: bool,
+    /// Whether there is known to be no engine, so that a cell which needs an image is unsupported.
+    pub host_only: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let jobs = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { jobs, fresh: false, precompile: true, host_only: false }
+    }
+}
+
+/// What a farm tells about its progress.
+pub enum Event<'a> {
+    /// A line of an image's build.
+    Building {
+        toolchain: &'a str,
+        line: &'a str,
+    },
+    /// A toolchain is ready, or is known not to be.
+    Probed {
+        toolchain: &'a str,
+    },
+    Started {
+        cells: usize,
+    },
+    Finished(&'a Cell),
+    Ended,
+}
+
+pub type Progress = Arc<dyn Fn(Event) + Send + Sync>;
+
+pub struct Farm {
+    pub engine: Engine,
+    pub matrix: Matrix,
+    options: Options,
+    progress: Progress,
+    toolchains: Once<String, Result<Arc<Toolchain>, String>>,
+    header_words: precompiled::Words,
+}
+
+impl Farm {
+    /// Does no I/O. End it with `engine.shutdown()`.
+    pub fn new(matrix: Matrix, options: Options, progress: Progress) -> Arc<Self> {
+        let engine = Engine::new(engine::Settings {
+            jobs: options.jobs,
+            limits: matrix.limits.clone(),
+            images: matrix.images.clone(),
+            cache_dir: engine::default_cache_dir(),
+        });
+        Arc::new(Self {
+            engine,
+            matrix,
+            options,
+            progress,
+            toolchains: Once::default(),
+            header_words: Once::default(),
+        })
+    }
+}
+
+/// Values that are each worked out once, by whoever asks first.
+struct Once<K, V>(Mutex<HashMap<K, Arc<OnceCell<V>>>>);
+
+impl<K, V> Default for Once<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, V> Once<K, V> {
+    fn slot(&self, key: K) -> Arc<OnceCell<V>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone()
+    }
+}
