@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use crate::{config, engine, report, store};
+
 pub const HELP: &str = "\
 Exit codes:
   0  done, and nothing is unexpected
@@ -32,6 +34,30 @@ impl Error {
 
     pub fn untold(message: impl Display) -> Self {
         Self { exit: Exit::Untold, message: message.to_string() }
+    }
+}
+
+impl From<config::Error> for Error {
+    fn from(error: config::Error) -> Self {
+        Self::bad_input(error)
+    }
+}
+
+impl From<store::Error> for Error {
+    fn from(error: store::Error) -> Self {
+        if error.is_bad_input() { Self::bad_input(error) } else { Self::untold(error) }
+    }
+}
+
+impl From<engine::Error> for Error {
+    fn from(error: engine::Error) -> Self {
+        Self::untold(error)
+    }
+}
+
+impl From<report::Error> for Error {
+    fn from(error: report::Error) -> Self {
+        Self::untold(error)
     }
 }
 
