@@ -103,7 +103,7 @@ impl Engine {
         let options = BuildImageOptions {
             dockerfile: "Dockerfile".into(),
             buildargs: Some(args.into_iter().collect()),
-            labels: build.labels(),
+            labels: Some(build.labels.clone()),
             nocache: layers == Layers::Fresh,
             rm: true,
             forcerm: true,

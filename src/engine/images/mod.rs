@@ -22,6 +22,8 @@ const TOOLCHAINS: &str = "linkfarm/toolchain";
 const BASES: &str = "linkfarm/base";
 /// Holds the image's [`RecipeRecord`] as JSON.
 const RECIPE_LABEL: &str = "linkfarm.recipe";
+/// On a layer of extra packages: the id of the image below it.
+const PARENT_LABEL: &str = "linkfarm.parent";
 
 /// Is told what is going on, a line at a time.
 type Progress<'a> = &'a (dyn Fn(&str) + Send + Sync);

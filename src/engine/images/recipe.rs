@@ -5,7 +5,7 @@ use std::{
     io,
 };
 
-use super::{Image, RECIPE_LABEL, TOOLCHAINS};
+use super::{Image, PARENT_LABEL, RECIPE_LABEL, TOOLCHAINS};
 use crate::{
     engine::folder,
     model::{Blob, Files, Fingerprint, ImageSettings, Recipe, RecipeRecord, short, text::shell_line},
@@ -19,7 +19,7 @@ pub struct Build {
     pub args: BTreeMap<String, String>,
     /// The Debian suite whose base image goes in as the argument `BASE`.
     pub suite: Option<String>,
-    pub record: Option<RecipeRecord>,
+    pub labels: HashMap<String, String>,
     digest: String,
 }
 
@@ -37,15 +37,17 @@ impl Build {
             files: recipe.files.clone(),
             args: recipe.args.clone(),
             suite: suite.cloned(),
-            digest: record.digest.clone(),
-            record: Some(record),
+            labels: [(RECIPE_LABEL.into(), serde_json::to_string(&record).unwrap_or_default())].into(),
+            digest: record.digest,
         }
     }
 
     /// A layer of its own, so that the image below is shared and its Dockerfile needs no say in it.
     pub fn packages(parent: &Image, packages: &[String]) -> Self {
         let packages: BTreeSet<_> = packages.iter().collect();
-        Self::apt_layer(parent, &format!("install --no-install-recommends -- {}", shell_line(packages)))
+        let layer =
+            Self::apt_layer(parent, &format!("install --no-install-recommends -- {}", shell_line(packages)));
+        Self { labels: [(PARENT_LABEL.into(), parent.id.clone())].into(), ..layer }
     }
 
     /// Brings the packages of the base image up to date too.
@@ -66,17 +68,13 @@ impl Build {
             files: [("Dockerfile".into(), dockerfile)].into(),
             args: BTreeMap::new(),
             suite: None,
-            record: None,
+            labels: HashMap::new(),
             digest,
         }
     }
 
     pub fn tag(&self) -> String {
         format!("{TOOLCHAINS}:{}", self.digest)
-    }
-
-    pub fn labels(&self) -> Option<HashMap<String, String>> {
-        Some([(RECIPE_LABEL.into(), serde_json::to_string(self.record.as_ref()?).ok()?)].into())
     }
 
     /// Whether apt is all that the Dockerfile fetches with, so that its packages say all about the image.

@@ -1,6 +1,6 @@
 //! The images that linkfarm has made: listing, removing, saving and loading them.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use bollard::query_parameters::{ImportImageOptions, ListImagesOptions, RemoveImageOptions};
 use futures_util::StreamExt;
@@ -8,7 +8,7 @@ use serde::Serialize;
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::ReaderStream;
 
-use super::{BASES, TOOLCHAINS, recipe};
+use super::{BASES, PARENT_LABEL, TOOLCHAINS, recipe};
 use crate::{
     engine::{Engine, Error},
     model::{RecipeRecord, Source, ToolchainSpec},
@@ -23,6 +23,8 @@ pub struct OwnImage {
     pub bytes: u64,
     pub created: jiff::Timestamp,
     pub recipe: Option<RecipeRecord>,
+    /// For a layer of extra packages, the image below it.
+    pub parent: Option<String>,
 }
 
 impl OwnImage {
@@ -30,6 +32,24 @@ impl OwnImage {
     pub fn is_base(&self) -> bool {
         self.tags.iter().any(|tag| is_in(tag, BASES))
     }
+
+    /// Whether its recipe's tag has moved on to a newer image.
+    fn is_replaced(&self) -> bool {
+        !self.is_base() && self.tags.iter().all(|tag| tag.contains('-'))
+    }
+}
+
+/// Those of `own` that a refresh has replaced, and that are neither `needed` nor below one that is.
+fn superseded<'a>(own: &'a [OwnImage], needed: &BTreeSet<String>) -> Vec<&'a OwnImage> {
+    let is_on = |image: &OwnImage, below: &OwnImage| image.parent.as_ref() == Some(&below.id);
+    let is_old = |image: &OwnImage| {
+        image.is_replaced() || own.iter().any(|below| is_on(image, below) && below.is_replaced())
+    };
+    let is_needed = |image: &OwnImage| {
+        needed.contains(&image.id)
+            || own.iter().any(|above| is_on(above, image) && needed.contains(&above.id))
+    };
+    own.iter().filter(|image| is_old(image) && !is_needed(image)).collect()
 }
 
 /// Podman puts a registry's name in front of every tag.
@@ -54,12 +74,23 @@ impl Engine {
                     bytes: image.size.unsigned_abs(),
                     created: jiff::Timestamp::from_second(image.created).unwrap_or_default(),
                     recipe: recipe::in_labels(&image.labels),
+                    parent: image.labels.get(PARENT_LABEL).cloned(),
                     id: image.id,
                 }
             });
         let mut images: Vec<_> = images.filter(|image| !image.tags.is_empty()).collect();
         images.sort_by_key(|image| std::cmp::Reverse(image.created));
         Ok(images)
+    }
+
+    /// Removes the images that refreshes have replaced, except those whose ids are `needed`.
+    /// Gives how many went. One that a container is using stays for the next time.
+    pub async fn remove_superseded(&self, needed: &BTreeSet<String>) -> Result<usize, Error> {
+        let mut removed = 0;
+        for image in superseded(&self.own_images().await?, needed) {
+            removed += usize::from(self.remove_image(image).await.is_ok());
+        }
+        Ok(removed)
     }
 
     /// Takes linkfarm's tags off the image. The engine deletes it unless another tag or image needs it,
@@ -136,5 +167,34 @@ impl Engine {
             true => Err(Error::Io { action, cause: "it holds no images".into() }),
             false => Ok(names),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_layer_of_packages_ages_with_the_image_below_it() {
+        let image = |id: &str, tag: &str, parent: Option<&str>| OwnImage {
+            id: id.into(),
+            tags: vec![format!("{TOOLCHAINS}:{tag}")],
+            bytes: 0,
+            created: jiff::Timestamp::default(),
+            recipe: None,
+            parent: parent.map(String::from),
+        };
+        let own = [
+            image("new+", "c", Some("new")),
+            image("new", "a", None),
+            image("old+", "b", Some("old")),
+            image("old", "a-1", None),
+        ];
+        let going = |needed: &str| {
+            superseded(&own, &[needed.into()].into()).iter().map(|image| image.id.clone()).collect::<Vec<_>>()
+        };
+        assert_eq!(going("new"), ["old+", "old"]);
+        assert_eq!(going("old"), ["old+"]);
+        assert!(going("old+").is_empty());
     }
 }
