@@ -188,6 +188,14 @@ impl ToolchainChange {
         })
     }
 
+    /// The same, but `None` also for an image that was only built again, as CI does every night.
+    pub fn upgrade(name: &str, old: &ToolchainRecord, new: &ToolchainRecord) -> Option<Self> {
+        let rebuilt = old.recipe.is_some()
+            && !old.packages.is_empty()
+            && (&old.recipe, &old.packages, &old.version) == (&new.recipe, &new.packages, &new.version);
+        Self::between(name, old, new).filter(|_| !rebuilt)
+    }
+
     /// The changes to the toolchains that build `cell`.
     pub fn behind(old: &Run, new: &Run, cell: &CellId) -> Vec<Self> {
         toolchains_of(new, cell)
@@ -246,7 +254,7 @@ impl Changes {
         );
         changes.toolchains.extend(
             new.toolchains.iter().filter_map(|(name, record)| {
-                ToolchainChange::between(name, old.toolchains.get(name)?, record)
+                ToolchainChange::upgrade(name, old.toolchains.get(name)?, record)
             }),
         );
         changes.sort();

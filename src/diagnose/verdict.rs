@@ -3,11 +3,14 @@
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeSet, fmt::Display};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+};
 
 use crate::model::{
     Cell, CellId, Definition, ExpectedLinkage, FindingKind, Inlining, Language, Linkage, Outcome, Pattern,
-    Place, Rule, SymbolRecord, SymbolRule, Verdict, text::and_list,
+    Place, Rule, Side, SymbolRecord, SymbolRule, Verdict, text::and_list,
 };
 
 /// Sets the cell's `verdict`, `mismatches` and `known_bug`.
@@ -41,7 +44,7 @@ pub fn applies(rule: &Rule, id: &CellId, compiler_version: &str) -> bool {
 }
 
 /// Whether `rule` speaks of this record.
-pub fn selects(rule: &SymbolRule, record: &SymbolRecord) -> bool {
+fn selects(rule: &SymbolRule, record: &SymbolRecord) -> bool {
     let placed = match (&record.place, &rule.unit, &rule.target) {
         (_, None, None) => true,
         (Place::Unit(name), Some(pattern), _) | (Place::Target(name), _, Some(pattern)) => {
@@ -54,8 +57,32 @@ pub fn selects(rule: &SymbolRule, record: &SymbolRecord) -> bool {
         && (rule.name.matches(&record.name) || rule.name.matches(&record.source_name))
 }
 
+/// The keys of a symbol rule that say which records it is about.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Selector {
+    pub name: String,
+    pub unit: Option<String>,
+    pub target: Option<String>,
+    pub side: Option<Side>,
+}
+
+/// For each selector, keys with their values.
+pub type Corrections = BTreeMap<Selector, Vec<(&'static str, String)>>;
+
+/// The symbol rules that would have to follow `rules` for the cell to meet them. None can make up for
+/// unknown evidence.
+pub fn corrections(cell: &Cell, rules: &[Rule], compiler_version: &str) -> Corrections {
+    let rules: Vec<&Rule> = rules.iter().filter(|rule| applies(rule, &cell.id, compiler_version)).collect();
+    let mut all = Corrections::new();
+    for (selector, key, value) in symbol_departures(cell, &rules).into_iter().filter_map(|d| d.correction) {
+        all.entry(selector).or_default().push((key, value));
+    }
+    all
+}
+
 struct Departure {
     text: String,
+    correction: Option<(Selector, &'static str, String)>,
     /// For a symbol, the position of its rule among those that apply.
     symbol_rule: Option<usize>,
     /// Whether the evidence is missing, rather than different.
@@ -90,7 +117,10 @@ fn cell_departures(cell: &Cell, rules: &[&Rule]) -> Vec<Departure> {
         };
         texts.push(format!("expected {}, found {}", kinds(wanted), kinds(&found)));
     }
-    texts.into_iter().map(|text| Departure { text, symbol_rule: None, unknown: false }).collect()
+    texts
+        .into_iter()
+        .map(|text| Departure { text, correction: None, symbol_rule: None, unknown: false })
+        .collect()
 }
 
 type Placed<'a> = (usize, &'a SymbolRule);
@@ -122,7 +152,10 @@ fn symbol_departures(cell: &Cell, rules: &[&Rule]) -> Vec<Departure> {
                 side.unwrap_or_default(),
                 rule.line
             );
-            departures.push(Departure { text, symbol_rule: Some(at), unknown: false });
+            let [unit, target] = [&rule.unit, &rule.target].map(|glob| glob.as_ref().map(Pattern::to_string));
+            let selector = Selector { name: rule.name.to_string(), unit, target, side: rule.side };
+            let correction = Some((selector, "linkage", "absent".into()));
+            departures.push(Departure { text, correction, symbol_rule: Some(at), unknown: false });
         }
     }
     departures
@@ -161,12 +194,19 @@ struct Field<'a> {
 impl Field<'_> {
     fn check<T: PartialEq + Display>(
         &self,
-        key: &str,
+        key: &'static str,
         stated: impl Fn(&SymbolRule) -> Option<T>,
         found: Option<T>,
     ) -> Option<Departure> {
         let (_, (at, wanted)) = last(self.rules, |(at, rule)| Some((*at, stated(rule)?)))?;
+        let SymbolRecord { name, place, side, .. } = self.record;
+        let (unit, target) = match place {
+            Place::Unit(name) => (Some(name.clone()), None),
+            Place::Target(name) => (None, Some(name.clone())),
+        };
+        let selector = Selector { name: name.clone(), unit, target, side: Some(*side) };
         (found.as_ref() != Some(&wanted)).then(|| Departure {
+            correction: found.as_ref().map(|found| (selector, key, found.to_string())),
             unknown: found.is_none(),
             symbol_rule: Some(at),
             text: format!(

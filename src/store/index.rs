@@ -202,7 +202,7 @@ impl Index {
 
         for (name, record) in run.toolchains.iter().filter(|(_, record)| !record.version.is_empty()) {
             let before = self.toolchains.insert(name.clone(), record.clone());
-            if let Some(change) = before.and_then(|before| ToolchainChange::between(name, &before, record)) {
+            if let Some(change) = before.and_then(|before| ToolchainChange::upgrade(name, &before, record)) {
                 let upgrade =
                     Upgrade { run: run.id.clone(), old: change.old.clone(), new: change.new.clone() };
                 self.timelines.upgrades.entry(name.clone()).or_default().push(upgrade);

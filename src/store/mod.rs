@@ -13,6 +13,7 @@ mod error;
 mod history;
 mod index;
 mod read;
+mod retention;
 #[cfg(test)]
 mod tests;
 mod write;
@@ -118,6 +119,16 @@ impl Store {
         let path = self.reports.join(name);
         fs::create_dir_all(&self.reports).map_err(Error::io("create", &self.reports))?;
         File::options().create(true).append(true).open(&path).map_err(Error::io("open", &path))
+    }
+
+    /// Held for a whole night. `None` if another process holds it.
+    pub fn lock_nightly(&self) -> Result<Option<File>> {
+        let file = self.lock_file(".nightly.lock")?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(fs::TryLockError::WouldBlock) => Ok(None),
+            Err(fs::TryLockError::Error(error)) => Err(Error::io("lock", &self.reports)(error)),
+        }
     }
 
     /// Waits until no other process is changing the store.

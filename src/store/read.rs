@@ -96,28 +96,28 @@ impl Store {
         Some(self.dir(id)).filter(|dir| is_id(id) && dir.is_dir()).ok_or_else(|| Error::NoSuchRun(id.into()))
     }
 
-    fn contents<'a>(&'a self, id: &'a str) -> Result<Contents<'a>> {
+    pub(super) fn contents<'a>(&'a self, id: &'a str) -> Result<Contents<'a>> {
         let packed = File::open(self.existing(id)?.join(PACKED_FILES)).ok().map(unpack).transpose();
         Ok(Contents { store: self, id, packed: packed.map_err(|e| Error::damaged(id, PACKED_FILES, e))? })
     }
 }
 
 /// The sources and logs of one run.
-struct Contents<'a> {
+pub(super) struct Contents<'a> {
     store: &'a Store,
     id: &'a str,
     packed: Option<Files>,
 }
 
 impl Contents<'_> {
-    fn has(&self, path: &str) -> bool {
+    pub fn has(&self, path: &str) -> bool {
         match &self.packed {
             Some(files) => files.contains_key(path),
             None => self.store.dir(self.id).join(path).exists(),
         }
     }
 
-    fn read(&self, path: &str) -> Result<Blob> {
+    pub fn read(&self, path: &str) -> Result<Blob> {
         let read = match &self.packed {
             _ if !is_inside(path) => Err(io::Error::other("it lies outside the run")),
             Some(files) => files.get(path).cloned().ok_or_else(|| io::ErrorKind::NotFound.into()),
