@@ -6,7 +6,7 @@ use super::{Context, Error, Exit, Result};
 use crate::{
     config::Project,
     diagnose::change::{Change, Changes},
-    store::{self, Store},
+    store::Store,
 };
 
 /// Show what a run changed, or compare two runs
@@ -50,10 +50,4 @@ pub fn open(cx: &Context) -> Result<(Project, Store)> {
     let project = Project::find(".".as_ref(), cx.matrix.as_deref()).map_err(Error::bad_input)?;
     let store = Store::new(&project.reports_dir(cx.reports.as_deref()));
     Ok((project, store))
-}
-
-impl From<store::Error> for Error {
-    fn from(error: store::Error) -> Self {
-        if error.is_bad_input() { Self::bad_input(error) } else { Self::untold(error) }
-    }
 }

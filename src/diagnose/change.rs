@@ -3,7 +3,7 @@
 mod gone;
 mod observation;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -108,5 +108,15 @@ pub fn cover(wanted: &[Point], barred: &[Point]) -> Vec<Region> {
             chosen.insert(at, region);
         }
     }
+    // Nor need a box name what the others already hold.
+    for at in 0..chosen.len() {
+        let mut region = chosen.remove(at);
+        let own = |point: &&Point| !chosen.iter().any(|other| other.holds(point));
+        let own: Vec<&Point> = wanted.iter().filter(own).collect();
+        for (axis, taken) in region.0.iter_mut().enumerate() {
+            taken.iter_mut().for_each(|taken| taken.retain(|at| own.iter().any(|point| point[axis] == *at)));
+        }
+        chosen.insert(at, region);
+    }
     chosen
 }
