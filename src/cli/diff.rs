@@ -47,7 +47,7 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
 
 /// The farm that the options name, and its stored runs.
 pub fn open(cx: &Context) -> Result<(Project, Store)> {
-    let project = Project::find(".".as_ref(), cx.matrix.as_deref()).map_err(Error::bad_input)?;
+    let project = cx.project()?;
     let store = Store::new(&project.reports_dir(cx.reports.as_deref()));
     Ok((project, store))
 }

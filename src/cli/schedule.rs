@@ -8,7 +8,7 @@ use std::{fs, path::PathBuf, str::FromStr};
 use serde::Serialize;
 
 use super::{Context, Error, Exit, Result};
-use crate::{config::Project, model::FORMAT};
+use crate::model::FORMAT;
 
 /// Print a timer or a CI job that runs `linkfarm nightly`
 #[derive(clap::Args)]
@@ -73,7 +73,7 @@ struct File {
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let project = Project::find(".".as_ref(), cx.matrix.as_deref()).map_err(Error::bad_input)?;
+    let project = cx.project()?;
     let reports = project.reports_dir(cx.reports.as_deref());
     let job = || ci::Job::new(&project, &reports, &args);
     let files = match args.scheduler {
