@@ -12,6 +12,7 @@ use super::{Context, Error, Exit, Result};
 use crate::{
     model::text::printable,
     report::{self, JUNIT, MARKDOWN},
+    store::Store,
 };
 
 /// Write the HTML, Markdown and JUnit reports again, from stored runs alone
@@ -43,21 +44,18 @@ enum Format {
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let project =
-        crate::config::Project::find(".".as_ref(), cx.matrix.as_deref()).map_err(Error::bad_input)?;
-    let store = crate::store::Store::new(&project.reports_dir(cx.reports.as_deref()));
-    let run = store.load(&store.resolve(&args.run).map_err(Error::bad_input)?).map_err(Error::bad_input)?;
-    for sentence in store.passed_over().map_err(Error::bad_input)? {
+    let store = Store::new(&cx.project()?.reports_dir(cx.reports.as_deref()));
+    let run = store.load(&store.resolve(&args.run)?)?;
+    for sentence in store.passed_over()? {
         cx.say(&format!("warning: {sentence}"));
     }
     if args.all {
-        let summaries = store.summaries().map_err(Error::bad_input)?;
+        let summaries = store.summaries()?;
         for other in summaries.iter().filter(|other| other.id != run.id) {
-            report::write_run(&store, &summaries, &store.load(&other.id).map_err(Error::bad_input)?)
-                .map_err(Error::untold)?;
+            report::write_run(&store, &summaries, &store.load(&other.id)?)?;
         }
     }
-    let page = report::write_all(&store, &run).map_err(Error::untold)?;
+    let page = report::write_all(&store, &run)?;
     let [markdown, junit] = [MARKDOWN, JUNIT].map(|name| store.dir(&run.id).join(name));
     if let Some(format) = args.print {
         let path = match format {

@@ -49,12 +49,16 @@ const LINKAGES: [Linkage; 8] = [
 
 impl Glance {
     pub fn of(cell: &Cell) -> Self {
-        let linkages = linkages(cell);
-        let deciding = deciding_inlining(cell);
+        let (mut linkages, mut deciding) = (linkages(cell), deciding_inlining(cell));
+        // A unit that did not compile has no output, which is no gap in the evidence.
+        let compiled = compiled(cell);
+        linkages.retain(|linkage| compiled || *linkage != Linkage::Unknown);
+        deciding.retain(|record| compiled || record.inlining != Inlining::Unknown);
         let failed = cell.outcome == Outcome::InliningError
             || cell.findings.iter().any(|finding| finding.kind == FindingKind::FailedInlining);
-        let unknown = cell.symbols.iter().any(|record| record.linkage == Linkage::Unknown)
-            || deciding.iter().any(|record| record.inlining == Inlining::Unknown);
+        let unknown = compiled
+            && (cell.symbols.iter().any(|record| record.linkage == Linkage::Unknown)
+                || deciding.iter().any(|record| record.inlining == Inlining::Unknown));
         let marks = [
             (Mark::Internal, linkages.contains(&Linkage::Internal)),
             (Mark::LocalClone, linkages.contains(&Linkage::LocalClone)),
@@ -72,6 +76,7 @@ impl Glance {
             _ => Tone::Bad,
         };
         let linkage = match linkages[..] {
+            [] | [Linkage::Undefined] if !compiled => "no output".into(),
             [] => String::new(),
             [only] | [only, Linkage::Undefined] => only.to_string(),
             [first, ..] => format!("{first} +"),
@@ -91,6 +96,13 @@ impl Glance {
 
 fn in_unit(record: &SymbolRecord) -> bool {
     matches!(record.place, Place::Unit(_))
+}
+
+fn compiled(cell: &Cell) -> bool {
+    let failed_here =
+        |record: &SymbolRecord| in_unit(record) && cell.failed_at.as_deref() == Some(record.place.name());
+    !matches!(cell.outcome, Outcome::InliningError | Outcome::CompileError | Outcome::CompilerCrash)
+        && !cell.symbols.iter().any(failed_here)
 }
 
 /// What the compiler gave the units. A link makes symbols local for reasons of its own (LTO, hidden
@@ -159,6 +171,16 @@ mod tests {
         assert_eq!(glance(vec![record("a.cpp", Linkage::Comdat, Inlining::Unknown)]).tone, Tone::Unsure);
         assert_eq!(Glance::of(&cell("a/v/t/O2", Outcome::Indeterminate)).tone, Tone::Unsure);
         assert_eq!(Glance::of(&cell("a/v/t/O2", Outcome::Unsupported)).tone, Tone::Off);
+    }
+
+    #[test]
+    fn a_failed_compile_is_no_gap_in_the_evidence() {
+        let symbols = vec![record("a.hip", Linkage::Unknown, Inlining::Unknown)];
+        for (at, unknown) in [("a.hip", false), ("app", true)] {
+            let failed = cell("a/v/t/O2", Outcome::UndefinedSymbol);
+            let glance = Glance::of(&Cell { symbols: symbols.clone(), failed_at: Some(at.into()), ..failed });
+            assert_eq!((glance.has(Mark::Unknown), glance.linkage == "no output"), (unknown, !unknown));
+        }
     }
 
     #[test]
