@@ -132,20 +132,38 @@ impl Compiler {
         Command { driver: Some(driver), ..Command::new(role, [program]) }
     }
 
-    /// Turns [`files::BITCODE`] into [`files::IR`]. A clang without its tools can still do that.
+    /// A clang without its tools can still do this.
     pub fn disassemble(&self) -> Option<Command> {
-        let command = match self.tool("llvm-dis") {
-            Some(tool) => Command::new(Role::Evidence, [tool]),
-            None if self.family == Family::Clang => self.command(Role::Evidence, Driver::C).args([
+        match self.tool("llvm-dis") {
+            Some(tool) => Some(disassemble_with([tool])),
+            None if self.family == Family::Clang => Some(disassemble_with([
+                &*self.cc,
+                "-w",
                 "-S",
                 "-emit-llvm",
                 "-Xclang",
                 "-disable-llvm-passes",
-            ]),
-            None => return None,
-        };
-        Some(command.args([files::BITCODE]).writing(files::IR))
+            ])),
+            None => None,
+        }
     }
+}
+
+/// Turns [`files::BITCODE`] into [`files::IR`], less the instructions that name no global: most of the text.
+pub fn disassemble_with(tool: impl IntoIterator<Item = impl Into<String>>) -> Command {
+    let (bitcode, ir) = (files::BITCODE, files::IR);
+    let script =
+        format!(r#"{{ "$@" {bitcode} -o - || : >failed; }} | grep -av '^ [^@]*$' >{ir} && [ ! -e failed ]"#);
+    Command::new(Role::Evidence, ["sh", "-c", &script, "sh"]).args(tool).bringing([ir])
+}
+
+/// Prints the path of the newest llvm-dis on this machine, if there is one, and then what identifies it.
+pub fn newest_disassembler() -> Command {
+    let script = r#"IFS=:
+        for folder in $PATH; do for tool in "$folder"/llvm-dis "$folder"/llvm-dis-[0-9]*; do
+            [ -x "$tool" ] && echo "$("$tool" --version | sed -n 's/.*LLVM version \([0-9.]*\).*/\1/p') $tool"
+        done; done | sort -V | tail -n 1 | cut -d' ' -f2- | { read -r tool && echo "$tool" && ls -lL "$tool"; }"#;
+    Command::new(Role::Evidence, ["sh", "-c", script])
 }
 
 #[cfg(test)]

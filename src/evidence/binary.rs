@@ -30,6 +30,29 @@ fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
 }
 
+/// Each block at the top of a module gives its length, so a cut shows without an LLVM.
+fn bitcode(bytes: &[u8]) -> Result<Content, Error> {
+    let mut rest = bytes.strip_prefix(b"BC\xc0\xde").unwrap_or_default();
+    let mut blocks = 0;
+    while let Some((&[kind, _, _, _, a, b, c, d], body)) = rest.split_first_chunk()
+        && kind & 3 == 1
+    {
+        let length = (u32::from_le_bytes([a, b, c, d]) as usize).checked_mul(4);
+        rest = length.and_then(|length| body.get(length..)).ok_or(Error::Truncated("LLVM bitcode"))?;
+        blocks += 1;
+    }
+    // The first block only names the writer.
+    if blocks < 2 && bytes.starts_with(b"BC") {
+        return Err(Error::Truncated("LLVM bitcode"));
+    }
+    Ok(Content::Bitcode(Blob::new(bytes)))
+}
+
+/// The names that a shared library defines for others.
+pub fn exports(bytes: &[u8]) -> Result<Vec<String>, Error> {
+    Ok(Elf::parse(bytes)?.exports())
+}
+
 pub fn pieces(bytes: &[u8]) -> Result<Vec<Piece>, Error> {
     if bytes.starts_with(b"!<thin>\n") {
         return Err(Error::ThinArchive);
@@ -58,7 +81,7 @@ fn file_pieces(bytes: &[u8], member: Option<&str>) -> Result<Vec<Piece>, Error> 
         pieces.push(piece(None, machine(&elf)?));
         images = embedded(&elf)?;
     } else if is_bitcode(bytes) {
-        pieces.push(piece(None, Content::Bitcode(Blob::new(bytes))));
+        pieces.push(piece(None, bitcode(bytes)?));
     } else {
         match Ir::parse(bytes) {
             Ok(ir) => pieces.push(piece(None, Content::Ir(Box::new(ir)))),
@@ -70,7 +93,7 @@ fn file_pieces(bytes: &[u8], member: Option<&str>) -> Result<Vec<Piece>, Error> 
     }
     for image in images {
         let content = match is_bitcode(&image.bytes) {
-            true => Content::Bitcode(Blob::new(image.bytes)),
+            true => bitcode(&image.bytes)?,
             false => machine(&Elf::parse(&image.bytes)?)?,
         };
         pieces.push(piece(Some(image.gpu), content));

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Blind, Declared, Entry, Module, Outline, Refusal, Remarks, names, sites, tally};
+use super::{Blind, Call, Declared, Entry, Module, Outline, Refusal, Remark, Remarks, names, sites, tally};
 use crate::model::{Definition, Inlining, Linkage, Location, Place, Side, SymbolKind, SymbolRecord};
 
 /// What the readers found.
@@ -62,6 +62,17 @@ pub struct Facts {
     pub evidence: Evidence,
     /// `None` for a callee whose calls cannot be told from its twin's.
     calls: HashMap<String, Option<u32>>,
+    /// By raw name, the symbols that share its body.
+    aliases: HashMap<String, Vec<String>>,
+    /// By callee, places in the list of remarks and in the list of calls.
+    remarks: HashMap<String, Vec<usize>>,
+    calls_to: HashMap<String, Vec<usize>>,
+}
+
+fn grouped<'a, T>(pairs: impl Iterator<Item = (&'a String, T)>) -> HashMap<String, Vec<T>> {
+    let mut groups: HashMap<String, Vec<T>> = HashMap::new();
+    pairs.for_each(|(key, value)| groups.entry(key.clone()).or_default().push(value));
+    groups
 }
 
 impl Facts {
@@ -84,7 +95,37 @@ impl Facts {
                 evidence.outline.symbols.insert(refusal.callee.clone(), declared);
             }
         }
-        Self { place, side, calls: tally::calls_by_callee(&evidence), evidence }
+        let aliases =
+            evidence.outline.symbols.iter().filter_map(|(raw, d)| Some((d.alias_of.as_ref()?, raw.clone())));
+        let remarks =
+            evidence.remarks.iter().flat_map(|remarks| &remarks.list).map(|remark| &remark.callee).zip(0..);
+        let calls =
+            evidence.module.calls.iter().flatten().zip(0..).filter(|(call, _)| call.callees.len() == 1);
+        Self {
+            place,
+            side,
+            calls: tally::calls_by_callee(&evidence),
+            aliases: grouped(aliases),
+            remarks: grouped(remarks),
+            calls_to: grouped(calls.map(|(call, index)| (&call.callees[0], index))),
+            evidence,
+        }
+    }
+
+    /// What the inliners said about calls to any of `callees`, in the order in which they said it.
+    pub(super) fn remarks_on(&self, callees: &[&str]) -> impl Iterator<Item = &Remark> + use<'_> {
+        let places: BTreeSet<usize> =
+            callees.iter().filter_map(|raw| self.remarks.get(*raw)).flatten().copied().collect();
+        places.into_iter().filter_map(|index| self.evidence.remarks.as_ref()?.list.get(index))
+    }
+
+    /// The calls in the output that can go to no other function.
+    pub(super) fn calls_to(&self, raw: &str) -> impl Iterator<Item = &Call> {
+        self.calls_to
+            .get(raw)
+            .into_iter()
+            .flatten()
+            .filter_map(|index| self.evidence.module.calls.as_ref()?.get(*index))
     }
 
     /// Every symbol that has a record here.
@@ -186,9 +227,8 @@ impl Facts {
     /// them. What is said of any goes to the name that calls are left to.
     pub fn spoken_for<'a>(&'a self, raw: &'a str) -> Vec<&'a str> {
         let body = self.declared(raw).and_then(|declared| declared.alias_of.as_deref()).unwrap_or(raw);
-        let aliases =
-            self.evidence.outline.symbols.iter().filter(|(_, d)| d.alias_of.as_deref() == Some(body));
-        let family: Vec<&str> = aliases.map(|(name, _)| name.as_str()).chain([body]).collect();
+        let aliases = self.aliases.get(body).into_iter().flatten();
+        let family: Vec<&str> = aliases.map(String::as_str).chain([body]).collect();
         let is_called = |name: &str| self.calls_left(name) != Some(0);
         let speaks = match family.iter().any(|name| is_called(name)) {
             true => is_called(raw),
@@ -209,8 +249,7 @@ impl Facts {
         }
         let family = self.spoken_for(raw);
         let remarks = self.evidence.remarks.as_ref();
-        let inlined =
-            remarks.is_some_and(|r| r.list.iter().any(|r| r.inlined && family.contains(&&*r.callee)));
+        let inlined = self.remarks_on(&family).any(|remark| remark.inlined);
         let in_doubt = remarks.is_none_or(|remarks| {
             let name = names::source_name(raw);
             remarks
@@ -233,8 +272,7 @@ impl Facts {
     pub fn first_use(&self, raw: &str) -> Option<Location> {
         let uses =
             self.declared(raw).into_iter().flat_map(|declared| &declared.uses).map(|used| &used.location);
-        let remarks = self.evidence.remarks.iter().flat_map(|remarks| &remarks.list);
-        let remarks = remarks.filter(|remark| remark.callee == raw).map(|remark| &remark.location);
+        let remarks = self.remarks_on(&[raw]).map(|remark| &remark.location);
         let refusals = self.refusals(raw).map(|refusal| &refusal.location);
         let known = uses.chain(remarks).chain(refusals).flatten().map(|(location, _)| location);
         known.min_by_key(|location| (location.file.starts_with('/'), *location)).cloned()

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
+use crate::model::Pattern;
+
 /// How a symbol in an output relates to the function that the source defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Derivation {
@@ -105,6 +107,12 @@ pub fn name_in_signature(signature: &str) -> String {
     let head = &bare[..operator_start(&bare).unwrap_or(bare.len())];
     let start = head.rfind([' ', '*', '&']).map_or(0, |at| at + 1);
     bare[start..].into()
+}
+
+/// Whether one of the patterns matches a raw name, or its source name.
+pub fn is_among(patterns: &[Pattern], raw: &str) -> bool {
+    let any = |name: &str| patterns.iter().any(|pattern| pattern.matches(name));
+    !patterns.is_empty() && (any(raw) || any(&source_name(raw)))
 }
 
 /// The last part of a source name.

@@ -14,8 +14,7 @@ pub fn of(facts: &Facts, raw: &str) -> Vec<CallSite> {
         let site = site(&refusal.caller, refusal.location.as_ref(), Some(false), refusal.reason);
         sites.push(CallSite { remark: Some(refusal.text.clone()), ..site });
     }
-    let remarks = evidence.remarks.iter().flat_map(|remarks| &remarks.list);
-    for remark in remarks.filter(|remark| family.contains(&&*remark.callee)).take(MOST * 10) {
+    for remark in facts.remarks_on(&family).take(MOST * 10) {
         add_remark(&mut sites, remark);
     }
 
@@ -37,12 +36,7 @@ pub fn of(facts: &Facts, raw: &str) -> Vec<CallSite> {
     let in_source =
         family.iter().filter_map(|name| facts.declared(name)).flat_map(|declared| declared.calls());
     let in_source = in_source.map(|call| site(&call.user, call.location.as_ref(), inlined, reason));
-    let left = evidence
-        .module
-        .calls
-        .iter()
-        .flatten()
-        .filter(|call| call.callees == [raw] && !evidence.outline_is_whole);
+    let left = facts.calls_to(raw).filter(|_| !evidence.outline_is_whole);
     let left = left.map(|call| site(&call.caller, call.location.as_ref(), Some(false), reason));
     let with_remark = sites.len();
     for new in in_source.chain(left).take(MOST) {

@@ -12,7 +12,7 @@ use tokio::{
     task::JoinSet,
 };
 
-use super::{Built, Event, Farm, Prepared, watch};
+use super::{Built, Event, Farm, Prepared};
 use crate::{
     config::{self, Selected},
     diagnose::axis,
@@ -168,7 +168,7 @@ pub fn summarise(
         let compiled = cells.iter().any(|cell| cell.outcome == Outcome::Ok || cell.outcome.is_link_failure());
         for pattern in case.watch.iter().filter(|_| compiled) {
             let mut symbols = cells.iter().flat_map(|cell| &cell.symbols);
-            if !symbols.any(|record| watch::matches(pattern, &record.name, &record.source_name)) {
+            if !symbols.any(|record| pattern.matches(&record.name) || pattern.matches(&record.source_name)) {
                 warnings.push(format!(
                     "{}: watch `{pattern}` matched no symbol in any cell of this run.",
                     case.name

@@ -10,7 +10,7 @@ use crate::{
         Failure,
         llvm::{ir::Ir, remarks::without_remarks},
     },
-    model::{Blob, Files, Outcome, Role, Status, StepLog, StepResult},
+    model::{Blob, Files, Outcome, Role, Status, Step, StepLog, StepResult},
     plan::Canary,
 };
 
@@ -62,6 +62,22 @@ pub fn failure(command: &Command, result: &StepResult) -> Result<Option<Failure>
     }
 }
 
+impl Farm {
+    /// `fresh` passes over the cache even if the farm uses it.
+    pub(super) async fn step(
+        &self,
+        site: &Site,
+        step: &Step,
+        fresh: bool,
+    ) -> Result<Arc<StepResult>, String> {
+        let result = match fresh || self.options.fresh {
+            true => self.engine.run_fresh(site, step).await,
+            false => self.engine.run(site, step).await,
+        };
+        result.map_err(|error| error.to_string())
+    }
+}
+
 impl<'a> Session<'a> {
     /// `subject` is the unit or target.
     pub fn new(farm: &'a Farm, toolchain: &'a Toolchain, subject: &str) -> Self {
@@ -88,7 +104,7 @@ impl<'a> Session<'a> {
     }
 
     pub async fn run_unlogged(&mut self, command: &Command, inputs: &Files) -> Result<Arc<StepResult>, Halt> {
-        let (engine, limits, site) = (&self.farm.engine, &self.farm.matrix.limits, &self.toolchain.site);
+        let (limits, site) = (&self.farm.matrix.limits, &self.toolchain.site);
         let step = command.step(
             inputs.clone(),
             if command.role == Role::Run { limits.run_time } else { limits.build_time },
@@ -101,11 +117,7 @@ impl<'a> Session<'a> {
                 .iter()
                 .skip(1)
                 .any(|word| flags::reaches_outside(word) && !inputs.contains_key(word));
-        let result = match self.farm.options.fresh || reads_unknown_files {
-            true => engine.run_fresh(site, &step).await,
-            false => engine.run(site, &step).await,
-        };
-        let result = result.map_err(|error| Halt::Untold(error.to_string()))?;
+        let result = self.farm.step(site, &step, reads_unknown_files).await.map_err(Halt::Untold)?;
         self.steady &= !reads_unknown_files && result.status != Status::TimedOut;
         Ok(result)
     }

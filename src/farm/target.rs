@@ -6,7 +6,6 @@ use super::{
     Halt, Session,
     session::{failure, is_for_device, written},
     unit::module_of,
-    watch,
 };
 use crate::{
     compiler::{files, flags},
@@ -185,11 +184,7 @@ async fn check(
     let is_settled = |raw: &str| {
         libraries()
             .any(|facts| facts.entry(raw).is_some_and(|entry| entry.linkage.is_global() && !entry.hidden))
-            || plan
-                .target
-                .allow_undefined
-                .iter()
-                .any(|pattern| watch::matches(pattern, raw, &names::source_name(raw)))
+            || names::is_among(&plan.target.allow_undefined, raw)
     };
     let needed = own.iter().flat_map(|facts| facts.evidence.module.needed());
     let mut open: Vec<String> = needed

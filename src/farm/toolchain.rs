@@ -71,7 +71,7 @@ impl Farm {
                 (Site::Host { identity: identity.clone() }, identity)
             }
         };
-        let facts = self.ask(&site, probe::facts(spec), self.options.fresh).await?;
+        let facts = self.ask(&site, probe::facts(spec), false).await?;
         let compiler = Compiler::parse(&facts.stdout.text(), &spec.packages)?;
         let record = ToolchainRecord {
             version: compiler.version.clone(),
@@ -92,9 +92,7 @@ impl Farm {
     async fn ask(&self, site: &Site, command: Command, fresh: bool) -> Result<Arc<StepResult>, String> {
         // The user's limit is for cases, and may be far too short for this.
         let step = command.step(Files::new(), std::time::Duration::from_secs(120));
-        let result =
-            if fresh { self.engine.run_fresh(site, &step).await } else { self.engine.run(site, &step).await };
-        let result = result.map_err(|error| error.to_string())?;
+        let result = self.step(site, &step, fresh).await?;
         match result.stdout.bytes().is_empty() {
             true => Err(format!("the probe failed ({}): {}", result.status, result.stderr.text().trim())),
             false => Ok(result),

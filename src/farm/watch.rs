@@ -18,10 +18,6 @@ pub struct Watch {
     known: Mutex<HashMap<String, (bool, bool)>>,
 }
 
-pub fn matches(pattern: &Pattern, raw: &str, source_name: &str) -> bool {
-    pattern.matches(raw) || pattern.matches(source_name)
-}
-
 impl Watch {
     pub fn new(case: &Case) -> Self {
         Self { patterns: case.watch.clone(), source: SourceIndex::new(&case.files), known: Mutex::default() }
@@ -32,9 +28,7 @@ impl Watch {
         if let Some(answer) = known.get(raw) {
             return *answer;
         }
-        let name = if self.patterns.is_empty() { String::new() } else { names::source_name(raw) };
-        let answer =
-            (self.source.names(raw), self.patterns.iter().any(|pattern| matches(pattern, raw, &name)));
+        let answer = (self.source.names(raw), names::is_among(&self.patterns, raw));
         *known.entry(raw.into()).or_insert(answer)
     }
 
