@@ -8,7 +8,10 @@ use crate::{
     model::text::{and_list, count},
     report::{
         glance::Tone,
-        terminal::{self, Ink, Page, Style},
+        terminal::{
+            self, Style,
+            page::{Ink, Page},
+        },
     },
 };
 
