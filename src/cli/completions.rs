@@ -1,10 +1,26 @@
 //! `linkfarm completions`.
 
-use super::{Context, Error, Exit, Result};
+use clap::CommandFactory;
+use clap_complete::Shell;
+use serde_json::json;
 
+use super::{Cli, Context, Exit, Result};
+
+/// Print the script that completes commands and options in a shell
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    after_help = "Example:\n  linkfarm completions bash >~/.local/share/bash-completion/completions/linkfarm\n  \
+                        linkfarm completions fish >~/.config/fish/completions/linkfarm.fish"
+)]
+pub struct Args {
+    /// The shell
+    shell: Shell,
+}
 
-pub async fn run(_args: Args, _cx: &Context) -> Result<Exit> {
-    Err(Error::untold("this command is not built yet"))
+pub async fn run(Args { shell }: Args, cx: &Context) -> Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "linkfarm", &mut script);
+    let script = String::from_utf8_lossy(&script);
+    cx.result(&json!({ "shell": shell.to_string(), "script": script }), || script.to_string())?;
+    Ok(Exit::Done)
 }

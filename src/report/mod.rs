@@ -1,6 +1,7 @@
 //! Runs as people and other programs read them.
 
 mod atom;
+pub mod cell;
 pub mod files;
 pub mod glance;
 pub mod glossary;
