@@ -18,6 +18,8 @@ use crate::model::{Blob, Digest, Fingerprint, Status, StepResult};
 /// An entry's time of change is its last use, to within this.
 const AGE_STEP: Duration = Duration::from_secs(600);
 const BLOCK: u64 = 4096;
+/// The cache's size when it was last measured, then a line for each growth. Measuring takes a second.
+const LEDGER: &str = "size";
 
 pub struct Cache {
     dir: PathBuf,
@@ -68,7 +70,8 @@ impl Cache {
 
     /// Removes the entries that have gone longest unused, until the rest fit.
     pub fn trim_if_grown(&self) {
-        if self.grown.swap(0, Ordering::Relaxed) == 0 {
+        let grown = self.grown.swap(0, Ordering::Relaxed);
+        if grown == 0 || self.account_for(grown).is_some_and(|size| size <= self.limit) {
             return;
         }
         let found = walkdir::WalkDir::new(&self.dir).min_depth(2).max_depth(2).into_iter().flatten();
@@ -80,13 +83,25 @@ impl Cache {
             .collect();
         entries.sort_unstable();
         let mut total: u64 = entries.iter().map(|(_, size, _)| size).sum();
+        // Well below the limit, so that the next run need not do this again.
+        let goal = if total > self.limit { self.limit - self.limit / 8 } else { total };
         for (_, size, path) in entries {
-            if total <= self.limit {
+            if total <= goal {
                 break;
             }
             fs::remove_file(path).ok();
             total -= size;
         }
+        fs::write(self.dir.join(LEDGER), format!("{total}\n")).ok();
+    }
+
+    /// Adds to the ledger, and gives its sum while that can be trusted. It misses what killed processes wrote.
+    fn account_for(&self, grown: u64) -> Option<u64> {
+        let path = self.dir.join(LEDGER);
+        File::options().append(true).open(&path).ok()?.write_all(format!("{grown}\n").as_bytes()).ok()?;
+        let ledger =
+            fs::read_to_string(path).ok().filter(|ledger| (2..100).contains(&ledger.lines().count()))?;
+        ledger.lines().try_fold(0, |sum: u64, line| sum.checked_add(line.parse().ok()?))
     }
 
     fn path(&self, key: Digest) -> PathBuf {
@@ -178,7 +193,7 @@ mod tests {
     #[test]
     fn the_entries_in_use_outlive_the_others() {
         let dir = tempfile::tempdir().unwrap();
-        let cache = Cache::new(dir.path().into(), 2 * BLOCK);
+        let cache = Cache::new(dir.path().into(), 3 * BLOCK - 1);
         let [used, idle, new] = [b"1", b"2", b"3"].map(|name| blake3::hash(name));
         for (key, age) in [(used, 3), (idle, 2)] {
             cache.put(key, &result(1));

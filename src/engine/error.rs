@@ -25,8 +25,8 @@ pub enum Error {
     TooManyProcesses(u32),
     #[error("the step wrote more than {} MiB to a file (limits.file_mib)", .0 >> 20)]
     FileTooLarge(u64),
-    #[error("the step was killed by signal 9, as happens when a machine runs out of memory")]
-    Killed,
+    #[error("the step was stopped from outside, by signal {0}{hint}", hint = if *.0 == 9 { ", as when memory runs out" } else { "" })]
+    Killed(i32),
     #[error("the step ran out of {what}: {line}")]
     Exhausted { what: &'static str, line: String },
     #[error("the step cannot be run: {0}")]

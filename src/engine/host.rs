@@ -63,7 +63,7 @@ impl Host {
 
     pub async fn run(&self, step: &Step) -> Result<StepResult, Error> {
         let (area, mut child) = self.start(step).map_err(Error::io("start a step on this machine"))?;
-        let pid = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).ok_or(Error::Killed)?;
+        let pid = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).ok_or(Error::Stopped)?;
         let group = Group(pid);
         let (out, err) = (child.stdout.take(), child.stderr.take());
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());

@@ -127,6 +127,13 @@ impl Engine {
         self.answer(site, step, Reuse::OwnOnly).await
     }
 
+    /// As [`Self::run`], for a result so large, and wanted so briefly, that it must not crowd the cache.
+    pub async fn run_uncached(&self, site: &Site, step: &Step) -> Answer {
+        let result = Box::pin(self.execute(site, step)).await?;
+        self.ran.fetch_add(1, Ordering::Relaxed);
+        Ok(Arc::new(result))
+    }
+
     /// Runs `argv` on the user's terminal, in a folder at `site` that holds `files`. Gives its exit code.
     pub async fn shell(
         &self,
@@ -210,7 +217,8 @@ impl Engine {
             Site::Image { id, mounts } => self.pool.run(id, mounts, step).await?,
             Site::Host { .. } => self.host.run(step).await?,
         };
-        trouble::in_result(&result, &self.settings.limits).map_or(Ok(result), Err)
+        let is_shielded = step.runs_program && matches!(site, Site::Image { .. });
+        trouble::in_result(&result, &self.settings.limits, is_shielded).map_or(Ok(result), Err)
     }
 
     fn key(&self, site: &Site, step: &Step) -> Digest {

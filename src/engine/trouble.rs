@@ -17,17 +17,25 @@ const EXHAUSTED: [(&str, &str); 7] = [
     ("too many open files in system", "open files"),
 ];
 
-/// A driver exits 1 whatever became of its children, so their end shows only in its message.
-const KILLED: [&str; 4] =
-    ["killed signal terminated program", ": killed (program", "terminated with signal 9 ", "command: killed"];
+/// The signals that only come from outside a compiler: from a terminal, a service manager, a batch system
+/// or the kernel when memory is short. With the C library's word for each.
+const FROM_OUTSIDE: [(i32, &str); 4] = [(1, "hangup"), (2, "interrupt"), (9, "killed"), (15, "terminated")];
 
 /// The error that a result stands for, if it says nothing about the step's own inputs.
-pub fn in_result(result: &StepResult, limits: &Limits) -> Option<Error> {
+/// `is_shielded` is for a case's program in a sandbox, where only signal 9 can come from outside.
+pub fn in_result(result: &StepResult, limits: &Limits, is_shielded: bool) -> Option<Error> {
+    let is_from_outside = |code| FROM_OUTSIDE.iter().any(|(signal, _)| code == 128 + signal);
     match result.status {
         Status::Exit(0) | Status::TimedOut => None,
-        Status::Exit(SIGKILL) => Some(Error::Killed),
+        Status::Exit(code) if code == SIGKILL || (is_from_outside(code) && !is_shielded) => {
+            Some(Error::Killed(code - 128))
+        }
         Status::Exit(SIGXFSZ) => Some(Error::FileTooLarge(limits.file_bytes)),
-        Status::Exit(_) => result.stderr.text().lines().find_map(|line| in_line(line, limits)),
+        Status::Exit(_) => {
+            let text = result.stderr.text();
+            // A command says this as it gives up, and what came before may be megabytes of remarks.
+            text.lines().rev().take(200).find_map(|line| in_line(line, limits))
+        }
     }
 }
 
@@ -40,8 +48,17 @@ fn in_line(line: &str, limits: &Limits) -> Option<Error> {
         return None;
     }
     let lower = line.to_ascii_lowercase();
-    if KILLED.iter().any(|words| lower.contains(words)) {
-        return Some(Error::Killed);
+    // A driver exits 1 whatever became of its children, so their end shows only in its message.
+    for (signal, word) in FROM_OUTSIDE {
+        let messages = [
+            format!(": {word} signal terminated program"),
+            format!(": {word} (program"),
+            format!("command: {word}"),
+            format!("terminated with signal {signal} "),
+        ];
+        if messages.iter().any(|message| lower.contains(message)) {
+            return Some(Error::Killed(signal));
+        }
     }
     if lower.contains("file size limit exceeded") {
         return Some(Error::FileTooLarge(limits.file_bytes));
@@ -60,6 +77,8 @@ mod tests {
             "gcc: fatal error: Killed signal terminated program cc1",
             "collect2: fatal error: ld terminated with signal 9 [Killed]",
             "clang: error: unable to execute command: Killed",
+            "gcc: fatal error: Terminated signal terminated program cc1",
+            "collect2: fatal error: ld terminated with signal 15 [Terminated]",
             "a.c:3:1: fatal error: error writing to /tmp/ccX.s: No space left on device",
             "/usr/bin/ld: final link failed: No space left on device",
             "virtual memory exhausted: Cannot allocate memory",
@@ -75,6 +94,7 @@ mod tests {
         for line in [
             "gcc: internal compiler error: Segmentation fault signal terminated program cc1",
             "clang: error: unable to execute command: Segmentation fault",
+            "collect2: fatal error: ld terminated with signal 11 [Segmentation fault]",
             "    3 |   puts(\"out of memory\")",
             "a.c:1:2: error: #error out of memory",
         ] {

@@ -96,7 +96,8 @@ impl Engine {
         let status = child.wait().await.map_err(Error::io(&action))?;
         // The engine would import an empty or partial archive without complaint.
         if !status.success() || archive.metadata().is_ok_and(|archive| archive.len() == 0) {
-            return Err(tail.error(action, &status.to_string()));
+            let cause = format!("{status}. To pull it instead, set `images.base = \"pull\"` in matrix.toml");
+            return Err(tail.error(action, &cause));
         }
         std::io::Seek::rewind(&mut &archive).map_err(Error::io(&action))?;
         let body = body_try_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(archive), 1 << 20));

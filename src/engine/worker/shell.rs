@@ -27,7 +27,7 @@ use crate::{
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// A process whose program its user may not read cannot be traced, nor its streams opened through `/proc`.
-const UNTRACEABLE: &str = r#"sh=/linkfarm/tmp/sh; cat "$(command -v sh)" >$sh && chmod 100 $sh && exec $sh"#;
+const UNTRACEABLE: &str = "sh=/linkfarm/tmp/sh; cat /proc/$$/exe >$sh && chmod 100 $sh && exec $sh";
 
 pub struct Shell {
     streams: AttachContainerResults,
