@@ -26,6 +26,13 @@ pub struct Request {
     pub profiles: Vec<String>,
 }
 
+impl From<&Selection> for Request {
+    fn from(selection: &Selection) -> Self {
+        let Selection { cells, toolchains, variants, profiles, shard: _ } = selection.clone();
+        Self { arguments: cells, toolchains, variants, profiles }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Selected {
     /// A shard keeps those of the whole selection, so some may have no cell here.
@@ -98,30 +105,33 @@ impl Project {
         let lists = Lists::new(&self.matrix, &cases, request)?;
         let by_name: BTreeMap<&String, &Case> = cases.iter().map(|case| (&case.name, case)).collect();
         let mut picked = Picked::default();
-        let mut idle = None;
+        let (mut globs, mut idle) = (Vec::new(), None);
         for wish in wishes {
             let cases: Vec<&Case> = wish.cases.iter().map(|(name, _)| by_name[name]).collect();
-            // `cases/* --variant fix` may name cases that lack the variant, and a mistyped glob may not pass.
-            if !picked.add(&lists, &wish.glob, &cases)?
-                && idle.is_none_or(|idle: &Wish| idle.glob.parts().len() == 1)
-            {
-                idle = Some(wish);
+            if picked.add(&lists, &wish.glob, &cases)? {
+                globs.push(wish.glob.to_string());
+                continue;
+            }
+            let problem = lists.why_nothing(&wish.glob, cases.first().copied());
+            // `cases/* --variant fix` may name cases that lack the variant. A mistyped glob may not pass.
+            match wish.glob.parts() {
+                [_] => idle = idle.or(Some(problem)),
+                _ => return Err(Error::request(problem)),
             }
         }
         let cells = picked.cells(&cases);
-        if cells.is_empty() || idle.is_some_and(|wish| wish.glob.parts().len() > 1) {
-            return Err(Error::request(match idle {
-                Some(wish) => {
-                    lists.why_nothing(&wish.glob, wish.cases.first().map(|(name, _)| by_name[name]))
-                }
-                None => "no cell is selected".into(),
-            }));
+        if cells.is_empty() {
+            return Err(Error::request(idle.unwrap_or_else(|| "no cell is selected".into())));
         }
         let used: BTreeSet<&String> = cells.iter().map(|cell| &cell.case).collect();
         let cases: Vec<Arc<Case>> =
             cases.into_iter().filter(|case| used.contains(&case.name)).map(Arc::new).collect();
-        let globs: Vec<String> = wishes.iter().map(|wish| wish.glob.to_string()).collect();
-        let selection = lists.selection(if globs == ["*"] { Vec::new() } else { globs });
+        let mut selection = lists.selection(if globs == ["*"] { Vec::new() } else { globs });
+        // The selection must select the same again among only the cases that are kept.
+        selection.variants.retain(|name| {
+            self.matrix.variants.contains_key(name)
+                || cases.iter().any(|case| case.own_variants.contains_key(name))
+        });
         let warnings = cases.iter().flat_map(|case| warnings::about(case)).collect();
         Ok(Selected { cases, cells, selection, folders: BTreeMap::new(), warnings })
     }

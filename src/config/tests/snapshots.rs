@@ -106,3 +106,21 @@ fn only_what_can_change_a_cell_changes_the_digest() {
         seen.push(digest);
     }
 }
+
+#[test]
+fn a_stored_selection_selects_the_same_cells_from_the_snapshot() {
+    let farm = Farm::new(&[
+        ("cases/a/a.c", "LF_INLINE"),
+        ("cases/b/a.c", ""),
+        ("cases/b/case.toml", "variant.fix = {}"),
+        ("far/a.c", "LF_INLINE"),
+    ]);
+    for line in
+        ["cases/a cases/b --variant=fix", "./far a/static/gcc-16/O3+lto", "*/inline --variant=fix,inline"]
+    {
+        let selected = farm.select(line).unwrap();
+        let again =
+            restored(&farm.project(), &selected).project().select(&(&selected.selection).into()).unwrap();
+        assert!(selected.cells.iter().eq(&again.cells), "{line}: {:?}", again.cells);
+    }
+}
