@@ -1,6 +1,7 @@
 //! A linkage regression farm. The product is the `linkfarm` command; this crate has no other interface.
 
 mod cli;
+mod cluster;
 mod compiler;
 mod config;
 mod diagnose;

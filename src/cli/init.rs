@@ -10,11 +10,8 @@ use serde::Serialize;
 
 use super::{Context, Error, Exit, Result};
 use crate::{
-    config::{CASES_FOLDER, MATRIX_FILE, starter},
-    model::{
-        Files,
-        text::{count, printable, shell_word},
-    },
+    config::{CASES_FOLDER, MATRIX_FILE, starter, write_folder},
+    model::text::{count, printable, shell_word},
 };
 
 /// Start a farm: write a matrix.toml and the shipped cases. What is already there is kept
@@ -77,19 +74,4 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
 
 pub(super) fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |error| Error::bad_input(format!("cannot write {}: {error}", path.display()))
-}
-
-/// Makes `folder` whole or not at all, so that no run meets half a case.
-pub(super) fn write_folder(folder: &Path, files: &Files) -> io::Result<()> {
-    let parent = folder.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(parent)?;
-    let scratch = tempfile::tempdir_in(parent)?;
-    // One level down, since a temporary folder is closed to other users.
-    let draft = scratch.path().join("draft");
-    for (path, blob) in files {
-        let path = draft.join(path);
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        fs::write(path, blob.bytes())?;
-    }
-    fs::rename(draft, folder)
 }

@@ -22,6 +22,7 @@ mod run;
 mod scan;
 mod schedule;
 mod schema;
+mod slurm;
 mod toolchains;
 mod try_files;
 mod why;
@@ -68,6 +69,8 @@ enum Command {
     Schema(schema::Args),
     Completions(completions::Args),
     Man(man::Args),
+    #[command(hide = true)]
+    SlurmTask(slurm::Args),
 }
 
 impl Command {
@@ -94,6 +97,7 @@ impl Command {
             Self::Schema(args) => schema::run(args, cx).await,
             Self::Completions(args) => completions::run(args, cx).await,
             Self::Man(args) => man::run(args, cx).await,
+            Self::SlurmTask(args) => slurm::run(args, cx).await,
         }
     }
 }

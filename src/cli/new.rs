@@ -1,15 +1,12 @@
 //! `linkfarm new`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{
-    Context, Error, Exit, Result,
-    init::{cannot_write, write_folder},
-};
+use super::{Context, Error, Exit, Result, init::cannot_write};
 use crate::{
-    config::{self, Project, starter},
+    config::{self, starter, write_folder},
     model::text::{and_list, printable},
 };
 
@@ -32,12 +29,12 @@ pub struct Args {
 }
 
 pub async fn run(Args { name, from, watch, flags }: Args, cx: &Context) -> Result<Exit> {
-    let project = Project::find(Path::new("."), cx.matrix.as_deref()).map_err(Error::bad_input)?;
+    let project = cx.project()?;
     let case = match from.is_empty() {
         true => starter::case(&name, &project.matrix),
         false => config::loose_case(&name, &from, &watch, &flags, &project.matrix),
     };
-    let case = case.map_err(Error::bad_input)?;
+    let case = case?;
     let folder = project.cases_dir().join(&name);
     let shown = config::shown(&folder).display().to_string();
     if folder.symlink_metadata().is_ok() {

@@ -3,6 +3,7 @@
 use super::{
     Context, Exit, Result,
     building::{self, Axes, Speed},
+    slurm::{Site, Slurm},
 };
 use crate::{config::Shard, model::RunKind};
 
@@ -20,19 +21,32 @@ pub struct Args {
     #[command(flatten)]
     speed: Speed,
     /// Build only part I of N, counted from 1, for `linkfarm merge` to join
-    #[arg(long, value_name = "I/N")]
+    #[arg(long, value_name = "I/N", conflicts_with = "slurm")]
     shard: Option<Shard>,
+    #[command(flatten)]
+    slurm: Slurm,
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let project = cx.project()?;
+    let request = args.axes.request(args.cells);
+    if args.slurm.is_wanted() {
+        // The host's compilers never stand in: the nodes may have an engine where this machine has none.
+        let selected = project.select(&request)?;
+        selected.warnings.iter().for_each(|warning| cx.say(&format!("note: {warning}")));
+        let farm = building::farm(&project, args.speed.options());
+        let site = Site { cx, project: &project, farm: &farm, speed: &args.speed };
+        let finished = args.slurm.run(site, &selected, RunKind::Run, building::interrupted()).await;
+        farm.engine.shutdown().await;
+        let finished = finished?;
+        return building::conclude(cx, &finished.run, building::publish(cx, &project, &selected, &finished));
+    }
     let select = |request: &_| {
         let mut selected = project.select(request)?;
         args.shard.into_iter().for_each(|shard| selected.shard(shard));
         Ok(selected)
     };
-    let ready =
-        building::prepare(cx, &project, args.axes.request(args.cells), args.speed.options(), select).await?;
+    let ready = building::prepare(cx, &project, request, args.speed.options(), select).await?;
     let finished = ready.build(RunKind::Run).await;
     building::conclude(cx, &finished.run, building::publish(cx, &project, &ready.selected, &finished))
 }

@@ -1,7 +1,8 @@
-//! Reads files and folders, within bounds, and undoes what an editor did to them.
+//! Folders to and from files in memory: within bounds, and with what an editor did undone.
 
 use std::{borrow::Cow, fs, io::Read, path::Path, sync::LazyLock};
 
+use encoding_rs::{Encoding, UTF_8};
 use regex::bytes::Regex;
 
 use super::{
@@ -37,18 +38,20 @@ fn is_source(path: &str) -> bool {
     Language::of(path).is_some() || extension.is_some_and(|extension| TEXT.contains(&extension.as_str()))
 }
 
-/// A TOML file's text.
+/// A file's text. It is UTF-8 unless a byte order mark says otherwise.
 pub fn text(blob: &Blob) -> Cow<'_, str> {
-    blob.text()
+    UTF_8.decode(blob.bytes()).0
 }
 
-/// A source with plain line ends. Other bytes stay: compilers skip them in comments, and in a
-/// string they are the program's data.
+/// A source with plain line ends and no byte order mark. Latin-1 stays: compilers skip it in
+/// comments, and in a string its bytes are the program's data.
 pub fn plain_source(path: &str, blob: Blob) -> Blob {
     static LINE_END: LazyLock<Regex> = LazyLock::new(|| Regex::new("\r\n?").expect("a valid pattern"));
     if !is_source(path) {
         return blob;
     }
+    let blob =
+        if Encoding::for_bom(blob.bytes()).is_some() { Blob::new(text(&blob).as_bytes()) } else { blob };
     Blob::new(LINE_END.replace_all(blob.bytes(), b"\n"))
 }
 
@@ -141,4 +144,19 @@ pub fn read_file(path: &Path) -> Result<Blob, Error> {
 /// Whether `path` is relative, never climbs, and can stand on one line.
 pub fn is_inside(path: &str) -> bool {
     !path.contains(char::is_control) && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
+}
+
+/// Makes `folder` whole or not at all, so that no run meets half a case.
+pub fn write_folder(folder: &Path, files: &Files) -> std::io::Result<()> {
+    let parent = folder.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(parent)?;
+    let scratch = tempfile::tempdir_in(parent)?;
+    // One level down, since a temporary folder is closed to other users.
+    let draft = scratch.path().join("draft");
+    for (path, blob) in files {
+        let path = draft.join(path);
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::write(path, blob.bytes())?;
+    }
+    fs::rename(draft, folder)
 }

@@ -25,9 +25,10 @@ mod tests;
 mod warnings;
 
 pub use self::{
+    bounds::SHARDS as MOST_SHARDS,
     case::{case_files, load_case, mentions_specifier},
     error::{Error, shown},
-    folder::read_folder,
+    folder::{read_folder, text, write_folder},
     loose::{loose_case, loose_files},
     project::Project,
     rules::parse_rules,

@@ -34,18 +34,17 @@ fn warm_target(scratch: &Scratch) -> PathBuf {
     target
 }
 
-/// Installs from `source`, takes `sources` away, and runs the main job in an empty folder.
-fn install_and_run(scratch: &Scratch, target: &Path, source: &[&str], sources: &str) {
-    let root = scratch.path(&format!("installed-{sources}"));
+fn install(scratch: &Scratch, target: &Path, source: &[&str]) {
     let mut install = Command::new(env!("CARGO"));
-    install.args(["install", "--debug", "--locked", "--root"]).arg(&root).arg("--target-dir").arg(target);
-    Ended::of(install.args(source).env("CARGO_INCREMENTAL", "0")).exits(0);
-    fs::remove_dir_all(scratch.path(sources)).unwrap();
+    install.args(["install", "--debug", "--locked", "--force", "--root"]).arg(scratch.path("installed"));
+    Ended::of(install.arg("--target-dir").arg(target).args(source).env("CARGO_INCREMENTAL", "0")).exits(0);
+}
 
+fn run_in_an_empty_folder(scratch: &Scratch) {
     let empty = Scratch::new();
     let linkfarm = |args: &[&str]| {
         let model = empty.command(&[]);
-        let mut command = Command::new(root.join("bin/linkfarm"));
+        let mut command = Command::new(scratch.path("installed/bin/linkfarm"));
         command.envs(model.get_envs().filter_map(|(name, value)| Some((name, value?))));
         Ended::of(command.args(args).current_dir(empty.path(""))).exits(0)
     };
@@ -73,19 +72,34 @@ fn the_packaged_crate_and_a_git_checkout_both_install_a_whole_product() {
     succeed(env!("CARGO"), &[&package[..], &[target.to_str().unwrap()]].concat(), &repository(""));
     let name = concat!("linkfarm-", env!("CARGO_PKG_VERSION"));
     succeed("tar", &["-xf", &format!("target/package/{name}.crate")], &scratch.path(""));
-    install_and_run(&scratch, &target, &["--offline", "--path", scratch.path(name).to_str().unwrap()], name);
+    install(&scratch, &target, &["--offline", "--path", scratch.path(name).to_str().unwrap()]);
+    fs::remove_dir_all(scratch.path(name)).unwrap();
+    run_in_an_empty_folder(&scratch);
 
     // A repository of the files as they are now, committed or not.
+    let unique = format!("linkfarm-install-test-{}", std::process::id());
+    let clone = scratch.path(&unique);
     let listed =
         succeed("git", &["ls-files", "-z", "--cached", "--others", "--exclude-standard"], &repository(""));
     for path in listed.stdout.split('\0').filter(|path| repository(path).is_file()) {
-        scratch.write(&format!("clone/{path}"), fs::read(repository(path)).unwrap());
+        scratch.write(&format!("{unique}/{path}"), fs::read(repository(path)).unwrap());
     }
     let commit =
         ["-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "--no-gpg-sign", "-qm", "Copy"];
     for args in [&["init", "-q"][..], &["add", "."], &commit] {
-        succeed("git", args, &scratch.path("clone"));
+        succeed("git", args, &clone);
     }
-    let url = format!("file://{}", scratch.path("clone").display());
-    install_and_run(&scratch, &target, &["--git", &url, "linkfarm"], "clone");
+    install(&scratch, &target, &["--git", &format!("file://{}", clone.display()), "linkfarm"]);
+    fs::remove_dir_all(&clone).unwrap();
+    // Cargo keeps two copies of its own, named after the repository.
+    let home =
+        env::var_os("CARGO_HOME").map_or_else(|| env::home_dir().unwrap().join(".cargo"), PathBuf::from);
+    for copy in
+        ["git/db", "git/checkouts"].iter().flat_map(|dir| fs::read_dir(home.join(dir)).unwrap().flatten())
+    {
+        if copy.file_name().to_string_lossy().starts_with(&format!("{unique}-")) {
+            fs::remove_dir_all(copy.path()).unwrap();
+        }
+    }
+    run_in_an_empty_folder(&scratch);
 }

@@ -1,0 +1,90 @@
+//! Gives every node the images that the submitting machine resolved.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::File,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::Error;
+use crate::{
+    config::Selected,
+    engine::Image,
+    farm::Farm,
+    model::{CellId, RecipeRecord, Source, text::and_list},
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct Pinned {
+    id: String,
+    recipe: Option<RecipeRecord>,
+    archive: PathBuf,
+}
+
+/// The toolchains that these cells need: their own, and those of single units.
+pub fn needed<'a>(selected: &'a Selected, cells: &'a [CellId]) -> BTreeSet<&'a String> {
+    let names: BTreeSet<&String> = cells.iter().map(|id| &id.case).collect();
+    let units = selected.cases.iter().filter(|case| names.contains(&case.name)).flat_map(|case| &case.units);
+    cells.iter().map(|id| &id.toolchain).chain(units.filter_map(|unit| unit.toolchain.as_ref())).collect()
+}
+
+/// Resolves each image here, and saves it in `folder` unless an earlier run has.
+/// Also gives a notice for what is left to the nodes.
+pub async fn pin(
+    farm: &Farm,
+    selected: &Selected,
+    folder: &Path,
+    say: impl Fn(String),
+) -> Result<(BTreeMap<String, Pinned>, Vec<String>), Error> {
+    let specs = needed(selected, &selected.cells)
+        .into_iter()
+        .filter_map(|name| farm.matrix.toolchains.get_key_value(name));
+    let specs: BTreeMap<_, _> = specs.filter(|(_, spec)| spec.source != Source::Host).collect();
+    let (mut pinned, mut notices) = (BTreeMap::new(), Vec::new());
+    let left = |names: String, cause: String| {
+        format!(
+            "Each node found or built its own image of {names}, because on the submitting machine {cause}"
+        )
+    };
+    if !specs.is_empty()
+        && let Err(cause) = farm.engine.docker_info().await
+    {
+        return Ok((pinned, vec![left(and_list(specs.keys()), cause.to_string())]));
+    }
+    for (name, spec) in specs {
+        let record = match farm.toolchain(name).await {
+            Ok(toolchain) => toolchain.record.clone(),
+            Err(cause) => {
+                notices.push(left(name.clone(), cause));
+                continue;
+            }
+        };
+        let Some(id) = record.image else { continue };
+        let archive = folder.join(format!("{}.tar", id.replace(':', "-")));
+        // Its time says when it was last needed.
+        if File::open(&archive).and_then(|file| file.set_modified(SystemTime::now())).is_err() {
+            say(format!("saving the image of {name} for the nodes"));
+            farm.engine.save_images(&[spec], &archive).await?;
+        }
+        pinned.insert(name.clone(), Pinned { id, recipe: record.recipe, archive });
+    }
+    Ok((pinned, notices))
+}
+
+impl Pinned {
+    /// Makes this the image of toolchain `name` on a node, loading it if the node lacks it.
+    pub async fn adopt(&self, farm: &Farm, name: &str) -> Result<(), Error> {
+        if farm.engine.image_by_id(&self.id).await?.is_none() {
+            farm.engine.load_images(&self.archive).await?;
+        }
+        // An engine of another make may give it another id. It is then found by the tags that came with it.
+        if let Some(image) = farm.engine.image_by_id(&self.id).await? {
+            // Each cell reports the error.
+            let _ = farm.toolchain_in(name, Image { recipe: self.recipe.clone(), ..image }).await;
+        }
+        Ok(())
+    }
+}
