@@ -1,6 +1,6 @@
 //! Folders to and from files in memory: within bounds, and with what an editor did undone.
 
-use std::{borrow::Cow, fs, io::Read, path::Path, sync::LazyLock};
+use std::{fs, io::Read, path::Path, sync::LazyLock};
 
 use encoding_rs::{Encoding, UTF_8};
 use regex::bytes::Regex;
@@ -38,9 +38,9 @@ fn is_source(path: &str) -> bool {
     Language::of(path).is_some() || extension.is_some_and(|extension| TEXT.contains(&extension.as_str()))
 }
 
-/// A file's text. It is UTF-8 unless a byte order mark says otherwise.
-pub fn text(blob: &Blob) -> Cow<'_, str> {
-    UTF_8.decode(blob.bytes()).0
+/// A file's text, with plain line ends. It is UTF-8 unless a byte order mark says otherwise.
+pub fn text(blob: &Blob) -> String {
+    UTF_8.decode(blob.bytes()).0.replace("\r\n", "\n")
 }
 
 /// A source with plain line ends and no byte order mark. Latin-1 stays: compilers skip it in
@@ -51,7 +51,7 @@ pub fn plain_source(path: &str, blob: Blob) -> Blob {
         return blob;
     }
     let blob =
-        if Encoding::for_bom(blob.bytes()).is_some() { Blob::new(text(&blob).as_bytes()) } else { blob };
+        if Encoding::for_bom(blob.bytes()).is_some() { Blob::new(text(&blob)) } else { blob };
     Blob::new(LINE_END.replace_all(blob.bytes(), b"\n"))
 }
 
@@ -130,10 +130,11 @@ impl<'a> Budget<'a> {
 
 pub fn read_file(path: &Path) -> Result<Blob, Error> {
     // Opening a named pipe would wait for ever.
-    if !fs::metadata(path).map_err(Error::read(path))?.is_file() {
+    let about = fs::metadata(path).map_err(Error::read(path))?;
+    if !about.is_file() {
         return Err(Error::file(path, "this is not a regular file"));
     }
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(about.len().min(FILE_BYTES + 1) as usize);
     let read = fs::File::open(path).and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut bytes));
     if read.map_err(Error::read(path))? as u64 > FILE_BYTES {
         return Err(Error::file(path, format!("a file may hold {} MiB at most", FILE_BYTES / MIB)));
