@@ -50,8 +50,7 @@ pub fn plain_source(path: &str, blob: Blob) -> Blob {
     if !is_source(path) {
         return blob;
     }
-    let blob =
-        if Encoding::for_bom(blob.bytes()).is_some() { Blob::new(text(&blob)) } else { blob };
+    let blob = if Encoding::for_bom(blob.bytes()).is_some() { Blob::new(text(&blob)) } else { blob };
     Blob::new(LINE_END.replace_all(blob.bytes(), b"\n"))
 }
 

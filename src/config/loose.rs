@@ -11,12 +11,7 @@ use super::{
     load_case,
     targets::default_target,
 };
-use crate::model::{Blob, Case, Files, Language, Matrix};
-
-/// The files with the headers that they include, under their common folder, and the flags to match.
-pub fn loose_files(paths: &[PathBuf], flags: &[String]) -> Result<(Files, Vec<String>), Error> {
-    gather(paths, flags).map(|gathered| (gathered.files, gathered.flags))
-}
+use crate::model::{Blob, Case, Language, Matrix};
 
 /// A case whose units are the named sources, linked in that order.
 pub fn loose_case(

@@ -29,7 +29,7 @@ pub use self::{
     case::{case_files, load_case, mentions_specifier},
     error::{Error, shown},
     folder::{read_folder, text, write_folder},
-    loose::{loose_case, loose_files},
+    loose::loose_case,
     project::Project,
     rules::parse_rules,
     select::{Request, Selected},
