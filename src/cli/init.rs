@@ -9,8 +9,9 @@ use std::{
 use serde::Serialize;
 
 use super::{Context, Error, Exit, Result};
+pub(super) use crate::config::write_folder;
 use crate::{
-    config::{CASES_FOLDER, MATRIX_FILE, starter, write_folder},
+    config::{CASES_FOLDER, MATRIX_FILE, starter},
     model::text::{count, printable, shell_word},
 };
 
