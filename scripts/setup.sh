@@ -67,3 +67,11 @@ if [ -n "$missing" ]; then
         echo "They could not be installed. That takes apt, and root or sudo. Going on without them." >&2
     fi
 fi
+
+# Only its bitcode is needed, and installing it would replace the system's libclc.
+if [ "$1" = test ] && [ ! -d target/tools/libclc-22 ] && has apt-get; then
+    echo "Unpacking the package libclc-22 into target/tools."
+    mkdir -p target/tools
+    (cd target/tools && apt-get download -qq libclc-22 && dpkg -x libclc-22_*.deb libclc-22 && rm libclc-22_*.deb) ||
+        echo "It could not be downloaded. Going on without it." >&2
+fi

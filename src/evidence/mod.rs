@@ -2,6 +2,8 @@
 
 pub mod binary;
 mod elf;
+#[cfg(any(test, fuzzing))]
+pub mod exercise;
 mod facts;
 pub mod gcc;
 pub mod llvm;
@@ -10,6 +12,8 @@ mod module;
 pub mod names;
 mod offload;
 mod outline;
+#[cfg(test)]
+mod properties;
 mod remark;
 mod sites;
 mod source;

@@ -100,6 +100,15 @@ impl Scratch {
         command
     }
 
+    /// Runs a shell script in this folder, inside the image of a run's toolchain record.
+    pub fn in_image(&self, toolchain: &Value, script: &str) -> Ended {
+        let user = format!("{}:{}", rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
+        let mount = format!("{}:/scratch", self.dir.path().display());
+        let image = toolchain["image"].as_str().unwrap();
+        let options = ["run", "--rm", "--network=none", "--user", &user, "-v", &mount, "-w", "/scratch"];
+        Ended::of(Command::new("docker").args(options).args([image, "sh", "-ec", script]))
+    }
+
     pub fn run(&self, args: &[&str]) -> Ended {
         Ended::of(&mut self.command(args))
     }
