@@ -59,7 +59,8 @@ static DUPLICATE: LazyLock<Regex> = LazyLock::new(|| {
 
 static DISCARDED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
-        r"^[^`]*`(.+?)' referenced in section .* defined in discarded section",
+        r"defined in discarded section `.*\[(.+)\]'",
+        r"^>>> section group signature: (.+)",
         r"in a discarded section: (.+)",
     ])
 });
@@ -188,9 +189,17 @@ impl Failure {
             lines.iter().find(|line| line.severity == "internal compiler error").or_else(|| saying(&CRASHES));
         if crash.is_some() || code > 128 {
             let backend = first_error.filter(|line| line.message.starts_with("error in backend"));
-            let reason = backend
-                .or(crash)
-                .map_or_else(|| format!("the tool died of signal {}", code - 128), |line| line.text.into());
+            // clang's plea for a report says nothing. Its stack dump ends with the pass that was running.
+            let pass = lines
+                .iter()
+                .rev()
+                .find_map(|line| line.text.split_once(".\tRunning pass ").map(|(_, pass)| pass));
+            let reason = match (backend.or(crash.filter(|line| !line.text.starts_with(CRASHES[0]))), pass) {
+                (Some(line), _) => line.text.into(),
+                (None, Some(pass)) => format!("the compiler crashed in the pass {pass}"),
+                (None, None) if code > 128 => format!("the tool died of signal {}", code - 128),
+                (None, None) => "the compiler crashed".into(),
+            };
             return Self::new(Outcome::CompilerCrash, reason);
         }
 

@@ -82,14 +82,18 @@ pub async fn ask(
     Ok(())
 }
 
-/// Takes from an outline in which nothing was dropped what `outline` lacks.
+/// Takes from an outline in which the unused functions were kept what `outline` lacks.
 fn complete(outline: &mut Outline, kept: Outline) {
     let unnamed: BTreeSet<String> =
         outline.symbols.iter().filter(|(_, d)| !d.named).map(|(name, _)| name.clone()).collect();
-    for (raw, found) in
-        kept.symbols.into_iter().filter(|(_, found)| found.named && found.definition != Definition::None)
+    for (raw, mut found) in kept.symbols.into_iter().filter(|(_, found)| found.definition != Definition::None)
     {
-        if let Some(declared) = outline.symbols.get_mut(&raw).filter(|declared| declared.named) {
+        // The only local functions that gcc will not keep are those that it must inline.
+        if found.definition == Definition::Internal && found.kind == SymbolKind::Function && !found.analysed {
+            found.always_inline = Some(true);
+        }
+        if let Some(declared) = outline.symbols.get_mut(&raw).filter(|declared| declared.named == found.named)
+        {
             declared.always_inline = declared.always_inline.or(found.always_inline);
             declared.location = declared.location.take().or(found.location);
         } else if !unnamed.is_empty() && unnamed.contains(&names::source_name(&raw)) {

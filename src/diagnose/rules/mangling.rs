@@ -86,27 +86,22 @@ fn difference(wanted: &str, defined: &str) -> Option<Difference> {
     if scoped(wanted) != scoped(defined) || wanted_family == defined_family {
         return None;
     }
-    if let Some((a, b)) = names::demangled(wanted).zip(names::demangled(defined)) {
-        let [space_a, space_b] = [&a, &b].map(|text| without(address_space, text));
-        let string = "std::basic_string<char,std::char_traits<char>,std::allocator<char>>";
-        let one_abi = |text: &str| without(abi, text).replace(' ', "").replace(string, "std::string");
-        let steps = [
-            (a == b, Difference::Substitution),
-            (space_a == space_b, Difference::AddressSpace),
-            (one_abi(&space_a) == one_abi(&space_b), Difference::Abi),
-        ];
-        if let Some((_, difference)) = steps.into_iter().find(|(holds, _)| *holds) {
-            // The demangler may pass over a constraint in silence.
-            let is_constrained = |raw: &str| raw.contains('Q');
-            let constraint =
-                difference == Difference::Substitution && is_constrained(wanted) != is_constrained(defined);
-            return Some(if constraint { Difference::TemplateHead } else { difference });
-        }
+    // What a newer compiler adds shifts the numbers of the substitutions after it. The demangler shows none of it.
+    let mut raw = [wanted, defined].map(|raw| substitution.replace_all(raw, "T_"));
+    raw.sort_by_key(|raw| raw.len());
+    if raw[0] != raw[1] && is_with_insertions(&raw[0], &raw[1], template_head, 3) {
+        return Some(Difference::TemplateHead);
     }
-    // What a newer compiler adds shifts the numbers of the substitutions after it.
-    let [a, b] = [wanted, defined].map(|raw| substitution.replace_all(raw, "T_").into_owned());
-    let (short, long) = if a.len() < b.len() { (a, b) } else { (b, a) };
-    is_with_insertions(&short, &long, template_head, 4).then_some(Difference::TemplateHead)
+    let (a, b) = names::demangled(wanted).zip(names::demangled(defined))?;
+    let [space_a, space_b] = [&a, &b].map(|text| without(address_space, text));
+    let string = "std::basic_string<char,std::char_traits<char>,std::allocator<char>>";
+    let one_abi = |text: &str| without(abi, text).replace(' ', "").replace(string, "std::string");
+    let steps = [
+        (a == b, Difference::Substitution),
+        (space_a == space_b, Difference::AddressSpace),
+        (one_abi(&space_a) == one_abi(&space_b), Difference::Abi),
+    ];
+    steps.into_iter().find(|(holds, _)| *holds).map(|(_, difference)| difference)
 }
 
 /// Whether `long` is `short` with at most `most` stretches put in, each of which starts like `start`.

@@ -150,7 +150,8 @@ impl Node {
             // gcc leaves an inline function marked external until something needs it.
             Definition::Discardable
         } else if is("external") {
-            Definition::InlineOnly
+            // For a constant or a vtable it only means that the value is known.
+            if self.kind.starts_with("function") { Definition::InlineOnly } else { Definition::None }
         } else if is("comdat") {
             Definition::Discardable
         } else {

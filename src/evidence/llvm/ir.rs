@@ -252,6 +252,8 @@ impl Ir {
                 Binding::Linkonce { .. } if !global.pinned => Definition::Discardable,
                 Binding::External | Binding::Weak { .. } | Binding::Linkonce { .. } => Definition::Guaranteed,
                 Binding::Internal => Definition::Internal,
+                // For a constant or a vtable it only means that the value is known.
+                Binding::AvailableExternally if body.kind == SymbolKind::Variable => Definition::None,
                 Binding::AvailableExternally => Definition::InlineOnly,
                 Binding::Declared { .. } => Definition::None,
             };
