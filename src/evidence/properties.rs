@@ -10,7 +10,7 @@ use super::{binary, exercise, llvm::ir::Ir, offload};
 
 macro_rules! fixture {
     ($name:literal) => {
-        &include_bytes!(concat!("../../tests/fixtures/evidence/", $name))[..]
+        include_bytes!(concat!("../../tests/fixtures/evidence/", $name)).as_slice()
     };
 }
 
