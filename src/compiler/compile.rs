@@ -10,6 +10,8 @@ pub mod files {
     /// An input that holds a digest of all that a step reads outside its folder.
     pub const STAMP: &str = ".linkfarm.stamp";
     pub const SYMBOL_TABLE: &str = ".linkfarm.cgraph";
+    /// A rule for make that lists the files that a compile read.
+    pub const READS: &str = ".linkfarm.d";
     pub const GIMPLE: &str = ".linkfarm.gimple";
     pub const OPT_INFO: &str = ".linkfarm.opt-info";
     pub const BITCODE: &str = ".linkfarm.bc";
@@ -109,7 +111,7 @@ impl Compile {
             .args(rdc)
     }
 
-    fn of_source(&self, command: Command) -> Command {
+    pub(super) fn of_source(&self, command: Command) -> Command {
         let language = match self.language {
             Language::C => "c",
             Language::Cxx => "c++",
@@ -125,7 +127,7 @@ impl Compile {
     }
 
     /// A question about one side. What it warns of does not matter.
-    fn question(&self, side: Side) -> Command {
+    pub(super) fn question(&self, side: Side) -> Command {
         self.one_side(self.start(Role::Evidence, |flag| !flags::is_lto(flag)), side).args(["-w"])
     }
 

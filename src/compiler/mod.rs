@@ -5,6 +5,7 @@ pub mod flags;
 mod link;
 pub mod precompiled;
 pub mod probe;
+mod survey;
 
 use std::time::Duration;
 

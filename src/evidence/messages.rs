@@ -7,7 +7,7 @@ use regex::Regex;
 use super::{gcc, names, outline::parse_position, remark::reason_by_phrase};
 use crate::model::{Location, Outcome, Reason, Role, Status};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Failure {
     pub outcome: Outcome,
     /// The line that tells it best.
@@ -21,7 +21,7 @@ pub struct Failure {
 }
 
 /// An error about a call to an `always_inline` function.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Refusal {
     /// Source names.
     pub callee: String,

@@ -15,7 +15,9 @@ pub struct Module {
 }
 
 /// What an output may hold without showing it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Blind {
     #[default]
     Nothing,
@@ -27,7 +29,7 @@ pub enum Blind {
     Everything,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Entry {
     pub linkage: Linkage,
     pub kind: SymbolKind,
@@ -60,7 +62,7 @@ impl Entry {
 }
 
 /// A direct or tail call that is in the output.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Call {
     /// The original's raw name, also for a call from a clone. Empty where no symbol covers the code.
     pub caller: String,

@@ -30,7 +30,7 @@ impl Outline {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Declared {
     pub definition: Definition,
     pub kind: SymbolKind,
@@ -70,7 +70,7 @@ impl Declared {
 }
 
 /// A call to a symbol, or another mention of it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Use {
     /// The raw name of the function or variable that holds it.
     pub user: String,

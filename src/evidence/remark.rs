@@ -2,7 +2,7 @@
 
 use crate::model::{Location, Reason};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Remark {
     /// Raw names of the originals, also where the remark is about a clone.
     pub callee: String,

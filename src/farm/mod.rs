@@ -8,6 +8,7 @@ pub mod inspect;
 mod precompiled;
 pub mod replay;
 mod run;
+pub mod scan;
 mod session;
 mod target;
 pub mod threshold;

@@ -14,6 +14,7 @@ mod plain;
 mod publish;
 #[cfg(test)]
 mod sample;
+pub mod scan;
 pub mod terminal;
 pub mod triage;
 

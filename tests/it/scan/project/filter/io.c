@@ -1,0 +1,3 @@
+#include <unistd.h>
+
+long fill(char *text) { return read(0, text, 1); }

@@ -1,0 +1,4 @@
+#include "../filter/filter.h"
+
+extern int clamp(int value);
+int verbose;
