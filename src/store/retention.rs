@@ -21,6 +21,8 @@ use crate::model::{Files, Outcome, Retention};
 pub struct Retained {
     pub removed: usize,
     pub packed: usize,
+    /// The ids of images that only the removed runs needed.
+    pub freed: BTreeSet<String>,
     /// Why a run was left as it was.
     pub problems: Vec<String>,
 }
@@ -60,6 +62,14 @@ impl Store {
                 Ok(())
             };
             done.problems.extend(result.err().map(|error| error.to_string()));
+        }
+        // A run that cannot be read may need any image.
+        if runs.len() == index.entries.len() {
+            let images = |of_removed: bool| -> BTreeSet<String> {
+                let runs = runs.iter().filter(|run| removed.contains(&run.id) == of_removed);
+                runs.flat_map(|run| run.images.clone()).collect()
+            };
+            done.freed = &images(true) - &images(false);
         }
         index.forget(&removed);
         self.write_index(&index)?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{
     diagnose::change::{CellChange, Change, Changes, Group, ToolchainChange},
     model::{
-        Verdict,
+        Outcome, Run, Verdict,
         text::{and_list, count, printable, shell_word},
     },
     report::terminal::Style,
@@ -49,6 +49,26 @@ pub fn changes(changes: &Changes, all: bool, style: Style) -> String {
         lines.text += &format!("Next: linkfarm why {}\n", shell_word(&first.id.to_string()));
     }
     lines.text
+}
+
+/// A night's notices, what is wrong with it whether new or not, and its changes.
+pub fn night(run: &Run, changes: &Changes, style: Style) -> String {
+    let mut lines = Lines { text: String::new(), style, all: false };
+    run.notices.iter().for_each(|notice| lines.add(0, &format!("note: {notice}")));
+    let mut untold: BTreeMap<&str, usize> = BTreeMap::new();
+    for cell in run.cells.iter().filter(|cell| cell.outcome == Outcome::Indeterminate) {
+        *untold.entry(cell.reason.as_deref().unwrap_or_default()).or_default() += 1;
+    }
+    lines.list(0, untold.iter().map(|(why, n)| format!("{}: {why}", count(*n, "indeterminate cell"))));
+    for verdict in [Verdict::Unexpected, Verdict::Fixed] {
+        let cells: Vec<_> = run.cells.iter().filter(|cell| cell.verdict == verdict).collect();
+        if !cells.is_empty() {
+            lines.add(0, &format!("{}:", count(cells.len(), &format!("{verdict} cell"))));
+            lines.list(2, cells.iter().map(|cell| format!("{}: {}", cell.id, cell.mismatches.join("; "))));
+        }
+    }
+    let gap = if lines.text.is_empty() { "" } else { "\n" };
+    lines.text + gap + &self::changes(changes, false, style)
 }
 
 /// `2 regressed, 40 same`.
