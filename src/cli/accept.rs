@@ -139,12 +139,13 @@ fn diff(proposal: &Proposal, root: &Path) -> String {
         .to_string()
 }
 
-/// Writes the whole file or leaves the old one, through a symbolic link and with the same mode.
+/// Writes the whole file or leaves the old one, through a symbolic link and with the same mode and line ends.
 fn replace(path: &Path, text: &str) -> std::io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
     let mode = fs::metadata(&path).map(|about| about.permissions());
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-    file.write_all(text.as_bytes())?;
+    let crlf = fs::read(&path).is_ok_and(|old| old.windows(2).any(|pair| pair == b"\r\n"));
+    file.write_all(text.replace('\n', if crlf { "\r\n" } else { "\n" }).as_bytes())?;
     file.as_file().set_permissions(mode.unwrap_or(std::os::unix::fs::PermissionsExt::from_mode(0o644)))?;
     file.as_file().sync_all()?;
     file.persist(&path)?;

@@ -12,6 +12,7 @@ use super::{
     Context, Error, Exit, Result,
     building::{self, Axes, Speed},
     diff::{open, text},
+    slurm::Slurm,
 };
 use crate::{
     cluster::{self, Merged},
@@ -45,8 +46,10 @@ pub struct Args {
     #[arg(long)]
     no_refresh: bool,
     /// Build nothing: the night's run is these shards, joined as by `merge`
-    #[arg(long, value_name = "DIR", num_args = 1.., conflicts_with_all = ["cells", "toolchain", "variant", "profile"])]
+    #[arg(long, value_name = "DIR", num_args = 1.., conflicts_with_all = ["cells", "toolchain", "variant", "profile", "slurm"])]
     merge: Vec<PathBuf>,
+    #[command(flatten)]
+    slurm: Slurm,
 }
 
 fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
@@ -64,8 +67,16 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let (mut finished, sources) = if args.merge.is_empty() {
         let selected = project.select(&args.axes.request(args.cells))?;
         selected.warnings.iter().for_each(|warning| cx.say(&format!("note: {warning}")));
-        let night = Night::new(&project, &selected, args.speed.options(), args.deadline);
-        (night.build(&store, !args.no_refresh).await, project.snapshot(&selected.cases))
+        let night = Night {
+            cx,
+            project: &project,
+            selected: &selected,
+            speed: &args.speed,
+            slurm: &args.slurm,
+            deadline: args.deadline,
+            stop: night::stop(args.deadline),
+        };
+        (night.build(&store, !args.no_refresh).await?, project.snapshot(&selected.cases))
     } else {
         let Merged { finished, sources } = cluster::merge(&args.merge)?;
         (finished, sources)

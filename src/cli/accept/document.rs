@@ -29,9 +29,8 @@ fn is_own(rule: &Table) -> bool {
 }
 
 pub fn append(text: &str, rules: &[NewRule]) -> String {
-    let blocks = [text.trim_matches(['\r', '\n']).to_owned()].into_iter().chain(rules.iter().map(render));
-    let joined = blocks.filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n";
-    if text.contains("\r\n") { joined.replace("\r\n", "\n").replace('\n', "\r\n") } else { joined }
+    let blocks = [text.trim_matches('\n').to_owned()].into_iter().chain(rules.iter().map(render));
+    blocks.filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
 fn render(rule: &NewRule) -> String {

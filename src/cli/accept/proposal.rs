@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 use super::document;
 use crate::{
     cli::{Error, Result},
-    config::{EXPECT_FILE, Project, Selected, case_digest, parse_rules},
+    config::{EXPECT_FILE, Project, Selected, case_digest, parse_rules, text},
     diagnose::{
         summarise::{Survey, is_met, version},
         verdict::{applies, judge},
@@ -32,13 +32,17 @@ pub fn propose(
         return Err(Error::bad_input("the built-in cases cannot be edited: `linkfarm init` writes them out"));
     };
     let path = folder.join(EXPECT_FILE);
-    let old = case.expect_toml.as_ref().map(|blob| blob.text().into_owned()).unwrap_or_default();
+    let old = case.expect_toml.as_ref().map(text).unwrap_or_default();
     let stale = run.cases.get(&case.name).is_some_and(|record| record.digest != case_digest(case));
     let warning = stale.then(|| format!("{} has been edited since run {}", case.name, run.id));
     if cells.iter().all(|cell| is_met(cell, &case.rules, &run.toolchains)) {
         return Ok(Proposal { path, new: old.clone(), old, warning });
     }
 
+    let undecoded = case.expect_toml.as_ref().is_some_and(|blob| str::from_utf8(blob.bytes()).is_err());
+    if undecoded && old.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(Error::bad_input(format!("{} would lose text: save it as UTF-8 first", path.display())));
+    }
     let others = Vec::from_iter(others(project, selected, run, cells));
     let parse = |text: &str| parse_rules(text, &path, case, &project.matrix).map_err(Error::bad_input);
     let unreadable = |cause| Error::bad_input(format!("{}: {cause}", path.display()));

@@ -1,6 +1,6 @@
 //! The building that a night does: refresh, the matrix, and the changed cells once more.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use futures_util::{
     FutureExt,
@@ -9,12 +9,17 @@ use futures_util::{
 use jiff::SignedDuration;
 
 use crate::{
-    cli::{building, progress},
+    cli::{
+        Context, Result,
+        building::{self, Speed},
+        progress,
+        slurm::{Site, Slurm},
+    },
     config::{Project, Selected},
     diagnose::change::{Change, observation_digest},
-    farm::{Event, Farm, Finished, Options},
+    farm::{Event, Farm, Finished},
     model::{
-        CellId, Outcome, Run, RunKind, Source,
+        Cell, CellId, Outcome, Run, RunKind, Source,
         text::{and_list, count},
     },
     store::Store,
@@ -23,39 +28,48 @@ use crate::{
 /// A mirror that hangs may take this part of the night, and no more.
 const REFRESH_SHARE: u32 = 4;
 
-pub struct Night<'a> {
-    project: &'a Project,
-    selected: &'a Selected,
-    options: Options,
-    deadline: Duration,
-    /// Ends at the deadline or at a signal, with the reason.
-    stop: Shared<BoxFuture<'static, String>>,
+type Stop = Shared<BoxFuture<'static, String>>;
+
+/// Ends at the deadline or at a signal, with the reason. The clock starts at the call.
+pub fn stop(deadline: Duration) -> Stop {
+    let (interrupted, late) = (building::interrupted(), tokio::time::sleep(deadline));
+    let limit = SignedDuration::try_from(deadline).unwrap_or(SignedDuration::MAX);
+    let stop = async move {
+        tokio::select! {
+            reason = interrupted => reason,
+            () = late => format!("the deadline of {limit:#} passed"),
+        }
+    };
+    stop.boxed().shared()
 }
 
-impl<'a> Night<'a> {
-    /// Starts the clock.
-    pub fn new(project: &'a Project, selected: &'a Selected, options: Options, deadline: Duration) -> Self {
-        let (interrupted, late) = (building::interrupted(), tokio::time::sleep(deadline));
-        let limit = SignedDuration::try_from(deadline).unwrap_or(SignedDuration::MAX);
-        let stop = async move {
-            tokio::select! {
-                reason = interrupted => reason,
-                () = late => format!("the deadline of {limit:#} passed"),
-            }
-        };
-        Self { project, selected, options, deadline, stop: stop.boxed().shared() }
-    }
+pub struct Night<'a> {
+    pub cx: &'a Context,
+    pub project: &'a Project,
+    pub selected: &'a Selected,
+    pub speed: &'a Speed,
+    pub slurm: &'a Slurm,
+    pub deadline: Duration,
+    pub stop: Stop,
+}
 
-    pub async fn build(&self, store: &Store, refresh: bool) -> Finished {
-        let farm = building::farm(self.project, self.options.clone());
+impl Night<'_> {
+    pub async fn build(&self, store: &Store, refresh: bool) -> Result<Finished> {
+        let farm = building::farm(self.project, self.speed.options());
         let notices = if refresh { self.refresh(&farm).await } else { Vec::new() };
-        let mut finished = farm.run(self.selected, RunKind::Nightly, self.stop.clone()).await;
-        farm.engine.shutdown().await;
+        let mut finished = self.cells(&farm, self.speed, self.selected).await?;
         finished.run.notices.splice(..0, notices);
         // If the history cannot be read, the comparison that follows the save says so.
         let changes = store.compare(&finished.run).map(|changes| changes.changes).unwrap_or_default();
         let changed = changes.into_iter().filter(|cell| !matches!(cell.change, Change::New | Change::Gone));
         self.confirm(&mut finished.run, changed.map(|cell| cell.id).collect()).await;
+        Ok(finished)
+    }
+
+    async fn cells(&self, farm: &Arc<Farm>, speed: &Speed, selected: &Selected) -> Result<Finished> {
+        let site = Site { cx: self.cx, project: self.project, farm, speed };
+        let finished = self.slurm.run(site, selected, RunKind::Nightly, self.stop.clone()).await;
+        farm.engine.shutdown().await;
         finished
     }
 
@@ -98,12 +112,18 @@ impl<'a> Night<'a> {
         }
         let mut selected = self.selected.clone();
         selected.cells.retain(|id| changed.contains(id));
-        let farm = building::farm(self.project, Options { fresh: true, ..self.options.clone() });
-        let again = farm.run(&selected, RunKind::Nightly, self.stop.clone()).await.run;
-        farm.engine.shutdown().await;
+        let speed = Speed { no_cache: true, ..self.speed.clone() };
+        let farm = building::farm(self.project, speed.options());
+        let again = match self.cells(&farm, &speed, &selected).await {
+            Ok(finished) => finished.run.cells,
+            Err(error) => {
+                let untold = |id| Cell::bare(id, Outcome::Indeterminate, Some(error.message.clone()));
+                selected.cells.into_iter().map(untold).collect()
+            }
+        };
 
         let mut unconfirmed = Vec::new();
-        for (first, second) in run.cells.iter().filter(|cell| changed.contains(&cell.id)).zip(&again.cells) {
+        for (first, second) in run.cells.iter().filter(|cell| changed.contains(&cell.id)).zip(&again) {
             if second.outcome == Outcome::Indeterminate {
                 unconfirmed.push(second.reason.as_deref().unwrap_or_default());
             } else if observation_digest(first) != observation_digest(second) {

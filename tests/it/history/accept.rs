@@ -76,13 +76,13 @@ fn accepting_an_upgrade_ends_the_red_nights() {
     let farm = farm();
     stored(&farm, "nightly", 0);
     farm.run(&["accept"]).exits(0);
-    farm.write(EXPECT, format!("{}\n# A note.\n", farm.read(EXPECT)));
+    farm.write(EXPECT, format!("\u{feff}{}\n# A note.\n", farm.read(EXPECT)).replace('\n', "\r\n"));
     move_to(&farm, 12);
     stored(&farm, "nightly", 1);
     farm.run(&["nightly"]).exits(1).says("1 unexpected cell").says("expected ok, found undefined-symbol");
     farm.run(&["accept"]).exits(0);
     stored(&farm, "nightly", 0);
-    assert!(farm.read(EXPECT).contains("# A note."));
+    assert!(farm.read(EXPECT).contains("# A note.\r\n"));
 }
 
 #[test]
