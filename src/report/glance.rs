@@ -52,6 +52,7 @@ impl Glance {
         let (mut linkages, mut deciding) = (linkages(cell), deciding_inlining(cell));
         // A unit that did not compile has no output, which is no gap in the evidence.
         let compiled = compiled(cell);
+        let outputless = !compiled && (linkages.is_empty() || linkages.contains(&Linkage::Unknown));
         linkages.retain(|linkage| compiled || *linkage != Linkage::Unknown);
         deciding.retain(|record| compiled || record.inlining != Inlining::Unknown);
         let failed = cell.outcome == Outcome::InliningError
@@ -76,7 +77,7 @@ impl Glance {
             _ => Tone::Bad,
         };
         let linkage = match linkages[..] {
-            [] | [Linkage::Undefined] if !compiled => "no output".into(),
+            _ if outputless && !linkages.contains(&Linkage::Internal) => "no output".into(),
             [] => String::new(),
             [only] | [only, Linkage::Undefined] => only.to_string(),
             [first, ..] => format!("{first} +"),

@@ -71,7 +71,7 @@ fn changes(news: &News) -> String {
     out.extend(news.upgrades.iter().take(GROUPS).map(|upgrade| format!("- {}\n", text(&upgrade.sentence()))));
     for item in news.items.iter().take(GROUPS) {
         out += &format!(
-            "- **{}** {}: {}\n",
+            "- **{}** {}. {}\n",
             item.change,
             text(item.symbol.unwrap_or(item.case)),
             text(&item.story)
@@ -102,9 +102,13 @@ fn section(title: &str, groups: &[Group]) -> String {
     for group in groups.iter().take(GROUPS) {
         let subject =
             if group.subject.is_empty() { String::new() } else { format!(" {}", text(group.subject)) };
-        out += &format!("- **{}**{subject}: {}\n", group.cause, text(group.message));
+        out += &format!(
+            "- **{}**{subject}: {}\n",
+            group.cause,
+            if group.finding.is_some() { prose(group.message) } else { text(group.message) }
+        );
         out += &particulars(&group.globs(), &group.notes());
-        out.extend(group.finding.map(|finding| format!("  - Fix: {}\n", text(&finding.fix))));
+        out.extend(group.finding.map(|finding| format!("  - Fix: {}\n", prose(&finding.fix))));
     }
     out.extend((groups.len() > GROUPS).then(|| format!("- and {} more\n", groups.len() - GROUPS)));
     out + "\n"
@@ -137,12 +141,24 @@ fn table(run: &Run, grid: &Grid, open: bool) -> String {
     }
     out.push('\n');
     if let Some(record) = record {
-        out.extend(record.explanation.iter().map(|sentence| format!("{}\n\n", text(sentence))));
+        out.extend(record.explanation.iter().map(|sentence| format!("{}\n\n", prose(sentence))));
         if !record.safe_variants.is_empty() {
             out += &format!("Safe in every cell: {}.\n\n", text(&and_list(&record.safe_variants)));
         }
     }
     out + "</details>\n\n"
+}
+
+/// A sentence of linkfarm's own, whose backticks mark code.
+fn prose(sentence: &str) -> String {
+    let escaped = text(sentence);
+    let parts: Vec<_> = escaped.split("\\`").collect();
+    if parts.len().is_multiple_of(2) {
+        return escaped;
+    }
+    let part =
+        |(at, part): (usize, &str)| if at % 2 == 1 { format!("<code>{part}</code>") } else { part.into() };
+    parts.into_iter().enumerate().map(part).collect()
 }
 
 /// Foreign text on one line, with nothing in it that Markdown, HTML or GitHub would act on.

@@ -141,7 +141,11 @@ impl<'a> Item<'a> {
         let mut story = format!("Outcome: {outcomes}.");
         story.extend((!cause.is_empty()).then(|| format!(" Cause: {cause}.")));
         story.extend((!compilers.is_empty()).then(|| format!(" Compiler: {compilers}.")));
-        let details = group.cells.iter().flat_map(|cell| &cell.details).map(String::as_str);
+        // A change of outcome is the first detail. The story has it, and the symbols say why.
+        let told =
+            |cell: &CellChange| usize::from(cell.old_outcome != cell.new_outcome && group.symbol.is_some());
+        let details =
+            group.cells.iter().flat_map(|cell| cell.details.iter().skip(told(cell))).map(String::as_str);
         Self {
             change: group.change,
             case: group.case,

@@ -100,6 +100,9 @@ fn by_cause<'a>(cells: impl Iterator<Item = (&'a Cell, Option<&'a Finding>)>) ->
     let keyed = cells.map(|(cell, finding)| {
         let (cause, subject) = match finding {
             Some(finding) => (finding.kind.into(), finding.source_name.as_str()),
+            None if (cell.outcome, cell.verdict) == (Outcome::Ok, Verdict::Unexpected) => {
+                ("ok, but not as expected", cell.id.case.as_str())
+            }
             None => (cell.outcome.into(), cell.id.case.as_str()),
         };
         ((cause, subject, &cell.id.case), (cell, finding))

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{
     Site,
     highlight::Source,
-    matrix::{self, Face, Filters},
+    matrix::{self, Face, Filters, Setting},
     render,
 };
 use crate::{
@@ -64,7 +64,7 @@ fn page(site: Site, run: &Run, grid: &Grid, sources: &[Source]) -> Result<String
         summary: totals.outcomes(),
         sections: super::overview::case_sections(&Triage::of(grids)),
         filters: Filters::of(grids),
-        table: matrix::table(run, grid, site, false)?,
+        table: matrix::table(run, grid, site, Setting::Alone)?,
         sources,
     };
     render("case.html", site, &page)

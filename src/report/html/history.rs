@@ -136,8 +136,14 @@ pub fn put(folder: &Folder, site: Site, store: &Store, rows: &[Row], notices: &[
         chart("Changes", &charted, &changes),
     ];
     let marks: Vec<_> = charted.iter().map(|row| (row.id, &row.when, row.upgrades.join("; "))).collect();
-    let values =
-        json!({ "rows": rows, "charts": charts, "marks": marks, "any_full": any_full, "notices": notices });
+    let values = json!({
+        "rows": rows,
+        "charts": charts,
+        "marks": marks,
+        "any_full": any_full,
+        "any_packed": rows.iter().any(|row| !row.viewable),
+        "notices": notices,
+    });
     folder.put("runs.html", &render("runs.html", site, &values)?)?;
     put_timelines(folder, store, rows)
 }

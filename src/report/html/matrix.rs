@@ -18,6 +18,9 @@ use crate::{
 /// How many of a case's symbol names the search knows.
 const SEARCHED_NAMES: usize = 300;
 
+/// How many cells' tables a page builds at once. The rest wait behind a button.
+pub const CELLS_AT_ONCE: usize = 2500;
+
 /// What a cell shows in a matrix.
 #[derive(Serialize)]
 pub struct Face<'a> {
@@ -66,13 +69,26 @@ const QUICK: [Quick; 6] = [
     ("latent", "Latent", |entry| entry.glance.has(Mark::Latent)),
 ];
 
-/// What filters and the search know about a cell besides its id and its text.
+/// What filters and the search know about a cell besides its id.
 fn words(entry: &Entry) -> String {
     let quick = QUICK.iter().filter(|(.., keeps)| keeps(entry)).map(|(word, ..)| *word);
-    let outcome = (entry.cell.outcome != Outcome::Ok).then(|| entry.cell.outcome.into());
     let marks = entry.glance.marks.iter().map(|mark| mark.into());
     let kinds = entry.cell.findings.iter().map(|finding| finding.kind.into());
-    distinct::<&str>(quick.chain(outcome).chain(marks).chain(kinds)).join(" ")
+    let (outcome, face) = (entry.cell.outcome, Face::of(entry));
+    let shown = [outcome.into(), glossary::short(outcome), face.linkage, face.inlining, face.badge];
+    distinct(quick.chain(marks).chain(kinds).chain(shown).filter(|word| !word.is_empty())).join(" ")
+}
+
+/// How a table stands on its page.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Setting {
+    /// On its case's page.
+    Alone,
+    /// Among others, under a heading.
+    Headed,
+    /// The same, but inside `<noscript>`: a browser that runs the script builds it only when it is wanted.
+    Deferred,
 }
 
 #[derive(Serialize)]
@@ -85,18 +101,22 @@ struct Table<'a> {
     toolchains: Vec<Head<'a>>,
     profiles: &'a [&'a str],
     rows: Vec<Row<'a>>,
-    /// Whether it stands among others, and so needs a heading.
-    headed: bool,
+    setting: Setting,
+    /// For the filters, which must not depend on the table being built: the variants, each different result
+    /// of [`words`], and row by row each cell's place among those.
+    variants: &'a [&'a str],
+    looks: Vec<String>,
+    squares: String,
 }
 
 #[derive(Serialize)]
-pub struct Head<'a> {
+struct Head<'a> {
     name: &'a str,
     version: String,
 }
 
 impl<'a> Head<'a> {
-    pub fn of(run: &Run, name: &'a str) -> Self {
+    fn of(run: &Run, name: &'a str) -> Self {
         Self { name, version: run.toolchains.get(name).map(|record| record.label()).unwrap_or_default() }
     }
 }
@@ -112,12 +132,21 @@ struct Row<'a> {
 #[derive(Serialize)]
 struct Square<'a> {
     id: String,
-    words: String,
     face: Face<'a>,
 }
 
-pub fn table(run: &Run, grid: &Grid, site: Site, headed: bool) -> Result<String> {
-    let square = |entry| Square { face: Face::of(entry), id: entry.cell.id.to_string(), words: words(entry) };
+pub fn table<'a>(run: &Run, grid: &'a Grid, site: Site, setting: Setting) -> Result<String> {
+    let (mut looks, mut squares) = (Vec::new(), Vec::new());
+    let mut square = |entry: Option<&'a Entry>| {
+        let look = entry.map(words).map(|words| {
+            looks.iter().position(|look| *look == words).unwrap_or_else(|| {
+                looks.push(words);
+                looks.len() - 1
+            })
+        });
+        squares.push(look.map_or("-".into(), |look| look.to_string()));
+        entry.map(|entry| Square { face: Face::of(entry), id: entry.cell.id.to_string() })
+    };
     let rows = grid.variants.iter().map(|&variant| {
         let columns = grid.toolchains.iter().flat_map(|t| grid.profiles.iter().map(move |p| (*t, *p)));
         let splits = |profile: &&str| {
@@ -128,10 +157,11 @@ pub fn table(run: &Run, grid: &Grid, site: Site, headed: bool) -> Result<String>
             variant,
             split: grid.profiles.iter().copied().filter(splits).collect(),
             squares: columns
-                .map(|(toolchain, profile)| grid.get(variant, toolchain, profile).map(square))
+                .map(|(toolchain, profile)| square(grid.get(variant, toolchain, profile)))
                 .collect(),
         }
     });
+    let rows = rows.collect();
     let cells = || grid.entries.iter().map(|entry| entry.cell);
     let symbols = cells().flat_map(|cell| &cell.symbols).flat_map(|record| [&*record.display, &*record.name]);
     let mut names = distinct(symbols);
@@ -145,8 +175,11 @@ pub fn table(run: &Run, grid: &Grid, site: Site, headed: bool) -> Result<String>
         names: names.join(" "),
         toolchains: grid.toolchains.iter().map(|name| Head::of(run, name)).collect(),
         profiles: &grid.profiles,
-        rows: rows.collect(),
-        headed,
+        rows,
+        setting,
+        variants: &grid.variants,
+        looks,
+        squares: squares.join(" "),
     };
     render("table.html", site, &table)
 }
@@ -155,6 +188,7 @@ pub fn table(run: &Run, grid: &Grid, site: Site, headed: bool) -> Result<String>
 #[derive(Serialize)]
 pub struct Filters<'a> {
     cells: usize,
+    at_once: usize,
     /// Each one-click filter's word, label and number of cells.
     quick: Vec<(&'static str, &'static str, usize)>,
     axes: Vec<(&'static str, Vec<&'a str>)>,
@@ -167,7 +201,13 @@ impl<'a> Filters<'a> {
         let quick = QUICK.map(|(word, label, keeps)| (word, label, entries().filter(|e| keeps(e)).count()));
         let axes = ["case", "variant", "toolchain", "profile"].into_iter().enumerate();
         let axes = axes.map(|(at, axis)| (axis, grid::distinct(entries().map(|e| e.cell.id.parts()[at]))));
-        Self { cells: entries().count(), quick: quick.into(), axes: axes.collect(), legend: Legend::new() }
+        Self {
+            cells: entries().count(),
+            at_once: CELLS_AT_ONCE,
+            quick: quick.into(),
+            axes: axes.collect(),
+            legend: Legend::new(),
+        }
     }
 }
 

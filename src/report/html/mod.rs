@@ -32,6 +32,7 @@ const SCRIPT: &str = concat!(
     "(() => {\n'use strict';\n",
     include_str!("assets/dom.js"),
     include_str!("assets/data.js"),
+    include_str!("assets/table.js"),
     include_str!("assets/filter.js"),
     include_str!("assets/keys.js"),
     include_str!("assets/evidence.js"),

@@ -5,18 +5,19 @@ use serde_json::json;
 
 use super::{
     Site,
-    matrix::{self, Filters, Legend},
+    matrix::{self, Filters, Legend, Setting},
     render, when,
 };
 use crate::{
     diagnose::change::Change,
-    model::{CellId, Run, RunKind, Selection, ToolchainRecord, text::count},
+    model::{CellId, Run, RunKind, Selection, ToolchainRecord, Verdict, text::count},
     report::{
         Result,
         files::Folder,
         glance::Tone,
         glossary,
         grid::{self, Grid},
+        in_parallel,
         news::{self, Item, News, Upgrade},
         triage::{self, Group, Totals, Triage},
     },
@@ -24,7 +25,7 @@ use crate::{
 
 /// How many groups a section lists, how many cells a group links to, and how many notes it shows.
 const GROUPS: usize = 100;
-const CELLS: usize = 12;
+const CELLS: usize = 8;
 const NOTES: usize = 3;
 
 #[derive(Serialize)]
@@ -59,7 +60,7 @@ struct Card<'a> {
 
 /// The first cells of a group, and where they all are.
 #[derive(Serialize)]
-pub struct Links<'a> {
+struct Links<'a> {
     /// The one case of all the cells, if there is one.
     case: Option<&'a str>,
     /// The axes on which the cells are few enough to name: `inline · gcc-12 · O2, O3`.
@@ -72,7 +73,8 @@ pub struct Links<'a> {
 }
 
 impl<'a> Links<'a> {
-    pub fn of(ids: &[&'a CellId]) -> Self {
+    /// `narrowing` ends the query, and leaves out other cells of the same rows and columns.
+    fn of(ids: &[&'a CellId], narrowing: &str) -> Self {
         let axes = [0, 1, 2, 3].map(|axis| grid::distinct(ids.iter().map(|id| id.parts()[axis])));
         let case = if let [case] = axes[0][..] { Some(case) } else { None };
         let named = || ["case", "variant", "toolchain", "profile"].into_iter().zip(&axes);
@@ -88,7 +90,7 @@ impl<'a> Links<'a> {
             place: named().map(brief).collect::<Vec<_>>().join(" · "),
             total: ids.len(),
             first: ids.iter().take(CELLS).map(|id| (*id, label(id))).collect(),
-            query: named().map(filter).collect::<Vec<_>>().join("&"),
+            query: named().map(filter).collect::<Vec<_>>().join("&") + narrowing,
         }
     }
 }
@@ -100,6 +102,11 @@ fn section<'a>(
     open: usize,
     groups: &[Group<'a>],
 ) -> Section<'a> {
+    let narrowing = |group: &Group| match id {
+        "unexpected" | "latent" => format!("&show={id}"),
+        "fixed" => "&q=fixed".into(),
+        _ => format!("&q={}", group.cause),
+    };
     let card = |group: &Group<'a>| Card {
         tone,
         blame: "",
@@ -109,7 +116,7 @@ fn section<'a>(
         message: group.message,
         fix: group.finding.map(|finding| finding.fix.as_str()),
         notes: group.notes().into_iter().take(NOTES).collect(),
-        cells: Links::of(&group.cells.iter().map(|cell| &cell.id).collect::<Vec<_>>()),
+        cells: Links::of(&group.cells.iter().map(|cell| &cell.id).collect::<Vec<_>>(), &narrowing(group)),
     };
     Section {
         id,
@@ -127,7 +134,7 @@ fn section<'a>(
 
 fn changes<'a>(news: &'a News) -> Section<'a> {
     let card = |item: &'a Item| {
-        let mut cells = Links::of(&item.ids);
+        let mut cells = Links::of(&item.ids, "");
         if item.change == Change::Gone {
             (cells.first, cells.query) = Default::default();
         }
@@ -191,6 +198,8 @@ pub struct Overview<'a> {
     sign: char,
     headline: String,
     totals: Totals,
+    /// How many cells fail as their rules say they will.
+    foreseen: usize,
     pub notices: Vec<String>,
     /// Runs of a few cells since this one, for the front page.
     pub later: Vec<super::history::Row<'a>>,
@@ -207,6 +216,7 @@ pub struct Overview<'a> {
 impl<'a> Overview<'a> {
     pub fn of(run: &'a Run, grids: &[Grid<'a>], news: Option<&'a News>) -> Result<Self> {
         let totals = Totals::of(&run.cells);
+        let foreseen = |verdict| matches!(verdict, Verdict::Expected | Verdict::KnownBug);
         let (tone, headline) = news::headline(run, &totals, news);
         let toolchain =
             |name| run.toolchains.get(name).map(|record| Toolchain { name, label: record.label(), record });
@@ -218,7 +228,14 @@ impl<'a> Overview<'a> {
             "toolchains": toolchains,
             "legend": Legend::new(),
         });
-        let tables = super::super::in_parallel(grids, |grid| matrix::table(run, grid, Site::LOOSE, true))?;
+        let mut before = 0;
+        let set = grids.iter().map(|grid| {
+            let setting = if before < matrix::CELLS_AT_ONCE { Setting::Headed } else { Setting::Deferred };
+            before += grid.entries.len();
+            (grid, setting)
+        });
+        let set: Vec<_> = set.collect();
+        let tables = in_parallel(&set, |(grid, setting)| matrix::table(run, grid, Site::LOOSE, *setting))?;
         Ok(Self {
             id: &run.id,
             kind: run.kind,
@@ -230,6 +247,11 @@ impl<'a> Overview<'a> {
             sign: glossary::sign(tone),
             headline,
             totals,
+            foreseen: run
+                .cells
+                .iter()
+                .filter(|cell| cell.outcome.is_failure() && foreseen(cell.verdict))
+                .count(),
             notices: triage::notices(run).into_iter().map(String::from).collect(),
             later: Vec::new(),
             sections: news.map(changes).into_iter().chain(case_sections(&Triage::of(grids))).collect(),

@@ -124,7 +124,8 @@ impl Browser {
             let params = json!({ "expression": script, "returnByValue": true, "awaitPromise": true });
             let reply = self.attempt("Runtime.evaluate", params);
             let value = &reply["result"]["result"]["value"];
-            if ![json!(null), json!(false), json!(0), json!("")].contains(value) {
+            let threw = reply["result"]["exceptionDetails"].is_object();
+            if !threw && ![json!(null), json!(false), json!(0), json!("")].contains(value) {
                 return value.clone();
             }
             assert!(start.elapsed() < PATIENCE / 4, "never true: {script}\n{reply}\n{:#?}", self.complaints);

@@ -170,3 +170,32 @@ fn every_page_is_whole_and_legible_wherever_the_folder_lies() {
     browser.sees(&square(BROKEN), "✕ undefineddiscarded\ninlined");
     browser.finish();
 }
+
+#[test]
+fn a_run_too_large_for_one_page_loses_no_cell() {
+    let Some(mut browser) = browser() else { return };
+    let (farm, mut run) = farm();
+    let cells = run["cells"].to_string();
+    let copy = |n| cells.replace("\"id\":\"", &format!("\"id\":\"n{n}-"));
+    run["cells"] = (0..100).flat_map(|n| serde_json::from_str::<Vec<Value>>(&copy(n)).unwrap()).collect();
+    farm.write(&format!("large/runs/{}/run.json", run["id"].as_str().unwrap()), run.to_string());
+    farm.run(&["report", "--reports", "large"]).exits(0);
+    let (all, page) = (ids(&run, |_| true), farm.path("large/index.html"));
+    let built = "document.querySelectorAll('.matrix td a').length";
+
+    browser.open(&page, "?q=n99-&show=unexpected");
+    assert_eq!(
+        browser.shown(),
+        ids(&run, |cell| cell["id"].as_str() > Some("n99-") && cell["verdict"] == "unexpected")
+    );
+    browser.open(&page, "");
+    assert_ne!(browser.value(built), all.len());
+    browser.click("#further:not([hidden])");
+    browser.until(&format!("{built} === {}", all.len()));
+    assert_eq!(browser.shown(), all);
+
+    browser.call("Emulation.setScriptExecutionDisabled", json!({ "value": true }));
+    browser.reload();
+    assert_eq!(browser.shown(), all);
+    browser.finish();
+}

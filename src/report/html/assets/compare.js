@@ -56,7 +56,7 @@ function pairs(facts, cells) {
     pair('linkage', both, (record) => record.linkage),
     pair('definition', both, (record) => record.definition),
     pair('inlining', both, (record) => record.inlining + (record.calls_left ? `, ${count(record.calls_left, 'call')} left` : '')),
-    pair('raw name', both, (record) => record.name, true),
+    pair('raw name', both, (record) => (both.some((other) => other && other.name !== record.name) ? record.name : null), true),
     pair('notes', both, notesOf),
     ...lineUp(both.map((record) => (record && record.call_sites) || []), (site) => spot(site) + site.caller, spot).map((call) =>
       pair(`call at ${spot(call.item)}`, call.both, (site) => `${fateOf(site)} (${reasonOf(site)})`)),
@@ -69,7 +69,7 @@ function pairs(facts, cells) {
       pair('compiler', cells, (cell) => compilerOf(facts, cell)),
     ]],
     ['Findings', findings.map(({ item, both }) =>
-      pair([`${item.kind} `, h('code', '', item.source_name)], both, (f) => `${f.latent ? 'Latent. ' : ''}${f.message}`))],
+      pair([`${item.kind} `, h('code', '', item.source_name)], both, (f) => `${f.latent ? 'Latent. ' : ''}${f.message.replace(/`/g, '')}`))],
     ...bySymbol,
     ['Commands', steps.flatMap(({ item, both }) => [
       pair(`${item.role} ${item.subject}`, both, (step) => step.command, true),
@@ -78,13 +78,55 @@ function pairs(facts, cells) {
   ];
 }
 
+/**
+ * Two texts, with what the other one lacks marked in each.
+ * @param {string} left
+ * @param {string} right
+ * @returns {Child[][]}
+ */
+function marked(left, right) {
+  const [a, b] = [left, right].map((text) => Array.from(text.match(/\s+|\S+/g) || []));
+  const common = [a.map(() => false), b.map(() => false)];
+  if (a.length * b.length > 4e6) {
+    // Too long to line up, so only what the other lacks altogether is marked.
+    [[a, b], [b, a]].forEach(([own, other], side) => {
+      const known = new Set(other);
+      common[side] = own.map((part) => known.has(part));
+    });
+  } else {
+    const longest = Array.from({ length: a.length + 1 }, () => new Uint16Array(b.length + 1));
+    for (let i = a.length - 1; i >= 0; i--) {
+      for (let j = b.length - 1; j >= 0; j--) {
+        longest[i][j] = a[i] === b[j] ? longest[i + 1][j + 1] + 1 : Math.max(longest[i + 1][j], longest[i][j + 1]);
+      }
+    }
+    for (let i = 0, j = 0; i < a.length && j < b.length;) {
+      if (a[i] === b[j]) common[0][i++] = common[1][j++] = true;
+      else if (longest[i + 1][j] >= longest[i][j + 1]) i++;
+      else j++;
+    }
+  }
+  return [a, b].map((parts, side) => {
+    const same = common[side];
+    /** @type {[boolean, string][]} */
+    const runs = [];
+    parts.forEach((part, at) => {
+      // A space between two marked words joins them.
+      const kept = same[at] && !(part === ' ' && same[at - 1] === false && same[at + 1] === false);
+      if (runs.length && runs[runs.length - 1][0] === kept) runs[runs.length - 1][1] += part;
+      else runs.push([kept, part]);
+    });
+    return runs.map(([kept, text]) => (kept ? text : h('mark', '', text)));
+  });
+}
+
 /** @param {Pair} row */
 function pairRow({ label, texts, typed }) {
   const [a = '', b = ''] = texts;
   const shown = a === b ? [a, b] : marked(a, b);
   return h('tr', `${a === b ? 'same' : 'differs'}${typed ? ' typed' : ''}`,
     h('th', { scope: 'row' }, label, a !== b && h('span', 'unseen', ' (differs)')),
-    texts.map((text, side) => (text === undefined ? h('td', 'none', 'none') : h('td', '', shown[side]))));
+    texts.map((text, side) => (text === undefined ? h('td', 'none', 'absent') : h('td', '', shown[side]))));
 }
 
 /**

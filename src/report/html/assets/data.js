@@ -45,7 +45,7 @@
  * @property {string} fix
  * @property {Party[]} needed_by
  * @property {Party[]} defined_by
- * @property {{ wanted: string, defined: string }} [mismatch]
+ * @property {Record<'wanted' | 'defined' | 'wanted_part' | 'defined_part', string>} [mismatch]
  */
 /** @typedef {Record<'role' | 'subject' | 'toolchain' | 'command' | 'evidence_flags' | 'status' | 'output', string>} Step */
 /** @typedef {Record<'tone' | 'head' | 'linkage' | 'inlining' | 'badge', string> & Record<'internal' | 'failed', boolean>} Face */

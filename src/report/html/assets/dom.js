@@ -42,6 +42,15 @@ function h(tag, attributes = '', ...children) {
 }
 
 /**
+ * A sentence of linkfarm's own, whose backticks mark code.
+ * @param {string} text
+ */
+function prose(text) {
+  const parts = text.split('`');
+  return parts.length % 2 ? parts.map((part, at) => (at % 2 ? h('code', '', part) : part)) : text;
+}
+
+/**
  * @param {string} selector
  * @param {ParentNode} within
  */
@@ -56,6 +65,11 @@ function every(selector, within = document) {
  */
 function one(selector, within = document) {
   return /** @type {HTMLElement} */ (within.querySelector(selector));
+}
+
+/** @param {Element} element */
+function textOf(element) {
+  return element.textContent || '';
 }
 
 /**

@@ -1,49 +1,6 @@
 // The parts of a cell's view: findings, symbols, sources with remarks, and commands.
 
 /**
- * Two texts, with what the other one lacks marked in each.
- * @param {string} left
- * @param {string} right
- * @param {RegExp} token
- * @returns {Child[][]}
- */
-function marked(left, right, token = /\s+|[^\s]+/g) {
-  const [a, b] = [left, right].map((text) => Array.from(text.match(token) || []));
-  const common = [a.map(() => false), b.map(() => false)];
-  if (a.length * b.length > 4e6) {
-    // Too long to line up, so only what the other lacks altogether is marked.
-    [[a, b], [b, a]].forEach(([own, other], side) => {
-      const known = new Set(other);
-      common[side] = own.map((part) => known.has(part));
-    });
-  } else {
-    const longest = Array.from({ length: a.length + 1 }, () => new Uint16Array(b.length + 1));
-    for (let i = a.length - 1; i >= 0; i--) {
-      for (let j = b.length - 1; j >= 0; j--) {
-        longest[i][j] = a[i] === b[j] ? longest[i + 1][j + 1] + 1 : Math.max(longest[i + 1][j], longest[i][j + 1]);
-      }
-    }
-    for (let i = 0, j = 0; i < a.length && j < b.length;) {
-      if (a[i] === b[j]) common[0][i++] = common[1][j++] = true;
-      else if (longest[i + 1][j] >= longest[i][j + 1]) i++;
-      else j++;
-    }
-  }
-  return [a, b].map((parts, side) => {
-    const same = common[side];
-    /** @type {[boolean, string][]} */
-    const runs = [];
-    parts.forEach((part, at) => {
-      // A space between two marked words joins them.
-      const kept = same[at] && !(part === ' ' && same[at - 1] === false && same[at + 1] === false);
-      if (runs.length && runs[runs.length - 1][0] === kept) runs[runs.length - 1][1] += part;
-      else runs.push([kept, part]);
-    });
-    return runs.map(([kept, text]) => (kept ? text : h('mark', '', text)));
-  });
-}
-
-/**
  * A place in the sources. It leads there if the view shows that line.
  * @param {Line} at
  * @param {Source[]} sources
@@ -98,21 +55,37 @@ function diagram(finding, sources) {
 }
 
 /**
+ * A raw name, with the part marked in which it departs from the other.
+ * @param {string} name
+ * @param {string} part
+ * @param {string} other
+ */
+function departure(name, part, other) {
+  let shared = 0;
+  while (shared < name.length && name[shared] === other[shared]) shared++;
+  const at = part ? name.lastIndexOf(part, shared) : -1;
+  return at < 0 ? name : [name.slice(0, at), h('mark', '', part), name.slice(at + part.length)];
+}
+
+/**
  * @param {Finding} finding
  * @param {Source[]} sources
  */
 function findingCard(finding, sources) {
   const { mismatch } = finding;
-  const names = mismatch && marked(mismatch.wanted, mismatch.defined, /[^]/gu);
+  const names = mismatch && [
+    departure(mismatch.wanted, mismatch.wanted_part, mismatch.defined),
+    departure(mismatch.defined, mismatch.defined_part, mismatch.wanted),
+  ];
   const where = [finding.side === 'device' && 'on the device', finding.target && `in ${finding.target}`];
   return h('article', `panel finding ${finding.latent ? 'warn' : 'bad'}`,
     h('h3', '', finding.kind, ' ', h('code', '', finding.display), ' ', h('small', '', where.filter(Boolean).join(', ')),
       ' ', finding.latent && h('span', 'pill warn', '▲ latent')),
-    h('p', '', finding.message),
+    h('p', '', prose(finding.message)),
     finding.needed_by.length + finding.defined_by.length > 0 && diagram(finding, sources),
     names && h('dl', 'names', ['wanted', 'defined'].map((term, at) =>
       [h('dt', '', term), h('dd', '', h('code', '', names[at]))])),
-    h('p', '', h('b', '', 'Fix'), ' ', finding.fix));
+    h('p', '', h('b', '', 'Fix'), ' ', prose(finding.fix)));
 }
 
 /** @param {SymbolRecord} record */

@@ -15,6 +15,9 @@
 /** @typedef {{ id: string, spans: [string, string, Span][] } & Record<'last_good' | 'first_bad' | 'gone', string | null>} Timeline */
 /** @typedef {{ runs: [string, boolean][], cases: string[], upgrades: Record<string, { run: string, text: string }[]> }} Runs */
 
+/** These files change with every run, so a browser must not use a copy that it kept. */
+const AFRESH = `?${Date.now()}`;
+
 /** @param {string} run */
 function dateOf(run) {
   return run.replace(/^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d).*/, '$1-$2-$3 $4:$5 UTC');
@@ -26,10 +29,10 @@ function dateOf(run) {
  */
 async function timeline(facts, cell) {
   /** @type {Runs | undefined} */
-  const stored = TOP === undefined ? undefined : await load(`${TOP}html/history.js`);
+  const stored = TOP === undefined ? undefined : await load(`${TOP}html/history.js${AFRESH}`);
   if (!stored || !stored.cases.includes(cell.parts[0])) return undefined;
   /** @type {Timeline[]} */
-  const all = (await load(`${TOP}html/timelines/${cell.parts[0]}.js`)) || [];
+  const all = (await load(`${TOP}html/timelines/${cell.parts[0]}.js${AFRESH}`)) || [];
   const own = all.find(({ id }) => id === cell.id);
   if (!own) return undefined;
 
