@@ -1,6 +1,6 @@
 # `make run` and `make test` do all the set-up on Debian or Ubuntu. They need only Rust and make.
 
-export PATH := $(CURDIR)/target/tools/bin:$(PATH)
+export PATH := $(CURDIR)/target/tools/actionlint/bin:$(PATH)
 
 .PHONY: run test lint
 

@@ -1,8 +1,9 @@
 //! Symbol names: the suffixes that optimisers add, and the source name behind a mangled one.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::LazyLock};
 
 use cpp_demangle::{DemangleOptions, Symbol};
+use regex::Regex;
 
 use crate::model::Pattern;
 
@@ -57,11 +58,32 @@ fn demangle(raw: &str, options: &DemangleOptions) -> Option<String> {
         return None;
     }
     let mut text = Bounded(String::new());
-    Symbol::new(raw).ok()?.structured_demangle(&mut text, options).ok()?;
+    let joined = with_joined_qualifiers(raw);
+    Symbol::new(joined.as_bytes()).ok()?.structured_demangle(&mut text, options).ok()?;
+    if joined != raw {
+        text.0 = text.0.replace(JOINT, " ");
+    }
     // The demangler has a spelling of its own for these. Use that of linkers and c++filt.
     Some(match text.0.strip_prefix("{vtable(").and_then(|rest| rest.strip_suffix(")}")) {
         Some(class) => format!("vtable for {class}"),
         None => text.0,
+    })
+}
+
+const JOINT: &str = "$$";
+
+/// clang counts `U3AS1K` as one substitution and the demangler as two, which would shift every later
+/// one. Written as a single vendor qualifier, it is one for both.
+fn with_joined_qualifiers(raw: &str) -> Cow<'_, str> {
+    static QUALIFIERS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("U[3-5](AS[0-9]+)(VK|V|K)").expect("a valid pattern"));
+    if !raw.contains("AS") {
+        return raw.into();
+    }
+    QUALIFIERS.replace_all(raw, |found: &regex::Captures| {
+        let words = found[2].chars().rev().map(|code| if code == 'K' { "const" } else { "volatile" });
+        let name = words.chain([&found[1]]).collect::<Vec<_>>().join(JOINT);
+        format!("U{}{name}", name.len())
     })
 }
 
@@ -325,6 +347,11 @@ mod tests {
         ] {
             assert_eq!(name_in_signature(signature), name);
         }
+    }
+
+    #[test]
+    fn an_address_space_does_not_shift_substitutions() {
+        assert_eq!(display("_Z1fPU3AS1KfS0_"), "f(float const AS1*, float const AS1*)");
     }
 
     #[test]

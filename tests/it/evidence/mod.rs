@@ -147,8 +147,8 @@ fn a_call_that_vanished_was_not_inlined() {
     if !need_docker() {
         return;
     }
-    let source = "int seen;\n__attribute__((noinline)) int idle(int v) { return v * 7; }\n\
-        static inline int half(int v) { seen += v; return v ? half(v / 2) + half(v / 3) : 0; }\n\
+    let source = "__attribute__((noinline)) int idle(int v) { return v * 7; }\n\
+        
         int use(int v) { idle(v); return v; }\n";
     let run = run(&[("a.cpp", source), ("case.toml", ARCHIVE)], &FAMILIES, "O2");
     for toolchain in FAMILIES {
