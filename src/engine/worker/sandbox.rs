@@ -94,7 +94,9 @@ impl Sandbox {
 
     /// Every folder in which a step can leave a file that it was not meant to.
     pub fn scratch(&self, role: Role) -> Vec<&'static str> {
-        self.scratch.iter().copied().chain((role == Role::Runner).then_some(AREA)).collect()
+        // Podman makes the last two writable even on a read-only root.
+        let more: &[_] = if role == Role::Runner { &[AREA, "/run", "/var/tmp"] } else { &[] };
+        [&self.scratch, more].concat()
     }
 
     /// Starts a process in the sandbox, and gives its id and its streams.

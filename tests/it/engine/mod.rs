@@ -1,1 +1,8 @@
+//! Sandboxes, images, and the ways of reaching a Docker engine.
 
+mod images;
+mod packages;
+pub mod proxy;
+pub mod rig;
+mod sandbox;
+mod transports;

@@ -1,1 +1,6 @@
+//! No fault may give a wrong cell, a cached wrong result, a lost earlier run or a leftover container.
 
+mod cache;
+mod outages;
+mod runaways;
+mod signals;

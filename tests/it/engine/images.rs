@@ -1,0 +1,180 @@
+//! Building, pulling, pruning and moving images.
+
+use serde_json::Value;
+
+use super::{
+    proxy::Proxy,
+    rig::{Images, Running, docker, farm, gcc_image, program, run, set_matrix, unique},
+    transports::{serve, shell},
+};
+use crate::support::{Ended, Scratch, list, need_docker, need_program};
+
+const OWN: &str = "toolchains = ['own']\ntoolchain.own.container = 'own'\n";
+
+/// Builds a toolchain that need not work as one, and gives its image.
+fn stock(farm: &Scratch, name: &str) -> String {
+    let saved = farm.run(&["toolchains", "save", "images.tar", name, "--json"]).exits(0).json();
+    saved["toolchains"][name].as_str().unwrap().into()
+}
+
+#[test]
+fn an_image_is_built_once_and_again_when_its_recipe_changes() {
+    if !need_docker() {
+        return;
+    }
+    let (farm, images) = (farm(OWN), Images::new());
+    farm.write(
+        "own/Dockerfile",
+        images.dockerfile("scratch", "COPY Dockerfile /\nARG WORD=a\nENV WORD=$WORD"),
+    );
+    let listed = farm.run(&["toolchains", "--json"]).exits(0).json();
+    let own = list(&listed["toolchains"]).iter().find(|toolchain| toolchain["name"] == "own").unwrap();
+    assert!(own["state"] == "not-built" && images.ids().is_empty(), "{own}");
+
+    let build = || Running::start(&mut farm.command(&["toolchains", "save", "images.tar", "--json"]));
+    let [first, second] = [build(), build()].map(|mut build| build.wait().exits(0).json());
+    assert!(first == second && images.ids().len() == 1);
+    let again = build().wait().exits(0);
+    assert!(again.json() == first && !again.stderr.contains("image of"), "{again:?}");
+
+    set_matrix(&farm, &format!("{OWN}toolchain.own.args.WORD = 'b'"));
+    assert!(docker(&["inspect", "--format", "{{.Config.Env}}", &stock(&farm, "own")]).contains("WORD=b"));
+}
+
+#[test]
+fn a_failed_build_shows_the_lines_that_caused_it() {
+    if !need_docker() {
+        return;
+    }
+    let farm = farm(OWN);
+    farm.write("own/Dockerfile", format!("FROM {}\nRUN seq 500; ls /no/such/thing\n", gcc_image()));
+    program(&farm, "any", "return 0;");
+    let ended = run(&farm, &[]).exits(3).says("a command exited with 2");
+    let ended = ended.says("| ls: cannot access '/no/such/thing': No such file or directory");
+    assert!(!ended.stderr.contains("| 400\n"), "{}", ended.stderr);
+}
+
+#[test]
+fn a_base_and_a_named_image_are_pulled() {
+    if !need_docker() || !need_program("docker-registry") {
+        return;
+    }
+    let (farm, images) = (farm(""), Images::new());
+    let (_registry, port) = serve(|port| {
+        let root = farm.path("registry");
+        let settings = format!(
+            "version: 0.1\nstorage: {{filesystem: {{rootdirectory: {}}}}}\nhttp: {{addr: '127.0.0.1:{port}'}}\n",
+            root.display()
+        );
+        farm.write("registry.yml", settings);
+        shell(&farm, "exec docker-registry serve registry.yml")
+    });
+    let repository = format!("127.0.0.1:{port}/base");
+    let push = |tag: &str| {
+        let name = format!("{repository}:{tag}");
+        images.build(&farm, "base", &name, "scratch", &format!("COPY Dockerfile /{}", unique()));
+        let id = docker(&["inspect", "--format", "{{.Id}}", &name]);
+        docker(&["push", &name]);
+        docker(&["rmi", &name]);
+        id
+    };
+    let (base, latest) = (push("suite"), push("latest"));
+    let named =
+        format!("toolchain.named.image = '{repository}'\ntoolchain.absent.image = '{repository}:absent'\n");
+    set_matrix(&farm, &format!("{OWN}{named}[images]\nbase = 'pull'\nrepository = '{repository}'"));
+    farm.write("own/Dockerfile", "ARG SUITE=suite\nARG BASE\nFROM ${BASE}\n");
+
+    assert!(docker(&["history", "--quiet", "--no-trunc", &stock(&farm, "own")]).contains(&base));
+    assert_eq!(stock(&farm, "named"), latest);
+    farm.run(&["toolchains", "build", "absent"])
+        .exits(3)
+        .says(&format!("could not pull {repository}:absent"));
+}
+
+#[test]
+fn saved_images_load_as_the_same_toolchains() {
+    if !need_docker() {
+        return;
+    }
+    let (farm, images) = (farm(OWN), Images::new());
+    farm.write("own/Dockerfile", images.dockerfile("scratch", "COPY Dockerfile /"));
+    let id = stock(&farm, "own");
+    docker(&["rmi", "--force", &id]);
+    assert!(images.ids().is_empty());
+    farm.run(&["toolchains", "load", "images.tar"]).exits(0).says("linkfarm/toolchain:");
+    // A new build would have another id.
+    assert_eq!(stock(&farm, "own"), id);
+
+    farm.write("empty.tar", "").write("text.tar", "no archive");
+    for file in ["empty.tar", "text.tar", "missing.tar"] {
+        let ended = farm.run(&["toolchains", "load", file]).says(file);
+        assert_ne!(ended.code, Some(0));
+    }
+}
+
+#[test]
+fn prune_keeps_what_the_matrix_and_stored_runs_need_and_all_that_is_not_its_own() {
+    if !need_docker() {
+        return;
+    }
+    let (farm, images, proxy) = (farm(OWN), Images::new(), Proxy::start());
+    proxy.list_only(&images.label);
+    let [stored, unused, current] = ["stored", "unused", "current"].map(|word| {
+        stock(
+            farm.write("own/Dockerfile", images.dockerfile("scratch", &format!("COPY Dockerfile /{word}"))),
+            "own",
+        )
+    });
+    // It inherits linkfarm's labels.
+    let users = format!("linkfarm-test:{}", unique());
+    images.build(&farm, "users", &users, &current, "ENV MINE=1");
+    program(&farm, "any", "return 0;");
+    let ran = run(&farm, &["--toolchain", "gcc-12"]).exits(0).json();
+    let file = format!("reports/runs/{}/run.json", ran["id"].as_str().unwrap());
+    let in_stored = farm.read(&file).replace(ran["toolchains"]["gcc-12"]["image"].as_str().unwrap(), &stored);
+
+    let prune = |args: &[&str]| {
+        Ended::of(
+            farm.command(&["toolchains", "prune", "--json"]).args(args).env("DOCKER_HOST", proxy.host()),
+        )
+    };
+    let removed = |args: &[&str]| -> Vec<Value> {
+        list(&prune(args).exits(0).json()["removed"]).iter().map(|image| image["id"].clone()).collect()
+    };
+    let is_there = |image: &String| images.ids().contains(image);
+    // A run that cannot be read may need any image.
+    farm.write(&file, "{");
+    prune(&[]).exits(3).says(ran["id"].as_str().unwrap());
+
+    farm.write(&file, in_stored);
+    assert!(removed(&["--dry-run"]) == [&*unused] && is_there(&unused));
+    assert!(removed(&[]) == [&*unused] && !is_there(&unused) && is_there(&stored) && is_there(&current));
+    assert!(removed(&["--all"]) == [&*current] && is_there(&stored));
+    docker(&["inspect", &users]);
+}
+
+#[test]
+fn doctor_and_the_list_say_what_is_missing() {
+    let farm = farm("");
+    let without_engine = |args| {
+        Ended::of(farm.command(args).env("DOCKER_HOST", format!("unix://{}", farm.path("none").display())))
+    };
+    without_engine(&["doctor"])
+        .exits(3)
+        .says("there is no such socket")
+        .says("Check DOCKER_HOST")
+        .says("cannot run here");
+    without_engine(&["toolchains"]).exits(3).says("* gcc-12 unavailable it needs a Docker engine");
+    without_engine(&["toolchains", "build", "gcc12"]).exits(2).says("Did you mean `gcc-12`?");
+    without_engine(&["toolchains", "save", "images.tar", "host-gcc"])
+        .exits(2)
+        .says("there is no image of host-gcc");
+    if need_docker() {
+        set_matrix(&farm, super::rig::GCC);
+        gcc_image();
+        farm.run(&["doctor"])
+            .exits(0)
+            .says("ok gcc-12 gcc 12.2.0")
+            .says("a worker starts and runs a program");
+    }
+}

@@ -1,0 +1,126 @@
+//! A socket of the test's own in front of the Docker engine, which the test can cut, hold up and narrow.
+
+use std::{
+    env,
+    io::{self, Read, Write},
+    net::Shutdown,
+    os::unix::net::{UnixListener, UnixStream},
+    path::PathBuf,
+    sync::{Arc, Condvar, Mutex},
+    thread,
+};
+
+use super::rig::eventually;
+
+pub struct Proxy {
+    dir: tempfile::TempDir,
+    shared: Arc<(Mutex<State>, Condvar)>,
+}
+
+#[derive(Default)]
+struct State {
+    down: bool,
+    open: Vec<UnixStream>,
+    /// Requests whose first line has this wait.
+    hold: Option<&'static str>,
+    held: bool,
+    /// Lists of images show only those with this label.
+    label: Option<String>,
+}
+
+/// The socket of the engine that the tests use.
+pub fn engine_socket() -> PathBuf {
+    let named = env::var("DOCKER_HOST").ok().and_then(|host| Some(host.strip_prefix("unix://")?.into()));
+    named.unwrap_or_else(|| "/var/run/docker.sock".into())
+}
+
+impl Proxy {
+    pub fn start() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let listener = UnixListener::bind(dir.path().join("docker.sock")).unwrap();
+        let proxy = Self { dir, shared: Arc::default() };
+        let shared = proxy.shared.clone();
+        thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                let shared = shared.clone();
+                thread::spawn(move || serve(client, &shared));
+            }
+        });
+        proxy
+    }
+
+    /// The value for `DOCKER_HOST`.
+    pub fn host(&self) -> String {
+        format!("unix://{}", self.dir.path().join("docker.sock").display())
+    }
+
+    /// Ends every connection, and refuses new ones.
+    pub fn cut(&self) {
+        self.change(|state| {
+            state.down = true;
+            for stream in state.open.drain(..) {
+                stream.shutdown(Shutdown::Both).ok();
+            }
+        });
+    }
+
+    pub fn mend(&self) {
+        self.change(|state| (state.down, state.hold) = (false, None));
+    }
+
+    /// Keeps requests that mention `text` from the engine until [`Self::mend`].
+    pub fn hold(&self, text: &'static str) {
+        self.change(|state| state.hold = Some(text));
+    }
+
+    pub fn await_held(&self) {
+        eventually("a request to hold", 900, || self.shared.0.lock().unwrap().held.then_some(()));
+    }
+
+    /// Hides the images of other tests from a command that would remove them.
+    pub fn list_only(&self, label: &str) {
+        self.change(|state| state.label = Some(label.into()));
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        change(&mut self.shared.0.lock().unwrap());
+        self.shared.1.notify_all();
+    }
+}
+
+/// linkfarm makes one request on each connection.
+fn serve(mut client: UnixStream, (state, changed): &(Mutex<State>, Condvar)) -> io::Result<()> {
+    let (mut line, mut byte) = (String::new(), [0]);
+    while !line.ends_with('\n') {
+        client.read_exact(&mut byte)?;
+        line.push(byte[0].into());
+    }
+    let is_held = |state: &mut State| {
+        let held = state.hold.is_some_and(|text| line.contains(text));
+        state.held |= held;
+        held
+    };
+    let mut state = changed.wait_while(state.lock().unwrap(), is_held).unwrap();
+    if state.down {
+        return Ok(());
+    }
+    if let Some(label) = state.label.as_ref().filter(|_| line.contains("/images/json")) {
+        line = format!(
+            "GET /images/json?filters=%7B%22label%22:%5B%22{}%22%5D%7D HTTP/1.1\r\n",
+            label.replace('=', "%3D")
+        );
+    }
+    let mut engine = UnixStream::connect(engine_socket())?;
+    state.open.extend([client.try_clone()?, engine.try_clone()?]);
+    drop(state);
+    engine.write_all(line.as_bytes())?;
+    let pass = |mut from: &UnixStream, mut to: &UnixStream| {
+        io::copy(&mut from, &mut to).ok();
+        to.shutdown(Shutdown::Write).ok();
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| pass(&client, &engine));
+        pass(&engine, &client);
+    });
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! The step cache is damaged, shared or too small.
+
+use std::{fs, path::PathBuf};
+
+use super::signals::CLOCK;
+use crate::{
+    engine::rig::{GCC, Running, printed, program, run, set_matrix},
+    support::{Scratch, need_docker},
+};
+
+fn entries(farm: &Scratch) -> Vec<PathBuf> {
+    let found = walkdir::WalkDir::new(farm.path(".cache/steps")).sort_by_file_name().into_iter().flatten();
+    found.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+}
+
+#[test]
+fn two_processes_share_a_cache_and_damaged_entries_are_misses() {
+    if !need_docker() {
+        return;
+    }
+    let farm = Scratch::with_own_cache();
+    set_matrix(&farm, GCC);
+    program(&farm, "clock", CLOCK);
+    farm.write("cases/unlinked/main.c", "inline int f(void) { return 0; }\nint main(void) { return f(); }\n");
+    let start = || Running::start(&mut farm.command(&["run", "--json"]));
+    let [first, second] = [start(), start()].map(|mut running| running.finish().exits(0).json());
+    assert_eq!(first["cells"], second["cells"]);
+    assert_eq!(first["cells"][1]["outcome"], "undefined-symbol");
+
+    let warm = run(&farm, &[]).exits(0).json();
+    let clock = |run| printed(&farm, run, "clock");
+    assert!([clock(&first), clock(&second)].contains(&clock(&warm)));
+
+    // Flipped, cut short, emptied, and swapped for another whole entry.
+    let mut previous = Vec::new();
+    for (n, entry) in entries(&farm).into_iter().enumerate() {
+        let whole = fs::read(&entry).unwrap();
+        let (mut damaged, middle) = (whole.clone(), whole.len() / 2);
+        match n % 4 {
+            0 => damaged[middle] ^= 1,
+            1 => damaged.truncate(middle),
+            2 => damaged.clear(),
+            _ => damaged = previous,
+        }
+        fs::write(entry, damaged).unwrap();
+        previous = whole;
+    }
+    let mended = run(&farm, &[]).exits(0).json();
+    assert_eq!(mended["cells"], first["cells"]);
+    assert_ne!(clock(&mended), clock(&warm));
+}
+
+#[test]
+fn the_cache_keeps_to_its_bound() {
+    if !need_docker() {
+        return;
+    }
+    let farm = Scratch::with_own_cache();
+    set_matrix(&farm, &format!("{GCC}limits.cache_mib = 1"));
+    for case in ["a", "b", "c"] {
+        program(&farm, case, "static volatile char large[300000] = {1}; return large[1];");
+    }
+    let ran = run(&farm, &[]).exits(0).json();
+    assert!(crate::support::list(&ran["cells"]).iter().all(|cell| cell["outcome"] == "ok"), "{ran}");
+    let size: u64 = entries(&farm).iter().map(|entry| entry.metadata().unwrap().len()).sum();
+    assert!((100_000..=1 << 20).contains(&size), "{size}");
+}
