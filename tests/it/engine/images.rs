@@ -178,3 +178,30 @@ fn doctor_and_the_list_say_what_is_missing() {
             .says("a worker starts and runs a program");
     }
 }
+
+/// The real mmdebstrap needs half a minute and a mirror, so a script stands in for it.
+#[test]
+fn a_missing_base_is_bootstrapped_once_and_never_from_a_failed_attempt() {
+    if !need_docker() {
+        return;
+    }
+    // If linkfarm chose to pull, it would find nothing on loopback.
+    let (farm, images, suite) =
+        (farm(&format!("{OWN}images.repository = '127.0.0.1:1/base'")), Images::new(), unique());
+    let recipe = |word: &str| {
+        format!("ARG SUITE={suite}\nARG BASE\n{}", images.dockerfile("${BASE}", &format!("ENV WORD={word}")))
+    };
+    let path = format!("{}:{}", farm.path("bin").display(), std::env::var("PATH").unwrap());
+    let build_with = |script: &str| {
+        farm.write("bin/mmdebstrap", format!("#!/bin/sh\n{script}\n"));
+        Ended::of(&mut shell(&farm, "chmod +x bin/mmdebstrap")).exits(0);
+        Ended::of(farm.command(&["toolchains", "save", "images.tar"]).env("PATH", &path))
+    };
+    farm.write("own/Dockerfile", recipe("first"));
+    build_with("tar -c own; echo 'E: no mirror' >&2; exit 25").exits(3).says("| E: no mirror");
+    build_with("exit 0").exits(3).says(&format!("cannot bootstrap Debian {suite}"));
+    build_with("tar -c own").exits(0);
+    farm.write("own/Dockerfile", recipe("second"));
+    build_with("exit 1").exits(0);
+    docker(&["rmi", &format!("linkfarm/base:{suite}")]);
+}
