@@ -1,6 +1,7 @@
 //! `linkfarm repro`.
 
 mod export;
+pub(super) mod failing;
 mod shell;
 pub(super) mod stored;
 

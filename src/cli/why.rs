@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// How long gcc's thresholds are searched for. Every build is cached, so asking again gets further.
-const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Explain a stored cell: its finding, each unit's part in it, and the nearest cell that works
 ///

@@ -2,14 +2,17 @@
 //!
 //! Every command that builds or reads anything comes in through a [`Farm`].
 
+pub mod bisect;
 mod cell;
 pub mod follow_up;
 pub mod inspect;
 mod precompiled;
+pub mod reduce;
 pub mod replay;
 mod run;
 pub mod scan;
 mod session;
+pub mod symptom;
 mod target;
 pub mod threshold;
 mod toolchain;

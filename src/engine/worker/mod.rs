@@ -1,5 +1,6 @@
 //! Long-lived workers: a sandbox with a shell in it runs one step after another.
 
+mod dialogue;
 mod reply;
 mod request;
 mod sandbox;
