@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use super::{
     Context, Error, Exit, Result, building,
-    init::{cannot_write, write_folder},
+    init::cannot_write,
     progress,
     repro::failing::{self, Failing},
 };
@@ -32,6 +32,9 @@ use crate::{
         words,
     },
 };
+
+/// How long after the budget the result may take to be formatted and checked again.
+const TIDYING: Duration = Duration::from_secs(60);
 
 /// Shrink a failing cell's sources with C-Vise, into a new case
 ///
@@ -189,7 +192,7 @@ async fn shrink(
     };
     // The result stands without this, so neither trouble nor a second Ctrl-C may lose it.
     tokio::select! {
-        _ = reduction.tidy(&cvise) => {}
+        _ = tokio::time::timeout(TIDYING, reduction.tidy(&cvise)) => {}
         _ = building::interrupted() => {}
     }
 
@@ -200,7 +203,7 @@ async fn shrink(
     }
     files.insert(CASE_FILE.into(), case_toml.clone());
     files.insert(EXPECT_FILE.into(), new_case::expect_toml(id, symptom.outcome, good.as_ref()));
-    write_folder(folder, &files).map_err(cannot_write(folder))?;
+    config::write_folder(folder, &files).map_err(cannot_write(folder))?;
     let reduced = Reduced {
         format: FORMAT,
         from: &failing.id,

@@ -40,8 +40,8 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let of_neighbour = async {
         let other = neighbour.as_ref()?;
         let theirs = records.iter().filter_map(|record| nearest::counterpart(record, &other.cell)).collect();
-        let (distances, _) = distances(other, theirs, !args.no_measure).await;
-        Some(Nearest { contrast: Contrast::between(subject, other.subject()), distances })
+        let (distances, unmeasured) = distances(other, theirs, !args.no_measure).await;
+        Some(Nearest { contrast: Contrast::between(subject, other.subject()), distances, unmeasured })
     };
     let both = async { tokio::join!(distances(&stored, records.clone(), !args.no_measure), of_neighbour) };
     let ((distances, unmeasured), nearest) = both.await;

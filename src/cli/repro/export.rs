@@ -6,10 +6,8 @@ use serde_json::json;
 
 use super::stored::Stored;
 use crate::{
-    cli::{
-        Context, Error, Exit, Result,
-        init::{cannot_write, write_folder},
-    },
+    cli::{Context, Error, Exit, Result, init::cannot_write},
+    config::write_folder,
     model::{
         Blob, Case, FORMAT, Files, Matrix,
         text::{count, printable, shell_word},

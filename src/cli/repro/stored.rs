@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::Path};
 
 use crate::{
-    cli::{Context, Error, Result, init::write_folder},
+    cli::{Context, Error, Result},
     config::{self, CASES_FOLDER, MATRIX_FILE, Project},
     model::{Case, CaseLog, Cell, CellGlob, CellId, Files, Matrix, Run},
     report::cell::{Subject, nearest},
@@ -77,7 +77,7 @@ impl Stored {
         let unpack = |error| Error::untold(format!("cannot unpack run {}: {error}", self.run.id));
         let scratch = tempfile::tempdir().map_err(unpack)?;
         let root = scratch.path().join(&self.run.id);
-        write_folder(&root, &sources).map_err(unpack)?;
+        config::write_folder(&root, &sources).map_err(unpack)?;
         let matrix = Project::find(&root, Some(Path::new(MATRIX_FILE)))?.matrix;
         let case = config::load_case(name, files, &self.store.dir(&self.run.id).join(folder), &matrix)?;
         Ok((matrix, case))

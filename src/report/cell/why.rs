@@ -76,6 +76,7 @@ pub struct Nearest {
     #[serde(flatten)]
     pub contrast: Contrast,
     pub distances: Vec<Distance>,
+    pub unmeasured: Option<String>,
 }
 
 /// This is what `why --json` prints.
@@ -175,7 +176,7 @@ fn distances(page: &mut Page, all: &[Distance]) {
 
 fn nearest(page: &mut Page, story: &Story) {
     let that = ["fails", "has no finding", "works"][usize::from(trouble(story.cell))];
-    let Some(Nearest { contrast, distances: theirs }) = &story.nearest else {
+    let Some(Nearest { contrast, distances: theirs, unmeasured }) = &story.nearest else {
         page.gap();
         let case = &story.cell.id.case;
         return page.prose(0, Ink::Plain, &format!("No stored cell of {case} {that}."));
@@ -188,6 +189,10 @@ fn nearest(page: &mut Page, story: &Story) {
         page.prose(2, Ink::Plain, line);
     }
     distances(page, theirs);
+    unmeasured
+        .iter()
+        .filter(|_| *unmeasured != story.unmeasured)
+        .for_each(|why| page.prose(2, Ink::Dim, why));
     if !story.also.is_empty() {
         let ids: Vec<String> = story.also.iter().map(CellId::to_string).collect();
         page.prose(2, Ink::Dim, &format!("Also: {}", ids.join(", ")));
