@@ -152,8 +152,9 @@ impl Compiler {
 /// Turns [`files::BITCODE`] into [`files::IR`], less the instructions that name no global: most of the text.
 pub fn disassemble_with(tool: impl IntoIterator<Item = impl Into<String>>) -> Command {
     let (bitcode, ir) = (files::BITCODE, files::IR);
-    let script =
-        format!(r#"{{ "$@" {bitcode} -o - || : >failed; }} | grep -av '^ [^@]*$' >{ir} && [ ! -e failed ]"#);
+    let script = format!(
+        r#"{{ "$@" {bitcode} -o - || : >failed; }} | grep -aE '@|^[^ ]|^ +to label ' >{ir} && [ ! -e failed ]"#
+    );
     Command::new(Role::Evidence, ["sh", "-c", &script, "sh"]).args(tool).bringing([ir])
 }
 

@@ -7,7 +7,8 @@ use crate::{
 };
 
 pub fn find(scope: &Scope, raw: &str) -> Option<Finding> {
-    let definers = scope.defined_as(raw, Definition::Discardable);
+    let defined = defined_name(scope, raw);
+    let definers = scope.defined_as(defined, Definition::Discardable);
     let first = definers.first()?;
     // A copy of unknown origin may be an explicit instantiation.
     if scope
@@ -20,18 +21,21 @@ pub fn find(scope: &Scope, raw: &str) -> Option<Finding> {
     let harm = !kept && scope.is_missing(raw);
     let by_luck = kept && scope.link.is_some();
     let needs_owner = !harm || scope.failure().is_none() && scope.link.is_some();
-    if !(harm || by_luck) || (needs_owner && !definers.iter().any(|part| scope.is_own(part, raw))) {
+    if !(harm || by_luck) || (needs_owner && !definers.iter().any(|part| scope.is_own(part, defined))) {
         return None;
     }
 
     let mut finding = scope.finding(FindingKind::DiscardableDefinition, raw);
     finding.latent = !harm;
-    finding.defined_by = definers.iter().map(|part| part.defining(raw)).collect();
+    finding.defined_by = definers.iter().map(|part| part.defining(defined)).collect();
     let is_template = names::is_template(raw);
     let how = if is_template { "inline or as an implicit instantiation" } else { "inline" };
-    let fate = match first.facts.inlining(raw) {
+    let fate = match first.facts.inlining(defined) {
         _ if kept && scope.is_refused(raw) => "A copy was kept this time, but nothing promises one.",
         _ if kept => "This links only because this compiler kept a copy.",
+        _ if first.holds_global(defined) => {
+            "This compiler kept a copy, but only under the one of its names that is used there."
+        }
         Inlining::Inlined => {
             "Every call there was inlined, so the compiler discarded the copy. That is not internal linkage."
         }
@@ -53,4 +57,14 @@ pub fn find(scope: &Scope, raw: &str) -> Option<Finding> {
         ),
     };
     Some(finding)
+}
+
+/// clang gives an inline constructor or destructor only one of its names, and other units ask for another.
+fn defined_name<'a>(scope: &Scope<'a>, raw: &'a str) -> &'a str {
+    if scope.definers(raw).next().is_some() || !scope.is_missing(raw) {
+        return raw;
+    }
+    let family = names::constructor_family(raw);
+    let others = if family == raw { Vec::new() } else { scope.namesakes(raw) };
+    others.into_iter().find(|other| names::constructor_family(other) == family).unwrap_or(raw)
 }

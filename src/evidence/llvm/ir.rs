@@ -57,11 +57,19 @@ impl Ir {
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let mut ir = Self::default();
         let mut function = None;
+        let mut invoke: Option<usize> = None;
         let mut seen_header = false;
         let mut start = 0;
         for (number, end) in memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]).enumerate() {
             let line = &bytes[start..end];
             start = end + 1;
+            // An invoke takes two lines, and its position is on the second.
+            if let Some(first) = invoke.take().filter(|_| line.trim_ascii_start().starts_with(b"to label ")) {
+                let debug = tokens::number_after(&String::from_utf8_lossy(line), "!dbg !");
+                ir.references[first..]
+                    .iter_mut()
+                    .for_each(|reference: &mut Reference| reference.debug = debug);
+            }
             // Most lines are instructions that name no global.
             if function.is_some() && !line.starts_with(b"}") && memchr::memchr(b'@', line).is_none() {
                 continue;
@@ -72,6 +80,7 @@ impl Ir {
                 if line.starts_with('}') {
                     function = None;
                 } else {
+                    invoke = line.contains("invoke ").then_some(ir.references.len());
                     ir.read_instruction(user, line);
                 }
                 continue;

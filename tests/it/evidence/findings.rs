@@ -116,6 +116,32 @@ fn an_unused_definition_still_explains_a_failure() {
     }
 }
 
+/// With a destructor in scope the call to `get` is an invoke, whose position clang writes on a line of its own.
+#[test]
+fn an_inline_constructor_is_found_under_any_of_its_names() {
+    if !need_docker() {
+        return;
+    }
+    let files = [
+        ("s.h", "struct S { S(int); ~S(); int get(); int v; };\n"),
+        (
+            "a.cpp",
+            "#include \"s.h\"\ninline S::S(int x) : v(x) {}\nS::~S() {}\nint S::get() { return S(1).v; }\n",
+        ),
+        ("b.cpp", "#include \"s.h\"\nint main() {\n  S s(0);\n  return s.get() - 1;\n}\n"),
+    ];
+    let run = run(&files, &FAMILIES, "O0,O2");
+    for cell in list(&run["cells"]) {
+        let finding = only_finding(cell);
+        assert_eq!(
+            (&finding["kind"], &finding["source_name"]),
+            (&json!("discardable-definition"), &json!("S::S"))
+        );
+        assert_eq!(finding["latent"], cell["outcome"] == "ok");
+        assert_eq!(super::record(cell, "b.cpp", "S::get")["call_sites"][0]["line"], 4);
+    }
+}
+
 #[test]
 fn a_missing_extern_c_shows_both_names() {
     if !need_docker() {

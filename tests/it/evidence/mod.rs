@@ -148,7 +148,6 @@ fn a_call_that_vanished_was_not_inlined() {
         return;
     }
     let source = "__attribute__((noinline)) int idle(int v) { return v * 7; }\n\
-        
         int use(int v) { idle(v); return v; }\n";
     let run = run(&[("a.cpp", source), ("case.toml", ARCHIVE)], &FAMILIES, "O2");
     for toolchain in FAMILIES {
