@@ -29,7 +29,7 @@ pub fn explain(
         };
         let regions = cover::cover(&points(true), &points(false));
         let phrases: Vec<String> = regions.iter().map(|region| phrase(region, &space, toolchains)).collect();
-        match (phrases.join("; ").as_str(), unfinished) {
+        match (phrases.join("; or ").as_str(), unfinished) {
             ("", false) => format!("{what}: every cell"),
             ("", true) => format!("{what}: every cell that finished"),
             (place, false) => format!("{what}: only {place}"),

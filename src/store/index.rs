@@ -111,7 +111,12 @@ impl Store {
     pub(super) fn current_index(&self, afresh: bool) -> Result<(Index, bool)> {
         let ids = self.ids()?;
         let agrees = |index: &Index| {
-            let same = |(entry, id): (&Entry, &String)| entry.id == *id && entry.stamp == self.stamp(id);
+            // What kept a run from being read, such as its permissions, may have passed.
+            let same = |(entry, id): (&Entry, &String)| {
+                entry.id == *id
+                    && entry.stamp == self.stamp(id)
+                    && (entry.summary.is_ok() || self.load(id).is_err())
+            };
             index.made_by == MADE_BY
                 && index.entries.len() <= ids.len()
                 && index.entries.iter().zip(&ids).all(same)

@@ -88,7 +88,7 @@ pub fn candidates(wanted: &[Point], barred: &[Point]) -> BTreeSet<Region> {
     found
 }
 
-/// Few boxes that together hold every `wanted` point and no `barred` one, the largest first.
+/// Few boxes that together hold every `wanted` point and no `barred` one, the simplest first.
 pub fn cover(wanted: &[Point], barred: &[Point]) -> Vec<Region> {
     let candidates = candidates(wanted, barred);
     let mut chosen: Vec<Region> = Vec::new();
@@ -108,12 +108,13 @@ pub fn cover(wanted: &[Point], barred: &[Point]) -> Vec<Region> {
             chosen.insert(at, region);
         }
     }
-    // Nor need a box name what the others already hold.
-    for at in 0..chosen.len() {
+    // Nor need a box name what simpler ones hold. Its toolchains stay, as a whole family is said in a word.
+    chosen.sort_by_key(|region| region.length().0);
+    for at in (0..chosen.len()).rev() {
         let mut region = chosen.remove(at);
         let own = |point: &&Point| !chosen.iter().any(|other| other.holds(point));
         let own: Vec<&Point> = wanted.iter().filter(own).collect();
-        for (axis, taken) in region.0.iter_mut().enumerate() {
+        for (axis, taken) in region.0.iter_mut().enumerate().filter(|(axis, _)| *axis != TOOLCHAIN) {
             taken.iter_mut().for_each(|taken| taken.retain(|at| own.iter().any(|point| point[axis] == *at)));
         }
         chosen.insert(at, region);

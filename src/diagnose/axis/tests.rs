@@ -20,7 +20,16 @@ fn only_the_axes_that_matter_are_named() {
     );
     assert_eq!(
         sentence(|id| matches!(id, ["static", ..] | ["inline", _, "O3"])),
-        "link-error: only `static`; `inline` at O3"
+        "link-error: only `static`; or `inline` at O3"
+    );
+    let staircase = |id: [&str; 3]| match id {
+        ["inline", "gcc-11", profile] => profile == "O3",
+        ["inline", "gcc-12" | "gcc-13", profile] => profile != "O0",
+        [variant, ..] => variant == "static",
+    };
+    assert_eq!(
+        sentence(staircase),
+        "link-error: only `static`; or `inline` on gcc >= 12 at O2; or `inline` on gcc at O3"
     );
 }
 
