@@ -30,7 +30,7 @@ use jiff::Timestamp;
 use self::error::Result;
 pub use self::{
     error::Error,
-    history::{RunSummary, Span, Timeline, Timelines, Upgrade},
+    history::{RunSummary, Span, Timelines, Upgrade},
 };
 use crate::model::is_name;
 
