@@ -10,8 +10,7 @@ use crate::{
 };
 
 const FROM_CHECKOUT: &str = "cargo install --locked --path .";
-const FROM_GIT: &str =
-    "cargo install --locked --git \"${LINKFARM_GIT:?set this CI variable to the git URL of linkfarm}\"";
+const FROM_GIT: &str = "cargo install --locked --git \"${LINKFARM_GIT:?set this CI variable to the git URL of linkfarm}\" linkfarm";
 
 pub struct Job {
     at: Time,

@@ -67,6 +67,8 @@ fn shards_are_run_and_then_merged() {
     let text = |scheduler| farm.run(&["schedule", scheduler, "--shards", "3"]).exits(0);
     text("github").says("shard: [1, 2, 3]").says("--shard ${{ matrix.shard }}/3").says("--merge shards/*");
     text("gitlab").says("parallel: 3").says("--merge shards/*");
+    // The repository has a second package with binaries, so cargo must be told which.
+    text("gitlab").says("URL of linkfarm}\" linkfarm\n");
     assert!(!farm.run(&["schedule", "gitlab"]).exits(0).stdout.contains("shard"));
     farm.run(&["schedule", "cron", "--shards", "3"]).exits(2);
 }
