@@ -45,7 +45,8 @@ fn night(farm: &Path, reports: &str) -> Result<Night> {
     let start = Instant::now();
     let output = command.output()?;
     let seconds = start.elapsed().as_secs_f64();
-    if !output.status.success() {
+    // An unexpected cell is the corpus's business, and costs the same to compare and report.
+    if !matches!(output.status.code(), Some(0 | 1)) {
         return Err(format!("the night failed: {}", String::from_utf8_lossy(&output.stderr)).into());
     }
     let run: Value = serde_json::from_slice(&output.stdout)?;
