@@ -69,11 +69,11 @@ if [ -n "$hip" ]; then
     say hip_clang "$(version "$hip" | sed -n 's/.*clang version \([0-9]*\).*/\1/p')"
     : >empty.hip
     "$hip" --offload-arch=gfx906 -c -x hip empty.hip -### 2>&1 | grep -q clang-linker-wrapper && say links_device_code yes
-    folder=$(dirname "$(readlink -f "$(home "$clang")/clang")")
-    real=$(dirname "$(readlink -f "$(command -v "$clang")")")
     major=$(version "$clang" | sed -n 's/.*clang version \([0-9]*\).*/\1/p')
+    # The folder that clang says it is in may be /usr/bin, where the plain names belong to another version.
+    folder=$(dirname "$(readlink -f "$(first "$(home "$clang")/clang-$major" "$(home "$clang")/clang")")")
     for tool in llvm-dis llvm-link llvm-nm llvm-ar opt; do
-        say "$tool" "$(first "$folder/$tool" "$real/$tool" "$tool-$major")"
+        say "$tool" "$(first "$folder/$tool" "$tool-$major")"
     done
 fi
 # shellcheck disable=SC2016 # These are dpkg's fields.

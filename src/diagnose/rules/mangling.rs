@@ -29,7 +29,8 @@ pub fn find(scope: &Scope, raw: &str) -> Option<Finding> {
     let near = scope.namesakes(raw).into_iter().filter(|other| definers(other).next().is_some());
     let (difference, other) = near.filter_map(|other| Some((difference(raw, other)?, other))).min()?;
     // A C library and a C++ function of the same name are common, and sound.
-    if scope.is_open() && difference == Difference::LanguageLinkage && !names::is_mangled(raw) {
+    let is_chance = !names::is_mangled(raw) || names::source_name(raw).contains("::");
+    if scope.is_open() && difference == Difference::LanguageLinkage && is_chance {
         return None;
     }
     let (what, fix) = match difference {

@@ -89,7 +89,7 @@ fn the_packaged_crate_and_a_git_checkout_both_install_a_whole_product() {
     for args in [&["init", "-q"][..], &["add", "."], &commit] {
         succeed("git", args, &clone);
     }
-    install(&scratch, &target, &["--git", &format!("file://{}", clone.display()), "linkfarm"]);
+    install(&scratch, &target, &["--git", &format!("file://{}", clone.display())]);
     fs::remove_dir_all(&clone).unwrap();
     // Cargo keeps two copies of its own, named after the repository.
     let home =
