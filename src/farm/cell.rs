@@ -48,7 +48,7 @@ pub struct Built {
 }
 
 /// Another build of linkfarm may read the same evidence differently.
-static THIS_PROGRAM: LazyLock<Option<String>> = LazyLock::new(|| {
+pub(super) static THIS_PROGRAM: LazyLock<Option<String>> = LazyLock::new(|| {
     let file = std::fs::metadata(std::env::current_exe().ok()?).ok()?;
     Some(format!("{} {} {:?}", env!("CARGO_PKG_VERSION"), file.len(), file.modified().ok()?))
 });

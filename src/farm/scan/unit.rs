@@ -7,17 +7,11 @@ use crate::{
     compiler::{Compile, files},
     diagnose::scene,
     evidence::Failure,
-    farm::{Halt, Session, follow_up, session::failure, unit},
+    farm::{Halt, Session, cell::THIS_PROGRAM, follow_up, session::failure, unit},
     model::{Blob, Definition, Digest, Family, Files, Fingerprint, Language, Outcome, Side, StepResult},
     plan::{Sight, UnitPlan},
     project::{self, Seen, depfile},
 };
-
-/// Another build of linkfarm may read the same evidence differently.
-static THIS_PROGRAM: std::sync::LazyLock<Option<String>> = std::sync::LazyLock::new(|| {
-    let file = std::env::current_exe().and_then(std::fs::metadata).ok()?;
-    Some(format!("{} {:?}", file.len(), file.modified().ok()?))
-});
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Depth {
