@@ -176,6 +176,8 @@ fn request(args: &mut Args, matrix: &mut Matrix) -> Result<Request> {
         [&mut args.target, &mut args.path, &mut args.exclude].map(std::mem::take);
     let selection = build.select(&Filter { targets, paths, excluded })?;
     scan::add_compilers(matrix, &build);
+    // clang lists a unit's functions on standard output, and a real unit has far more than a case.
+    matrix.limits.output_bytes = matrix.limits.output_bytes.max(64 << 20);
     let flags = Flag::parse(&args.flags, &std::env::current_dir().map_err(Error::bad_input)?);
     Ok(Request { build, selection, toolchains, flags, mounts, thorough: args.thorough })
 }

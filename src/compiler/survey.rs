@@ -1,7 +1,7 @@
 //! The cheapest commands that tell what a unit defines and uses. They do not tell what an optimiser leaves.
 
 use super::{Command, Compile, files, flags};
-use crate::model::{Family, Side};
+use crate::model::{Family, Role, Side};
 
 fn listing_reads(command: Command, how: &str) -> Command {
     command.args([how, "-MT", "unit", "-MF", files::READS]).bringing([files::READS])
@@ -10,7 +10,8 @@ fn listing_reads(command: Command, how: &str) -> Command {
 impl Compile {
     /// Only lists in [`files::READS`] what one side reads.
     pub fn reads(&self, side: Side) -> Command {
-        listing_reads(self.of_source(self.question(side)), "-M")
+        // Its errors are those of a compile, such as a missing header.
+        Command { role: Role::Compile, ..listing_reads(self.of_source(self.question(side)), "-M") }
     }
 
     /// clang's front end, or gcc's symbol table and an unoptimised object. Also as [`Self::reads`].

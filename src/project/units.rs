@@ -128,7 +128,8 @@ fn owner(object: &str) -> Option<String> {
 pub fn drop_repeats(units: &mut Vec<Unit>) {
     let mut seen = HashSet::new();
     units.retain(|unit| {
-        seen.insert((unit.source.clone(), unit.language, unit.flags.clone(), unit.owner.clone()))
+        let Unit { source, program, language, flags, gpu, owner, fault, .. } = unit.clone();
+        seen.insert((source, program, language, flags, gpu, owner, fault))
     });
 }
 

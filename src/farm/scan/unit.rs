@@ -6,7 +6,7 @@ use super::{Ground, notes::Note, replay::Replay, survey};
 use crate::{
     compiler::{Compile, files},
     diagnose::scene,
-    evidence::Failure,
+    evidence::{Declared, Evidence, Failure},
     farm::{Halt, Session, cell::THIS_PROGRAM, follow_up, session::failure, unit},
     model::{Blob, Definition, Digest, Family, Files, Fingerprint, Language, Outcome, Side, StepResult},
     plan::{Sight, UnitPlan},
@@ -235,8 +235,18 @@ impl Reader<'_> {
         let mut examined = Box::pin(unit::examine(&mut self.session, &plan, &inputs)).await?;
         let output =
             self.session.log.first().filter(|_| examined.failure.is_some()).map(|step| step.output.clone());
+        let is_blank = |evidence: &Evidence| {
+            evidence.module.is_unreadable()
+                || (!evidence.outline_is_whole && evidence.outline.symbols.is_empty())
+        };
+        // Passing over such a unit would clear the findings that it is part of.
+        if examined.failure.is_none()
+            && let Some((side, _)) = examined.sides.iter().find(|(_, evidence)| is_blank(evidence))
+        {
+            return Err(Halt::Untold(format!("the evidence of its {side} side could not be read")));
+        }
         let (asked, prototypes) = (asked.iter().map(String::as_str).collect(), prototypes(files));
-        let wanted = |raw: &str, declared: &crate::evidence::Declared| match declared.definition {
+        let wanted = |raw: &str, declared: &Declared| match declared.definition {
             Definition::None => survey::is_one_of(raw, &prototypes),
             _ => survey::is_one_of(raw, &asked),
         };

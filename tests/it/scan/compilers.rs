@@ -44,6 +44,15 @@ fn on_clang_latent_means_that_the_real_build_links() {
 }
 
 #[test]
+fn evidence_that_cannot_be_read_leaves_the_scan_incomplete() {
+    let scratch = Scratch::new();
+    let spoil = "#!/bin/sh\ng++ \"$@\" || exit\n[ ! -f .linkfarm.gimple ] || echo spoilt >unit.o\n";
+    scratch.latent_pair().write("spoil", spoil).sh("chmod +x spoil");
+    scratch.database(&["g++ -O2 -c owner.cpp", "./spoil -O2 -c user.cpp"]);
+    scratch.run(&["scan", "."]).exits(3).says("host side could not be read");
+}
+
+#[test]
 fn the_survey_sees_the_source_that_the_build_sees() {
     let scratch = Scratch::new();
     scratch

@@ -47,10 +47,12 @@ fn the_device_side_of_hip_is_scanned() {
         "use.cpp",
         format!("{words}__device__ int triple(int);\n__global__ void apply(int *p) {{ *p = triple(*p); }}\n"),
     );
-    scratch.write("hip.h", "#include <hip/hip_runtime_api.h>\n");
+    // HIP's own headers would take most of the time.
+    scratch.write("hip.h", "struct dim3 { unsigned x, y, z; };\nextern \"C\" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, struct Stream *);\n");
     let scan = |flags: &str| {
-        let commands = ["lib.cpp", "use.cpp"]
-            .map(|file| format!("hipcc --offload-arch=gfx90a -include hip.h {flags} -c {file}"));
+        let commands = ["lib.cpp", "use.cpp"].map(|file| {
+            format!("hipcc --offload-arch=gfx90a -nogpuinc -nogpulib -include hip.h {flags} -c {file}")
+        });
         scratch
             .database(&commands.each_ref().map(String::as_str))
             .scan(&[".", "--toolchain", "clang-upstream"], 1)
