@@ -11,7 +11,10 @@ impl Compile {
     /// Only lists in [`files::READS`] what one side reads.
     pub fn reads(&self, side: Side) -> Command {
         // Its errors are those of a compile, such as a missing header.
-        Command { role: Role::Compile, ..listing_reads(self.of_source(self.question(side)), "-M") }
+        Command {
+            role: Role::Compile,
+            ..listing_reads(self.of_source(self.question(side).args(["-E"])), "-M")
+        }
     }
 
     /// clang's front end, or gcc's symbol table and an unoptimised object. Also as [`Self::reads`].
