@@ -6,6 +6,7 @@ mod browser;
 
 use std::{
     fs,
+    num::NonZero,
     path::{Path, PathBuf},
     process::{Command, ExitCode, Stdio},
 };
@@ -18,7 +19,6 @@ use browser::Browser;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const LINKFARM: &str = env!("CARGO_BIN_EXE_linkfarm");
-const ROUNDS: usize = 5;
 
 /// Renders and browses copies of a real run
 #[derive(Parser)]
@@ -29,6 +29,9 @@ struct Args {
     /// The least number of cells in each run that is measured
     #[arg(long, value_delimiter = ',', default_value = "2000,20000")]
     cells: Vec<usize>,
+    /// How often to repeat each measurement. The median is shown
+    #[arg(long, default_value = "3")]
+    rounds: NonZero<usize>,
     /// `cargo bench` passes this, and `cargo test --all-targets` does not
     #[arg(long, hide = true)]
     bench: bool,
@@ -77,7 +80,7 @@ fn measure(args: &Args) -> Result<()> {
     for &least in &args.cells {
         let mut rounds = Vec::new();
         let (mut cells, mut bytes) = (0, 0);
-        for _ in 0..ROUNDS {
+        for _ in 0..args.rounds.get() {
             let reports = tempfile::tempdir_in(scratch.path())?;
             cells = multiply(&seed, reports.path(), least)?;
             let [seconds, kilobytes] = render(reports.path())?;

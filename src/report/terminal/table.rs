@@ -43,10 +43,10 @@ impl Layout {
                 end += 1;
             }
             let mut head = self.lead(page, (Ink::Bold, grid.case.into()));
-            for at in start..end {
-                let name = console::truncate_str(grid.toolchains[at], widths[at] - 2, "…");
-                head.push((Ink::Dim, format!("  {name:0$}", widths[at] - 2).trim_end().into()));
-                head.push(spaces(widths[at] - 2 - name.chars().count()));
+            for (name, width) in grid.toolchains[start..end].iter().zip(&widths[start..end]) {
+                let name = console::truncate_str(name, width - 2, "…");
+                head.push((Ink::Dim, format!("  {name}")));
+                head.push(spaces(width - 2 - name.chars().count()));
             }
             page.line(&head);
             for (n, row) in rows.iter().enumerate() {
@@ -56,8 +56,8 @@ impl Layout {
                 }
                 let label = format!("  {variant:0$}  {1}", self.variant, row.profiles);
                 let mut line = self.lead(page, (Ink::Plain, label));
-                for at in start..end {
-                    line.extend(square(row.squares[at].as_ref(), widths[at]));
+                for (held, width) in row.squares[start..end].iter().zip(&widths[start..end]) {
+                    line.extend(square(held.as_ref(), *width));
                 }
                 line.extend(
                     row.pointer.map(|c| (if c == '~' { Ink::Dim } else { Ink::Bold }, format!(" {c}"))),

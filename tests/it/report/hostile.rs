@@ -8,6 +8,9 @@ use crate::support::Scratch;
 const MARKUP: &str = "</script><script>alert('x')</script> | \"q\" ]]>";
 const CELL: &str = "odd/as-written/gcc-12/O0";
 
+/// Selectors, each with a text that it must show.
+type Sights<'a> = &'a [(&'a str, &'a str)];
+
 /// The markup stands in a comment, in a symbol's name, in a warning and in the program's output.
 fn source(exit: u8) -> Vec<u8> {
     let code = format!(
@@ -40,7 +43,7 @@ fn markup_colour_codes_and_bad_bytes_stay_text() {
     let own = format!("reports/runs/{}", run["id"].as_str().unwrap());
 
     let compared = format!("#{CELL},{CELL}");
-    let views: [(&str, &str, &[(&str, &str)]); 4] = [
+    let views: [(&str, &str, Sights); 4] = [
         (
             "index.html",
             "",

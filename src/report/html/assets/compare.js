@@ -123,7 +123,8 @@ function marked(left, right) {
 /** @param {Pair} row */
 function pairRow({ label, texts, typed }) {
   const [a = '', b = ''] = texts;
-  const shown = a === b ? [a, b] : marked(a, b);
+  // A whole paragraph that the other side lacks is harder to read for being marked.
+  const shown = a === b || (!(a && b) && (a + b).length > 60) ? [a, b] : marked(a, b);
   return h('tr', `${a === b ? 'same' : 'differs'}${typed ? ' typed' : ''}`,
     h('th', { scope: 'row' }, label, a !== b && h('span', 'unseen', ' (differs)')),
     texts.map((text, side) => (text === undefined ? h('td', 'none', 'absent') : h('td', '', shown[side]))));

@@ -42,7 +42,7 @@ function diagram(finding, sources) {
     h('div', 'parties', h('h4', '', title), parties.length === 0 && h('div', 'party nobody', 'no unit'),
       parties.map((party) => h('div', defines && /discarded|undefined/.test(party.linkage) ? 'party absent' : 'party',
         h('b', '', party.unit),
-        h('span', '', party.linkage, defines && `, ${party.definition} definition`),
+        h('span', '', party.linkage, defines && party.definition !== party.linkage && `, ${party.definition} definition`),
         party.symbol !== finding.symbol && h('span', '', 'as ', h('code', '', party.symbol)),
         party.location && h('span', '', sourceLink(party.location, sources)))));
   const fate = finding.kind === 'failed-inlining' ? 'not inlined'
