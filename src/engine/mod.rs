@@ -13,10 +13,7 @@ use std::{
     collections::{HashMap, HashSet},
     env,
     path::PathBuf,
-    sync::{
-        Arc, Mutex, MutexGuard, PoisonError, Weak,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
 };
 
 use tokio::sync::{OnceCell, Semaphore};
@@ -61,13 +58,6 @@ pub enum Site {
     Host { identity: String },
 }
 
-/// How many steps were answered each way. A step that joined an equal one in flight counts as cached.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stats {
-    pub ran: u64,
-    pub cached: u64,
-}
-
 type Answer = Result<Arc<StepResult>, Error>;
 
 /// Whether a step may be answered from what earlier engines cached.
@@ -90,8 +80,6 @@ pub struct Engine {
     slots: Semaphore,
     in_flight: Mutex<InFlight>,
     ran_here: Mutex<HashSet<Digest>>,
-    ran: AtomicU64,
-    cached: AtomicU64,
 }
 
 impl Engine {
@@ -106,8 +94,6 @@ impl Engine {
             slots: Semaphore::new(jobs),
             in_flight: Mutex::default(),
             ran_here: Mutex::default(),
-            ran: AtomicU64::new(0),
-            cached: AtomicU64::new(0),
             client,
             settings,
         }
@@ -130,7 +116,6 @@ impl Engine {
     /// As [`Self::run`], for a result so large, and wanted so briefly, that it must not crowd the cache.
     pub async fn run_uncached(&self, site: &Site, step: &Step) -> Answer {
         let result = Box::pin(self.execute(site, step)).await?;
-        self.ran.fetch_add(1, Ordering::Relaxed);
         Ok(Arc::new(result))
     }
 
@@ -162,10 +147,6 @@ impl Engine {
         self.cache.put(note_key(key), &folder::result(Status::Exit(0), [bytes, &[]], Files::new(), u64::MAX));
     }
 
-    pub fn stats(&self) -> Stats {
-        Stats { ran: self.ran.load(Ordering::Relaxed), cached: self.cached.load(Ordering::Relaxed) }
-    }
-
     /// Removes this engine's containers, busy ones too, and trims the cache. No step runs afterwards.
     pub async fn shutdown(&self) {
         self.slots.close();
@@ -188,14 +169,12 @@ impl Engine {
             *entry = Arc::downgrade(&flight);
             flight
         };
-        let mut ran = false;
         // If the caller that does the work is dropped, one of those that wait takes over.
         let answer = flight.get_or_init(|| async {
             let reusable = reuse == Reuse::Any || locked(&self.ran_here).contains(&key);
             if let Some(result) = reusable.then(|| self.cache.get(key)).flatten() {
                 return Ok(Arc::new(result));
             }
-            ran = true;
             // Boxed, because thousands of callers hold this future and few of them get here.
             let result = Box::pin(self.execute(site, step)).await?;
             match result.status {
@@ -205,9 +184,7 @@ impl Engine {
             locked(&self.ran_here).insert(key);
             Ok(Arc::new(result))
         });
-        let answer = answer.await.clone()?;
-        if ran { &self.ran } else { &self.cached }.fetch_add(1, Ordering::Relaxed);
-        Ok(answer)
+        answer.await.clone()
     }
 
     async fn execute(&self, site: &Site, step: &Step) -> Result<StepResult, Error> {

@@ -9,8 +9,6 @@ mod recipe;
 mod refresh;
 mod stock;
 
-use std::collections::BTreeMap;
-
 use bollard::query_parameters::TagImageOptions;
 
 use self::recipe::Build;
@@ -31,7 +29,6 @@ type Progress<'a> = &'a (dyn Fn(&str) + Send + Sync);
 #[derive(Clone, Debug)]
 pub struct Image {
     pub id: String,
-    pub env: BTreeMap<String, String>,
     pub recipe: Option<RecipeRecord>,
 }
 
@@ -91,12 +88,7 @@ impl Engine {
             Err(error) => return Err(self.client.error(&format!("look for the image {id}"), error)),
         };
         let config = found.config.unwrap_or_default();
-        let variables = config.env.iter().flatten().filter_map(|variable| variable.split_once('='));
-        Ok(found.id.map(|id| Image {
-            id,
-            env: variables.map(|(name, value)| (name.into(), value.into())).collect(),
-            recipe: config.labels.as_ref().and_then(recipe::in_labels),
-        }))
+        Ok(found.id.map(|id| Image { id, recipe: config.labels.as_ref().and_then(recipe::in_labels) }))
     }
 
     async fn with_packages(

@@ -4,8 +4,8 @@ use std::{fs, path::PathBuf};
 
 use super::signals::CLOCK;
 use crate::{
-    engine::rig::{GCC, Running, printed, program, run, set_matrix},
-    support::{Scratch, need_docker},
+    engine::rig::{HOST, Running, printed, program, set_matrix},
+    support::{Scratch, need_program},
 };
 
 fn entries(farm: &Scratch) -> Vec<PathBuf> {
@@ -15,19 +15,19 @@ fn entries(farm: &Scratch) -> Vec<PathBuf> {
 
 #[test]
 fn two_processes_share_a_cache_and_damaged_entries_are_misses() {
-    if !need_docker() {
+    if !need_program("gcc") {
         return;
     }
     let farm = Scratch::with_own_cache();
-    set_matrix(&farm, GCC);
+    set_matrix(&farm, HOST);
     program(&farm, "clock", CLOCK);
     farm.write("cases/unlinked/main.c", "inline int f(void) { return 0; }\nint main(void) { return f(); }\n");
     let start = || Running::start(&mut farm.command(&["run", "--json"]));
-    let [first, second] = [start(), start()].map(|mut running| running.finish().exits(0).json());
+    let [first, second] = [start(), start()].map(|mut running| running.wait().exits(0).json());
     assert_eq!(first["cells"], second["cells"]);
     assert_eq!(first["cells"][1]["outcome"], "undefined-symbol");
 
-    let warm = run(&farm, &[]).exits(0).json();
+    let warm = farm.run(&["run", "--json"]).exits(0).json();
     let clock = |run| printed(&farm, run, "clock");
     assert!([clock(&first), clock(&second)].contains(&clock(&warm)));
 
@@ -45,22 +45,22 @@ fn two_processes_share_a_cache_and_damaged_entries_are_misses() {
         fs::write(entry, damaged).unwrap();
         previous = whole;
     }
-    let mended = run(&farm, &[]).exits(0).json();
+    let mended = farm.run(&["run", "--json"]).exits(0).json();
     assert_eq!(mended["cells"], first["cells"]);
     assert_ne!(clock(&mended), clock(&warm));
 }
 
 #[test]
 fn the_cache_keeps_to_its_bound() {
-    if !need_docker() {
+    if !need_program("gcc") {
         return;
     }
     let farm = Scratch::with_own_cache();
-    set_matrix(&farm, &format!("{GCC}limits.cache_mib = 1"));
+    set_matrix(&farm, &format!("{HOST}limits.cache_mib = 1"));
     for case in ["a", "b", "c"] {
         program(&farm, case, "static volatile char large[300000] = {1}; return large[1];");
     }
-    let ran = run(&farm, &[]).exits(0).json();
+    let ran = farm.run(&["run", "--json"]).exits(0).json();
     assert!(crate::support::list(&ran["cells"]).iter().all(|cell| cell["outcome"] == "ok"), "{ran}");
     let size: u64 = entries(&farm).iter().map(|entry| entry.metadata().unwrap().len()).sum();
     assert!((100_000..=1 << 20).contains(&size), "{size}");

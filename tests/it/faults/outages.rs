@@ -96,10 +96,10 @@ fn on_a_small_disk(farm: &Scratch, script: &str) -> Ended {
 
 #[test]
 fn a_full_cache_disk_costs_only_time_and_a_full_reports_disk_loses_no_run() {
-    if !need_docker() || !need_own_mounts() {
+    if !need_program("gcc") || !need_own_mounts() {
         return;
     }
-    let farm = farm(GCC);
+    let farm = farm(HOST);
     program(&farm, "any", "return 0;");
     let script = "
         $0 run --reports small/reports && cp -R small/reports/runs before && fill 8 || exit 99
