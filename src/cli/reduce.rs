@@ -246,16 +246,16 @@ async fn show_progress(
             clock.elapsed().as_secs(),
             budget.as_secs()
         );
-        // A log hears of the first gain at once, and then now and again.
-        let is_first_gain = said.1 == before && size.characters < before.characters;
+        // A log hears of a large gain at once, and otherwise now and again.
+        let has_gained = size.characters * 10 < said.1.characters * 9;
         match &bar {
             Some(bar) => {
                 bar.set_message(line);
                 bar.tick();
             }
-            None if is_first_gain || said.0.elapsed().as_secs() >= 15 => {
+            None if has_gained || said.0.elapsed().as_secs() >= 15 => {
                 cx.say(&line);
-                said = (Instant::now(), if size.characters < before.characters { size } else { before });
+                said = (Instant::now(), size);
             }
             None => {}
         }

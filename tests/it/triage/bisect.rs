@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
-use super::{RED, image, text, with_red_cell};
-use crate::support::{Scratch, list, need_docker};
+use super::{RED, text};
+use crate::support::{Scratch, list, need_docker, need_program};
 
 #[test]
 fn gcc_12_is_the_first_bad_and_no_other_image_is_needed() {
@@ -31,15 +31,14 @@ fn states(found: &Value) -> String {
     list(&found["versions"]).iter().map(state).collect::<Vec<_>>().join(" ")
 }
 
-/// Each version is gcc 12 with another macro, on which the sources turn.
+/// Each version is the host's gcc with another macro, on which the sources turn.
 #[test]
 fn other_failures_are_passed_over_and_every_flip_is_found() {
-    if !need_docker() {
+    if !need_program("g++") {
         return;
     }
-    let (scratch, run) = with_red_cell();
-    let version =
-        |n| format!("[toolchain.v-{n}]\nimage = '{}'\nflags = ['-DV={n}']\n", image(&run, "gcc-12"));
+    let scratch = Scratch::new();
+    let version = |n| format!("[toolchain.v-{n}]\nhost = true\ncxx = 'g++'\nflags = ['-DV={n}']\n");
     scratch.write("matrix.toml", [1, 2, 3, 4, 5, 6, 10, 11].map(version).concat());
     let owner = "#if V == 4\n#error\n#endif\n\
                  #if V == 2 || V == 6 || V == 10\ninline\n#endif\nint f() { return 0; }\n\

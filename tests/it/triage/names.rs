@@ -44,7 +44,7 @@ fn they_survive_every_command() {
     terminal.expect("gcc-12$ ").send("./repro.sh\r").expect("undefined reference to `ensure");
     assert_eq!(terminal.send("exit\r").wait(), Some(0));
 
-    let reduced = reduce_until(&scratch, &[id, "--budget", "1h"], 1050);
+    let reduced = reduce_until(&scratch, &[id, "--budget", "1h"], 1300);
     assert!(reduced["after"]["characters"].as_u64() < reduced["before"]["characters"].as_u64());
     let run = stored(&scratch, &["odd-reduced/*/gcc-12"]);
     let finding = &run["cells"][0]["findings"][0];

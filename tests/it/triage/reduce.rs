@@ -7,8 +7,8 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use super::{RED, stored};
-use crate::support::{Scratch, cell, need_docker};
+use super::{stored, text};
+use crate::support::{Scratch, cell, need_docker, need_program};
 
 /// The founding case, with code around it that has nothing to do with its failure.
 fn padded() -> Scratch {
@@ -69,46 +69,65 @@ pub fn reduce_until(scratch: &Scratch, args: &[&str], characters: usize) -> Valu
 
 #[test]
 fn three_hundred_lines_come_down_to_under_thirty_and_an_interrupt_loses_nothing() {
-    if !need_docker() {
+    if !need_docker() || !need_program("g++") {
         return;
     }
     let scratch = padded();
     let original = sources(&scratch, "inline-helper");
     assert!(original.lines().count() >= 300);
-    let reduced = reduce_until(&scratch, &[RED, "--good", "gcc-11", "--budget", "1h"], 800);
+    let id = "inline-helper/always-inline/host-gcc/O2";
+    let reduced = reduce_until(&scratch, &[id, "--budget", "1h"], 300);
     assert_eq!(reduced["ending"], "interrupted");
     assert_eq!(sources(&scratch, "inline-helper"), original);
     let small = sources(&scratch, "inline-helper-reduced");
     assert!(small.lines().count() < 30, "{small}");
     assert_eq!(reduced["after"]["lines"], small.lines().count());
 
-    let run = stored(&scratch, &["inline-helper-reduced", "--toolchain", "gcc-11,gcc-12", "--no-cache"]);
-    let [good, bad] = ["11", "12"].map(|n| cell(&run, &format!("inline-helper-reduced/inline/gcc-{n}/O2")));
-    assert_eq!([&good["outcome"], &bad["outcome"], &bad["verdict"]], ["ok", "undefined-symbol", "expected"]);
+    let run = stored(&scratch, &["inline-helper-reduced/*/host-gcc", "--no-cache"]);
+    let bad = cell(&run, text(&reduced["id"]));
+    assert_eq!([&bad["outcome"], &bad["verdict"]], ["undefined-symbol", "expected"]);
     let finding = &bad["findings"][0];
     assert_eq!([&finding["kind"], &finding["symbol"]], ["discardable-definition", "_Z6ensureP3Bufi"]);
 }
 
+/// The first thing that C-Vise tries would keep the finding, and break the good toolchain.
+#[test]
+fn the_good_toolchain_stays_good() {
+    if !need_docker() || !need_program("g++") {
+        return;
+    }
+    let scratch = Scratch::new();
+    let toolchain = |name| format!("[toolchain.{name}]\nhost = true\ncxx = 'g++'\nflags = ['-D{name}']\n");
+    scratch.write("matrix.toml", ["old", "young"].map(toolchain).concat());
+    let owner = format!("/* {} */\n#ifndef old\ninline\n#endif\nint f() {{ return 0; }}\n", "x".repeat(500));
+    scratch.write("cases/c/a.cpp", owner).write("cases/c/b.cpp", "int f();\nint main() { return f(); }\n");
+    reduce_until(&scratch, &["c/as-written/young/O0", "--good", "old", "--budget", "1h"], 100);
+    let run = stored(&scratch, &["c-reduced", "--toolchain", "old,young"]);
+    let [good, bad] = ["old", "young"].map(|name| cell(&run, &format!("c-reduced/as-written/{name}/O0")));
+    assert_eq!([&good["outcome"], &good["verdict"], &bad["outcome"]], ["ok", "expected", "undefined-symbol"]);
+}
+
 #[test]
 fn the_budget_ends_it_and_nothing_is_overwritten() {
-    if !need_docker() {
+    if !need_docker() || !need_program("g++") {
         return;
     }
     let scratch = Scratch::new();
     scratch.case("inline-helper").write("cases/inline-helper-reduced/mine.c", "");
-    let ended = scratch.run(&["reduce", RED, "--budget", "1s"]).exits(0);
+    let red = "inline-helper/always-inline/host-gcc/O2";
+    let ended = scratch.run(&["reduce", red, "--budget", "1s"]).exits(0);
     ended.says("Wrote cases/inline-helper-reduced-2/").says("The time was up");
-    let run = stored(&scratch, &["inline-helper-reduced-2/*/gcc-12"]);
+    let run = stored(&scratch, &["inline-helper-reduced-2/*/host-gcc"]);
     assert_eq!(run["cells"][0]["outcome"], "undefined-symbol");
 
     let refused =
         |args: &[&str], words| drop(scratch.run(&[&["reduce"], args].concat()).exits(2).says(words));
-    refused(&[RED, "--name", "inline-helper"], "is already there");
-    refused(&[RED, "--name", "../x"], "cannot name a case");
-    refused(&[RED, "--budget", "soon"], "write a time such as");
-    refused(&["inline-helper/plain/gcc-12/O2"], "inline-helper/plain/gcc-12/O2 is ok and has no finding");
-    refused(&["inline-helper/inline/gcc-12/O3", "--good", "gcc-11"], "gcc-11 is not good");
+    refused(&[red, "--name", "inline-helper"], "is already there");
+    refused(&[red, "--name", "../x"], "cannot name a case");
+    refused(&[red, "--budget", "soon"], "write a time such as");
+    refused(&["inline-helper/plain/host-gcc/O2"], "inline-helper/plain/host-gcc/O2 is ok and has no finding");
+    refused(&[red, "--good", "host-gcc"], "host-gcc is not good");
     scratch.write("cases/wrong/main.c", "int main(void) { return 1; }\n");
-    refused(&["wrong/as-written/gcc-12/O0"], "name a toolchain that works with --good");
+    refused(&["wrong/as-written/host-gcc/O0"], "name a toolchain that works with --good");
     assert_eq!(fs::read_dir(scratch.path("cases")).unwrap().count(), 4);
 }

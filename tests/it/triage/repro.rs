@@ -11,7 +11,7 @@ fn a_cell_is_built_as_it_was_whatever_has_become_of_the_farm() {
         return;
     }
     let (scratch, run) = with_red_cell();
-    scratch.write("cases/inline-helper/user.cpp", "int main() {}\n");
+    scratch.write("cases/inline-helper/user.cpp", "int driver(int *, int) { return 0; }\nint main() {}\n");
     scratch.write("matrix.toml", "[profile.O2]\nflags = ['-O0']\n");
     scratch
         .run(&["repro", RED])
