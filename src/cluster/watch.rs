@@ -21,8 +21,6 @@ use crate::{
 };
 
 const TRIES: u8 = 2;
-/// Between looks at the tasks' files.
-const GLANCE: Duration = Duration::from_millis(250);
 /// How long the controller may be out of reach.
 const SILENCE: Duration = Duration::from_secs(600);
 /// How long a network file system may take to show a file that another machine wrote.
@@ -101,10 +99,10 @@ impl<'a> Watch<'a> {
         let start = Instant::now();
         let (mut asked, mut answered) = (start, start);
         let reason = loop {
-            // The controller serves a whole cluster, so the longer the run, the less often it is asked.
+            // A whole cluster shares the controller and the disk, so the longer the run, the rarer the looks.
             let pause = (start.elapsed() / 20).clamp(Duration::from_secs(1), Duration::from_secs(30));
             let look = async {
-                sleep(GLANCE).await;
+                sleep(pause / 4).await;
                 if asked.elapsed() < pause { None } else { Some(self.ask().await) }
             };
             let answer = tokio::select! {
@@ -214,7 +212,7 @@ impl<'a> Watch<'a> {
                 if self.live.is_empty() {
                     break;
                 }
-                sleep(2 * GLANCE).await;
+                sleep(LAST_WORDS / 20).await;
             }
         };
         // The cells of a task that is slower than this are indeterminate.

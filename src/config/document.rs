@@ -28,7 +28,16 @@ impl<'a> Document<'a> {
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Error> {
         toml::from_str(self.text).map_err(|error| {
-            let problem = explain(error.message().trim());
+            let fault = error.span().and_then(|span| self.text.get(span)).unwrap_or_default();
+            // Text copied from a web page or a word processor looks right and is not.
+            let pasted = |c: &char| matches!(c, '\u{a0}' | '\u{200b}' | '\u{2018}'..='\u{201f}');
+            let problem = match fault.chars().find(pasted) {
+                Some(c) => Problem::new(
+                    error.message().trim(),
+                    format!("U+{:04X} is not a plain space or quote: type it again", u32::from(c)),
+                ),
+                None => explain(error.message().trim()),
+            };
             match error.span() {
                 Some(span) => self.error_in(span, problem),
                 None => Error::file(self.path, problem),

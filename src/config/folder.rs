@@ -40,7 +40,7 @@ fn is_source(path: &str) -> bool {
 
 /// A file's text, with plain line ends. It is UTF-8 unless a byte order mark says otherwise.
 pub fn text(blob: &Blob) -> String {
-    UTF_8.decode(blob.bytes()).0.replace("\r\n", "\n")
+    UTF_8.decode(blob.bytes()).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// A source with plain line ends and no byte order mark. Latin-1 stays: compilers skip it in

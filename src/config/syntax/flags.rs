@@ -25,13 +25,20 @@ impl TryFrom<String> for Flag {
             Err("this flag is not UTF-8: save the file as UTF-8")
         } else if flag.starts_with(['\u{2013}', '\u{2014}', '\u{2212}']) {
             Err("this flag starts with a typographic dash: type a plain `-`")
-        } else if flag.starts_with('-') && flag.split('=').next().is_some_and(|name| name.contains(" -")) {
-            // The compiler would refuse it, and the cell would read as a compile error.
+        } else if is_several(&flag) {
+            // The compiler would refuse it or misread it, and the cell would take the blame.
             Err(r#"this is more than one flag: give each its own quotes, as in ["-O2", "-g"]"#)
         } else {
             Ok(Self(flag))
         }
     }
+}
+
+/// A macro's value may hold ` -x` too, inside quotes or brackets.
+fn is_several(flag: &str) -> bool {
+    let bare = flag.split(['"', '\'', '(']).next().unwrap_or(flag);
+    let mut rest = bare.split(" -").skip(1);
+    flag.starts_with('-') && rest.any(|word| word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '-'))
 }
 
 pub fn lists(flags: &[Flag], compile_flags: &[Flag], link_flags: &[Flag]) -> FlagLists {

@@ -48,7 +48,9 @@ fn line_ends_marks_and_encodings_change_nothing() {
     let scratch = Scratch::new();
     let clean = cells(&scratch, "clean", |_, text| text.into());
     let marked = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let ways: [(&str, &dyn Fn(&str) -> Vec<u8>); 6] = [
+    type Save<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let ways: [(&str, Save); 7] = [
+        ("cr", &|text| text.replace('\n', "\r").into()),
         ("crlf", &|text| text.replace('\n', "\r\n").into()),
         ("bom", &|text| marked(text).into()),
         ("latin-1", &|text| text.chars().map(|c| u8::try_from(c).unwrap()).collect()),
