@@ -12,6 +12,7 @@ use std::{
     io::Write,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -23,7 +24,7 @@ use super::{
 use crate::{
     config::{Request, Shard},
     farm::{Event, Farm, Finished, Options, Progress},
-    model::{CellId, RunKind},
+    model::{CellId, Outcome, RunKind},
 };
 
 pub const FARM: &str = "farm";
@@ -91,7 +92,11 @@ impl Task {
         };
         let left = match adopted {
             Ok(()) => {
-                let Finished { run, logs } = farm.run(&selected, job.kind, stop).await;
+                let Finished { mut run, logs } = farm.run(&selected, job.kind, &mut stop).await;
+                // Slurm signals a task's children first, so the last cell may fail before the word gets here.
+                if run.complete && run.cells.iter().any(|cell| cell.outcome == Outcome::Indeterminate) {
+                    run.complete = tokio::time::timeout(Duration::from_secs(1), stop).await.is_err();
+                }
                 write(&self.file("json"), &(run, logs))
             }
             Err(error) => Err(error),
