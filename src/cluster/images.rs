@@ -4,6 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs::File,
     path::{Path, PathBuf},
+    sync::Once,
     time::SystemTime,
 };
 
@@ -37,7 +38,7 @@ pub async fn pin(
     farm: &Farm,
     selected: &Selected,
     folder: &Path,
-    say: impl Fn(String),
+    say: impl Fn(String) + Send + Sync,
 ) -> Result<(BTreeMap<String, Pinned>, Vec<String>), Error> {
     let specs = needed(selected, &selected.cells)
         .into_iter()
@@ -55,21 +56,22 @@ pub async fn pin(
         return Ok((pinned, vec![left(and_list(specs.keys()), cause.to_string())]));
     }
     for (name, spec) in specs {
-        let record = match farm.toolchain(name).await {
-            Ok(toolchain) => toolchain.record.clone(),
+        let told = Once::new();
+        let building = |_: &str| told.call_once(|| say(format!("getting the image of {name}")));
+        let Image { id, recipe, .. } = match farm.engine.ensure_image(name, spec, &building).await {
+            Ok(image) => image,
             Err(cause) => {
-                notices.push(left(name.clone(), cause));
+                notices.push(left(name.clone(), cause.to_string()));
                 continue;
             }
         };
-        let Some(id) = record.image else { continue };
         let archive = folder.join(format!("{}.tar", id.replace(':', "-")));
         // Its time says when it was last needed.
         if File::open(&archive).and_then(|file| file.set_modified(SystemTime::now())).is_err() {
             say(format!("saving the image of {name} for the nodes"));
             farm.engine.save_images(&[spec], &archive).await?;
         }
-        pinned.insert(name.clone(), Pinned { id, recipe: record.recipe, archive });
+        pinned.insert(name.clone(), Pinned { id, recipe, archive });
     }
     Ok((pinned, notices))
 }

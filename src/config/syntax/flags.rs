@@ -8,10 +8,30 @@ use serde::{Deserialize, Deserializer, de};
 use crate::model::{FlagLists, Flags, Scope};
 
 /// One word of a command line.
-#[derive(Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
+#[derive(JsonSchema)]
 #[schemars(inline)]
 pub struct Flag(String);
+
+// Only an error from inside a visitor gets the place of the item, not of its list.
+impl<'de> Deserialize<'de> for Flag {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl de::Visitor<'_> for Visitor {
+            type Value = Flag;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a flag in quotes")
+            }
+
+            fn visit_str<E: de::Error>(self, flag: &str) -> Result<Flag, E> {
+                Flag::try_from(flag.to_owned()).map_err(E::custom)
+            }
+        }
+
+        deserializer.deserialize_any(Visitor)
+    }
+}
 
 impl TryFrom<String> for Flag {
     type Error = &'static str;

@@ -4,15 +4,15 @@ use std::os::unix::fs::symlink;
 
 use serde_json::Value;
 
-use crate::support::{Ended, Scratch, cell, need_docker};
+use crate::support::{Ended, Scratch, cell, need_program};
 
 const FARM: [(&str, &str); 7] = [
-    ("matrix.toml", "# Réglages\ntoolchains = [\"gcc-12\"]\nprofiles = [\"O2\"]\n"),
+    ("matrix.toml", "# Réglages\ntoolchains = [\"host-gcc\"]\nprofiles = [\"O2\"]\n"),
     (
         "cases/demo/case.toml",
         "# Café\nabout = \"\"\"\nTwo\nlines\"\"\"\nvariants = [\"plain\", \"inline\"]\n\
          [[target]]\nname = \"libdemo.so\"\nkind = \"shared\"\ninputs = [\"owner.cpp\", \"user.cpp\"]\n\
-         link_flags = [\"-fuse-ld=lld\", \"-Wl,--version-script=api.map\"]\n",
+         link_flags = [\"-Wl,--fatal-warnings\", \"-Wl,--version-script=api.map\"]\n",
     ),
     (
         "cases/demo/expect.toml",
@@ -36,13 +36,13 @@ fn cells(scratch: &Scratch, folder: &str, save: impl Fn(&str, &str) -> Vec<u8>) 
     let mut command = scratch.command(&["run", "--json"]);
     let run = Ended::of(command.current_dir(scratch.path(folder))).exits(0).json();
     assert_eq!(run["cases"]["demo"]["about"], "Two\nlines", "{folder}");
-    assert_eq!(cell(&run, "demo/inline/gcc-12/O2")["verdict"], "expected", "{folder}");
+    assert_eq!(cell(&run, "demo/inline/host-gcc/O2")["verdict"], "expected", "{folder}");
     run["cells"].clone()
 }
 
 #[test]
 fn line_ends_marks_and_encodings_change_nothing() {
-    if !need_docker() {
+    if !need_program("g++") {
         return;
     }
     let scratch = Scratch::new();
@@ -65,7 +65,7 @@ fn line_ends_marks_and_encodings_change_nothing() {
 
 #[test]
 fn leavings_and_the_farm_s_own_path_change_nothing() {
-    if !need_docker() {
+    if !need_program("g++") {
         return;
     }
     let scratch = Scratch::new();
@@ -92,7 +92,7 @@ fn leavings_and_the_farm_s_own_path_change_nothing() {
 
 #[test]
 fn file_names_with_spaces_accents_and_capitals_change_only_the_names() {
-    if !need_docker() {
+    if !need_program("g++") {
         return;
     }
     let scratch = Scratch::new();
@@ -109,7 +109,7 @@ fn file_names_with_spaces_accents_and_capitals_change_only_the_names() {
 #[test]
 fn a_slip_is_named_with_its_file_and_line_before_anything_runs() {
     for (path, slip, says) in [
-        ("matrix.toml", ("gcc-12", "gcc12"), "matrix.toml:2: unknown toolchain `gcc12`"),
+        ("matrix.toml", ("host-gcc", "hostgcc"), "matrix.toml:2: unknown toolchain `hostgcc`"),
         ("cases/demo/case.toml", ("link_flags", "linkflags"), "did you mean `link_flags`?"),
         ("cases/demo/expect.toml", ("\"inline\"", "\"inlien\""), "cases/demo/expect.toml:4: unknown variant"),
     ] {

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Scratch, cell, list, need_docker, repository};
+use crate::support::{Scratch, cell, list, need_program, repository};
 
 #[test]
 fn init_writes_the_shipped_cases_and_keeps_what_is_there() {
@@ -48,17 +48,17 @@ fn a_new_case_works_in_every_variant() {
     scratch.run(&["new", "other", "--from", "missing.c"]).exits(2).says("cannot read missing.c");
     assert_eq!(scratch.read("cases/mine/notes.txt"), "kept");
     assert_eq!(fs::read_dir(scratch.path("cases")).unwrap().count(), 1);
-    if need_docker() {
-        let run = scratch.run(&["run", "mine", "--toolchain", "gcc-12", "--json"]).exits(0).json();
+    if need_program("g++") {
+        let run = scratch.run(&["run", "mine", "--toolchain", "host-gcc", "--json"]).exits(0).json();
         assert_eq!(list(&run["cells"]).len(), 8);
         assert!(list(&run["cells"]).iter().all(|cell| cell["outcome"] == "ok"), "{run}");
-        assert_eq!(cell(&run, "mine/static-inline/gcc-12/O0")["symbols"][0]["linkage"], "internal");
+        assert_eq!(cell(&run, "mine/static-inline/host-gcc/O0")["symbols"][0]["linkage"], "internal");
     }
 }
 
 #[test]
 fn a_case_from_loose_files_builds_without_them() {
-    if !need_docker() {
+    if !need_program("g++") {
         return;
     }
     let scratch = Scratch::new();
@@ -70,6 +70,6 @@ fn a_case_from_loose_files_builds_without_them() {
     let flags = ["--", "-I", "work/include", "-DANSWER=42", "-std=c++17", "-Werror"];
     scratch.run(&[&["new", "bug"], &from[..], &flags].concat()).exits(0);
     fs::remove_dir_all(scratch.path("work")).unwrap();
-    let id = "bug/as-written/gcc-12/O0";
+    let id = "bug/as-written/host-gcc/O0";
     assert_eq!(cell(&scratch.run(&["run", id, "--json"]).exits(0).json(), id)["outcome"], "ok");
 }

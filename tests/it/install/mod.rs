@@ -36,7 +36,18 @@ fn warm_target(scratch: &Scratch) -> PathBuf {
 
 fn install(scratch: &Scratch, target: &Path, source: &[&str]) {
     let mut install = Command::new(env!("CARGO"));
-    install.args(["install", "--debug", "--locked", "--force", "--root"]).arg(scratch.path("installed"));
+    // There are no examples. Asking for them gives the dependencies the features that they were built with.
+    install.args(["install", "--debug", "--locked", "--force", "--bins", "--examples"]);
+    install.arg("--root").arg(scratch.path("installed"));
+    // What Cargo tells a test about its package would make build scripts that watch those names run again.
+    for (name, _) in env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"]
+            .iter()
+            .any(|start| name.to_string_lossy().starts_with(start))
+        {
+            install.env_remove(name);
+        }
+    }
     Ended::of(install.arg("--target-dir").arg(target).args(source).env("CARGO_INCREMENTAL", "0")).exits(0);
 }
 

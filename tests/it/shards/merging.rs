@@ -5,9 +5,9 @@ use std::fs;
 use serde_json::Value;
 
 use super::{assert_same_run, farm};
-use crate::support::{Scratch, list, need_docker};
+use crate::support::{Scratch, list, need_docker, need_program};
 
-const MATRIX: &str = "toolchains = ['gcc-11', 'gcc-12']";
+const MATRIX: &str = "toolchains = ['host-gcc', 'other']\ntoolchain.other = { host = true, cc = 'gcc', cxx = 'g++', flags = ['-g'] }";
 
 /// Runs a shard into a reports folder of its own name.
 fn shard(scratch: &Scratch, shard: &str, reports: &str, more: &[&str]) -> Value {
@@ -16,7 +16,7 @@ fn shard(scratch: &Scratch, shard: &str, reports: &str, more: &[&str]) -> Value 
 
 #[test]
 fn merged_shards_equal_one_machine_and_a_missing_one_is_indeterminate() {
-    if !need_docker() {
+    if !need_program("g++") {
         return;
     }
     let scratch = farm(MATRIX);
@@ -54,7 +54,7 @@ fn merged_shards_equal_one_machine_and_a_missing_one_is_indeterminate() {
 
 #[test]
 fn shards_may_be_empty_and_share_a_folder() {
-    if !need_docker() {
+    if !need_program("g++") {
         return;
     }
     let scratch = farm(MATRIX);
@@ -72,10 +72,10 @@ fn shards_may_be_empty_and_share_a_folder() {
 
 #[test]
 fn shards_of_different_runs_are_refused() {
-    if !need_docker() {
+    if !need_program("g++") {
         return;
     }
-    let scratch = farm("toolchains = ['gcc-12']");
+    let scratch = farm("toolchains = ['host-gcc']");
     let refused = |other: &str, cause: &str| {
         scratch.run(&["merge", "first", other]).exits(2).says(cause);
         assert!(!scratch.path("reports").exists());
@@ -100,7 +100,7 @@ fn a_tag_that_moved_between_shards_is_refused() {
     if !need_docker() {
         return;
     }
-    let scratch = farm(MATRIX);
+    let scratch = farm("toolchains = ['gcc-11', 'gcc-12']");
     let images = scratch.run(&["run", "quiet", "--json", "--reports", "probe"]).exits(0).json();
     let tag = format!("linkfarm-test/moving:{}", std::process::id());
     scratch.write(

@@ -12,7 +12,7 @@ use super::{
     cluster::{Cluster, signal, wait_for},
     farm,
 };
-use crate::support::{Ended, Scratch, cell, list, need_docker, need_program, succeeds};
+use crate::support::{Ended, Scratch, cell, need_docker, need_program};
 
 const ON_HOST: &str = "toolchains = ['host-gcc']\nlimits.run_seconds = 120";
 const GATED: &str = "waits/as-written/host-gcc/O0";
@@ -61,6 +61,13 @@ impl<'a> Submitted<'a> {
     fn end(mut self) -> Ended {
         let status = wait_for(|| self.child.try_wait().unwrap(), || self.scratch.read("err"));
         Ended { code: status.code(), stdout: self.scratch.read("out"), stderr: self.scratch.read("err") }
+    }
+}
+
+impl Drop for Submitted<'_> {
+    fn drop(&mut self) {
+        // It is still there only after a failed assertion.
+        let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }
 
@@ -120,32 +127,34 @@ fn a_shard_lost_twice_and_an_interrupted_run_are_indeterminate() {
 }
 
 #[test]
-fn a_node_that_lacks_an_image_loads_the_submitting_machine_s() {
+fn nodes_use_the_submitting_machine_s_images_and_load_those_that_they_lack() {
     let Some(cluster) = need_docker().then(Cluster::start).flatten() else { return };
-    let scratch = farm("toolchains = ['gcc-12']");
-    let base =
-        scratch.run(&["run", "quiet", "--json"]).exits(0).json()["toolchains"]["gcc-12"]["image"].clone();
-    // Built again, it would have another id.
-    let recipe = format!("FROM {}\nLABEL test={:?}\n", base.as_str().unwrap(), scratch.path(""));
-    scratch.write("own/Dockerfile", recipe);
-    scratch.write("matrix.toml", "toolchains = ['own']\nprofiles = ['O0']\ntoolchain.own.container = 'own'");
-    let single = scratch.run(&["run", "quiet", "split", "--json"]).exits(0).json();
-    let image = single["toolchains"]["own"]["image"].as_str().unwrap();
+    // Saving a compiler's image moves a gigabyte. So the one that travels is tiny and can build nothing,
+    // and the compiler's has an archive already, as after an earlier run.
+    let tiny = format!("linkfarm-test/travelling:{}", std::process::id());
+    let scratch = farm(&format!("toolchains = ['gcc-12']\ntoolchain.tiny.image = '{tiny}'"));
+    let single = scratch.run(&["run", "quiet", "--json"]).exits(0).json();
+    let compiler = single["toolchains"]["gcc-12"]["image"].as_str().unwrap();
+    scratch.write(&format!("reports/.slurm/{}.tar", compiler.replace(':', "-")), "");
+    let docker = |args: &[&str]| Ended::of(Command::new("docker").args(args).current_dir(scratch.path("")));
+    Ended::of(Command::new("tar").args(["-cf", "tiny.tar", "matrix.toml"]).current_dir(scratch.path("")))
+        .exits(0);
+    let id = docker(&["import", "tiny.tar", &tiny]).exits(0).stdout;
 
-    let run = Submitted::new(
-        &scratch,
-        &cluster,
-        &["run", "quiet", "split", "--slurm", "1", "--no-cache", "--sbatch=--hold"],
-    );
+    let args =
+        ["run", "quiet", "--toolchain", "gcc-12,tiny", "--slurm", "1", "--no-cache", "--sbatch=--hold"];
+    let run = Submitted::new(&scratch, &cluster, &args);
     let job = run.wait_for(|| cluster.ask("squeue", &["-h", "-o", "%F"]).lines().next().map(String::from));
-    run.wait_for(|| succeeds("docker", &["rmi", "--force", image]).then_some(()));
-    assert!(!succeeds("docker", &["image", "inspect", image]));
+    docker(&["rmi", &tiny]).exits(0);
     cluster.ask("scontrol", &["release", &job]);
     let ended = run.end();
-    Ended::of(Command::new("docker").args(["rmi", "--force", image]));
-    let merged = ended.exits(0).says("saving the image of own").json();
-    assert_eq!(list(&merged["cells"]).len(), 5);
-    assert_same_run(&merged, &single);
+    let loaded = docker(&["image", "inspect", "--format", "{{.Id}}", &tiny]);
+    docker(&["rmi", &tiny]);
+
+    let merged = ended.exits(3).says("saving the image of tiny").json();
+    assert_eq!(loaded.exits(0).stdout, id);
+    assert_eq!(merged["cells"][0], single["cells"][0]);
+    assert_eq!(merged["toolchains"]["gcc-12"], single["toolchains"]["gcc-12"]);
 }
 
 #[test]
