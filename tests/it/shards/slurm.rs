@@ -166,3 +166,15 @@ fn without_slurm_the_cause_is_named() {
     scratch.run(&["run", "--slurm", "2", "--shard", "1/2"]).exits(2);
     scratch.run(&["run", "--partition", "farm"]).exits(2);
 }
+
+#[test]
+fn a_night_on_the_cluster_finds_and_confirms_a_regression() {
+    let Some(cluster) = need_program("g++").then(Cluster::start).flatten() else { return };
+    let scratch = farm(ON_HOST);
+    let night = || Submitted::new(&scratch, &cluster, &["nightly", "quiet", "--slurm", "2"]).end();
+    assert_eq!(night().exits(0).json()["kind"], "nightly");
+    scratch.write("cases/quiet/main.c", "int main(void) { return 1; }\n");
+    let ended = night().exits(1);
+    assert_eq!(ended.stderr.matches("submitted 1 shard").count(), 2, "{}", ended.stderr);
+    assert_eq!(cell(&ended.json(), "quiet/as-written/host-gcc/O0")["outcome"], "wrong-result");
+}
