@@ -3,8 +3,14 @@
 use super::{Command, Compile, files, flags};
 use crate::model::{Family, Role, Side};
 
-fn listing_reads(command: Command, how: &str) -> Command {
-    command.args([how, "-MT", "unit", "-MF", files::READS]).bringing([files::READS])
+fn listing_reads(command: Command, side: Side) -> Command {
+    let command = command.bringing([files::READS]);
+    if side == Side::Host {
+        return command.args(["-MD", "-MT", "unit", "-MF", files::READS]);
+    }
+    // The driver of clang 23 does not pass -MD on to a device pass.
+    let inner = ["-dependency-file", files::READS, "-MT", "unit", "-sys-header-deps"];
+    command.args(inner.into_iter().flat_map(|flag| ["-Xclang", flag]))
 }
 
 impl Compile {
@@ -13,7 +19,7 @@ impl Compile {
         // Its errors are those of a compile, such as a missing header.
         Command {
             role: Role::Compile,
-            ..listing_reads(self.of_source(self.question(side).args(["-E"])), "-M")
+            ..listing_reads(self.of_source(self.question(side).args(["-E", "-o", "/dev/null"])), side)
         }
     }
 
@@ -22,7 +28,7 @@ impl Compile {
     /// gcc is spared its code generator too, unless the unit `may_force` inlining: only there does it refuse.
     pub fn survey(&self, side: Side, may_force: bool) -> Command {
         if self.family() == Family::Clang {
-            return listing_reads(self.front_end(side, true), "-MD");
+            return listing_reads(self.front_end(side, true), side);
         }
         // The source must not notice the lower level. The C library's checks of sizes need an optimiser.
         let level = flags::level(&self.flags);
@@ -41,6 +47,6 @@ impl Compile {
             .args(slim.into_iter().filter(|_| !may_force))
             .args([format!("-fdump-ipa-cgraph={}", files::SYMBOL_TABLE)])
             .bringing([files::SYMBOL_TABLE]);
-        listing_reads(self.of_source(command).writing(&self.object), "-MD")
+        listing_reads(self.of_source(command).writing(&self.object), side)
     }
 }

@@ -8,7 +8,9 @@ use crate::{
     diagnose::scene,
     evidence::{Declared, Evidence, Failure},
     farm::{Halt, Session, cell::THIS_PROGRAM, follow_up, session::failure, unit},
-    model::{Blob, Definition, Digest, Family, Files, Fingerprint, Language, Outcome, Side, StepResult},
+    model::{
+        Blob, Definition, Digest, Family, Files, Fingerprint, Language, Outcome, Side, Status, StepResult,
+    },
     plan::{Sight, UnitPlan},
     project::{self, Seen, depfile},
 };
@@ -117,7 +119,8 @@ impl Reader<'_> {
             (None, Depth::Survey) => self.real(&files, &BTreeSet::new()).await?,
             (None, Depth::Real(asked)) => self.real(&files, asked).await?,
         };
-        let is_steady = self.session.steady && files.iter().all(|file| file.was_steady(self.start));
+        let timed_out = self.session.log.iter().any(|step| step.status == Status::TimedOut);
+        let is_steady = !timed_out && files.iter().all(|file| file.was_steady(self.start));
         let key = (is_steady && THIS_PROGRAM.is_some()).then(|| self.note_key(&files, depth));
         if let Some(key) = key {
             let list: Vec<&str> = files.iter().map(|file| &*file.path).collect();
