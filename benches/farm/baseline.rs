@@ -105,8 +105,15 @@ impl Baselines {
         let base = Made { name: format!("{name}-base"), remove: &["rmi", "--no-prune"] };
         docker(&["tag", image, &base.name])?;
         fs::write(context.path().join("Dockerfile"), include_str!("lit.Dockerfile"))?;
-        let options =
-            ["build", "--network=host", "--tag", &name, "--build-arg", &format!("BASE={}", base.name)];
+        let options = [
+            "build",
+            "--force-rm",
+            "--network=host",
+            "--tag",
+            &name,
+            "--build-arg",
+            &format!("BASE={}", base.name),
+        ];
         output_of(Command::new("docker").args(options).arg(context.path()))?;
         self.lit_images.push(Made { name: name.clone(), remove: &["rmi"] });
         Ok(name)
