@@ -26,9 +26,9 @@ const ON_THE_DEVICE: &[Specimen] = &[
     (
         "device-attribute-in-one-pass/inline/rocm/O0+rdc",
         "compile-error",
-        "error generated when compiling for gfx",
+        "call to __host__ function from __device__",
     ),
-    ("per-arch-target-feature/inline/rocm/O0+gfx1030", "compiler-crash", "error in backend"),
+    ("per-arch-target-feature/inline/rocm/O0+gfx1030", "compiler-crash", "command failed due to signal"),
     ("cross-tu-device-call/plain/rocm/O3", "undefined-symbol", "undefined hidden symbol"),
     // Bitcode, whose own link says nothing.
     ("opencl-inline-helper/inline/rocm/O2", "undefined-symbol", "undefined symbol in the linked bitcode"),
