@@ -72,8 +72,8 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     };
     let gap_is_untold = found.flips.iter().any(|flip| flip.between.iter().any(is_untold));
     let any_is_untold = found.versions.iter().any(|trial| is_untold(&trial.toolchain));
-    let is_told = found.complete && !found.flips.is_empty() && !gap_is_untold && !(all && any_is_untold);
-    Ok(if is_told { Exit::Done } else { Exit::Untold })
+    let is_open = !found.complete || found.flips.is_empty() || gap_is_untold || (all && any_is_untold);
+    Ok(if is_open { Exit::Untold } else { Exit::Done })
 }
 
 async fn search(

@@ -9,7 +9,7 @@ use std::{
 use serde::Serialize;
 
 use super::{Context, Error, Exit, Result};
-pub(super) use crate::config::write_folder;
+use crate::config::write_folder;
 use crate::{
     config::{CASES_FOLDER, MATRIX_FILE, starter},
     model::text::{count, printable, shell_word},

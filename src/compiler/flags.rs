@@ -1,6 +1,6 @@
 //! What a list of compiler flags asks for. The last word wins, as it does for the compiler.
 
-fn last<'a>(flags: &'a [String], is_about: impl Fn(&str) -> bool) -> Option<&'a str> {
+fn last(flags: &[String], is_about: impl Fn(&str) -> bool) -> Option<&str> {
     flags.iter().rev().map(String::as_str).find(|flag| is_about(flag))
 }
 

@@ -33,7 +33,6 @@ impl Reader<'_> {
         let version = table.version.as_ref().map(|at| At { value: at.to_string(), span: at.span.clone() });
         let variants = || case.own_variants.keys().chain(matrix.variants.keys());
         Ok(Rule {
-            line: document.line(table),
             variant: self.patterns(&table.variant, |glob| matches_one("variant", glob, variants()))?,
             toolchain: self.patterns(&table.toolchain, |glob| {
                 matches_one("toolchain", glob, matrix.toolchains.keys())

@@ -48,6 +48,14 @@ fn bitcode(bytes: &[u8]) -> Result<Content, Error> {
     Ok(Content::Bitcode(Blob::new(bytes)))
 }
 
+/// All the finished device code in a host file, if it has any that can be read.
+pub fn device_code(bytes: &[u8]) -> Option<Module> {
+    let images = embedded(&Elf::parse(bytes).ok()?).ok()?;
+    let modules: Vec<_> =
+        images.iter().map(|image| Elf::parse(&image.bytes)?.module()).collect::<Result<_, _>>().ok()?;
+    (!modules.is_empty()).then(|| Module::merged(&modules))
+}
+
 /// The names that a shared library defines for others.
 pub fn exports(bytes: &[u8]) -> Result<Vec<String>, Error> {
     Ok(Elf::parse(bytes)?.exports())

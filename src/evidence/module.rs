@@ -129,6 +129,23 @@ impl Module {
         all
     }
 
+    /// Drops the functions of this IR that the machine code made from it lacks. A GPU's code generator
+    /// still inlines, after the last IR that can be saved.
+    pub fn keep_what_is_in(&mut self, code: &Self) {
+        let is_gone = |raw: &str, entry: &Entry| {
+            entry.kind == SymbolKind::Function
+                && entry.linkage != Linkage::Undefined
+                && !code.symbols.contains_key(raw)
+        };
+        if code.blind == Blind::Nothing {
+            let stays = |call: &Call| {
+                !call.callees.iter().all(|raw| self.symbols.get(raw).is_some_and(|entry| is_gone(raw, entry)))
+            };
+            self.calls.iter_mut().for_each(|calls| calls.retain(stays));
+            self.symbols.retain(|raw, entry| !is_gone(raw, entry));
+        }
+    }
+
     /// The names that a link has to find elsewhere.
     pub fn needed(&self) -> impl Iterator<Item = (&String, &Entry)> {
         self.symbols.iter().filter(|(_, entry)| entry.is_needed())

@@ -53,7 +53,8 @@ pub fn series(matrix: &Matrix, own: &str, record: &ToolchainRecord) -> Vec<Strin
         record.family.map(|family| if record.hip_version.is_some() { "rocm" } else { family.into() });
     let of_family = matrix.toolchains.iter().find(|(name, _)| Some(&*stem(name)) == family);
     let family_folder = of_family.and_then(|(_, spec)| folder(spec));
-    let kin: [&dyn Fn(&str, &ToolchainSpec) -> bool; 3] = [
+    type IsKin<'a> = &'a dyn Fn(&str, &ToolchainSpec) -> bool;
+    let kin: [IsKin; 3] = [
         &|_, spec| own_folder.is_some() && folder(spec) == own_folder,
         &|name, _| stem(name) == stem(own),
         &|name, spec| {

@@ -32,6 +32,9 @@ pub struct Finished {
 /// A case's text is read when its first cell starts.
 type Lazily = Arc<LazyLock<Prepared, Box<dyn FnOnce() -> Prepared + Send>>>;
 
+/// A cell that has not started: whether it is quick, its place in the run, its id and its case.
+type Waiting<'a> = (bool, usize, &'a CellId, &'a Lazily);
+
 impl Farm {
     /// Builds the selected cells. If `stop` ends first, with its reason, those that are left are indeterminate.
     pub async fn run(
@@ -113,7 +116,7 @@ impl Farm {
         // More cells than steps are under way, so that no core idles while a cell reads its evidence.
         let slots = Arc::new(Semaphore::new(self.options.jobs.clamp(1, 1 << 16) * 3));
         let tasks = Mutex::new(JoinSet::new());
-        let take_turn = async |(needs, mut cells): (Vec<String>, Vec<(bool, usize, &CellId, &Lazily)>)| {
+        let take_turn = async |(needs, mut cells): (Vec<String>, Vec<Waiting>)| {
             for name in needs.iter().filter(|name| !self.options.host_only || self.is_on_host(name)) {
                 // Each cell reports the error.
                 let _ = self.toolchain(name).await;
@@ -133,7 +136,7 @@ impl Farm {
                 while tasks.try_join_next().is_some() {}
             }
         };
-        join_all(groups.into_iter().map(|group| take_turn(group))).await;
+        join_all(groups.into_iter().map(&take_turn)).await;
         let mut tasks = tasks.into_inner();
         while tasks.join_next().await.is_some() {}
     }

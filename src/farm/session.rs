@@ -111,6 +111,7 @@ impl<'a> Session<'a> {
         );
         // The host's identity covers the compiler's own files, and no others that a flag may name.
         let reads_unknown_files = matches!(site, Site::Host { .. })
+            && command.driver.is_some()
             && !inputs.contains_key(files::STAMP)
             && command
                 .argv

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     Halt, Session,
     session::{failure, is_for_device, written},
-    unit::module_of,
+    unit::{as_shipped, module_of},
 };
 use crate::{
     compiler::{files, flags},
@@ -131,7 +131,8 @@ async fn read(
             members.iter().filter(|facts| !facts.evidence.deferred).map(|facts| &facts.evidence.module);
         let list = llvm::remarks::from_messages(&(result.stdout.text() + result.stderr.text()));
         let remarks = (!result.truncated).then(|| Remarks { list, ..Remarks::default() });
-        ((!parts.is_empty()).then(|| Module::merged(parts.iter().chain(finished))), remarks)
+        let module = (!parts.is_empty()).then(|| Module::merged(parts.iter().chain(finished)));
+        (module.map(|module| as_shipped(module, result.files.get(&link.output))), remarks)
     } else {
         let text = |name| result.files.get(name).map(|blob| blob.text());
         let remarks = match link.family() {

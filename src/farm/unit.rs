@@ -177,7 +177,7 @@ impl Reading<'_, '_> {
             Some((_, bitcode)) => self.session.disassemble(bitcode).await?,
             None => written_ir(&*self.ask(self.plan.compile.device_ir()).await?),
         };
-        Ok(ir.map(|ir| ir.module()))
+        Ok(ir.map(|ir| as_shipped(ir.module(), self.unit.object.as_ref())))
     }
 
     fn gcc_dumps(&self, evidence: &mut Evidence) {
@@ -208,6 +208,14 @@ impl Reading<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// Device IR, less what the code generator inlined on the way into `file`.
+pub(super) fn as_shipped(mut module: Module, file: Option<&Blob>) -> Module {
+    if let Some(code) = file.and_then(|file| binary::device_code(file.bytes())) {
+        module.keep_what_is_in(&code);
+    }
+    module
 }
 
 /// What a built file holds, or with `embedded` the device code in it. `None` if that cannot be read.

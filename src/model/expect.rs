@@ -6,8 +6,6 @@ use super::{Definition, FindingKind, Inlining, Linkage, Outcome, Pattern, Side, 
 
 #[derive(Clone, Debug, Default)]
 pub struct Rule {
-    /// Where the rule starts in `expect.toml`.
-    pub line: u32,
     /// An empty list matches all, here and for the toolchain and the profile.
     pub variant: Vec<Pattern>,
     pub toolchain: Vec<Pattern>,

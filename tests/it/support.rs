@@ -22,7 +22,7 @@ pub fn need(what: &str, there: bool) -> bool {
         assert!(env::var_os("CI").is_none(), "{what} is missing, and CI leaves no test out");
         let test = std::thread::current().name().unwrap_or("a test").to_owned();
         // Written past the harness, which hides what a passing test prints.
-        writeln!(std::io::stderr(), "LEFT OUT: {test} needs {what}").unwrap();
+        std::io::stderr().write_all(format!("LEFT OUT: {test} needs {what}\n").as_bytes()).unwrap();
     }
     there
 }

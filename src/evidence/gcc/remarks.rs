@@ -1,6 +1,6 @@
 //! gcc's `-fopt-info` lines about inlining and about folding identical functions.
 
-use std::sync::LazyLock;
+use std::{collections::HashSet, sync::LazyLock};
 
 use regex::Regex;
 
@@ -80,5 +80,33 @@ pub fn parse(text: &str, table: &SymbolTable) -> Remarks {
             threshold: None,
         });
     }
+    let unsaid = unsaid(&remarks.list, table);
+    remarks.list.extend(unsaid);
     remarks
+}
+
+/// gcc makes no remark when it inlines a function into all its callers so as to drop it. Its table shows the copies.
+fn unsaid(said: &[Remark], table: &SymbolTable) -> Vec<Remark> {
+    let pairs = |inlined| -> HashSet<_> {
+        said.iter().filter(|r| r.inlined == inlined).map(|r| (&*r.callee, &*r.caller)).collect()
+    };
+    let (taken, refused) = (pairs(true), pairs(false));
+    let known: HashSet<_> = taken.iter().map(|(callee, _)| *callee).collect();
+    let copies =
+        table.inlined_into.iter().filter_map(|(copy, home)| table.raw_name(*copy).zip(table.raw_name(*home)));
+    // A copy may have come along inside another function, under a remark that names that one as the caller.
+    let is_unsaid = |pair: &(&str, &str)| {
+        pair.0 != pair.1 && !taken.contains(pair) && (refused.contains(pair) || !known.contains(pair.0))
+    };
+    let remark = |(callee, caller): (&str, &str)| Remark {
+        callee: callee.into(),
+        caller: caller.into(),
+        location: None,
+        inlined: true,
+        reason: Reason::Profitable,
+        text: format!("{callee} is inline copy in {caller}"),
+        cost: None,
+        threshold: None,
+    };
+    copies.filter(is_unsaid).map(remark).collect()
 }

@@ -3,7 +3,7 @@
 //! The first table lists all that the source defines, used or not. A symbol gets its raw name
 //! only when gcc first needs it, so names are gathered from every table.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::gimple::{self, Body};
 use crate::{
@@ -17,6 +17,8 @@ pub struct SymbolTable {
     /// By the number that remarks print after a name.
     raw_names: HashMap<u32, String>,
     bodies: HashMap<u32, Body>,
+    /// For each node that is an inlined copy, the function that it ended up in.
+    pub(super) inlined_into: BTreeMap<u32, u32>,
 }
 
 #[derive(Default)]
@@ -33,13 +35,16 @@ struct Node {
 impl SymbolTable {
     /// `gimple` is the dump of `-fdump-tree-cfg-lineno`, which adds attributes and lines. It may be empty.
     pub fn parse(dump: &str, gimple: &str) -> Self {
-        let mut table = Self { bodies: gimple::bodies(gimple), ..Self::default() };
+        let mut table = Self::default();
         let mut tables = 0;
         for line in dump.lines() {
             if line.ends_with("Symbol table:") {
                 tables += 1;
             } else if let Some(field) = line.strip_prefix("  ") {
-                if let (1, Some(node)) = (tables, table.first.last_mut()) {
+                if let Some((copy, home)) = field.split_once(" is inline copy in ") {
+                    let number = |name| numbers(name).last().map(|(order, _)| order);
+                    table.inlined_into.extend(number(copy).zip(number(home)));
+                } else if let (1, Some(node)) = (tables, table.first.last_mut()) {
                     node.read_field(field);
                 }
             } else if let Some((name, order, signature)) = heading(line) {
@@ -52,6 +57,7 @@ impl SymbolTable {
                 }
             }
         }
+        table.bodies = gimple::bodies(gimple, &table.raw_names);
         for (order, body) in &table.bodies {
             table.raw_names.entry(*order).or_insert_with(|| body.raw.clone());
         }

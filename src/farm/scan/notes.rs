@@ -43,8 +43,10 @@ struct SideHead {
     optimised: bool,
     refusals: Vec<Refusal>,
     /// The unresolved names and the twins of the remarks.
-    remarks: Option<(Vec<String>, Vec<(String, String)>)>,
+    remarks: Option<(Vec<String>, Twins)>,
 }
+
+type Twins = Vec<(String, String)>;
 
 /// The raw name, and all that the evidence says of it. A call has its place in the module.
 #[derive(Serialize, Deserialize)]

@@ -156,6 +156,21 @@ fn a_call_that_vanished_was_not_inlined() {
 }
 
 #[test]
+fn gcc_inlines_a_function_that_is_called_once_without_a_remark() {
+    if !need_docker() {
+        return;
+    }
+    let source = "int step(int);\n#define S4 v = step(step(step(step(v))));\n#define S16 S4 S4 S4 S4\n\
+        static int once(int v) { S16 S16 S16 S16 return v; }\nint use(int v) { return once(v) + 1; }\n";
+    for cell in list(&run(&[("a.cpp", source), ("case.toml", ARCHIVE)], &["gcc-12"], "O1,O2,Os")["cells"]) {
+        assert_rows(cell, "a.cpp", &["once discarded internal inlined 0 false"]);
+        assert!(
+            list(&record(cell, "a.cpp", "once")["call_sites"]).iter().all(|site| site["inlined"] == true)
+        );
+    }
+}
+
+#[test]
 fn clang_gives_cost_and_threshold_for_a_partly_inlined_function() {
     if !need_docker() {
         return;
