@@ -31,8 +31,14 @@ fn assert_same_code(case: &str, glob: &str) {
             let output = list(&step["argv"]).last().unwrap().as_str().unwrap();
             // An object for the link-time optimiser is compared through the program that it becomes.
             let is_final = !plain.contains("-flto") || step["role"] == "link";
-            let show =
-                format!("objdump -drt {output} | grep -v ' df '; readelf -x .hip_fatbin {output} 2>&1");
+            // Remarks make clang track lines, which leaves debug sections that nothing loads.
+            let mut show = format!("objdump -drt {output} | grep -v ' d[f ] '");
+            if step["driver"] == "hip" {
+                let unwrap = format!("objcopy -O binary -j .hip_fatbin {output} fat; tail -c +4097 fat >gpu");
+                show += &format!(
+                    "; {unwrap}; $($CC -print-prog-name=llvm-objdump) -dt gpu | tee gpu.txt; grep -q s_endpgm gpu.txt"
+                );
+            }
             script += &match is_final && !extra.is_empty() {
                 true => format!(
                     "{plain}\n{{ {show}; }} >plain.txt\n{plain} {extra}\n{{ {show}; }} >explained.txt\ndiff plain.txt explained.txt\n"
