@@ -7,12 +7,13 @@ export PATH := $(CURDIR)/target/tools/actionlint/bin:$(PATH)
 # Pass options in ARGS: make run ARGS='inline-helper --profile O2'
 run:
 	@scripts/setup.sh run
-	cargo run --locked --quiet -- run $(ARGS)
+	cargo run --locked -- run $(ARGS)
 
 test:
 	@scripts/setup.sh test
 	$(MAKE) --no-print-directory lint
-	cargo test --locked
+	@# Many tests wait for a container or a signal, so more of them run than there are cores.
+	cargo test --locked -- --test-threads 3
 
 lint:
 	cargo fmt --check
