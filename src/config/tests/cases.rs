@@ -109,19 +109,19 @@ fn loose_files_bring_their_headers_and_only_the_named_ones_are_units() {
     let farm = Farm::new(&[
         (
             "p/src/z.cpp",
-            "#include \"../shared/up.h\"\n # include <lib/api.h>\n#include <vector>\nint main() {}",
+            "#include \"../spare/up.h\"\n # include <lib/api.h>\n#include <vector>\nint main() {}",
         ),
         ("p/src/a.c", "#include \"part.c\""),
         ("p/src/part.c", ""),
         ("p/src/unrelated.c", ""),
-        ("p/shared/up.h", "#include \"up.h\""),
+        ("p/spare/up.h", "#include \"up.h\""),
         ("p/include/lib/api.h", "#include \"detail.h\""),
         ("p/include/lib/detail.h", ""),
         ("p/api.map", ""),
     ]);
     let flags = ["-I", "@p/include", "-I@unused", "-std=c++17", "-lm", "-Wl,--version-script=@p/api.map"];
     let case = loose(&farm, &["p/src/z.cpp", "p/src/a.c"], &flags);
-    let headers = ["api.map", "include/lib/api.h", "include/lib/detail.h", "shared/up.h"];
+    let headers = ["api.map", "include/lib/api.h", "include/lib/detail.h", "spare/up.h"];
     assert!(case.files.keys().eq(headers.iter().chain(&["src/a.c", "src/part.c", "src/z.cpp"])));
     assert_eq!(case.targets[0].inputs, ["src/z.cpp", "src/a.c"]);
     assert!(case.flags.for_compile(Family::Gcc, Language::C).eq(["-Iinclude"]));
