@@ -77,10 +77,10 @@ impl Store {
         let mut ids: Vec<String> =
             folders.filter_map(|entry| entry.file_name().into_string().ok()).filter(|id| is_id(id)).collect();
         ids.sort();
-        // An id tells only the second.
+        // An id tells only the second. A run that cannot tell more may be the newest, and must not hide.
         let same_second = |a: &String, b: &String| a.split('-').next() == b.split('-').next();
         for tied in ids.chunk_by_mut(same_second).filter(|tied| tied.len() > 1) {
-            tied.sort_by_cached_key(|id| self.started(id));
+            tied.sort_by_cached_key(|id| self.started(id).unwrap_or(Timestamp::MAX));
         }
         Ok(ids)
     }

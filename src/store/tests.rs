@@ -160,3 +160,18 @@ fn a_failed_save_leaves_nothing() {
     assert_eq!(fs::read_dir(fixture.store.runs()).unwrap().count(), 1);
     assert_eq!(fixture.store.load(&id(1)).unwrap(), night(1, Outcome::Ok));
 }
+
+#[test]
+fn a_damaged_run_never_hides_behind_one_of_the_same_second() {
+    let fixture = Fixture::with(&[]);
+    let [first, second] = [("ffff", 1), ("0000", 2)].map(|(tag, tenth)| Run {
+        id: format!("20260101T000000Z-{tag}"),
+        started: format!("2026-01-01T00:00:00.{tenth}Z"),
+        ..night(1, Outcome::Ok)
+    });
+    fixture.save(&first);
+    fixture.save(&second);
+    assert_eq!(fixture.store.ids().unwrap(), [&*first.id, &second.id]);
+    fs::write(fixture.store.dir(&second.id).join(RUN), "{").unwrap();
+    assert_eq!(fixture.store.ids().unwrap(), [&*first.id, &second.id]);
+}
