@@ -153,6 +153,8 @@ fn every_page_is_whole_and_legible_wherever_the_folder_lies() {
 
     browser.resize(1440, 560);
     browser.open(&moved.join("index.html"), "");
+    // The page learns its width only after its first frame.
+    browser.until("document.querySelector('.case').classList.contains('fits')");
     let head = browser.until(
         "(async () => {
             const table = document.querySelector('.matrix'), below = document.querySelector('#filters').offsetHeight;
