@@ -199,7 +199,7 @@ async fn greet(endpoint: Endpoint) -> Result<Link, Error> {
         Endpoint::Unix(socket) => unix(socket),
         Endpoint::Tcp(address) => Docker::connect_with_http(address, seconds, version),
         Endpoint::Tls { address, certificates } => {
-            // bollard compiles two providers in and chooses neither. This fails only if one is chosen already.
+            // rustls panics if a dependency brings a second provider. This fails only if one is chosen already.
             rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
             let [key, cert, ca] = ["key.pem", "cert.pem", "ca.pem"].map(|file| certificates.join(file));
             Docker::connect_with_ssl(address, &key, &cert, &ca, seconds, version)
