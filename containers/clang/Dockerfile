@@ -14,13 +14,15 @@ RUN apt-get update \
       binutils libc6-dev libamdhip64-dev ${optional} \
  && apt-get clean
 
-# A major version such as 19, or "latest" for the newest in the suite. The package "clang" is
+# linkfarm and exported scripts take the drivers from these.
+ENV CC=clang CXX=clang++ HIPCXX=hip-clang++
+COPY hip-clang++ hip-compat.h /usr/local/share/hip-clang/
+
+# VERSION is a major version such as 19, or "latest" for the newest in the suite. The package "clang" is
 # Debian's default version, which lags behind that.
-ARG VERSION=latest
-# "yes" adds what this clang needs to compile HIP. That takes the device libraries of sid.
-ARG HIP=no
-# Extra Debian packages, separated by spaces.
-ARG PACKAGES=""
+# HIP=yes adds what this clang needs to compile HIP. That takes the device libraries of sid.
+# PACKAGES are extra Debian packages, separated by spaces.
+ARG VERSION=latest HIP=no PACKAGES=""
 RUN newest() { apt-cache search --names-only "^$1-[0-9]+\$" | cut -d' ' -f1 | grep -xE "$1-[0-9]+" | sort -V | tail -n 1; } \
  && apt-get update \
  && version=${VERSION} \
@@ -31,14 +33,9 @@ RUN newest() { apt-cache search --names-only "^$1-[0-9]+\$" | cut -d' ' -f1 | gr
       "clang-${version}" "lld-${version}" "llvm-${version}" ${hip} ${PACKAGES} \
  && apt-get clean \
  && for tool in clang clang++ ld.lld; do ln -s "/usr/lib/llvm-${version}/bin/${tool}" "/usr/local/bin/${tool}"; done \
- && clang++ --version
-
-COPY hip-clang++ hip-compat.h /usr/local/share/hip-clang/
-RUN if [ "${HIP}" = yes ]; then \
-      ln -s "$(dirname "$(find /usr/lib -name ocml.bc | sort -V | tail -n 1)")" /usr/local/share/hip-clang/bitcode \
+ && if [ "${HIP}" = yes ]; then \
+      ln -s "$(dirname "$(dpkg -L "$(newest rocm-device-libs)" | grep '/ocml.bc$')")" /usr/local/share/hip-clang/bitcode \
    && chmod -R a+rX /usr/local/share/hip-clang \
    && install -m 755 /usr/local/share/hip-clang/hip-clang++ /usr/local/bin/; \
-    fi
-
-# linkfarm and exported scripts take the drivers from these.
-ENV CC=clang CXX=clang++ HIPCXX=hip-clang++
+    fi \
+ && clang++ --version

@@ -14,10 +14,12 @@ RUN apt-get update \
       binutils libc6-dev lld libamdhip64-dev ${optional} \
  && apt-get clean
 
-# A major version such as 12, or "snapshot" for Debian's build of gcc's main branch.
-ARG VERSION=12
-# Extra Debian packages, separated by spaces.
-ARG PACKAGES=""
+# linkfarm and exported scripts take the drivers from these.
+ENV CC=gcc CXX=g++
+
+# VERSION is a major version such as 12, or "snapshot" for Debian's build of gcc's main branch.
+# PACKAGES are extra Debian packages, separated by spaces.
+ARG VERSION=12 PACKAGES=""
 RUN if [ "${VERSION}" = snapshot ]; \
     then compiler=gcc-snapshot prefix=/usr/lib/gcc-snapshot/bin suffix=""; \
     else compiler=g++-${VERSION} prefix=/usr/bin suffix=-${VERSION}; \
@@ -27,6 +29,3 @@ RUN if [ "${VERSION}" = snapshot ]; \
  && apt-get clean \
  && for tool in gcc g++ gcc-ar; do ln -s "${prefix}/${tool}${suffix}" "/usr/local/bin/${tool}"; done \
  && g++ --version
-
-# linkfarm and exported scripts take the drivers from these.
-ENV CC=gcc CXX=g++

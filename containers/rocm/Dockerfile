@@ -14,6 +14,9 @@ RUN apt-get update \
       binutils libc6-dev libamdhip64-dev ${optional} \
  && apt-get clean
 
+# linkfarm and exported scripts take the drivers from these.
+ENV CC=clang CXX=clang++ HIPCXX=hipcc
+
 # Extra Debian packages, separated by spaces.
 ARG PACKAGES=""
 # C, C++ and OpenCL units go to the clang that hipcc itself drives.
@@ -24,6 +27,3 @@ RUN apt-get update \
  && apt-get clean \
  && for tool in clang clang++ ld.lld; do ln -s "/usr/lib/llvm-${version}/bin/${tool}" "/usr/local/bin/${tool}"; done \
  && clang++ --version
-
-# linkfarm and exported scripts take the drivers from these.
-ENV CC=clang CXX=clang++ HIPCXX=hipcc

@@ -6,6 +6,7 @@ mod error;
 mod folder;
 mod host;
 mod images;
+mod profile;
 mod trouble;
 mod worker;
 
@@ -14,6 +15,7 @@ use std::{
     env,
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    time::Instant,
 };
 
 use tokio::sync::{OnceCell, Semaphore};
@@ -190,10 +192,12 @@ impl Engine {
     async fn execute(&self, site: &Site, step: &Step) -> Result<StepResult, Error> {
         folder::check(step)?;
         let _slot = self.slots.acquire().await.map_err(|_| Error::Stopped)?;
+        let started = Instant::now();
         let result = match site {
             Site::Image { id, mounts } => self.pool.run(id, mounts, step).await?,
             Site::Host { .. } => self.host.run(step).await?,
         };
+        profile::note(step, started.elapsed());
         let is_shielded = step.runs_program && matches!(site, Site::Image { .. });
         trouble::in_result(&result, &self.settings.limits, is_shielded).map_or(Ok(result), Err)
     }

@@ -16,6 +16,18 @@ use crate::{
     model::BaseSource,
 };
 
+/// As in Debian's own slim images. The base keeps these, so every layer on it is smaller and quicker to make.
+const LEAN: [&str; 8] = [
+    "--aptopt=Acquire::Languages \"none\"",
+    "--dpkgopt=force-unsafe-io",
+    "--dpkgopt=path-exclude=/usr/share/locale/*",
+    "--dpkgopt=path-exclude=/usr/share/info/*",
+    "--dpkgopt=path-exclude=/usr/share/man/*",
+    "--dpkgopt=path-include=/usr/share/man/man[0-9]",
+    "--dpkgopt=path-exclude=/usr/share/doc/*",
+    "--dpkgopt=path-include=/usr/share/doc/*/copyright",
+];
+
 /// Whether this machine can make a Debian base without a registry.
 pub fn can_bootstrap() -> bool {
     env::split_paths(&env::var_os("PATH").unwrap_or_default())
@@ -78,7 +90,7 @@ impl Engine {
         progress(&format!("bootstrapping Debian {suite}"));
         let archive = tempfile::tempfile().map_err(Error::io(&action))?;
         let mut command = Command::new("mmdebstrap");
-        command.args(["--variant=apt", "--format=tar"]);
+        command.args(["--variant=apt", "--format=tar"]).args(LEAN);
         command.args(apt_settings().await.iter().map(|setting| format!("--aptopt={setting}")));
         command.args(["--", suite, "-"]).stdin(Stdio::null()).stderr(Stdio::piped());
         // Not killed when this is dropped: it has mounts to undo, and ends soon by itself.
