@@ -1,5 +1,7 @@
 # `make run` and `make test` do all the set-up on Debian or Ubuntu. They need only Rust and make.
 
+# Nothing here is built twice, so keeping state for a rebuild only costs time.
+export CARGO_INCREMENTAL ?= 0
 export PATH := $(CURDIR)/target/tools/actionlint/bin:$(PATH)
 
 .PHONY: run test lint

@@ -13,5 +13,6 @@ mod plan;
 mod project;
 mod report;
 mod store;
+mod sync;
 
 pub use cli::main;

@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, fs, io::Write, path::Path};
 use serde_json::json;
 
 use self::proposal::{Proposal, propose};
-use super::{Context, Error, Exit, Result, diff::open};
+use super::{Context, Error, Exit, Result};
 use crate::{
     config::{Project, Request},
     model::{
@@ -39,7 +39,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let (project, store) = open(cx)?;
+    let project = cx.project()?;
+    let store = cx.store(&project);
     let id = store.resolve(&args.run)?;
     // Whoever types this means the run that they just saw, so an older one must not stand in.
     if let Some(newest) = store.ids()?.last().filter(|newest| args.run == "latest" && **newest != id) {

@@ -10,7 +10,6 @@ use crate::{
     farm::{Farm, Finished, Options},
     model::{Outcome, Run, RunKind, Source, Verdict, text::and_list},
     report::{self, terminal},
-    store::Store,
 };
 
 #[derive(clap::Args, Clone)]
@@ -40,20 +39,14 @@ pub struct Speed {
     /// Build everything again, whatever earlier runs cached
     #[arg(long)]
     pub no_cache: bool,
-    /// Do not precompile hip_runtime.h
+    /// Do not precompile HIP's headers
     #[arg(long)]
     pub no_pch: bool,
 }
 
 impl Speed {
     pub fn options(&self) -> Options {
-        let default = Options::default();
-        Options {
-            jobs: self.jobs.map_or(default.jobs, usize::from),
-            fresh: self.no_cache,
-            precompile: !self.no_pch,
-            ..default
-        }
+        Options { fresh: self.no_cache, precompile: !self.no_pch, ..Options::with_jobs(self.jobs) }
     }
 }
 
@@ -139,7 +132,7 @@ impl Ready {
 
 /// Stores a run and writes its reports. Gives the page to open.
 pub fn publish(cx: &Context, project: &Project, selected: &Selected, finished: &Finished) -> Result<PathBuf> {
-    let store = Store::new(&project.reports_dir(cx.reports.as_deref()));
+    let store = cx.store(&project);
     store.save(&finished.run, &finished.logs, &project.snapshot(&selected.cases))?;
     let page = report::write_all(&store, &finished.run)?;
     for sentence in store.passed_over().unwrap_or_default() {

@@ -3,7 +3,7 @@
 use std::{io::Write, path::PathBuf};
 
 use super::{Error, Result};
-use crate::{config::Project, model::text::printable, report::terminal::Style};
+use crate::{config::Project, model::text::printable, report::terminal::Style, store::Store};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for every command")]
@@ -25,6 +25,11 @@ impl Context {
         let cwd = std::env::current_dir()
             .map_err(|error| Error::bad_input(format!("cannot read the working folder: {error}")))?;
         Ok(Project::find(&cwd, self.matrix.as_deref())?)
+    }
+
+    /// The project's stored runs, or those that `--reports` names.
+    pub fn store(&self, project: &Project) -> Store {
+        Store::new(&project.reports_dir(self.reports.as_deref()))
     }
 
     pub fn style(&self) -> Style {

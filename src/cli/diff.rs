@@ -1,12 +1,9 @@
 //! `linkfarm diff`.
 
-pub mod text;
-
 use super::{Context, Error, Exit, Result};
 use crate::{
-    config::Project,
     diagnose::change::{Change, Changes},
-    store::Store,
+    report::terminal,
 };
 
 /// Show what a run changed, or compare two runs
@@ -25,7 +22,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let (_, store) = open(cx)?;
+    let store = cx.store(&cx.project()?);
     let changes = match &args.runs[..] {
         [old, new] => {
             Changes::between(&store.load(&store.resolve(old)?)?, &store.load(&store.resolve(new)?)?)
@@ -37,17 +34,10 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
             changes
         }
     };
-    cx.result(&changes, || text::changes(&changes, args.all, cx.style()))?;
+    cx.result(&changes, || terminal::changes::render(&changes, args.all, cx.style()))?;
     Ok(match changes.changes.iter().any(|cell| cell.change == Change::Regressed) {
         true => Exit::Found,
         false if changes.indeterminate > 0 => Exit::Untold,
         false => Exit::Done,
     })
-}
-
-/// The farm that the options name, and its stored runs.
-pub fn open(cx: &Context) -> Result<(Project, Store)> {
-    let project = cx.project()?;
-    let store = Store::new(&project.reports_dir(cx.reports.as_deref()));
-    Ok((project, store))
 }

@@ -14,13 +14,14 @@ use std::{
 use self::gate::{Denied, Deny};
 use super::{Context, Error, Exit, Result, building};
 use crate::{
+    config,
     diagnose::{self, scene::Scene},
     evidence::{Facts, binary, names},
     farm::{
         Farm, Options,
         inspect::{self, Inspection},
     },
-    model::{FORMAT, Finding, Pattern, Side, SymbolRecord, text::closest},
+    model::{FORMAT, Finding, Pattern, Side, SymbolRecord},
 };
 
 /// Show the evidence and findings in files that are already built
@@ -63,12 +64,7 @@ const LARGEST_FILE: u64 = 4 << 30;
 
 pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
     let project = cx.project()?;
-    if let Some(name) = args.toolchain.as_ref().filter(|name| !project.matrix.toolchains.contains_key(*name))
-    {
-        let near = closest(name, project.matrix.toolchains.keys().map(String::as_str));
-        let hint = near.map(|near| format!(": did you mean `{near}`?")).unwrap_or_default();
-        return Err(Error::bad_input(format!("there is no toolchain `{name}`{hint}")));
-    }
+    args.toolchain.iter().try_for_each(|name| config::check_toolchain(&project.matrix, name))?;
     for path in &args.allow_file {
         args.allow.extend(gate::allow_list(&read(path)?, path)?);
     }

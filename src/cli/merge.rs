@@ -6,7 +6,6 @@ use super::{Context, Error, Exit, Result, building};
 use crate::{
     cluster::{self, Merged},
     report,
-    store::Store,
 };
 
 /// Join the shards of `run --shard I/N` into one run, stored in --reports
@@ -33,7 +32,7 @@ impl From<cluster::Error> for Error {
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let store = Store::new(&cx.project()?.reports_dir(cx.reports.as_deref()));
+    let store = cx.store(&cx.project()?);
     let Merged { finished, sources } = cluster::merge(&args.folders)?;
     let publish = || {
         store.save(&finished.run, &finished.logs, &sources)?;

@@ -11,7 +11,6 @@ use self::night::Night;
 use super::{
     Context, Error, Exit, Result,
     building::{self, Axes, Speed},
-    diff::{open, text},
     slurm::Slurm,
 };
 use crate::{
@@ -60,7 +59,8 @@ fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let (project, store) = open(cx)?;
+    let project = cx.project()?;
+    let store = cx.store(&project);
     let Some(_lock) = store.lock_nightly()? else {
         return Err(Error::untold(format!("another nightly run is using {}", store.root().display())));
     };
@@ -93,7 +93,7 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     }
     let page = saved.map_err(Error::from).and_then(|_| Ok(report::write_all(&store, run)?));
     store.passed_over()?.iter().for_each(|sentence| cx.say(&format!("note: {sentence}")));
-    cx.result(run, || text::night(run, &changes, cx.style()))?;
+    cx.result(run, || report::terminal::changes::night(run, &changes, cx.style()))?;
     for (name, record) in &run.toolchains {
         record.error.iter().for_each(|error| cx.say(&format!("error: {name}: {error}")));
     }

@@ -1,16 +1,15 @@
 //! `linkfarm reduce`.
 
 mod new_case;
+mod shrinking;
 
 use std::{
-    io::IsTerminal,
     num::NonZeroUsize,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 
 use super::{
@@ -95,8 +94,7 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let failing = Failing::find(cx, args.cell)?;
     args.good.iter().try_for_each(|name| failing.check_toolchain(name))?;
     let (name, folder) = destination(&cx.project()?.cases_dir(), &failing.id.case, args.name)?;
-    let default = Options::default();
-    let options = Options { jobs: args.jobs.map_or(default.jobs, usize::from), ..default };
+    let options = Options::with_jobs(args.jobs);
     let farm = Farm::new(failing.matrix.clone(), options, progress::shown());
     let work = async {
         let goal = tokio::select! {
@@ -188,7 +186,7 @@ async fn shrink(
         ended = reduction.shrink(&cvise) => (if ended.is_ok() { Ending::Finished } else { Ending::Failed }, ended.err()),
         () = tokio::time::sleep(budget) => (Ending::OutOfTime, None),
         _ = &mut stop => (Ending::Interrupted, None),
-        never = show_progress(cx, &reduction, before, budget) => match never {},
+        never = shrinking::show(cx, &reduction, before, budget) => match never {},
     };
     // The result stands without this, so neither trouble nor a second Ctrl-C may lose it.
     tokio::select! {
@@ -219,47 +217,6 @@ async fn shrink(
     };
     cx.result(&reduced, || printable(&reduced.render(folder)).into())?;
     failure.map_or(Ok(Exit::Done), |failure| Err(Error::untold(failure)))
-}
-
-async fn show_progress(
-    cx: &Context,
-    reduction: &Reduction<'_>,
-    before: Size,
-    budget: Duration,
-) -> std::convert::Infallible {
-    let is_terminal =
-        std::io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
-    let bar = is_terminal.then(|| ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear));
-    let (clock, mut said) = (Instant::now(), (Instant::now(), before));
-    loop {
-        tokio::time::sleep(Duration::from_millis(250)).await;
-        let (size, tried) = {
-            let tally = reduction.tally.borrow();
-            (tally.size, tally.tried())
-        };
-        let line = format!(
-            "{} of {} characters left, in {}; {} tried; {}s of {}s",
-            size.characters,
-            before.characters,
-            count(size.lines, "line"),
-            count(tried, "candidate"),
-            clock.elapsed().as_secs(),
-            budget.as_secs()
-        );
-        // A log hears of a large gain at once, and otherwise now and again.
-        let has_gained = size.characters * 10 < said.1.characters * 9;
-        match &bar {
-            Some(bar) => {
-                bar.set_message(line);
-                bar.tick();
-            }
-            None if has_gained || said.0.elapsed().as_secs() >= 15 => {
-                cx.say(&line);
-                said = (Instant::now(), size);
-            }
-            None => {}
-        }
-    }
 }
 
 impl Reduced<'_> {

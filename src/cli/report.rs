@@ -12,7 +12,6 @@ use super::{Context, Error, Exit, Result};
 use crate::{
     model::text::printable,
     report::{self, JUNIT, MARKDOWN},
-    store::Store,
 };
 
 /// Write the HTML, Markdown and JUnit reports again, from stored runs alone
@@ -44,7 +43,7 @@ enum Format {
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let store = Store::new(&cx.project()?.reports_dir(cx.reports.as_deref()));
+    let store = cx.store(&cx.project()?);
     let run = store.load(&store.resolve(&args.run)?)?;
     for sentence in store.passed_over()? {
         cx.say(&format!("warning: {sentence}"));

@@ -67,10 +67,7 @@ impl Restored {
         if let Some(change) = ToolchainChange::between(name, &self.stored, &self.now) {
             differences
                 .extend((change.old != change.new).then(|| format!("{} -> {}", change.old, change.new)));
-            let or_none = |version: Option<String>| version.unwrap_or_else(|| "none".into());
-            let packages = change.packages.into_iter();
-            differences
-                .extend(packages.map(|p| format!("{} {} -> {}", p.name, or_none(p.old), or_none(p.new))));
+            differences.extend(change.packages.iter().map(|package| package.shown("->")));
         }
         let versions = match differences.is_empty() {
             true if self.stored.version.is_empty() => format!("It is now {}", self.now.label()),
@@ -125,7 +122,7 @@ async fn restore(
     stored: &Stored,
     case: &Case,
 ) -> Result<BTreeMap<String, Restored>> {
-    let pinned = case.units.iter().filter_map(|unit| unit.toolchain.as_ref());
+    let pinned = case.unit_toolchains();
     let mut all = BTreeMap::new();
     for name in [&stored.cell.id.toolchain].into_iter().chain(pinned) {
         if all.contains_key(name) {

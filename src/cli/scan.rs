@@ -9,12 +9,12 @@ use std::{
 
 use super::{Context, Error, Exit, Result, building};
 use crate::{
-    engine,
+    config, engine,
     farm::{
         Options,
         scan::{self, Request},
     },
-    model::{Fingerprint, Matrix, Pattern, Source, short, text::closest},
+    model::{Fingerprint, Matrix, Pattern, Source, short},
     project::{
         self, Build, Filter, Flag,
         gate::{Baseline, Suppression},
@@ -67,7 +67,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR", requires = "toolchain", help_heading = "Other compilers")]
     mount: Vec<PathBuf>,
     /// Debian packages to add to the toolchains' images
-    #[arg(long, value_delimiter = ',', value_name = "NAMES", requires = "toolchain", value_parser = package)]
+    #[arg(long, value_delimiter = ',', value_name = "NAMES", requires = "toolchain", value_parser = config::package)]
     #[arg(help_heading = "Other compilers")]
     package: Vec<String>,
 
@@ -94,12 +94,6 @@ impl From<project::Error> for Error {
     }
 }
 
-fn package(name: &str) -> std::result::Result<String, &'static str> {
-    let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-.:=~/".contains(c));
-    is_name.then(|| name.into()).ok_or("expected the name of one Debian package")
-}
-
 pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
     let mut project = cx.project()?;
     let baseline = args.baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default();
@@ -116,9 +110,7 @@ pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
         }
     });
 
-    let default = Options::default();
-    let options =
-        Options { jobs: args.jobs.map_or(default.jobs, usize::from), fresh: args.no_cache, ..default };
+    let options = Options { fresh: args.no_cache, ..Options::with_jobs(args.jobs) };
     let farm = building::farm(&project, options);
     let scanned = tokio::select! {
         _ = building::interrupted() => None,
@@ -151,13 +143,8 @@ pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
 fn request(args: &mut Args, matrix: &mut Matrix) -> Result<Request> {
     let mut toolchains = Vec::new();
     for name in &args.toolchain {
-        let Some(spec) = matrix.toolchains.get_mut(name) else {
-            let near = closest(name, matrix.toolchains.keys().map(String::as_str));
-            let hint = near
-                .map_or("`linkfarm toolchains` lists them".into(), |near| format!("Did you mean `{near}`?"));
-            return Err(Error::bad_input(format!("there is no toolchain `{name}`. {hint}")));
-        };
-        if !toolchains.contains(name) {
+        config::check_toolchain(matrix, name)?;
+        if let Some(spec) = matrix.toolchains.get_mut(name).filter(|_| !toolchains.contains(name)) {
             toolchains.push(name.clone());
             spec.packages.extend(args.package.iter().filter(|_| spec.source != Source::Host).cloned());
         }

@@ -1,14 +1,6 @@
 //! `--slurm N`, for `run` and `nightly`, and the hidden command that it has each node run.
 
-use std::{
-    env,
-    num::NonZeroUsize,
-    path::PathBuf,
-    sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
-};
-
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::{env, num::NonZeroUsize, path::PathBuf, sync::Mutex, time::Instant};
 
 use super::{Context, Error, Exit, Result, building, progress};
 use crate::{
@@ -16,6 +8,7 @@ use crate::{
     config::{MOST_SHARDS, Project, Selected},
     farm::{Farm, Finished, Options},
     model::{RunKind, text::printable},
+    sync::locked,
 };
 
 #[derive(clap::Args)]
@@ -86,15 +79,13 @@ impl Slurm {
 
 /// A bar on a terminal. Elsewhere, a line when the tasks change state, and now and then between.
 fn shown(cx: &Context, cells: usize) -> impl Fn(Standing) + Sync {
-    let style = ProgressStyle::with_template("[{bar:24}] {pos}/{len} cells {elapsed:>3} {wide_msg:.dim}");
-    let style = style.expect("a valid template").progress_chars("=> ");
-    let bar = ProgressBar::new(cells as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+    let bar = progress::bar(cells, "cells");
     let last = Mutex::new((0, String::new(), Instant::now()));
     move |standing| match standing {
         Standing::Note(note) => bar.suspend(|| cx.say(&note)),
         Standing::Progress { cells_done, tasks } if bar.is_hidden() => {
-            let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
-            if tasks != last.1 || (cells_done != last.0 && last.2.elapsed() > Duration::from_secs(15)) {
+            let mut last = locked(&last);
+            if tasks != last.1 || (cells_done != last.0 && last.2.elapsed() > progress::PAUSE) {
                 cx.say(&format!("{cells_done}/{cells} cells; shards: {tasks}"));
                 *last = (cells_done, tasks, Instant::now());
             }
@@ -117,7 +108,7 @@ pub struct Args {
 pub async fn run(Args { folder, attempt, shard }: Args, _cx: &Context) -> Result<Exit> {
     // Not every cluster confines a job to the cores that it was given.
     let given = env::var("SLURM_CPUS_ON_NODE").ok().and_then(|cores| cores.parse::<NonZeroUsize>().ok());
-    let jobs = given.map_or(Options::default().jobs, usize::from);
+    let jobs = Options::with_jobs(given).jobs;
     Task { folder, attempt, shard }.perform(jobs, progress::shown(), building::interrupted()).await?;
     Ok(Exit::Done)
 }

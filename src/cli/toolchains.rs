@@ -11,12 +11,12 @@ use serde_json::json;
 use self::survey::{Entry, State};
 use super::{Context, Error, Exit, Result, building, progress};
 use crate::{
-    config::Project,
+    config::{self, Project},
     engine::{self, Image},
     farm::{Event, Farm, Options, Progress},
     model::{
         Matrix, Source,
-        text::{and_list, closest, count, printable},
+        text::{and_list, count, printable},
     },
 };
 
@@ -206,13 +206,7 @@ impl Manager<'_> {
 fn chosen(matrix: &Matrix, names: Vec<String>) -> Result<Vec<String>> {
     let mut chosen = Vec::new();
     for name in names.iter().flat_map(|names| names.split(',')).map(String::from) {
-        if !matrix.toolchains.contains_key(&name) {
-            let hint = match closest(&name, matrix.toolchains.keys().map(String::as_str)) {
-                Some(other) => format!("Did you mean `{other}`?"),
-                None => "`linkfarm toolchains` lists them.".into(),
-            };
-            return Err(Error::bad_input(format!("there is no toolchain `{name}`. {hint}")));
-        }
+        config::check_toolchain(matrix, &name)?;
         if !chosen.contains(&name) {
             chosen.push(name);
         }

@@ -10,7 +10,7 @@ use crate::{
     farm::{Farm, Options, threshold},
     model::{FORMAT, Family, Role, SymbolRecord},
     report::cell::{
-        nearest::{self, Contrast},
+        nearest::{self, Contrast, Trouble},
         why::{self, Distance, Nearest, Story},
     },
 };
@@ -47,7 +47,8 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let ((distances, unmeasured), nearest) = both.await;
 
     let timeline = stored.store.timelines().ok().and_then(|mut all| all.cells.remove(&stored.cell.id));
-    let is_current = |first_bad: &String| *first_bad <= stored.run.id && nearest::trouble(&stored.cell) == 2;
+    let is_current =
+        |first_bad: &String| *first_bad <= stored.run.id && Trouble::of(&stored.cell) == Trouble::Harm;
     let timeline =
         timeline.filter(|line| line.first_bad.as_ref().is_some_and(is_current)).unwrap_or_default();
     let story = Story {

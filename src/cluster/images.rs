@@ -1,7 +1,7 @@
 //! Gives every node the images that the submitting machine resolved.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     fs::File,
     path::{Path, PathBuf},
     sync::Once,
@@ -15,7 +15,7 @@ use crate::{
     config::Selected,
     engine::Image,
     farm::Farm,
-    model::{CellId, RecipeRecord, Source, text::and_list},
+    model::{RecipeRecord, Source, text::and_list},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -23,13 +23,6 @@ pub struct Pinned {
     id: String,
     recipe: Option<RecipeRecord>,
     archive: PathBuf,
-}
-
-/// The toolchains that these cells need: their own, and those of single units.
-pub fn needed<'a>(selected: &'a Selected, cells: &'a [CellId]) -> BTreeSet<&'a String> {
-    let names: BTreeSet<&String> = cells.iter().map(|id| &id.case).collect();
-    let units = selected.cases.iter().filter(|case| names.contains(&case.name)).flat_map(|case| &case.units);
-    cells.iter().map(|id| &id.toolchain).chain(units.filter_map(|unit| unit.toolchain.as_ref())).collect()
 }
 
 /// Resolves each image here, and saves it in `folder` unless an earlier run has.
@@ -40,9 +33,8 @@ pub async fn pin(
     folder: &Path,
     say: impl Fn(String) + Send + Sync,
 ) -> Result<(BTreeMap<String, Pinned>, Vec<String>), Error> {
-    let specs = needed(selected, &selected.cells)
-        .into_iter()
-        .filter_map(|name| farm.matrix.toolchains.get_key_value(name));
+    let specs =
+        selected.toolchains().into_iter().filter_map(|name| farm.matrix.toolchains.get_key_value(name));
     let specs: BTreeMap<_, _> = specs.filter(|(_, spec)| spec.source != Source::Host).collect();
     let (mut pinned, mut notices) = (BTreeMap::new(), Vec::new());
     let left = |names: String, cause: String| {

@@ -17,10 +17,7 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{
-    Error,
-    images::{self, Pinned},
-};
+use super::{Error, images::Pinned};
 use crate::{
     config::{Request, Shard},
     farm::{Event, Farm, Finished, Options, Progress},
@@ -78,9 +75,8 @@ impl Task {
         let farm = Farm::new(project.matrix, options, Arc::new(progress));
         let mut stop = std::pin::pin!(stop);
         let adopt = async {
-            for (name, image) in images::needed(&selected, &selected.cells)
-                .into_iter()
-                .filter_map(|name| job.images.get_key_value(name))
+            for (name, image) in
+                selected.toolchains().into_iter().filter_map(|name| job.images.get_key_value(name))
             {
                 image.adopt(&farm, name).await?;
             }

@@ -1,4 +1,4 @@
-//! A precompiled `hip_runtime.h`, which is most of the time that a small HIP unit takes.
+//! Precompiled system headers, which are most of the time that a small HIP unit takes.
 
 use super::{Command, Compile, flags};
 use crate::model::{Blob, Language, Role, Side, text::shell_line};
@@ -8,6 +8,15 @@ pub const WORDS: &str = ".linkfarm.words";
 
 /// The oldest clang on which the evidence is tested to be the same with and without it.
 const OLDEST: u64 = 21;
+
+/// What a unit reads before anything of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prelude {
+    /// The headers that clang includes unasked.
+    Implicit,
+    /// Those, and then [`HEADER`].
+    Runtime,
+}
 
 pub fn file(side: Side) -> String {
     format!(".linkfarm.{side}.pch")
@@ -23,18 +32,18 @@ pub fn suits(compile: &Compile) -> bool {
     compile.language == Language::Hip && is_new && compile.flags.iter().all(is_harmless)
 }
 
-fn of_header(command: Command) -> Command {
-    command.args(["-w", "-include", HEADER, "-x", "hip", "/dev/null"])
+fn of_header(command: Command, prelude: Prelude) -> Command {
+    let header = ["-include", HEADER].into_iter().filter(|_| prelude == Prelude::Runtime);
+    command.args(header).args(["-w", "-x", "hip", "/dev/null"])
 }
 
 /// Lists in [`WORDS`] every word in the header and in all that it includes, on either side.
 pub fn words(compile: &Compile) -> Command {
+    let compile = Compile { bitcode: false, ..compile.clone() };
     let text = |side| {
         let start = compile.start(Role::Evidence, |flag| flag.starts_with("-std="));
-        shell_line(
-            of_header(compile.one_side(start, side).args(["-E", "-frewrite-includes", "-o", &file(side)]))
-                .argv,
-        )
+        let command = compile.one_side(start, side).args(["-E", "-frewrite-includes", "-o", &file(side)]);
+        shell_line(of_header(command, Prelude::Runtime).argv)
     };
     let split = format!("cat .linkfarm.*.pch | tr -cs A-Za-z0-9_ '\\n' | sort -u >{WORDS}");
     let script = [text(Side::Host), text(Side::Device), split].join(" && ");
@@ -42,10 +51,13 @@ pub fn words(compile: &Compile) -> Command {
 }
 
 /// Precompiles the header with the unit's flags, less the macros that it has no word for.
-pub fn make(compile: &Compile, side: Side, mentions: impl Fn(&str) -> bool) -> Command {
+pub fn make(compile: &Compile, prelude: Prelude, side: Side, mentions: impl Fn(&str) -> bool) -> Command {
     let start = compile.start(Role::Evidence, |flag| flags::macro_name(flag).is_none_or(&mentions));
-    let emit = ["-S", "-Xclang", "-emit-pch", "-Xclang", "-fno-pch-timestamp"];
-    of_header(compile.one_side(start, side).args(emit)).writing(&file(side))
+    // Left pending, the header's own templates would be instantiated again in every pass.
+    let emit = ["-emit-pch", "-fno-pch-timestamp", "-fpch-instantiate-templates"];
+    let command =
+        compile.one_side(start, side).args(["-S"]).args(emit.into_iter().flat_map(|flag| ["-Xclang", flag]));
+    of_header(command, prelude).writing(&file(side))
 }
 
 /// Has each pass of a command start from its side's header.

@@ -143,7 +143,7 @@ pub fn read_file(path: &Path) -> Result<Blob, Error> {
 
 /// Whether `path` is relative, never climbs, and can stand on one line.
 pub fn is_inside(path: &str) -> bool {
-    !path.contains(char::is_control) && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
+    !path.contains(char::is_control) && crate::model::is_inside(path)
 }
 
 /// Makes `folder` whole or not at all, so that no run meets half a case.

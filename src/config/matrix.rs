@@ -7,7 +7,7 @@ use super::{
     document::Document,
     error::Problem,
     folder::{is_leaving, read_without},
-    names,
+    names::{self, is_word},
     syntax::{At, MatrixFile, ProfileTable, ToolchainTable},
 };
 use crate::model::{Files, Matrix, Profile, Recipe, Source, ToolchainSpec};
@@ -67,12 +67,6 @@ fn add_settings(matrix: &mut Matrix, MatrixFile { images, limits, retention, .. 
     }
 }
 
-/// Letters and digits, then also `others`: safe on a command line, and never taken for an option.
-fn is_word(text: &str, others: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
-}
-
 fn profile(document: &Document, table: &ProfileTable) -> Result<Profile, Error> {
     if let Some(gpu) = table.gpu.as_ref().filter(|gpu| !is_word(gpu, ":+-_")) {
         return Err(document.error(gpu, "expected one GPU, such as \"gfx90a\""));
@@ -110,9 +104,8 @@ impl Toolchains<'_> {
         for package in &table.packages {
             if table.host {
                 return Err(document.error(package, "`packages` go into an image, never onto the host"));
-            } else if !is_word(package, "+-.:=~/") {
-                return Err(document.error(package, "expected the name of one Debian package"));
             }
+            names::package(package).map_err(|cause| document.error(package, cause))?;
         }
         let command = |command: &str| match self.root {
             Some(root) if table.host && command.contains('/') => root.join(command).display().to_string(),

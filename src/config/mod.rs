@@ -30,6 +30,7 @@ pub use self::{
     error::{Error, shown},
     folder::{read_folder, text, write_folder},
     loose::loose_case,
+    names::{check_toolchain, package},
     project::Project,
     rules::parse_rules,
     select::{Request, Selected},

@@ -22,6 +22,21 @@ pub fn toolchain(matrix: &Matrix, name: &str) -> Result<(), Problem> {
     }
 }
 
+/// For a name on the command line.
+pub fn check_toolchain(matrix: &Matrix, name: &str) -> Result<(), Error> {
+    toolchain(matrix, name).map_err(Error::request)
+}
+
+/// Letters and digits, then also `others`: safe on a command line, and never taken for an option.
+pub fn is_word(text: &str, others: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
+}
+
+pub fn package(name: &str) -> Result<String, &'static str> {
+    is_word(name, "+-.:=~/").then(|| name.into()).ok_or("expected the name of one Debian package")
+}
+
 pub fn variant(matrix: &Matrix, own: &BTreeMap<String, Variant>, name: &str) -> Result<(), Problem> {
     match own.contains_key(name) || matrix.variants.contains_key(name) {
         true => Ok(()),

@@ -45,6 +45,19 @@ pub struct Selected {
     pub warnings: Vec<String>,
 }
 
+impl Selected {
+    /// The toolchains that the cells need: their own, and those of single units.
+    pub fn toolchains(&self) -> BTreeSet<&String> {
+        let used: BTreeSet<&String> = self.cells.iter().map(|id| &id.case).collect();
+        let cases = self.cases.iter().filter(|case| used.contains(&case.name));
+        self.cells
+            .iter()
+            .map(|id| &id.toolchain)
+            .chain(cases.flat_map(|case| case.unit_toolchains()))
+            .collect()
+    }
+}
+
 /// One argument: the cases that it names, and its glob for the rest of the id.
 struct Wish {
     glob: CellGlob,

@@ -164,6 +164,14 @@ pub struct PackageChange {
     pub new: Option<String>,
 }
 
+impl PackageChange {
+    /// `binutils 2.40 -> 2.41`, with the arrow that suits the medium.
+    pub fn shown(&self, arrow: &str) -> String {
+        let [old, new] = [&self.old, &self.new].map(|version| version.as_deref().unwrap_or("none"));
+        format!("{} {old} {arrow} {new}", self.name)
+    }
+}
+
 impl ToolchainChange {
     /// `None` if they are the same, or if either could not be probed.
     pub fn between(name: &str, old: &ToolchainRecord, new: &ToolchainRecord) -> Option<Self> {

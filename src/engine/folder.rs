@@ -1,7 +1,7 @@
 //! What may go into a step's folder and come out of it, wherever it runs.
 
 use super::Error;
-use crate::model::{Blob, Files, Output, Status, Step, StepResult};
+use crate::model::{Blob, Files, Output, Status, Step, StepResult, is_inside};
 
 /// The time that kept files carry: the start of the year 2000, in seconds since 1970.
 pub const KEPT_TIME: u64 = 946_684_800;
@@ -28,10 +28,6 @@ pub fn check(step: &Step) -> Result<(), Error> {
         return bad("a case's program may not use kept files".into());
     }
     Ok(())
-}
-
-pub fn is_inside(path: &str) -> bool {
-    !path.contains('\0') && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
 }
 
 fn is_variable(name: &str) -> bool {

@@ -14,7 +14,7 @@ use std::{
     collections::{HashMap, HashSet},
     env,
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Mutex, Weak},
     time::Instant,
 };
 
@@ -26,7 +26,10 @@ pub use self::{
     error::Error,
     images::{Image, OwnImage, can_bootstrap},
 };
-use crate::model::{Digest, Files, Fingerprint, ImageSettings, Limits, Status, Step, StepResult};
+use crate::{
+    model::{Digest, Files, Fingerprint, ImageSettings, Limits, Status, Step, StepResult},
+    sync::locked,
+};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -222,11 +225,6 @@ impl Engine {
 
 fn note_key(key: Digest) -> Digest {
     Fingerprint::default().add("note").add(key.as_bytes()).finish()
-}
-
-/// No lock here guards anything that a panic could leave half changed.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// 128 bits, in hexadecimal, that nobody else can guess.

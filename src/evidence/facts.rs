@@ -275,7 +275,7 @@ impl Facts {
         let remarks = self.remarks_on(&[raw]).map(|remark| &remark.location);
         let refusals = self.refusals(raw).map(|refusal| &refusal.location);
         let known = uses.chain(remarks).chain(refusals).flatten().map(|(location, _)| location);
-        known.min_by_key(|location| (location.file.starts_with('/'), *location)).cloned()
+        known.min_by_key(|location| (!location.is_own(), *location)).cloned()
     }
 
     /// `with_sites` is false where they would only repeat those of the units.

@@ -105,8 +105,12 @@ struct Line<'a> {
     message: &'a str,
 }
 
+/// Whether a line only points at the quoted source above it.
+pub(super) fn is_caret(line: &str) -> bool {
+    line.contains('^') && line.trim_matches([' ', '\t', '|', '^', '~', '\n']).is_empty()
+}
+
 fn lines(output: &str) -> Vec<Line<'_>> {
-    let is_caret = |line: &str| line.contains('^') && line.trim_matches([' ', '\t', '^', '~']).is_empty();
     let next = output.lines().skip(1).chain([""]);
     let own =
         output.lines().zip(next).filter(|(line, next)| !line.starts_with([' ', '\t']) && !is_caret(next));

@@ -3,6 +3,7 @@
 //! Every command that builds or reads anything comes in through a [`Farm`].
 
 pub mod bisect;
+mod build;
 mod cell;
 pub mod follow_up;
 pub mod inspect;
@@ -19,13 +20,7 @@ mod toolchain;
 pub mod unit;
 mod watch;
 
-use std::{
-    collections::HashMap,
-    hash::Hash,
-    sync::{Arc, Mutex, PoisonError},
-};
-
-use tokio::sync::OnceCell;
+use std::{num::NonZeroUsize, sync::Arc};
 
 pub use self::{
     cell::{Built, Prepared},
@@ -36,6 +31,7 @@ pub use self::{
 use crate::{
     engine::{self, Engine},
     model::{Cell, Matrix},
+    sync::Once,
 };
 
 #[derive(Clone, Debug)]
@@ -52,6 +48,14 @@ impl Default for Options {
     fn default() -> Self {
         let jobs = std::thread::available_parallelism().map_or(1, usize::from);
         Self { jobs, fresh: false, precompile: true, host_only: false }
+    }
+}
+
+impl Options {
+    /// The defaults, with the user's number of jobs if there is one.
+    pub fn with_jobs(jobs: Option<NonZeroUsize>) -> Self {
+        let default = Self::default();
+        Self { jobs: jobs.map_or(default.jobs, usize::from), ..default }
     }
 }
 
@@ -101,20 +105,5 @@ impl Farm {
             toolchains: Once::default(),
             header_words: Once::default(),
         })
-    }
-}
-
-/// Values that are each worked out once, by whoever asks first.
-struct Once<K, V>(Mutex<HashMap<K, Arc<OnceCell<V>>>>);
-
-impl<K, V> Default for Once<K, V> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<K: Eq + Hash, V> Once<K, V> {
-    fn slot(&self, key: K) -> Arc<OnceCell<V>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone()
     }
 }

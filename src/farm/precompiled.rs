@@ -1,12 +1,13 @@
-//! Gets the precompiled `hip_runtime.h` for a unit. The step cache shares it between units and cells.
+//! Gets the precompiled headers for a HIP unit. The step cache shares them between units and cells.
 
 use std::{collections::HashSet, sync::Arc};
 
-use super::{Halt, Once, Session};
+use super::{Halt, Session};
 use crate::{
     compiler::{flags, precompiled},
     model::{Blob, Digest, Files, Fingerprint, SPECIFIER_MACRO, Side},
     plan::UnitPlan,
+    sync::Once,
 };
 
 /// For each toolchain and standard, the words that the header holds.
@@ -14,9 +15,9 @@ pub(super) type Words = Once<Digest, Option<Arc<HashSet<String>>>>;
 
 /// One for each of the unit's sides, or none at all.
 pub async fn headers(session: &mut Session<'_>, plan: &UnitPlan) -> Result<Vec<(Side, Blob)>, Halt> {
-    if !plan.precompiled || !session.farm.options.precompile {
+    let Some(prelude) = plan.precompiled.filter(|_| session.farm.options.precompile) else {
         return Ok(Vec::new());
-    }
+    };
     let compile = &plan.compile;
     let has_macros =
         compile.flags.iter().filter_map(|flag| flags::macro_name(flag)).any(|name| name != SPECIFIER_MACRO);
@@ -25,7 +26,8 @@ pub async fn headers(session: &mut Session<'_>, plan: &UnitPlan) -> Result<Vec<(
         |name: &str| name != SPECIFIER_MACRO && words.as_ref().is_none_or(|words| words.contains(name));
     let mut headers = Vec::new();
     for &side in compile.sides() {
-        let result = session.run_unlogged(&precompiled::make(compile, side, mentions), &Files::new()).await?;
+        let result =
+            session.run_unlogged(&precompiled::make(compile, prelude, side, mentions), &Files::new()).await?;
         match result.files.get(&precompiled::file(side)).filter(|_| result.succeeded()) {
             Some(header) => headers.push((side, header.clone())),
             None => return Ok(Vec::new()),

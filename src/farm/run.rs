@@ -20,6 +20,7 @@ use crate::{
         Case, CaseLog, CaseRecord, Cell, CellId, FORMAT, Language, Outcome, Run, RunKind, ToolchainRecord,
     },
     store,
+    sync::locked,
 };
 
 /// A run that is not stored yet.
@@ -52,7 +53,7 @@ impl Farm {
         };
         (self.progress)(Event::Ended);
 
-        let mut done = std::mem::take(&mut *done.lock().unwrap_or_else(std::sync::PoisonError::into_inner));
+        let mut done = std::mem::take(&mut *locked(&done));
         let (mut cells, mut logs) = (Vec::new(), BTreeMap::<String, CaseLog>::new());
         for (index, id) in selected.cells.iter().enumerate() {
             let Built { cell, log } = done.remove(&index).unwrap_or_else(|| {
@@ -62,16 +63,12 @@ impl Farm {
             logs.entry(id.case.clone()).or_default().insert(id.clone(), log);
             cells.push(cell);
         }
-        let used: BTreeSet<&String> = selected.cells.iter().map(|id| &id.case).collect();
-        let pinned = selected
-            .cases
-            .iter()
-            .filter(|case| used.contains(&case.name))
-            .flat_map(|case| unit_toolchains(case));
-        let pinned = pinned.filter(|name| self.toolchains.slot(name.clone()).initialized());
-        let names: BTreeSet<String> =
-            selected.cells.iter().map(|id| id.toolchain.clone()).chain(pinned).collect();
-        let toolchains = names.into_iter().map(|name| (name.clone(), self.record(&name))).collect();
+        // One that only compiles single units is left out if no cell got as far as asking for it.
+        let columns: BTreeSet<&String> = selected.cells.iter().map(|id| &id.toolchain).collect();
+        let was_used =
+            |name: &&String| columns.contains(name) || self.toolchains.slot(name.to_string()).initialized();
+        let used = selected.toolchains().into_iter().filter(was_used);
+        let toolchains = used.map(|name| (name.clone(), self.record(name))).collect();
         let (cases, notices) = summarise(&selected.cases, &cells, &toolchains);
         let run = Run {
             format: FORMAT,
@@ -130,7 +127,7 @@ impl Farm {
                 tasks.spawn(async move {
                     let built = farm.cell(&prepared, &id).await;
                     (farm.progress)(Event::Finished(&built.cell));
-                    done.lock().unwrap_or_else(std::sync::PoisonError::into_inner).insert(index, built);
+                    locked(&done).insert(index, built);
                     drop(slot);
                 });
                 while tasks.try_join_next().is_some() {}
@@ -143,7 +140,7 @@ impl Farm {
 }
 
 fn unit_toolchains(case: &Case) -> BTreeSet<String> {
-    case.units.iter().filter_map(|unit| unit.toolchain.clone()).collect()
+    case.unit_toolchains().cloned().collect()
 }
 
 /// What a run says of each case, and a warning for each `watch` that matched nothing.

@@ -1,14 +1,12 @@
 //! Which symbols a case is about, and where in its files they stand.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, PoisonError},
-};
+use std::{collections::HashMap, sync::Mutex};
 
 use crate::{
     evidence::{Declared, Outline, SourceIndex, Use, names},
     model::{Case, Definition, Pattern, SymbolKind},
     plan::Sight,
+    sync::locked,
 };
 
 pub struct Watch {
@@ -24,7 +22,7 @@ impl Watch {
     }
 
     fn look_up(&self, raw: &str) -> (bool, bool) {
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = locked(&self.known);
         if let Some(answer) = known.get(raw) {
             return *answer;
         }
@@ -42,7 +40,7 @@ impl Watch {
     pub fn is_own(&self, raw: &str, declared: Option<&Declared>) -> bool {
         let location = declared.and_then(|declared| declared.location.as_ref());
         let is_defined = declared.is_some_and(|declared| declared.definition < Definition::None);
-        self.look_up(raw).0 && location.map_or(!is_defined, |location| !location.file.starts_with('/'))
+        self.look_up(raw).0 && location.map_or(!is_defined, |location| location.is_own())
     }
 
     pub fn is_wanted(&self, raw: &str, declared: &Declared) -> bool {
@@ -69,9 +67,7 @@ impl Watch {
                 let mut lines = self.source.definitions(&name, declared.kind, seen).into_iter();
                 declared.location = match declared.location.take() {
                     // The compiler may have given a line of the body.
-                    Some(known) => lines
-                        .rfind(|at| at.file == known.file && (at.line..at.line + 8).contains(&known.line))
-                        .or(Some(known)),
+                    Some(known) => lines.rfind(|at| at.is_head_of(&known)).or(Some(known)),
                     None => lines.next(),
                 };
             }

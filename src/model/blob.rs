@@ -86,3 +86,8 @@ impl Fingerprint {
 pub fn short(digest: Digest) -> String {
     digest.to_hex().chars().take(16).collect()
 }
+
+/// Whether `path` can be a key of [`Files`]: joined to a folder, it stays inside.
+pub fn is_inside(path: &str) -> bool {
+    !path.contains('\0') && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
+}

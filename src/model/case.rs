@@ -38,6 +38,11 @@ impl Case {
         self.units.iter().find(|unit| unit.path == path)
     }
 
+    /// The toolchains that compile single units in every cell, once for each such unit.
+    pub fn unit_toolchains(&self) -> impl Iterator<Item = &String> {
+        self.units.iter().filter_map(|unit| unit.toolchain.as_ref())
+    }
+
     pub fn target(&self, name: &str) -> Option<&Target> {
         self.targets.iter().find(|target| target.name == name)
     }

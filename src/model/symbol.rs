@@ -116,6 +116,18 @@ pub struct Location {
     pub line: u32,
 }
 
+impl Location {
+    /// Whether it lies in a case's or a project's own files, and not in a system header.
+    pub fn is_own(&self) -> bool {
+        !self.file.starts_with('/')
+    }
+
+    /// Whether this could be the head of a function that a compiler places at `known`, in its body.
+    pub fn is_head_of(&self, known: &Self) -> bool {
+        self.file == known.file && known.line.checked_sub(self.line).is_some_and(|below| below < 8)
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)

@@ -20,7 +20,10 @@ pub use self::{
     sight::{Sight, Texts},
 };
 use crate::{
-    compiler::{Compile, Compiler, Link, flags, precompiled},
+    compiler::{
+        Compile, Compiler, Link, flags,
+        precompiled::{self, Prelude},
+    },
     model::{Case, Driver, Family, Flags, Language, SPECIFIER_MACRO, Side, Target, TargetKind, Unit},
 };
 
@@ -39,8 +42,8 @@ pub struct UnitPlan {
     pub may_force: bool,
     /// False where it cannot spell a C++ body that serves only inlining.
     pub may_have_inline_bodies: bool,
-    /// Whether the unit can start from a precompiled `hip_runtime.h`.
-    pub precompiled: bool,
+    /// What the unit can take from a precompiled header.
+    pub precompiled: Option<Prelude>,
     pub canary: Option<Canary>,
 }
 
@@ -174,8 +177,12 @@ impl<'a> Planner<'a, '_> {
             may_force,
             may_have_inline_bodies: specifier.is_some_and(|s| INLINE_ONLY.is_match(s))
                 || sees(&|text| INLINE_ONLY.is_match(text)),
-            precompiled: precompiled::suits(&compile)
-                && self.texts.starts_with(&unit.path, precompiled::HEADER),
+            precompiled: precompiled::suits(&compile).then(|| {
+                match self.texts.starts_with(&unit.path, precompiled::HEADER) {
+                    true => Prelude::Runtime,
+                    false => Prelude::Implicit,
+                }
+            }),
             canary: Some(Canary::compiling(Compile { flags: given, ..compile.clone() }, uses_hip)),
             compile,
             sight,

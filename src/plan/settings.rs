@@ -38,7 +38,7 @@ impl<'a> Settings<'a> {
     /// Changes when the matrix's part of the cell's flags does. Stored runs hold it, so it must stay as it is.
     pub fn digest(&self, id: &CellId) -> String {
         let mut digest = Fingerprint::default();
-        let pinned = self.case.units.iter().filter_map(|unit| unit.toolchain.as_ref());
+        let pinned = self.case.unit_toolchains();
         let mut layers: Vec<_> = pinned.chain([&id.toolchain]).flat_map(|name| self.given(name)).collect();
         // A case's own variant is a part of the case.
         if !self.case.own_variants.contains_key(&id.variant) {

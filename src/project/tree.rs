@@ -5,7 +5,7 @@ use std::{
     fs,
     os::unix::fs::MetadataExt,
     sync::{
-        Arc, LazyLock, Mutex, PoisonError,
+        Arc, LazyLock, Mutex,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, SystemTime},
@@ -17,6 +17,7 @@ use super::Layout;
 use crate::{
     evidence::{SourceIndex, names},
     model::{Blob, Digest, Files, Language, text::code_only},
+    sync::locked,
 };
 
 static FORCING: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
@@ -89,7 +90,7 @@ impl Tree {
     }
 
     pub fn see(&self, path: &str) -> Arc<Seen> {
-        let files = || self.files.lock().unwrap_or_else(PoisonError::into_inner);
+        let files = || locked(&self.files);
         if let Some(seen) = files().get(path) {
             return seen.clone();
         }

@@ -100,9 +100,7 @@ pub fn tone(change: Change) -> Tone {
 
 impl<'a> Upgrade<'a> {
     fn of(change: &'a ToolchainChange) -> Self {
-        let version = |version: &Option<String>| version.clone().unwrap_or_else(|| "none".into());
-        let packages =
-            change.packages.iter().map(|p| format!("{} {} → {}", p.name, version(&p.old), version(&p.new)));
+        let packages = change.packages.iter().map(|package| package.shown("→"));
         Self {
             name: &change.name,
             versions: versions(&change.old, &change.new),

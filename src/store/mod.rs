@@ -146,8 +146,3 @@ fn is_id(name: &str) -> bool {
 fn log_path(case: &str) -> String {
     format!("logs/{case}.json")
 }
-
-/// Whether `path` stays inside the folder that it is joined to.
-fn is_inside(path: &str) -> bool {
-    path.split('/').all(|part| !matches!(part, "" | "." | ".."))
-}

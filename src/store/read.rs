@@ -10,8 +10,8 @@ use flate2::read::GzDecoder;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{Error, MANIFEST, PACKED_FILES, PACKED_RUN, RUN, Result, Store, is_id, is_inside, log_path};
-use crate::model::{Blob, CaseLog, CellId, FORMAT, Files, Outcome, Run, is_name, short};
+use super::{Error, MANIFEST, PACKED_FILES, PACKED_RUN, RUN, Result, Store, is_id, log_path};
+use crate::model::{Blob, CaseLog, CellId, FORMAT, Files, Outcome, Run, is_inside, is_name, short};
 
 /// What every format of `run.json` has.
 #[derive(Deserialize)]

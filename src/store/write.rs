@@ -10,8 +10,8 @@ use std::{
 
 use serde::Serialize;
 
-use super::{Error, MANIFEST, RUN, Result, Store, is_id, is_inside, log_path};
-use crate::model::{CaseLog, Files, Run, short};
+use super::{Error, MANIFEST, RUN, Result, Store, is_id, log_path};
+use crate::model::{CaseLog, Files, Run, is_inside, short};
 
 /// Starts the name of a folder in `runs/` that is being written or removed.
 const DRAFT: &str = ".partial-";

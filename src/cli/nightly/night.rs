@@ -75,9 +75,7 @@ impl Night<'_> {
 
     /// Gives a notice for each floating toolchain that has to stay as it was.
     async fn refresh(&self, farm: &Farm) -> Vec<String> {
-        let units = self.selected.cases.iter().flat_map(|case| &case.units).flat_map(|unit| &unit.toolchain);
-        let used: BTreeSet<&String> =
-            self.selected.cells.iter().map(|id| &id.toolchain).chain(units).collect();
+        let used = self.selected.toolchains();
         let floating = (farm.matrix.toolchains.iter())
             .filter(|(name, spec)| used.contains(name) && spec.floating && spec.source != Source::Host);
         let shown = &progress::shown();

@@ -3,10 +3,9 @@
 use std::{env, thread, time::Duration};
 
 use crate::{
-    cli::diff::text,
     diagnose::change::{Change, Changes},
     model::{Outcome, Run, RunKind},
-    report::terminal::Style,
+    report::terminal::{Style, changes as text},
     store::RunSummary,
 };
 

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use super::stored::{Stored, Which};
 use crate::{
     cli::{Context, Error, Result},
-    config::Request,
+    config::{self, Request},
     farm::symptom::Symptom,
-    model::{Case, Cell, CellId, Matrix, Outcome, text::closest},
-    store::Store,
+    model::{Case, Cell, CellId, Matrix, Outcome},
 };
 
 #[derive(clap::Args)]
@@ -36,8 +35,7 @@ impl Failing {
     pub fn find(cx: &Context, Args { cell, run, symbol }: Args) -> Result<Self> {
         let project = cx.project()?;
         let id = cell.trim_end_matches('/').parse::<CellId>().map_err(Error::bad_input);
-        let has_runs =
-            Store::new(&project.reports_dir(cx.reports.as_deref())).ids().is_ok_and(|ids| !ids.is_empty());
+        let has_runs = cx.store(&project).ids().is_ok_and(|ids| !ids.is_empty());
         let which = Which { cell, run };
         let on_disk = id.as_ref().is_ok_and(|id| project.cases_dir().join(&id.case).exists());
         if which.run.is_some() || (has_runs && !on_disk) {
@@ -59,13 +57,7 @@ impl Failing {
     }
 
     pub fn check_toolchain(&self, name: &str) -> Result<()> {
-        let known = &self.matrix.toolchains;
-        let hint = closest(name, known.keys().map(String::as_str))
-            .map_or("`linkfarm toolchains` lists them".into(), |near| format!("did you mean `{near}`?"));
-        match known.contains_key(name) {
-            true => Ok(()),
-            false => Err(Error::bad_input(format!("there is no toolchain `{name}`: {hint}"))),
-        }
+        Ok(config::check_toolchain(&self.matrix, name)?)
     }
 
     /// What is wrong with the cell as it was just built.

@@ -6,7 +6,10 @@ use crate::{
     cli::{Context, Error, Result},
     config::{self, CASES_FOLDER, MATRIX_FILE, Project},
     model::{Case, CaseLog, Cell, CellGlob, CellId, Files, Matrix, Run},
-    report::cell::{Subject, nearest},
+    report::cell::{
+        Subject,
+        nearest::{self, Trouble},
+    },
     store::Store,
 };
 
@@ -31,7 +34,7 @@ pub struct Stored {
 
 impl Stored {
     pub fn find(cx: &Context, which: &Which) -> Result<Self> {
-        let store = Store::new(&cx.project()?.reports_dir(cx.reports.as_deref()));
+        let store = cx.store(&cx.project()?);
         let id = which.cell.trim_end_matches('/').parse::<CellId>().ok();
         let newest_with = match (&which.run, &id) {
             (None, Some(id)) => store.newest_with(id)?,
@@ -120,7 +123,7 @@ fn advice(text: &str, known: &BTreeSet<CellId>, newest: &Run) -> String {
     let mut matched: Vec<&CellId> =
         known.iter().filter(|id| glob.as_ref().is_some_and(|glob| glob.matches(id))).collect();
     let failing: BTreeSet<&CellId> =
-        newest.cells.iter().filter(|cell| nearest::trouble(cell) == 2).map(|cell| &cell.id).collect();
+        newest.cells.iter().filter(|cell| Trouble::of(cell) == Trouble::Harm).map(|cell| &cell.id).collect();
     if !matched.is_empty() {
         matched.sort_by_key(|id| !failing.contains(id));
         return format!(". Name one as case/variant/toolchain/profile, such as:{}", lines(&matched));

@@ -1,34 +1,26 @@
 //! A scan's progress on standard error: a bar on a terminal, and a few plain lines anywhere else.
 
 use std::{
-    io::Write,
-    sync::{Arc, Mutex, PoisonError},
-    time::{Duration, Instant},
+    sync::{Arc, Mutex},
+    time::Instant,
 };
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 
 use crate::{
+    cli::progress::{self, PAUSE, say},
     farm::scan::{Progress, Step},
     model::text::{count, printable},
+    sync::locked,
 };
 
-/// How often a log gets a line about the same work.
-const PAUSE: Duration = Duration::from_secs(15);
-
 pub fn shown() -> Progress {
-    let template = "{prefix} [{bar:24}] {pos}/{len} units {elapsed:>3} {wide_msg:.dim}";
-    let style = ProgressStyle::with_template(template).expect("a valid template").progress_chars("=> ");
-    let say = |line: String| drop(writeln!(std::io::stderr(), "{line}"));
     let state = Mutex::new((ProgressBar::hidden(), Instant::now()));
     Arc::new(move |step| {
-        let (bar, last) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
+        let (bar, last) = &mut *locked(&state);
         match step {
             Step::Began { what, units } => {
-                *bar = ProgressBar::new(units as u64)
-                    .with_style(style.clone())
-                    .with_prefix(what.to_owned())
-                    .with_finish(ProgressFinish::AndClear);
+                *bar = progress::bar(units, "units").with_prefix(format!("{what} "));
                 if bar.is_hidden() {
                     say(format!("{what}: {}", count(units, "unit")));
                 }

@@ -10,7 +10,6 @@ use crate::{
     config::Project,
     engine::{Engine, OwnImage},
     model::text::count,
-    store::Store,
 };
 
 #[derive(clap::Args)]
@@ -24,7 +23,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, cx: &Context, project: &Project, engine: &Engine) -> Result<Exit> {
-    let store = Store::new(&project.reports_dir(cx.reports.as_deref()));
+    let store = cx.store(&project);
     if let Some(sentence) = store.passed_over()?.first() {
         return Err(Error::untold(format!("{sentence} It may need any image, so none was removed.")));
     }

@@ -14,7 +14,7 @@ use bollard::query_parameters::TagImageOptions;
 use self::recipe::Build;
 pub use self::{base::can_bootstrap, stock::OwnImage};
 use super::{Engine, Error, docker::is_missing};
-use crate::model::{RecipeRecord, Source, ToolchainSpec};
+use crate::model::{RecipeRecord, Source, ToolchainSpec, is_inside};
 
 const TOOLCHAINS: &str = "linkfarm/toolchain";
 const BASES: &str = "linkfarm/base";
@@ -75,7 +75,7 @@ impl Engine {
     pub async fn image_by_id(&self, id: &str) -> Result<Option<Image>, Error> {
         // It becomes part of a request's path.
         let is_name = |c: char| c.is_ascii_alphanumeric() || "._-:/@".contains(c);
-        if !id.chars().all(is_name) || !super::folder::is_inside(id) {
+        if !id.chars().all(is_name) || !is_inside(id) {
             return Err(Error::Image {
                 action: format!("look for {id:?}"),
                 cause: "no image has such a name".into(),

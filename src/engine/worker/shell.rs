@@ -63,7 +63,7 @@ impl Shell {
             streams,
             limits: limits.clone(),
             scratch: sandbox.scratch(role),
-            unsent: SCRIPT.into(),
+            unsent: [SCRIPT, if role == Role::Builder { "use_huge_pages\n" } else { "" }].concat(),
             kept: HashMap::new(),
             surroundings: Vec::new(),
         };

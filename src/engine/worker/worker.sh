@@ -12,6 +12,11 @@ umask 022
 ulimit -c 0
 cd /linkfarm/work || exit
 
+# For the toolchain's side only. A small compile spends a fifth of its time on page faults.
+use_huge_pages() {
+    export GLIBC_TUNABLES="glibc.malloc.hugetlb=1${GLIBC_TUNABLES:+:$GLIBC_TUNABLES}"
+}
+
 # On both streams, because they reach linkfarm in no fixed order.
 mark() {
     printf %s "$mark"

@@ -7,7 +7,9 @@ use regex::Regex;
 
 use crate::{
     evidence::{
-        Remark, names,
+        Remark,
+        messages::is_caret,
+        names,
         outline::{location, parse_position},
         remark::reason_by_phrase,
     },
@@ -112,8 +114,6 @@ pub fn without_remarks(messages: &str) -> String {
     let mut in_remark = false;
     let mut lines = messages.split_inclusive('\n').peekable();
     while let Some(line) = lines.next() {
-        let is_caret =
-            |line: &str| line.contains('^') && line.trim_matches([' ', '\t', '|', '^', '~', '\n']).is_empty();
         let is_excerpt = is_caret(line) || lines.peek().is_some_and(|next| is_caret(next));
         if line.starts_with("In file included from ") {
             includes.push_str(line);

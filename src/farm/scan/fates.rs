@@ -50,10 +50,8 @@ pub fn differences(passes: &[Pass], findings: &[Found]) -> Vec<Difference> {
         passes,
         |_| true,
         |_, facts, raw| {
-            let own = facts
-                .declared(raw)
-                .and_then(|declared| declared.location.as_ref())
-                .filter(|at| !at.file.starts_with('/'));
+            let own =
+                facts.declared(raw).and_then(|declared| declared.location.as_ref()).filter(|at| at.is_own());
             if let Some(at) = own.filter(|_| !names::is_special(raw) && placed.insert(raw.to_owned())) {
                 rows.entry(key(facts, raw)).or_insert(Row {
                     raw: raw.into(),

@@ -148,10 +148,7 @@ impl Pass {
         let links = links::of(&ground, &mut units);
         // Where the survey gave no place, the vetting looks at the text.
         let is_own = |facts: &Facts, raw: &str| {
-            facts
-                .declared(raw)
-                .and_then(|declared| declared.location.as_ref())
-                .is_none_or(|at| !at.file.starts_with('/'))
+            facts.declared(raw).and_then(|declared| declared.location.as_ref()).is_none_or(|at| at.is_own())
         };
         let scene = Scene {
             units: &units,

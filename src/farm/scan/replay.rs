@@ -2,18 +2,19 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use super::Ground;
 use crate::{
     compiler::{Compile, files},
     engine::Site,
-    farm::{Halt, Once, Session, Toolchain, session::failure},
+    farm::{Halt, Session, Toolchain, session::failure},
     model::{
         Blob, DEFAULT_GPU, Family, Files, Flags, Language, Matrix, Source, ToolchainRecord, ToolchainSpec,
     },
     project::{Build, Flag, Unit},
+    sync::{Once, locked},
 };
 
 /// Makes each compiler that the build names a toolchain on the host, under its path.
@@ -51,7 +52,7 @@ impl Replay {
     }
 
     fn used(&self) -> std::sync::MutexGuard<'_, (BTreeMap<String, ToolchainRecord>, BTreeSet<String>)> {
-        self.used.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.used)
     }
 
     pub fn records(&self) -> BTreeMap<String, ToolchainRecord> {

@@ -226,7 +226,7 @@ impl Reader<'_> {
             sight: Sight::default(),
             may_force: files.iter().any(|file| file.forces),
             may_have_inline_bodies: true,
-            precompiled: false,
+            precompiled: None,
             canary: None,
         };
         let mut stamp = self.stamp(files);

@@ -7,7 +7,7 @@ use std::{
 
 use super::{judge::Pass, unit::Depth};
 use crate::{
-    diagnose::scene::{Fate, Scene, on},
+    diagnose::scene::{Scene, on},
     evidence::{Facts, names},
     model::{Definition, Finding, FindingKind, Linkage, Location, Party, Side, SymbolKind},
     project::Seen,
@@ -15,9 +15,6 @@ use crate::{
 
 /// How many units are asked for the raw name of one definition that none of them uses.
 const MOST_ASKED: usize = 4;
-/// How far below the head of a function a compiler may place it.
-const HEAD_LINES: u32 = 8;
-
 pub struct Vet<'a> {
     pub pass: &'a Pass,
     pub scene: &'a Scene<'a>,
@@ -43,9 +40,7 @@ fn claims_absence(finding: &Finding) -> bool {
 impl Vet<'_> {
     /// The findings that stand, or the units to read before that can be told.
     pub fn settle(&self, mut findings: Vec<Finding>) -> Result<Vec<Finding>, BTreeMap<usize, Depth>> {
-        findings.retain(|finding| {
-            self.is_selected(finding) && self.is_the_users(finding) && !self.may_be_chance(finding)
-        });
+        findings.retain(|finding| self.is_selected(finding) && self.is_the_users(finding));
         let unread = self.unread_with_a_say(&findings);
         if !unread.is_empty() {
             return Err(unread);
@@ -120,25 +115,13 @@ impl Vet<'_> {
             {
                 true
             }
-            Some(at) => !at.file.starts_with('/'),
+            Some(at) => at.is_own(),
             // A macro may have pasted the name together.
             None => {
                 self.is_defined_in(files, &finding.source_name)
                     || !files.iter().any(|file| !file.is_own && file.mentions(word(&finding.source_name)))
             }
         }
-    }
-
-    /// Where a library that nobody named may supply `n::open()`, a C function `open` proves nothing.
-    fn may_be_chance(&self, finding: &Finding) -> bool {
-        let is_complete = |name: &String| {
-            self.scene.links.iter().any(|link| {
-                link.name.as_ref() == Some(name) && matches!(link.fate, Fate::Untried { complete: true })
-            })
-        };
-        finding.mismatch.as_ref().is_some_and(|mismatch| !names::is_mangled(&mismatch.defined))
-            && finding.source_name.contains("::")
-            && !finding.target.as_ref().is_some_and(is_complete)
     }
 
     /// The units outside the selection whose source mentions a finding's name, or includes other sources.
@@ -239,7 +222,7 @@ impl Vet<'_> {
                 self.facts(party, finding.side).map(|facts| facts.kind(&party.symbol)).unwrap_or_default();
             let files = self.files(&party.unit);
             let lines = tree.index(files, word(&name)).definitions(&name, kind, |_| true);
-            let is_head = |at: &&_| party.location.as_ref().is_some_and(|known| is_head_of(at, known));
+            let is_head = |at: &&Location| party.location.as_ref().is_some_and(|known| at.is_head_of(known));
             let in_source = || lines.iter().find(|at| party.unit.starts_with(&at.file));
             let head = lines
                 .iter()
@@ -273,8 +256,4 @@ impl Vet<'_> {
             finding.message += " This links only if the link-time optimiser inlines every call.";
         }
     }
-}
-
-fn is_head_of(head: &Location, known: &Location) -> bool {
-    head.file == known.file && (head.line..head.line + HEAD_LINES).contains(&known.line)
 }

@@ -15,11 +15,24 @@ use crate::{
     report::grid::distinct,
 };
 
-/// 2 for a cell that fails or has a finding that did harm, 1 for a latent finding, else 0.
-pub fn trouble(cell: &Cell) -> u8 {
-    match cell.outcome.is_failure() || cell.findings.iter().any(|finding| !finding.latent) {
-        true => 2,
-        false => u8::from(!cell.findings.is_empty()),
+/// From least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trouble {
+    None,
+    Latent,
+    /// The cell fails, or has a finding that did harm.
+    Harm,
+}
+
+impl Trouble {
+    pub fn of(cell: &Cell) -> Self {
+        if cell.outcome.is_failure() || cell.findings.iter().any(|finding| !finding.latent) {
+            Self::Harm
+        } else if cell.findings.is_empty() {
+            Self::None
+        } else {
+            Self::Latent
+        }
     }
 }
 
@@ -33,9 +46,9 @@ pub fn axes<'a>(a: &'a CellId, b: &'a CellId) -> Vec<(&'static str, &'a str, &'a
 /// comes first: another version of the compiler says most, then other flags, then another spelling.
 pub fn ranked<'a>(run: &Run, cell: &Cell, among: &[&'a Run]) -> Vec<(&'a Run, &'a Cell)> {
     let digest = |run: &Run| run.cases.get(&cell.id.case).map(|case| case.digest.clone());
-    let contrasts = |other: &Cell| match trouble(cell) {
-        0 => trouble(other) == 2,
-        own => other.outcome == Outcome::Ok && trouble(other) < own,
+    let contrasts = |other: &Cell| match Trouble::of(cell) {
+        Trouble::None => Trouble::of(other) == Trouble::Harm,
+        own => other.outcome == Outcome::Ok && Trouble::of(other) < own,
     };
     let compiler = |run: &Run, cell: &Cell| {
         let record = run.toolchains.get(&cell.id.toolchain);

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{
     Subject,
-    nearest::{Contrast, trouble},
+    nearest::{Contrast, Trouble},
     steps,
 };
 use crate::{
@@ -122,7 +122,7 @@ pub fn render(subject: Subject, story: &Story, style: Style) -> String {
     if cell.outcome.is_observed() {
         nearest(&mut page, story);
     }
-    if trouble(cell) == 2 {
+    if Trouble::of(cell) == Trouble::Harm {
         page.gap();
         page.prose(0, Ink::Dim, &format!("Next: linkfarm repro {}, then bisect or reduce.", cell.id));
     }
@@ -175,7 +175,11 @@ fn distances(page: &mut Page, all: &[Distance]) {
 }
 
 fn nearest(page: &mut Page, story: &Story) {
-    let that = ["fails", "has no finding", "works"][usize::from(trouble(story.cell))];
+    let that = match Trouble::of(story.cell) {
+        Trouble::None => "fails",
+        Trouble::Latent => "has no finding",
+        Trouble::Harm => "works",
+    };
     let Some(Nearest { contrast, distances: theirs, unmeasured }) = &story.nearest else {
         page.gap();
         let case = &story.cell.id.case;

@@ -1,5 +1,6 @@
 //! Runs, symbols and findings as text for a terminal. Each function's result ends in a line break.
 
+pub mod changes;
 pub mod evidence;
 pub mod page;
 mod table;

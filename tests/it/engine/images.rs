@@ -165,7 +165,7 @@ fn doctor_and_the_list_say_what_is_missing() {
         .says("Check DOCKER_HOST")
         .says("cannot run here");
     without_engine(&["toolchains"]).exits(3).says("* gcc-12 unavailable it needs a Docker engine");
-    without_engine(&["toolchains", "build", "gcc12"]).exits(2).says("Did you mean `gcc-12`?");
+    without_engine(&["toolchains", "build", "gcc12"]).exits(2).says("did you mean `gcc-12`?");
     without_engine(&["toolchains", "save", "images.tar", "host-gcc"])
         .exits(2)
         .says("there is no image of host-gcc");

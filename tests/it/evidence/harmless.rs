@@ -76,16 +76,21 @@ fn a_precompiled_header_gives_the_same_cells() {
         return;
     }
     let scratch = Scratch::new();
-    scratch.case("noinline-macro-clash").case("kernel-template-missing");
-    let cells =
-        ["noinline-macro-clash/noinline/rocm/O3", "kernel-template-missing/fix/{rocm,clang-upstream}/O3+rdc"];
+    scratch.case("noinline-macro-clash").case("kernel-template-missing").case("host-device-pair");
+    // The last has only the headers that clang includes unasked.
+    let cells = [
+        "noinline-macro-clash/noinline/rocm/O3",
+        "kernel-template-missing/fix/clang-upstream/O3+rdc",
+        "host-device-pair/fix/rocm",
+    ];
     let run = |more: &[&str]| {
         let run = scratch.run(&[&["run", "--json"], &cells[..], more].concat()).exits(0).json();
-        let log = scratch
-            .read(&format!("reports/runs/{}/logs/kernel-template-missing.json", run["id"].as_str().unwrap()));
-        (run["cells"].clone(), log.contains("-include-pch"))
+        let logs = format!("reports/runs/{}/logs", run["id"].as_str().unwrap());
+        let precompiled = ["kernel-template-missing", "host-device-pair"]
+            .map(|case| scratch.read(&format!("{logs}/{case}.json")).contains("-include-pch"));
+        (run["cells"].clone(), precompiled)
     };
     let ((quick, precompiled), (plain, still_precompiled)) = (run(&[]), run(&["--no-pch"]));
-    assert!(precompiled && !still_precompiled);
+    assert_eq!((precompiled, still_precompiled), ([true; 2], [false; 2]));
     assert_eq!(quick, plain);
 }

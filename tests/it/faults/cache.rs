@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use super::signals::CLOCK;
 use crate::{
     engine::rig::{HOST, Running, printed, program, set_matrix},
-    support::{Scratch, need_program},
+    support::{Ended, Scratch, list, need_program},
 };
 
 fn entries(farm: &Scratch) -> Vec<PathBuf> {
@@ -61,7 +61,34 @@ fn the_cache_keeps_to_its_bound() {
         program(&farm, case, "static volatile char large[300000] = {1}; return large[1];");
     }
     let ran = farm.run(&["run", "--json"]).exits(0).json();
-    assert!(crate::support::list(&ran["cells"]).iter().all(|cell| cell["outcome"] == "ok"), "{ran}");
+    assert!(list(&ran["cells"]).iter().all(|cell| cell["outcome"] == "ok"), "{ran}");
     let size: u64 = entries(&farm).iter().map(|entry| entry.metadata().unwrap().len()).sum();
     assert!((100_000..=1 << 20).contains(&size), "{size}");
+}
+
+#[test]
+fn the_profile_lists_the_steps_that_ran_and_an_edit_repeats_only_its_case() {
+    if !need_program("gcc") {
+        return;
+    }
+    let farm = Scratch::with_own_cache();
+    set_matrix(&farm, HOST);
+    let compiled = |profile: &str| -> Vec<String> {
+        Ended::of(farm.command(&["run"]).env("LINKFARM_PROFILE", profile)).exits(0);
+        let text = farm.read(profile);
+        let steps = text.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+        let words = steps
+            .inspect(|step| assert!(step["seconds"].as_f64().unwrap() > 0.0))
+            .flat_map(|step| list(&step["argv"]).to_vec());
+        let mut sources: Vec<String> =
+            words.map(|word| word.as_str().unwrap().to_owned()).filter(|word| word.ends_with(".c")).collect();
+        sources.sort();
+        sources
+    };
+    farm.write("cases/a/a.c", "int main(void) { return 0; }")
+        .write("cases/b/b.c", "int main(void) { return 0; }");
+    assert_eq!(compiled("cold"), ["a.c", "b.c"]);
+    assert_eq!(compiled("warm"), [""; 0]);
+    farm.write("cases/b/b.c", "int main(void) { return 1 - 1; }");
+    assert_eq!(compiled("edited"), ["b.c"]);
 }

@@ -15,7 +15,7 @@ fn a_replay_shows_the_symbol_that_one_compiler_drops() {
     scratch.copy("cases/inline-helper", "").write("config.h", format!("#include {header:?}\n"));
     let flags = "clang++-99 -O2 -include config.h -Wthread-safety -Werror -fcolor-diagnostics -fno-limit-debug-info -c";
     scratch.database(&[&format!("{flags} owner.cpp"), &format!("{flags} user.cpp")]);
-    scratch.run(&["scan", ".", "--toolchain", "gcc12"]).exits(2).says("Did you mean `gcc-12`?");
+    scratch.run(&["scan", ".", "--toolchain", "gcc12"]).exits(2).says("did you mean `gcc-12`?");
     scratch.run(&["scan", ".", "--toolchain", "gcc-12"]).exits(3).says("spelling.h: No such file");
 
     let mount = elsewhere.path("").display().to_string();

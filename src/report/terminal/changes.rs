@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Style;
 use crate::{
     diagnose::change::{CellChange, Change, Changes, Group, ToolchainChange},
     model::{
         Outcome, Run, Verdict,
         text::{and_list, count, printable, shell_word},
     },
-    report::terminal::Style,
 };
 
 /// How many groups are listed, and how many lines of one kind, unless all are asked for.
@@ -22,7 +22,7 @@ struct Lines {
 }
 
 /// The toolchains, the groups, and last the totals with the command to go on with.
-pub fn changes(changes: &Changes, all: bool, style: Style) -> String {
+pub fn render(changes: &Changes, all: bool, style: Style) -> String {
     let mut lines = Lines { text: String::new(), style, all };
     changes.toolchains.iter().for_each(|toolchain| lines.toolchain(toolchain));
     let (listed, groups): (Vec<_>, Vec<_>) =
@@ -68,7 +68,7 @@ pub fn night(run: &Run, changes: &Changes, style: Style) -> String {
         }
     }
     let gap = if lines.text.is_empty() { "" } else { "\n" };
-    lines.text + gap + &self::changes(changes, false, style)
+    lines.text + gap + &render(changes, false, style)
 }
 
 /// `2 regressed, 40 same`.
@@ -128,11 +128,7 @@ impl Lines {
                 (true, true) => format!("toolchain {name}: still {new}, in another build"),
             },
         );
-        let version = |version: &Option<String>| version.clone().unwrap_or_else(|| "none".into());
-        self.list(
-            2,
-            packages.iter().map(|p| format!("{} {} -> {}", p.name, version(&p.old), version(&p.new))),
-        );
+        self.list(2, packages.iter().map(|package| package.shown("->")));
         self.text.push('\n');
     }
 
