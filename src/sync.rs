@@ -1,4 +1,4 @@
-//! State that tasks share.
+//! State that tasks share, and work that cores share.
 
 use std::{
     collections::HashMap,
@@ -26,4 +26,16 @@ impl<K: Eq + Hash, V> Once<K, V> {
     pub fn slot(&self, key: K) -> Arc<OnceCell<V>> {
         locked(&self.0).entry(key).or_default().clone()
     }
+}
+
+/// Does `job` for each item on every core, and keeps the order.
+pub fn in_parallel<T: Sync, R: Send, All: FromIterator<R>>(items: &[T], job: impl Fn(&T) -> R + Sync) -> All {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        let shares = items.chunks(items.len().div_ceil(cores).max(1));
+        let workers: Vec<_> =
+            shares.map(|share| scope.spawn(|| share.iter().map(&job).collect::<Vec<_>>())).collect();
+        let joined = workers.into_iter().map(|worker| worker.join());
+        joined.flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    })
 }

@@ -132,7 +132,7 @@ impl Ready {
 
 /// Stores a run and writes its reports. Gives the page to open.
 pub fn publish(cx: &Context, project: &Project, selected: &Selected, finished: &Finished) -> Result<PathBuf> {
-    let store = cx.store(&project);
+    let store = cx.store(project);
     store.save(&finished.run, &finished.logs, &project.snapshot(&selected.cases))?;
     let page = report::write_all(&store, &finished.run)?;
     for sentence in store.passed_over().unwrap_or_default() {

@@ -22,6 +22,7 @@ use crate::{
         inspect::{self, Inspection},
     },
     model::{FORMAT, Finding, Pattern, Side, SymbolRecord},
+    sync::in_parallel,
 };
 
 /// Show the evidence and findings in files that are already built
@@ -132,13 +133,16 @@ fn report(args: &Args, inspection: &Inspection, cx: &Context) -> Result<Exit> {
         links: &inspection.links(),
         is_own: &|_, _| true,
         is_supplied: &is_supplied,
+        is_namespace: &|_| false,
     };
     let mut findings = diagnose::findings(&scene);
     findings.retain(|finding| !is_allowed(&finding.symbol));
 
     let records = |facts: &&Facts| {
         let listed = facts.names().filter(|raw| args.watch.is_empty() || names::is_among(&args.watch, raw));
-        listed.filter_map(|raw| facts.record(raw, true)).collect::<Vec<_>>()
+        in_parallel::<_, _, Vec<_>>(&Vec::from_iter(listed), |raw| facts.record(raw, true))
+            .into_iter()
+            .flatten()
     };
     let open = gate::open(&all);
     let inspected = Inspected {

@@ -7,7 +7,7 @@ use super::{
     compile::{CLANG_RECORD, gcc_dumps},
     files, flags, operand,
 };
-use crate::model::{Driver, Family, Role, TargetKind, text::shell_line};
+use crate::model::{Blob, Driver, Family, Files, Role, TargetKind, text::shell_line};
 
 #[derive(Clone, Debug)]
 pub struct Link {
@@ -58,8 +58,7 @@ impl Link {
     pub fn plain(&self) -> Command {
         let gpu = (self.driver == Driver::Hip).then(|| format!("--offload-arch={}", self.gpu));
         // A linker takes from a library only what the inputs before it need.
-        let is_library = |flag: &&String| flag.starts_with("-l") && flag.len() > 2;
-        let (libraries, flags): (Vec<_>, Vec<_>) = self.flags.iter().partition(is_library);
+        let (libraries, flags): (Vec<_>, Vec<_>) = self.flags.iter().partition(|flag| is_library(flag));
         self.compiler
             .command(Role::Link, self.driver)
             .args(gpu)
@@ -148,7 +147,24 @@ impl Link {
         Command::new(Role::Check, ["sh", "-c", &format!("! {} | grep -Fw {patterns}", shell_line(list.argv))])
     }
 
+    /// Succeeds if the libraries that this link takes from the system define `raw`. With its input.
+    pub fn needing(&self, raw: &str) -> Option<(Command, Files)> {
+        let source = format!(
+            "extern char wanted __asm__(\"{raw}\");\nchar *volatile used = &wanted;\nint main(void) {{}}\n"
+        );
+        let driver = if self.driver == Driver::C { Driver::C } else { Driver::Cxx };
+        let libraries = self.flags.iter().filter(|flag| is_library(flag));
+        let command =
+            self.compiler.command(Role::Evidence, driver).args(["-w", "-x", "c", "wanted.c"]).args(libraries);
+        matches!(self.kind, TargetKind::Executable | TargetKind::Shared)
+            .then(|| (command, [("wanted.c".into(), Blob::new(source))].into()))
+    }
+
     pub fn run(&self) -> Command {
         Command::new(Role::Run, [format!("./{}", self.output)])
     }
+}
+
+fn is_library(flag: &str) -> bool {
+    flag.starts_with("-l") && flag.len() > 2
 }

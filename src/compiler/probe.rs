@@ -162,7 +162,10 @@ pub fn disassemble_with(tool: impl IntoIterator<Item = impl Into<String>>) -> Co
 pub fn newest_disassembler() -> Command {
     let script = r#"IFS=:
         for folder in $PATH; do for tool in "$folder"/llvm-dis "$folder"/llvm-dis-[0-9]*; do
-            [ -x "$tool" ] && echo "$("$tool" --version | sed -n 's/.*LLVM version \([0-9.]*\).*/\1/p') $tool"
+            [ -x "$tool" ] || continue
+            version=${tool##*/llvm-dis}
+            [ -n "$version" ] || version=$("$tool" --version | sed -n 's/.*LLVM version \([0-9.]*\).*/\1/p')
+            echo "${version#-} $tool"
         done; done | sort -V | tail -n 1 | cut -d' ' -f2- | { read -r tool && echo "$tool" && ls -lL "$tool"; }"#;
     Command::new(Role::Evidence, ["sh", "-c", script])
 }

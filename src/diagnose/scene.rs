@@ -16,6 +16,8 @@ pub struct Scene<'a> {
     pub is_own: &'a dyn Fn(&Facts, &str) -> bool,
     /// Whether something outside the scene supplies a name. It is asked only about untried links.
     pub is_supplied: &'a dyn Fn(&str) -> bool,
+    /// Whether a word is known to name a namespace. A mangled name does not tell one from a class.
+    pub is_namespace: &'a dyn Fn(&str) -> bool,
 }
 
 #[derive(Clone)]

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Blind, Call, Declared, Entry, Module, Outline, Refusal, Remark, Remarks, names, sites, tally};
+use super::{
+    Blind, Call, Declared, Entry, Module, Outline, Refusal, Remark, Remarks, blame, names, sites, tally,
+};
 use crate::model::{Definition, Inlining, Linkage, Location, Place, Side, SymbolKind, SymbolRecord};
 
 /// What the readers found.
@@ -36,6 +38,15 @@ impl Evidence {
             all.deferred |= part.deferred;
             all.optimised |= part.optimised;
             all.add_remarks(part.remarks.as_ref());
+            // A strong definition replaces a weak one, wherever that stands.
+            for (raw, _) in part.module.symbols.iter().filter(|(_, entry)| entry.linkage == Linkage::External)
+            {
+                if let Some((merged, own)) =
+                    all.outline.symbols.get_mut(raw).zip(part.outline.symbols.get(raw))
+                {
+                    merged.location.clone_from(&own.location);
+                }
+            }
         }
         for (raw, declared) in &mut all.outline.symbols {
             declared.mergeable =
@@ -77,23 +88,8 @@ fn grouped<'a, T>(pairs: impl Iterator<Item = (&'a String, T)>) -> HashMap<Strin
 
 impl Facts {
     pub fn new(place: Place, side: Side, mut evidence: Evidence) -> Self {
-        // An error can come before the compiler has named the function that it is about.
-        for refusal in &evidence.refusals {
-            let mut refused = evidence
-                .outline
-                .symbols
-                .iter_mut()
-                .filter(|(raw, declared)| is_refused(refusal, raw, declared));
-            let mut found = false;
-            for (_, declared) in &mut refused {
-                declared.always_inline = Some(true);
-                found = true;
-            }
-            if !found {
-                let unknown = Declared::new(Definition::Unknown, SymbolKind::Function);
-                let declared = Declared { always_inline: Some(true), named: false, ..unknown };
-                evidence.outline.symbols.insert(refusal.callee.clone(), declared);
-            }
+        for refusal in evidence.refusals.iter_mut().filter(|refusal| refusal.symbols.is_empty()) {
+            refusal.symbols = blame::settle(refusal, &mut evidence.outline);
         }
         let aliases =
             evidence.outline.symbols.iter().filter_map(|(raw, d)| Some((d.alias_of.as_ref()?, raw.clone())));
@@ -214,11 +210,10 @@ impl Facts {
     }
 
     pub fn refusals<'a>(&'a self, raw: &'a str) -> impl Iterator<Item = &'a Refusal> {
-        let declared = self.declared(raw);
         self.evidence
             .refusals
             .iter()
-            .filter(move |refusal| declared.is_some_and(|d| is_refused(refusal, raw, d)))
+            .filter(move |refusal| refusal.symbols.iter().any(|symbol| symbol == raw))
     }
 
     /// The symbols whose remarks and source calls count for `raw`.
@@ -227,6 +222,12 @@ impl Facts {
     /// them. What is said of any goes to the name that calls are left to.
     pub fn spoken_for<'a>(&'a self, raw: &'a str) -> Vec<&'a str> {
         let body = self.declared(raw).and_then(|declared| declared.alias_of.as_deref()).unwrap_or(raw);
+        if names::constructor_family(raw) == raw {
+            // Any other alias is a function of its own, but an inliner speaks of the body behind it.
+            let is_called = self.declared(raw).is_some_and(|declared| declared.calls().next().is_some());
+            let has_vanished = body != raw && is_called && self.calls_left(raw) == Some(0);
+            return [raw].into_iter().chain(has_vanished.then_some(body)).collect();
+        }
         let aliases = self.aliases.get(body).into_iter().flatten();
         let family: Vec<&str> = aliases.map(String::as_str).chain([body]).collect();
         let is_called = |name: &str| self.calls_left(name) != Some(0);
@@ -300,13 +301,4 @@ impl Facts {
             call_sites: if with_sites { sites::of(self, raw) } else { Vec::new() },
         })
     }
-}
-
-/// An error names a function without its scope or, in clang, its parameters.
-fn is_refused(refusal: &Refusal, raw: &str, declared: &Declared) -> bool {
-    let last = names::last_part(&refusal.callee);
-    let plainly_another = names::identifiers(last).all(|word| word != "operator" && !raw.contains(word));
-    declared.always_inline != Some(false)
-        && !plainly_another
-        && names::last_part(&names::source_name(raw)) == last
 }

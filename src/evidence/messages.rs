@@ -26,6 +26,10 @@ pub struct Refusal {
     /// Source names.
     pub callee: String,
     pub caller: String,
+    /// The callee as the compiler printed it.
+    pub signature: String,
+    /// The keys in the unit's outline that it is about, once that is settled.
+    pub symbols: Vec<String>,
     /// Of the call, with its column.
     pub location: Option<(Location, u32)>,
     pub reason: Reason,
@@ -282,6 +286,8 @@ fn refusals(lines: &[Line<'_>]) -> Vec<Refusal> {
             let refusal = |parts: &regex::Captures<'_>| Refusal {
                 callee: names::name_in_signature(names::split_suffix(&parts[1]).0),
                 caller: caller.clone(),
+                signature: parts[1].into(),
+                symbols: Vec::new(),
                 location: None,
                 reason: reason_by_phrase(&parts[2], gcc::remarks::PHRASES),
                 why: parts[2].into(),
@@ -298,6 +304,11 @@ fn refusals(lines: &[Line<'_>]) -> Vec<Refusal> {
             }
         }
     }
+    // gcc repeats an error each time that an inliner meets the call.
+    let mut seen = std::collections::HashSet::new();
+    refusals.retain(|refusal| {
+        seen.insert((refusal.text.clone(), refusal.caller.clone(), refusal.location.clone()))
+    });
     refusals
 }
 

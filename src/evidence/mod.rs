@@ -1,6 +1,7 @@
 //! Bytes into facts. Nothing here does any I/O, and no input makes it panic.
 
 pub mod binary;
+mod blame;
 mod elf;
 #[cfg(any(test, fuzzing))]
 pub mod exercise;

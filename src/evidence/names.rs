@@ -125,7 +125,7 @@ pub fn source_name(raw: &str) -> String {
 /// The source name in a declaration as a compiler or linker prints it: `f` in `int f(int) const`.
 pub fn name_in_signature(signature: &str) -> String {
     let signature = signature.split(" [with ").next().unwrap_or(signature);
-    let bare = bare_name(signature);
+    let bare = bare_name(&signature.replace("<lambda(", "{lambda}<("));
     let head = &bare[..operator_start(&bare).unwrap_or(bare.len())];
     let start = head.rfind([' ', '*', '&']).map_or(0, |at| at + 1);
     bare[start..].into()

@@ -1,6 +1,6 @@
 //! What the source of one unit defines and uses, before any optimisation.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Definition, Location, SymbolKind};
 
@@ -14,9 +14,14 @@ impl Outline {
     /// What the units of one link define and use, taken together.
     pub fn merged<'a>(parts: impl IntoIterator<Item = &'a Outline>) -> Self {
         let mut symbols = BTreeMap::<String, Declared>::new();
+        // Where a name is local to some unit, the units speak of different functions, and may disagree.
+        let (mut split, mut local) = (BTreeSet::new(), BTreeSet::new());
         for (name, declared) in parts.into_iter().flat_map(|part| &part.symbols) {
             let mut declared = declared.clone();
+            local.extend((declared.definition == Definition::Internal).then_some(name));
             if let Some(mut other) = symbols.remove(name) {
+                let differ = other.always_inline.zip(declared.always_inline).is_some_and(|(a, b)| a != b);
+                split.extend(differ.then_some(name));
                 // Definitions are declared from the strongest promise down.
                 if other.definition <= declared.definition {
                     std::mem::swap(&mut other, &mut declared);
@@ -25,6 +30,9 @@ impl Outline {
                 declared.uses.append(&mut other.uses);
             }
             symbols.insert(name.clone(), declared);
+        }
+        for name in split.intersection(&local) {
+            symbols.entry(name.to_string()).and_modify(|declared| declared.always_inline = None);
         }
         Self { symbols }
     }
@@ -47,6 +55,12 @@ pub struct Declared {
     /// The symbol whose body this one shares, as one of a constructor's names shares the other's.
     pub alias_of: Option<String>,
     pub uses: Vec<Use>,
+    /// As gcc prints it in an error.
+    #[serde(skip)]
+    pub signature: String,
+    /// A line of its body, where the compiler did not say in which file.
+    #[serde(skip)]
+    pub line: Option<u32>,
 }
 
 impl Declared {
@@ -61,6 +75,8 @@ impl Declared {
             mergeable: false,
             alias_of: None,
             uses: Vec::new(),
+            signature: String::new(),
+            line: None,
         }
     }
 

@@ -14,7 +14,9 @@ pub fn of(facts: &Facts, raw: &str) -> Vec<CallSite> {
         let site = site(&refusal.caller, refusal.location.as_ref(), Some(false), refusal.reason);
         sites.push(CallSite { remark: Some(refusal.text.clone()), ..site });
     }
-    for remark in facts.remarks_on(&family).take(MOST * 10) {
+    let is_refused =
+        |at: &Option<_>| at.is_some() && facts.refusals(raw).any(|refusal| refusal.location == *at);
+    for remark in facts.remarks_on(&family).take(MOST * 10).filter(|remark| !is_refused(&remark.location)) {
         add_remark(&mut sites, remark);
     }
 

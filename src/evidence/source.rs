@@ -26,6 +26,7 @@ enum Shape {
     /// Outside any function, after a type, and not `extern`.
     Variable,
     Use,
+    Namespace,
     Other,
 }
 
@@ -51,6 +52,10 @@ impl SourceIndex {
         !name.starts_with("std::")
             && parts.peek().is_some()
             && parts.all(|part| self.words.contains_key(part))
+    }
+
+    pub fn is_namespace(&self, word: &str) -> bool {
+        self.words.get(word).into_iter().flatten().any(|mention| mention.shape == Shape::Namespace)
     }
 
     /// The words that look like variables defined in the files that pass `seen`, in order.
@@ -126,7 +131,7 @@ fn mentions(code: &str) -> Vec<(&str, u32, Shape)> {
     let mut found = Vec::new();
     // For each open brace, whether it holds statements rather than declarations.
     let mut braces: Vec<bool> = Vec::new();
-    let (mut is_extern, mut has_parameters, mut has_value) = (false, false, false);
+    let [mut is_extern, mut is_namespace, mut has_parameters, mut has_value] = [false; 4];
     for (index, &(token, line)) in tokens.iter().enumerate() {
         let in_body = braces.last() == Some(&true);
         match token {
@@ -135,10 +140,11 @@ fn mentions(code: &str) -> Vec<(&str, u32, Shape)> {
             ")" => has_parameters = true,
             "=" => has_value = true,
             "extern" => is_extern = true,
+            "namespace" => is_namespace = true,
             _ => {}
         }
         if matches!(token, "{" | "}" | ";") {
-            (is_extern, has_parameters, has_value) = (false, false, false);
+            [is_extern, is_namespace, has_parameters, has_value] = [false; 4];
         }
         if !token.starts_with(names::is_identifier) {
             continue;
@@ -150,6 +156,7 @@ fn mentions(code: &str) -> Vec<(&str, u32, Shape)> {
             (end + 1..end + 12).map(text).find(|next| matches!(*next, "{" | ":" | ";" | "," | ")"))
         });
         let shape = match after {
+            _ if is_namespace => Shape::Namespace,
             _ if in_body => Shape::Use,
             Some("{" | ":") => Shape::Function,
             _ if has_value => Shape::Use,

@@ -11,7 +11,9 @@ use crate::{
         scene::{self, Fate, Inputs, Scene, on},
     },
     evidence::{Facts, Failure},
-    model::{Cell, CellId, Files, Outcome, Side, StepLog, SymbolRecord, Target, TargetKind},
+    model::{
+        Cell, CellId, Files, Finding, FindingKind, Outcome, Side, StepLog, SymbolRecord, Target, TargetKind,
+    },
     plan::{self, Plan},
 };
 
@@ -45,13 +47,7 @@ impl<'a> Build<'a> {
         if failed.is_none() {
             failed = self.targets(&units, &mut links, &mut files).await?;
         }
-        let is_own = |facts: &Facts, raw: &str| self.prepared.watch.is_own(raw, facts.declared(raw));
-        let findings = diagnose::findings(&Scene {
-            units: &units,
-            links: &links,
-            is_own: &is_own,
-            is_supplied: &|_| false,
-        });
+        let findings = self.findings(&units, &links).await?;
         let (failed_at, failure) = failed.unzip();
         let (outcome, reason) =
             failure.map_or((Outcome::Ok, None), |failure| (failure.outcome, Some(failure.reason)));
@@ -61,6 +57,39 @@ impl<'a> Build<'a> {
             findings,
             ..Cell::bare(self.id.clone(), outcome, reason)
         })
+    }
+
+    async fn findings(&mut self, units: &[scene::Unit], links: &[scene::Link]) -> Result<Vec<Finding>, Halt> {
+        let watch = &self.prepared.watch;
+        let all = diagnose::findings(&Scene {
+            units,
+            links,
+            is_own: &|facts, raw| watch.is_own(raw, facts.declared(raw)),
+            is_supplied: &|_| false,
+            is_namespace: &|word| watch.is_namespace(word),
+        });
+        let mut findings = Vec::new();
+        for finding in all {
+            let is_in_doubt = finding.kind == FindingKind::InlineWithoutDefinition
+                && finding.latent
+                && finding.side == Side::Host;
+            if !(is_in_doubt && self.system_defines(&finding).await?) {
+                findings.push(finding);
+            }
+        }
+        Ok(findings)
+    }
+
+    /// Whether a library from outside the case would serve the calls, had they not been inlined.
+    async fn system_defines(&mut self, finding: &Finding) -> Result<bool, Halt> {
+        let home = self.plan.targets.iter().find(|plan| finding.target.as_ref() == Some(&plan.target.name));
+        let Some((command, files)) = home.and_then(|plan| plan.link.needing(&finding.symbol)) else {
+            return Ok(false);
+        };
+        let mut session = self.open(&self.id.toolchain, "");
+        let result = session.run_unlogged(&command, &files).await;
+        self.close(session);
+        Ok(session::failure(&command, &*result?)?.is_none())
     }
 
     /// Compiles every unit, also after one has failed, and adds the objects to `files`.

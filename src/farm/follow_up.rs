@@ -13,7 +13,7 @@ use crate::{
 /// Past this many names in one unit, the rest stay unknown.
 const MOST_QUESTIONS: usize = 24;
 
-/// Learns the attributes and raw names of the `wanted` functions that the compile left open, and whether
+/// Learns the attributes, raw names and lines of the `wanted` functions that the compile left open, and whether
 /// the unit defines any of the `variables` without using it.
 pub async fn ask(
     session: &mut Session<'_>,
@@ -30,8 +30,12 @@ pub async fn ask(
         let (side, evidence) = &mut unit.sides[index];
         let mut open = BTreeSet::new();
         for (raw, declared) in &mut evidence.outline.symbols {
+            let is_unplaced = is_gcc
+                && !declared.analysed
+                && declared.location.is_none()
+                && declared.definition != Definition::InlineOnly;
             if declared.kind == SymbolKind::Variable
-                || declared.always_inline.is_some()
+                || (declared.always_inline.is_some() && !is_unplaced)
                 || !wanted(raw, declared)
             {
                 continue;
@@ -39,10 +43,10 @@ pub async fn ask(
             let is_declared_only = declared.definition == Definition::None;
             if !plan.may_force || (refuses_bodiless && is_declared_only && declared.calls().next().is_some())
             {
-                declared.always_inline = Some(false);
+                declared.always_inline.get_or_insert(false);
             }
             let can_learn = !is_gcc || !is_declared_only;
-            if !declared.named || (can_learn && declared.always_inline.is_none()) {
+            if !declared.named || is_unplaced || (can_learn && declared.always_inline.is_none()) {
                 open.insert(names::last_part(&names::source_name(raw)).to_owned());
             }
         }

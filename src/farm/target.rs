@@ -148,6 +148,9 @@ async fn read(
         (module_of(session, result.files.get(&link.output), false).await?, remarks)
     };
     let mut module = module.unwrap_or_else(Module::unreadable);
+    // A link hides the signs of calls that cannot be counted.
+    let is_uncounted = |facts: &&Facts| !facts.evidence.deferred && facts.evidence.module.calls.is_none();
+    module.calls = module.calls.filter(|_| !members.iter().any(is_uncounted));
     // A program exports nothing, so that alone does not make a symbol hidden.
     for (raw, entry) in module.symbols.iter_mut().filter(|_| link.kind == TargetKind::Executable) {
         entry.hidden &= evidence.module.symbols.get(raw).is_some_and(|before| before.hidden);

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Mutex};
 
 use crate::{
     evidence::{Declared, Outline, SourceIndex, Use, names},
-    model::{Case, Definition, Pattern, SymbolKind},
+    model::{Case, Definition, Location, Pattern, SymbolKind},
     plan::Sight,
     sync::locked,
 };
@@ -43,6 +43,10 @@ impl Watch {
         self.look_up(raw).0 && location.map_or(!is_defined, |location| location.is_own())
     }
 
+    pub fn is_namespace(&self, word: &str) -> bool {
+        self.source.is_namespace(word)
+    }
+
     pub fn is_wanted(&self, raw: &str, declared: &Declared) -> bool {
         self.has(raw, declared.kind) || self.is_own(raw, Some(declared))
     }
@@ -64,17 +68,28 @@ impl Watch {
         for (raw, declared) in outline.symbols.iter_mut().filter(|(raw, _)| self.look_up(raw).0) {
             let name = names::source_name(raw);
             if declared.definition < Definition::None {
-                let mut lines = self.source.definitions(&name, declared.kind, seen).into_iter();
-                declared.location = match declared.location.take() {
-                    // The compiler may have given a line of the body.
-                    Some(known) => lines.rfind(|at| at.is_head_of(&known)).or(Some(known)),
-                    None => lines.next(),
-                };
+                let lines = self.source.definitions(&name, declared.kind, seen);
+                declared.location = head(lines, declared.location.take(), declared.line);
             }
             if !declared.uses.is_empty() && declared.uses.iter().all(|used| used.location.is_none()) {
                 let location = self.source.first_use(&name, seen).map(|location| (location, 0));
                 declared.uses.push(Use { user: String::new(), call: false, location });
             }
         }
+    }
+}
+
+/// Which of the `lines` that look like a definition is this one. The compiler may have given a place in its
+/// body, or only a line. Overloads look alike, so nothing is guessed among several.
+fn head(lines: Vec<Location>, known: Option<Location>, line: Option<u32>) -> Option<Location> {
+    if let Some(known) = known {
+        return lines.into_iter().rfind(|at| at.is_head_of(&known)).or(Some(known));
+    }
+    let is_head =
+        |at: &&Location| line.is_some_and(|line| at.is_head_of(&Location { line, file: at.file.clone() }));
+    let last = lines.iter().rfind(is_head);
+    match &lines[..] {
+        [only] => Some(only.clone()),
+        _ => last.filter(|last| lines.iter().filter(is_head).all(|at| at.file == last.file)).cloned(),
     }
 }

@@ -19,12 +19,13 @@ use super::{
     files::{self, Folder},
     grid::Grid,
     html::{self, Site, history::Row, overview::Overview},
-    in_parallel, junit, markdown,
+    junit, markdown,
     news::News,
 };
 use crate::{
     model::{CaseLog, Files, Run},
     store::{self, RunSummary, Store},
+    sync::in_parallel,
 };
 
 pub const PAGE: &str = "index.html";
@@ -65,7 +66,7 @@ pub fn write_loose(
 ) -> Result<PathBuf> {
     let (folder, grids) = (Folder { dir: dir.into(), twin: None }, Grid::all(run));
     let none = CaseLog::new();
-    in_parallel(&grids, |grid| {
+    in_parallel::<_, _, Result<()>>(&grids, |grid| {
         html::case::put(&folder, Site::LOOSE, run, grid, logs.get(grid.case).unwrap_or(&none), sources)
     })?;
     folder.put(MARKDOWN, &markdown::render(run, None))?;
@@ -118,7 +119,7 @@ fn put_cases(folder: &Folder, store: &Store, run: &Run, grids: &[Grid]) -> Resul
         }
     };
     let sources = store.sources(&run.id).map_err(note).unwrap_or_default();
-    in_parallel(grids, |grid| {
+    in_parallel::<_, _, Result<()>>(grids, |grid| {
         let log = store.log(&run.id, grid.case).map_err(note).unwrap_or_default();
         html::case::put(folder, Site::STORED, run, grid, &log, &sources)
     })?;

@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, cx: &Context, project: &Project, engine: &Engine) -> Result<Exit> {
-    let store = cx.store(&project);
+    let store = cx.store(project);
     if let Some(sentence) = store.passed_over()?.first() {
         return Err(Error::untold(format!("{sentence} It may need any image, so none was removed.")));
     }

@@ -13,7 +13,7 @@ pub fn find(scope: &Scope, raw: &str) -> Option<Finding> {
     // A copy of unknown origin may be an explicit instantiation.
     if scope
         .definers(raw)
-        .any(|part| part.holds_global(raw) && part.facts.definition(raw) != Definition::Discardable)
+        .any(|part| part.offers(raw) && part.facts.definition(raw) != Definition::Discardable)
     {
         return None;
     }

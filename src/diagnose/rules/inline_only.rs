@@ -20,7 +20,11 @@ pub fn missing(scope: &Scope, raw: &str) -> Option<Finding> {
 /// The bodies whose every call happened to be inlined.
 pub fn latent(scope: &Scope) -> Vec<Finding> {
     let is_lucky = |raw: &str| {
-        scope.definers(raw).all(|part| part.facts.definition(raw) == Definition::InlineOnly)
+        let cannot_serve = |part: &Part| match part.facts.definition(raw) {
+            Definition::InlineOnly | Definition::Internal => true,
+            _ => part.holds_global(raw) && !part.offers(raw),
+        };
+        scope.definers(raw).all(cannot_serve)
             && scope.needers(raw).next().is_none()
             && !(scope.scene.is_supplied)(raw)
             // A library that is not in the scene is just what `extern template` promises.

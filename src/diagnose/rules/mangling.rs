@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::{
     diagnose::scope::{Scope, who},
     evidence::names,
-    model::{Definition, Finding, FindingKind, Mismatch},
+    model::{Definition, Finding, FindingKind, Mismatch, SymbolKind},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,12 +27,11 @@ pub fn find(scope: &Scope, raw: &str) -> Option<Finding> {
         })
     };
     let near = scope.namesakes(raw).into_iter().filter(|other| definers(other).next().is_some());
-    let (difference, other) = near.filter_map(|other| Some((difference(raw, other)?, other))).min()?;
-    // A C library and a C++ function of the same name are common, and sound.
-    let is_chance = !names::is_mangled(raw) || names::source_name(raw).contains("::");
-    if scope.is_open() && difference == Difference::LanguageLinkage && is_chance {
-        return None;
-    }
+    let differences = near.filter_map(|other| Some((difference(raw, other)?, other)));
+    let is_real = |(difference, other): &(Difference, &str)| {
+        *difference != Difference::LanguageLinkage || could_be_one_c_function(scope, raw, other)
+    };
+    let (difference, other) = differences.filter(is_real).min()?;
     let (what, fix) = match difference {
         Difference::Substitution => (
             "in how repeated types are abbreviated, so both demangle to the same text",
@@ -65,6 +64,19 @@ pub fn find(scope: &Scope, raw: &str) -> Option<Finding> {
     Some(Finding { fix: fix.into(), mismatch: Some(mismatch), ..finding })
 }
 
+/// Only a function outside any class can be given C linkage. A global variable has its C name anyway.
+fn could_be_one_c_function(scope: &Scope, wanted: &str, defined: &str) -> bool {
+    let name = names::source_name(if names::is_mangled(wanted) { wanted } else { defined });
+    let home = name.rsplit("::").nth(1);
+    // A library that nobody named may have the name, and C and C++ functions often share one.
+    if scope.is_open() && (!names::is_mangled(wanted) || home.is_some()) {
+        return false;
+    }
+    let kinds = scope.needers(wanted).map(|part| part.facts.kind(wanted));
+    let mut kinds = kinds.chain(scope.definers(defined).map(|part| part.facts.kind(defined)));
+    kinds.all(|kind| kind != SymbolKind::Variable) && home.is_none_or(scope.scene.is_namespace)
+}
+
 fn without(pattern: &Regex, text: &str) -> String {
     pattern.replace_all(text, "").into_owned()
 }
@@ -77,9 +89,7 @@ static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
 fn difference(wanted: &str, defined: &str) -> Option<Difference> {
     let [address_space, abi, substitution, template_head] = &*PATTERNS;
     if !names::is_mangled(wanted) || !names::is_mangled(defined) {
-        // Only a function outside any class can be given C linkage, and a class is told from a namespace by `this`.
-        let is_member = |raw: &str| raw.starts_with("_ZNK") || names::constructor_family(raw) != raw;
-        return (!is_member(wanted) && !is_member(defined)).then_some(Difference::LanguageLinkage);
+        return Some(Difference::LanguageLinkage);
     }
     let (wanted_family, defined_family) =
         (names::constructor_family(wanted), names::constructor_family(defined));

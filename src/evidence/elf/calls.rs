@@ -43,6 +43,18 @@ struct Code<'a> {
     stubs: Vec<(u64, &'a [u8])>,
 }
 
+/// Whether an object is position-independent in the large code model, where a call's address is a sum.
+pub fn are_computed(file: &object::File<'_>) -> bool {
+    let is_large = |(_, relocation): (u64, object::Relocation)| {
+        relocation.flags() == RelocationFlags::Elf { r_type: elf::R_X86_64_GOTPC64 }
+    };
+    file.kind() == ObjectKind::Relocatable
+        && file
+            .sections()
+            .filter(|section| section.kind() == SectionKind::Text)
+            .any(|section| section.relocations().any(is_large))
+}
+
 pub fn find(file: &object::File<'_>) -> Result<Vec<Call>, Error> {
     let linked = file.kind() != ObjectKind::Relocatable;
     let mut code = Code { linked, starts: BTreeMap::new(), slots: slots(file), stubs: Vec::new() };

@@ -86,7 +86,7 @@ impl<'a> Elf<'a> {
         if self.is_gpu_code() {
             mark_kernels(&mut module);
         }
-        if self.file.architecture() == Architecture::X86_64 {
+        if self.file.architecture() == Architecture::X86_64 && !calls::are_computed(&self.file) {
             module.calls = Some(calls::find(&self.file)?);
         }
         Ok(module)

@@ -23,7 +23,7 @@ pub const PHRASES: &[(&str, Reason)] = &[
     ("would grow", Reason::TooCostly),
     ("exceeds", Reason::TooCostly),
     ("not optimized", Reason::NotOptimising),
-    ("not considered for inlining", Reason::NotOptimising),
+    ("function not considered for inlining", Reason::NotOptimising),
     ("not inline candidate", Reason::NotOptimising),
     ("can never be", Reason::NotInlinable),
     // gcc has this one phrase for a noinline attribute and for a body that it cannot inline.
@@ -82,6 +82,9 @@ pub fn parse(text: &str, table: &SymbolTable) -> Remarks {
     }
     let unsaid = unsaid(&remarks.list, table);
     remarks.list.extend(unsaid);
+    // A folded function becomes a call to its twin, which is no call of the source.
+    let twins: HashSet<_> = remarks.twins.iter().flat_map(|(a, b)| [(a, b), (b, a)]).collect();
+    remarks.list.retain(|remark| !twins.contains(&(&remark.callee, &remark.caller)));
     remarks
 }
 

@@ -94,6 +94,7 @@ impl SymbolTable {
                 named: self.raw_names.contains_key(&node.order),
                 analysed: definition == Definition::None || has(&node.kind, "analyzed"),
                 alias_of: node.alias_of.and_then(name),
+                signature: node.signature.clone(),
                 uses: [uses(&node.callers, true), uses(&node.referrers, false)].concat(),
                 ..Declared::new(definition, kind)
             };

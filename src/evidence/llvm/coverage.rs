@@ -6,9 +6,19 @@ use crate::{
     model::{Definition, Language, SymbolKind},
 };
 
-/// Adds the functions that the IR lacks.
+/// The starts of the names that the coverage mapping itself puts into the IR.
+const INSTRUMENTS: [&str; 6] =
+    ["__profn_", "__profc_", "__profd_", "__covrec_", "__llvm_coverage_", "__llvm_prf_"];
+
+pub fn is_instrument(raw: &str) -> bool {
+    INSTRUMENTS.iter().any(|start| raw.starts_with(start))
+}
+
+/// Adds the functions that the IR lacks, and drops what only the mapping added.
 pub fn add_unused(outline: &mut Outline, dump: &str, language: Language) {
-    for line in dump.lines().filter(|line| !line.starts_with(' ')) {
+    outline.symbols.retain(|raw, _| !is_instrument(raw));
+    let next = dump.lines().skip(1).chain([""]);
+    for (line, regions) in dump.lines().zip(next).filter(|(line, _)| !line.starts_with(' ')) {
         let Some(name) = line.strip_suffix(':') else { continue };
         // A local function's name is prefixed with its file's.
         let (name, definition) = match (name.rsplit_once([':', ';']), language) {
@@ -18,7 +28,10 @@ pub fn add_unused(outline: &mut Outline, dump: &str, language: Language) {
         };
         let name = name.trim_start_matches('\u{1}');
         if !name.is_empty() && !outline.symbols.contains_key(name) {
-            let unused = Declared { analysed: false, ..Declared::new(definition, SymbolKind::Function) };
+            // `  File 0, 3:22 -> 3:40 = 0`
+            let line = regions.split_once(", ").and_then(|(_, rest)| rest.split_once(':')?.0.parse().ok());
+            let unused =
+                Declared { analysed: false, line, ..Declared::new(definition, SymbolKind::Function) };
             outline.symbols.insert(name.into(), unused);
         }
     }

@@ -266,8 +266,10 @@ impl Ir {
                 Binding::AvailableExternally => Definition::InlineOnly,
                 Binding::Declared { .. } => Definition::None,
             };
-            let forced =
-                body.always_inline || body.attributes.is_some_and(|n| self.always_inline_groups.contains(&n));
+            // clang itself puts the attribute on the body that it splits from an OpenCL kernel, and only when it optimises.
+            let forced = !name.starts_with("__clang_ocl_kern_imp_")
+                && (body.always_inline
+                    || body.attributes.is_some_and(|n| self.always_inline_groups.contains(&n)));
             let defined = definition != Definition::None;
             let declared = Declared {
                 // A declaration never carries the attribute, whatever the source said.

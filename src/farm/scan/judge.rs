@@ -155,8 +155,15 @@ impl Pass {
             links: &links,
             is_own: &is_own,
             is_supplied: &|raw| ground.libraries.supply(raw),
+            is_namespace: &|word| self.is_namespace(word),
         };
         Vet { pass: self, scene: &scene }.settle(diagnose::findings(&scene))
+    }
+
+    fn is_namespace(&self, word: &str) -> bool {
+        let files: BTreeMap<_, _> =
+            self.held.values().flat_map(|held| &held.files).map(|file| (&file.path, file)).collect();
+        self.ground().tree.index(&files.into_values().cloned().collect::<Vec<_>>(), word).is_namespace(word)
     }
 
     async fn read(&mut self, what: &str, jobs: BTreeMap<usize, Depth>) {

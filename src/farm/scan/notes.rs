@@ -14,7 +14,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     diagnose::scene,
-    evidence::{Blind, Call, Declared, Entry, Evidence, Facts, Failure, Refusal, Remark, Remarks, names},
+    evidence::{
+        Blind, Call, Declared, Entry, Evidence, Facts, Failure, Refusal, Remark, Remarks,
+        llvm::coverage::is_instrument, names,
+    },
     model::{Definition, Linkage, Location, Place, Side},
     project::Layout,
 };
@@ -95,14 +98,12 @@ fn class(facts: &Facts, raw: &str) -> Option<Class> {
     let (entry, declared, definition) = (facts.entry(raw), facts.declared(raw), facts.definition(raw));
     let is_used = entry.is_some() || declared.is_some_and(|declared| declared.analysed);
     let is_library = names::is_standard(raw) || raw.starts_with("std::") || raw.starts_with("__gnu_cxx::");
-    // clang's coverage mapping adds these for every function.
-    let is_ours = ["__prof", "__covrec_", "__llvm_"].iter().any(|start| raw.starts_with(start));
     let is_reserved = raw.starts_with('_') && !names::is_mangled(raw);
     let failed =
         || facts.refusals(raw).next().is_some() || facts.calls_left(raw).is_some_and(|left| left > 0);
     match entry.map(|entry| entry.linkage) {
         _ if facts.always_inline(raw) == Some(true) && failed() => Some(Class::Notable),
-        _ if is_library || is_ours || (is_reserved && !is_used) => None,
+        _ if is_library || is_instrument(raw) || (is_reserved && !is_used) => None,
         _ if entry.is_some_and(|entry| entry.kernel) || raw.contains("__device_stub__") => {
             Some(Class::Notable)
         }

@@ -17,10 +17,10 @@ use crate::{
         glance::Tone,
         glossary,
         grid::{self, Grid},
-        in_parallel,
         news::{self, Item, News, Upgrade},
         triage::{self, Group, Totals, Triage},
     },
+    sync::in_parallel,
 };
 
 /// How many groups a section lists, how many cells a group links to, and how many notes it shows.
@@ -235,7 +235,8 @@ impl<'a> Overview<'a> {
             (grid, setting)
         });
         let set: Vec<_> = set.collect();
-        let tables = in_parallel(&set, |(grid, setting)| matrix::table(run, grid, Site::LOOSE, *setting))?;
+        let tables: Result<Vec<_>> =
+            in_parallel(&set, |(grid, setting)| matrix::table(run, grid, Site::LOOSE, *setting));
         Ok(Self {
             id: &run.id,
             kind: run.kind,
@@ -257,7 +258,7 @@ impl<'a> Overview<'a> {
             sections: news.map(changes).into_iter().chain(case_sections(&Triage::of(grids))).collect(),
             filters: Filters::of(grids),
             toolchains,
-            tables: tables.concat(),
+            tables: tables?.concat(),
             facts: facts.to_string(),
         })
     }

@@ -2,6 +2,7 @@
 
 mod findings;
 mod harmless;
+mod namesakes;
 
 use serde_json::Value;
 
