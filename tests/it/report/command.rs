@@ -46,6 +46,8 @@ fn a_damaged_log_is_named_and_costs_nothing_else() {
     }
     let (farm, run) = farm();
     let log = format!("reports/runs/{}/logs/refused.json", run["id"].as_str().unwrap());
+    // Stored files are read-only, which stops everyone but root.
+    fs::remove_file(farm.path(&log)).unwrap();
     farm.write(&log, "{").run(&["report"]).exits(0);
     let page = farm.read("reports/index.html");
     assert!(page.contains("logs/refused.json") && page.contains(BROKEN));
