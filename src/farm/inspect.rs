@@ -244,7 +244,8 @@ impl Farm {
         inputs: &Files,
     ) -> Result<Ir, Error> {
         let step = command.step(inputs.clone(), self.matrix.limits.build_time);
-        let result = self.step(site, &step, false).await.map_err(Error::NoReader)?;
+        let result = self.engine.run_uncached(site, &step).await;
+        let result = result.map_err(|error| Error::NoReader(error.to_string()))?;
         written_ir(&result).ok_or_else(|| {
             let said = result
                 .stderr
