@@ -86,6 +86,7 @@ pub struct Farm {
     progress: Progress,
     toolchains: Once<String, Result<Arc<Toolchain>, String>>,
     header_words: precompiled::Words,
+    headers_in_use: precompiled::InUse,
 }
 
 impl Farm {
@@ -104,6 +105,7 @@ impl Farm {
             progress,
             toolchains: Once::default(),
             header_words: Once::default(),
+            headers_in_use: precompiled::InUse::default(),
         })
     }
 }

@@ -1,6 +1,11 @@
 //! File contents, named by their hash.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt, sync::Arc};
+use std::{
+    borrow::Cow,
+    collections::BTreeMap,
+    fmt,
+    sync::{Arc, Weak},
+};
 
 pub type Digest = blake3::Hash;
 
@@ -16,7 +21,8 @@ pub struct Blob {
 
 impl Blob {
     pub fn new(bytes: impl Into<Vec<u8>>) -> Self {
-        let bytes = bytes.into();
+        let mut bytes = bytes.into();
+        bytes.shrink_to_fit();
         Self { digest: blake3::hash(&bytes), bytes: Arc::new(bytes) }
     }
 
@@ -31,6 +37,22 @@ impl Blob {
     /// The bytes as text, with anything that is not UTF-8 replaced.
     pub fn text(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.bytes)
+    }
+
+    pub fn downgrade(&self) -> WeakBlob {
+        WeakBlob { bytes: Arc::downgrade(&self.bytes), digest: self.digest }
+    }
+}
+
+/// Finds a blob for as long as somebody holds it, and does not keep it in memory.
+pub struct WeakBlob {
+    bytes: Weak<Vec<u8>>,
+    digest: Digest,
+}
+
+impl WeakBlob {
+    pub fn upgrade(&self) -> Option<Blob> {
+        Some(Blob { bytes: self.bytes.upgrade()?, digest: self.digest })
     }
 }
 
