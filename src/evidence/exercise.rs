@@ -72,6 +72,8 @@ pub fn messages(bytes: &[u8]) {
     for word in text.split_whitespace().take(50) {
         messages::names_symbol(&names::display(word), word);
         source.definitions(&names::constructor_family(word), SymbolKind::Function, |_| true);
+        source.own_definitions(word, SymbolKind::Variable, |_| true);
+        source.uses(word, |_| true);
         names::kernel_of_stub(word);
     }
 }

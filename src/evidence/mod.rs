@@ -8,6 +8,7 @@ pub mod exercise;
 mod facts;
 pub mod gcc;
 pub mod llvm;
+mod mentions;
 pub mod messages;
 mod module;
 pub mod names;

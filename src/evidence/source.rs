@@ -1,33 +1,19 @@
 //! The text of a case's files, for the two things that compilers do not tell: which names the case
 //! itself uses, and on which line a definition that was never compiled stands.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, HashSet};
 
-use super::names;
+use super::{
+    mentions::{Mention, Owner, Shape, mentions},
+    names,
+};
 use crate::model::{Files, Location, SymbolKind, text::code_only};
 
 #[derive(Debug, Default)]
 pub struct SourceIndex {
-    words: HashMap<String, Vec<Mention>>,
+    /// Each mention with its place in `files`.
+    words: HashMap<String, Vec<(usize, Mention)>>,
     files: Vec<String>,
-}
-
-#[derive(Debug)]
-struct Mention {
-    file: usize,
-    line: u32,
-    shape: Shape,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Shape {
-    /// Followed by parameters and a body.
-    Function,
-    /// Outside any function, after a type, and not `extern`.
-    Variable,
-    Use,
-    Namespace,
-    Other,
 }
 
 impl SourceIndex {
@@ -35,8 +21,8 @@ impl SourceIndex {
         let mut index = Self::default();
         for (file, (path, blob)) in files.iter().enumerate() {
             index.files.push(path.clone());
-            for (word, line, shape) in mentions(&code_only(&blob.text())) {
-                index.words.entry(word.into()).or_default().push(Mention { file, line, shape });
+            for (word, mention) in mentions(&code_only(&blob.text())) {
+                index.words.entry(word.into()).or_default().push((file, mention));
             }
         }
         index
@@ -55,119 +41,90 @@ impl SourceIndex {
     }
 
     pub fn is_namespace(&self, word: &str) -> bool {
-        self.words.get(word).into_iter().flatten().any(|mention| mention.shape == Shape::Namespace)
+        self.words.get(word).into_iter().flatten().any(|(_, mention)| mention.shape == Shape::Namespace)
     }
 
     /// The words that look like variables defined in the files that pass `seen`, in order.
     pub fn variables(&self, seen: impl Fn(&str) -> bool) -> Vec<&str> {
-        let defines = |mention: &Mention| mention.shape == Shape::Variable && seen(&self.files[mention.file]);
+        let defines =
+            |(file, mention): &(usize, Mention)| mention.shape == Shape::Variable && seen(&self.files[*file]);
         let defined = self.words.iter().filter(|(_, mentions)| mentions.iter().any(defines));
         let mut words: Vec<&str> = defined.map(|(word, _)| word.as_str()).collect();
         words.sort_unstable();
         words
     }
 
-    /// The lines that look like a definition of `source_name`.
+    /// The lines that look like a definition of anything with the last part of `source_name`.
     pub fn definitions(
         &self,
         source_name: &str,
         kind: SymbolKind,
         seen: impl Fn(&str) -> bool,
     ) -> Vec<Location> {
-        let shape = if kind == SymbolKind::Variable { Shape::Variable } else { Shape::Function };
-        self.find(source_name, seen)
-            .filter(|(_, found)| *found == shape)
-            .map(|(location, _)| location)
-            .collect()
+        let found = self.find(source_name, seen);
+        found.filter(|(_, mention)| mention.shape == defining(kind)).map(location).collect()
     }
 
-    /// The first mention inside a function or an initialiser.
-    pub fn first_use(&self, source_name: &str, seen: impl Fn(&str) -> bool) -> Option<Location> {
-        self.find(source_name, seen).find(|(_, shape)| *shape == Shape::Use).map(|(location, _)| location)
-    }
-
-    fn find(
+    /// Those of the definitions that are in the name's own class or namespace.
+    pub fn own_definitions(
         &self,
         source_name: &str,
+        kind: SymbolKind,
         seen: impl Fn(&str) -> bool,
-    ) -> impl Iterator<Item = (Location, Shape)> {
+    ) -> Vec<Location> {
+        let mut found: Vec<_> = self.find(source_name, seen).collect();
+        found.retain(|(_, mention)| mention.shape == defining(kind) && may_mean(mention, source_name));
+        // A static member is only declared in its class if it is defined outside.
+        let rank = |mention: &Mention| match mention.owner {
+            Owner::Named(_) => 1 + u8::from(kind == SymbolKind::Variable),
+            Owner::Around(_) => 1,
+            _ => 0,
+        };
+        let best = found.iter().map(|(_, mention)| rank(mention)).max();
+        found.into_iter().filter(|(_, mention)| Some(rank(mention)) == best).map(location).collect()
+    }
+
+    /// The mentions inside a function or an initialiser. Where the word names something else as well,
+    /// only those that spell out the class or namespace.
+    pub fn uses(&self, source_name: &str, seen: impl Fn(&str) -> bool) -> Vec<Location> {
+        let found: Vec<_> = self.find(source_name, seen).collect();
+        let locals = found.iter().filter(|(_, mention)| mention.owner == Owner::Function);
+        let shadowed: HashSet<&str> = locals.map(|(file, _)| *file).collect();
+        let has_namesake = found
+            .iter()
+            .any(|(_, mention)| matches!(mention.owner, Owner::Around(_)) && !may_mean(mention, source_name));
+        let is_use = |(file, mention): &(&str, &Mention)| {
+            let is_clear = mention.owner != Owner::Unsaid || !(has_namesake || shadowed.contains(file));
+            mention.shape == Shape::Use && is_clear && may_mean(mention, source_name)
+        };
+        found.into_iter().filter(is_use).map(location).collect()
+    }
+
+    fn find(&self, source_name: &str, seen: impl Fn(&str) -> bool) -> impl Iterator<Item = (&str, &Mention)> {
         let word = names::identifiers(names::last_part(source_name)).next();
         let mentions = word.and_then(|word| self.words.get(word)).into_iter().flatten();
-        mentions
-            .map(|mention| {
-                (Location { file: self.files[mention.file].clone(), line: mention.line }, mention.shape)
-            })
-            .filter(move |(location, _)| seen(&location.file))
+        mentions.map(|(file, mention)| (&*self.files[*file], mention)).filter(move |(file, _)| seen(file))
     }
 }
 
-/// Words and single punctuation marks, each with its line.
-fn tokens(code: &str) -> Vec<(&str, u32)> {
-    let mut tokens = Vec::new();
-    for (line, mut rest) in (1..).zip(code.lines()) {
-        while let Some(first) = rest.trim_start().chars().next() {
-            rest = rest.trim_start();
-            let word = rest.find(|c| !names::is_identifier(c)).unwrap_or(rest.len());
-            let (token, after) = rest.split_at(word.max(first.len_utf8()));
-            tokens.push((token, line));
-            rest = after;
-        }
-    }
-    tokens
+fn defining(kind: SymbolKind) -> Shape {
+    if kind == SymbolKind::Variable { Shape::Variable } else { Shape::Function }
 }
 
-fn mentions(code: &str) -> Vec<(&str, u32, Shape)> {
-    let tokens = tokens(code);
-    let text = |index: usize| tokens.get(index).map_or("", |(token, _)| token);
-    let mut closing = BTreeMap::new();
-    let mut open = Vec::new();
-    for (index, (token, _)) in tokens.iter().enumerate() {
-        match *token {
-            "(" => open.push(index),
-            ")" => closing.extend(open.pop().map(|start| (start, index))),
-            _ => {}
+fn location((file, mention): (&str, &Mention)) -> Location {
+    Location { file: file.into(), line: mention.line }
+}
+
+fn may_mean(mention: &Mention, source_name: &str) -> bool {
+    let scopes = source_name.strip_suffix(names::last_part(source_name)).unwrap_or_default();
+    match &mention.owner {
+        // An inline namespace need not be written, so any of the scopes will do.
+        Owner::Named(owner) | Owner::Around(owner) => {
+            names::identifiers(scopes).any(|scope| scope == &**owner)
         }
+        Owner::Function => false,
+        Owner::Unsaid => true,
     }
-    let mut found = Vec::new();
-    // For each open brace, whether it holds statements rather than declarations.
-    let mut braces: Vec<bool> = Vec::new();
-    let [mut is_extern, mut is_namespace, mut has_parameters, mut has_value] = [false; 4];
-    for (index, &(token, line)) in tokens.iter().enumerate() {
-        let in_body = braces.last() == Some(&true);
-        match token {
-            "{" => braces.push(in_body || has_parameters || has_value),
-            "}" => drop(braces.pop()),
-            ")" => has_parameters = true,
-            "=" => has_value = true,
-            "extern" => is_extern = true,
-            "namespace" => is_namespace = true,
-            _ => {}
-        }
-        if matches!(token, "{" | "}" | ";") {
-            [is_extern, is_namespace, has_parameters, has_value] = [false; 4];
-        }
-        if !token.starts_with(names::is_identifier) {
-            continue;
-        }
-        // An operator's marks or a specialisation's arguments may come before the parameters.
-        let reach = if token == "operator" || text(index + 1) == "<" { 8 } else { 1 };
-        let parameters = closing.range(index + 1..=index + reach).next().map(|(_, end)| *end);
-        let after = parameters.and_then(|end| {
-            (end + 1..end + 12).map(text).find(|next| matches!(*next, "{" | ":" | ";" | "," | ")"))
-        });
-        let shape = match after {
-            _ if is_namespace => Shape::Namespace,
-            _ if in_body => Shape::Use,
-            Some("{" | ":") => Shape::Function,
-            _ if has_value => Shape::Use,
-            None if !is_extern && matches!(text(index + 1), "=" | ";" | "[" | "{" | "," | "<") => {
-                Shape::Variable
-            }
-            _ => Shape::Other,
-        };
-        found.push((token, line, shape));
-    }
-    found
 }
 
 #[cfg(test)]
@@ -184,7 +141,34 @@ mod tests {
         assert_eq!(lines("f", SymbolKind::Function), [8]);
         assert_eq!(lines("n::g", SymbolKind::Function), [5]);
         assert_eq!(lines("v", SymbolKind::Variable), [10]);
-        assert_eq!(index.first_use("f", |_| true).unwrap().line, 5);
+        assert_eq!(index.uses("f", |_| true)[0].line, 5);
         assert!(index.names("_ZN1n1gEv") && !index.names("_ZN1m1gEv") && !index.names("_ZSt1fv"));
+    }
+
+    #[test]
+    fn a_namesake_is_never_taken_for_the_symbol() {
+        let code = [
+            "struct Other { int id; int get() { return id; } };",
+            "int show(int id, int n) { return id + n; }",
+            "namespace lib { template <class T> class API Facet final : public T::base {",
+            "  static int id;",
+            "  int get() { return 1; } };",
+            "template <class T> int Facet<T>::id;",
+            "int count = 1; }",
+            "int a() { int id = 2; return id + Other::id; }",
+            "int b() { return lib::Facet<Box<int>>::id; }",
+            "int c() { return ::lib::count * 2; }",
+            "int d() { return 2 * count; }",
+        ];
+        let index = SourceIndex::new(&Files::from([("a.cpp".into(), Blob::new(code.join("\n")))]));
+        let lines = |found: Vec<Location>| found.iter().map(|at| at.line).collect::<Vec<_>>();
+        let defined = |name, kind| lines(index.own_definitions(name, kind, |_| true));
+        assert_eq!(defined("lib::v2::Facet::id", SymbolKind::Variable), [6]);
+        assert_eq!(defined("lib::Facet::get", SymbolKind::Function), [5]);
+        assert_eq!(defined("lib::count", SymbolKind::Variable), [7]);
+        assert!(defined("id", SymbolKind::Variable).is_empty());
+        assert_eq!(lines(index.uses("lib::v2::Facet::id", |_| true)), [9]);
+        assert_eq!(lines(index.uses("lib::count", |_| true)), [10, 11]);
+        assert!(index.uses("Third::id", |_| true).is_empty());
     }
 }

@@ -68,11 +68,14 @@ impl Watch {
         for (raw, declared) in outline.symbols.iter_mut().filter(|(raw, _)| self.look_up(raw).0) {
             let name = names::source_name(raw);
             if declared.definition < Definition::None {
-                let lines = self.source.definitions(&name, declared.kind, seen);
+                let lines = match declared.location.is_some() || declared.line.is_some() {
+                    true => self.source.definitions(&name, declared.kind, seen),
+                    false => self.source.own_definitions(&name, declared.kind, seen),
+                };
                 declared.location = head(lines, declared.location.take(), declared.line);
             }
             if !declared.uses.is_empty() && declared.uses.iter().all(|used| used.location.is_none()) {
-                let location = self.source.first_use(&name, seen).map(|location| (location, 0));
+                let location = self.source.uses(&name, seen).into_iter().next().map(|location| (location, 0));
                 declared.uses.push(Use { user: String::new(), call: false, location });
             }
         }

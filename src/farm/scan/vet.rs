@@ -9,7 +9,7 @@ use super::{judge::Pass, unit::Depth};
 use crate::{
     diagnose::scene::{Scene, on},
     evidence::{Facts, names},
-    model::{Definition, Finding, FindingKind, Linkage, Location, Party, Side, SymbolKind},
+    model::{Definition, Finding, FindingKind, Linkage, Party, Side, SymbolKind},
     project::Seen,
 };
 
@@ -220,22 +220,26 @@ impl Vet<'_> {
             let name = names::source_name(&party.symbol);
             let kind =
                 self.facts(party, finding.side).map(|facts| facts.kind(&party.symbol)).unwrap_or_default();
-            let files = self.files(&party.unit);
-            let lines = tree.index(files, word(&name)).definitions(&name, kind, |_| true);
-            let is_head = |at: &&Location| party.location.as_ref().is_some_and(|known| at.is_head_of(known));
-            let in_source = || lines.iter().find(|at| party.unit.starts_with(&at.file));
-            let head = lines
-                .iter()
-                .rfind(is_head)
-                .or(party.location.as_ref())
-                .or(found.get(&party.symbol).filter(|at| lines.contains(at)));
-            party.location = head.or_else(in_source).or(lines.first()).cloned();
+            let index = tree.index(self.files(&party.unit), word(&name));
+            party.location = match party.location.take() {
+                Some(known) => {
+                    let lines = index.definitions(&name, kind, |_| true);
+                    lines.into_iter().rfind(|at| at.is_head_of(&known)).or(Some(known))
+                }
+                None => {
+                    let lines = index.own_definitions(&name, kind, |_| true);
+                    let given = found.get(&party.symbol).filter(|at| lines.contains(at)).cloned();
+                    // Overloads look alike, so nothing is guessed among several.
+                    given.or_else(|| <[_; 1]>::try_from(lines).ok().map(|[only]| only))
+                }
+            };
             found.extend(party.location.clone().map(|at| (party.symbol.clone(), at)));
         }
         for party in finding.needed_by.iter_mut().filter(|party| party.location.is_none()) {
-            let (name, files) = (&finding.source_name, self.files(&party.unit));
-            let first_use = |files| tree.index(files, word(name)).first_use(name, |_| true);
-            party.location = first_use(files.get(..1).unwrap_or_default()).or_else(|| first_use(files));
+            let name = &finding.source_name;
+            let uses = tree.index(self.files(&party.unit), word(name)).uses(name, |_| true);
+            party.location =
+                uses.iter().find(|at| party.unit.starts_with(&at.file)).or(uses.first()).cloned();
         }
     }
 

@@ -93,3 +93,18 @@ fn forced_inlining_that_fails_is_found_whether_or_not_the_compiler_says_so() {
         assert_eq!(scan["units"]["failed"], failed);
     }
 }
+
+#[test]
+fn a_variable_is_not_placed_at_a_namesake() {
+    let scratch = Scratch::new();
+    scratch
+        .write("a.h", "struct Other { int id; };\ntemplate <class T> struct Facet {\n  static int id;\n};\n");
+    let owner = "template <class T> int Facet<T>::id;\nint *own() { return &Facet<int>::id; }\n";
+    scratch.write("owner.cpp", format!("#include \"a.h\"\n{owner}"));
+    let user = "int show(int id) { return id; }\nint main() { return Facet<int>::id; }\n";
+    scratch.write("user.cpp", format!("#include \"a.h\"\n{user}"));
+    let scan = scratch.database(&["g++ -O2 -c owner.cpp", "g++ -O2 -c user.cpp"]).scan(&["."], 1);
+    assert_eq!(found(&scan), ["discardable-definition Facet::id latent"]);
+    let places = ["defined_by", "needed_by"].map(|role| place(&scan, "Facet::id", role));
+    assert_eq!(places, ["owner.cpp:2", "user.cpp:3"]);
+}
