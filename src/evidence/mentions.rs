@@ -114,11 +114,12 @@ pub fn mentions(code: &str) -> Vec<(&str, Mention)> {
         };
         let before = &tokens[statement..index];
         let is_declared = follows_type(before) && !is_extern && text(index + 1) != "(";
+        let is_friend = || before.iter().take(REACH).any(|(word, _)| *word == "friend");
         let owner = match (qualifier(before), scope) {
             (Some(name), _) => Owner::Named(name.into()),
             _ if is_declared && (in_body || parentheses > 0) => Owner::Function,
             _ if shape == Shape::Variable && parentheses > 0 => Owner::Function,
-            (_, Some(name)) if shape != Shape::Use => Owner::Around(name.into()),
+            (_, Some(name)) if shape != Shape::Use && !is_friend() => Owner::Around(name.into()),
             _ => Owner::Unsaid,
         };
         found.push((token, Mention { line, shape, owner }));

@@ -159,6 +159,7 @@ mod tests {
             "int b() { return lib::Facet<Box<int>>::id; }",
             "int c() { return ::lib::count * 2; }",
             "int d() { return 2 * count; }",
+            "class Pal { friend int d(); int e() { return d(); } };",
         ];
         let index = SourceIndex::new(&Files::from([("a.cpp".into(), Blob::new(code.join("\n")))]));
         let lines = |found: Vec<Location>| found.iter().map(|at| at.line).collect::<Vec<_>>();
@@ -169,6 +170,7 @@ mod tests {
         assert!(defined("id", SymbolKind::Variable).is_empty());
         assert_eq!(lines(index.uses("lib::v2::Facet::id", |_| true)), [9]);
         assert_eq!(lines(index.uses("lib::count", |_| true)), [10, 11]);
+        assert_eq!(lines(index.uses("d", |_| true)), [12]);
         assert!(index.uses("Third::id", |_| true).is_empty());
     }
 }
