@@ -108,7 +108,8 @@ fn the_shell_is_a_terminal_with_the_files_and_the_commands() {
     terminal.send("\x1b[A\r").expect("cannot find owner.cpp.o");
     terminal.send("test -t 0 && stty size\r").expect("31 97");
     terminal.send("./repro.sh; echo status $?\r").expect("undefined reference to `ensure").expect("status 1");
-    terminal.send("echo $((6 * 7)); sleep 600\r").expect("42\r\n").send("\x03").expect("gcc-12$ ");
+    // The program that waits is the one that prints, so Ctrl-C cannot come before it runs.
+    terminal.send("echo $((6 * 7)) >n; tail -f n\r").expect("42\r\n").send("\x03").expect("gcc-12$ ");
     terminal.send("sed -i s/LF_INLINE// owner.cpp && ./repro.sh; echo status $?\r").expect("status 0");
     assert_eq!(terminal.send("exit\r").wait(), Some(0));
     assert!(scratch.read("cases/inline-helper/owner.cpp").contains("LF_INLINE"));
