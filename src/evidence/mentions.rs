@@ -67,21 +67,18 @@ pub fn mentions(code: &str) -> Vec<(&str, Mention)> {
         }
     }
     let mut found = Vec::new();
-    // For each open brace, whether it holds statements rather than declarations.
-    let mut braces: Vec<bool> = Vec::new();
-    // For each open brace, the class or namespace that it is in.
-    let mut scopes: Vec<Option<&str>> = Vec::new();
+    // For each open brace, whether it holds statements rather than declarations, and its class or namespace.
+    let mut braces: Vec<(bool, Option<&str>)> = Vec::new();
     let (mut statement, mut parentheses) = (0, 0_usize);
     let [mut is_extern, mut is_namespace, mut has_parameters, mut has_value] = [false; 4];
     for (index, &(token, line)) in tokens.iter().enumerate() {
-        let in_body = braces.last() == Some(&true);
-        let scope = scopes.last().copied().flatten();
+        let (in_body, scope) = braces.last().copied().unwrap_or_default();
         match token {
             "{" => {
-                braces.push(in_body || has_parameters || has_value);
-                scopes.push(scope_opened_by(&tokens[statement..index]).or(scope));
+                let inner = scope_opened_by(&tokens[statement..index]).or(scope);
+                braces.push((in_body || has_parameters || has_value, inner));
             }
-            "}" => drop((braces.pop(), scopes.pop())),
+            "}" => drop(braces.pop()),
             "(" => parentheses += 1,
             ")" => (has_parameters, parentheses) = (true, parentheses.saturating_sub(1)),
             "=" => has_value = true,
@@ -93,7 +90,7 @@ pub fn mentions(code: &str) -> Vec<(&str, Mention)> {
             [is_extern, is_namespace, has_parameters, has_value] = [false; 4];
             (statement, parentheses) = (index + 1, 0);
         }
-        if !token.starts_with(names::is_identifier) {
+        if !is_word(token) {
             continue;
         }
         // An operator's marks or a specialisation's arguments may come before the parameters.

@@ -84,6 +84,33 @@ impl SourceIndex {
         found.into_iter().filter(|(_, mention)| Some(rank(mention)) == best).map(location).collect()
     }
 
+    /// The line on which a definition starts. The compiler may have given a place in its body, or only a
+    /// line. Overloads look alike, so nothing is guessed among several.
+    pub fn head(
+        &self,
+        source_name: &str,
+        kind: SymbolKind,
+        known: Option<Location>,
+        line: Option<u32>,
+        seen: impl Fn(&str) -> bool,
+    ) -> Option<Location> {
+        let lines = match known.is_some() || line.is_some() {
+            true => self.definitions(source_name, kind, seen),
+            false => self.own_definitions(source_name, kind, seen),
+        };
+        if let Some(known) = known {
+            return lines.into_iter().rfind(|at| at.is_head_of(&known)).or(Some(known));
+        }
+        let is_head = |at: &&Location| {
+            line.is_some_and(|line| at.is_head_of(&Location { line, file: at.file.clone() }))
+        };
+        let last = lines.iter().rfind(is_head);
+        match &lines[..] {
+            [only] => Some(only.clone()),
+            _ => last.filter(|last| lines.iter().filter(is_head).all(|at| at.file == last.file)).cloned(),
+        }
+    }
+
     /// The mentions inside a function or an initialiser. Where the word names something else as well,
     /// only those that spell out the class or namespace.
     pub fn uses(&self, source_name: &str, seen: impl Fn(&str) -> bool) -> Vec<Location> {

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Mutex};
 
 use crate::{
     evidence::{Declared, Outline, SourceIndex, Use, names},
-    model::{Case, Definition, Location, Pattern, SymbolKind},
+    model::{Case, Definition, Pattern, SymbolKind},
     plan::Sight,
     sync::locked,
 };
@@ -68,31 +68,13 @@ impl Watch {
         for (raw, declared) in outline.symbols.iter_mut().filter(|(raw, _)| self.look_up(raw).0) {
             let name = names::source_name(raw);
             if declared.definition < Definition::None {
-                let lines = match declared.location.is_some() || declared.line.is_some() {
-                    true => self.source.definitions(&name, declared.kind, seen),
-                    false => self.source.own_definitions(&name, declared.kind, seen),
-                };
-                declared.location = head(lines, declared.location.take(), declared.line);
+                declared.location =
+                    self.source.head(&name, declared.kind, declared.location.take(), declared.line, seen);
             }
             if !declared.uses.is_empty() && declared.uses.iter().all(|used| used.location.is_none()) {
                 let location = self.source.uses(&name, seen).into_iter().next().map(|location| (location, 0));
                 declared.uses.push(Use { user: String::new(), call: false, location });
             }
         }
-    }
-}
-
-/// Which of the `lines` that look like a definition is this one. The compiler may have given a place in its
-/// body, or only a line. Overloads look alike, so nothing is guessed among several.
-fn head(lines: Vec<Location>, known: Option<Location>, line: Option<u32>) -> Option<Location> {
-    if let Some(known) = known {
-        return lines.into_iter().rfind(|at| at.is_head_of(&known)).or(Some(known));
-    }
-    let is_head =
-        |at: &&Location| line.is_some_and(|line| at.is_head_of(&Location { line, file: at.file.clone() }));
-    let last = lines.iter().rfind(is_head);
-    match &lines[..] {
-        [only] => Some(only.clone()),
-        _ => last.filter(|last| lines.iter().filter(is_head).all(|at| at.file == last.file)).cloned(),
     }
 }

@@ -221,18 +221,12 @@ impl Vet<'_> {
             let kind =
                 self.facts(party, finding.side).map(|facts| facts.kind(&party.symbol)).unwrap_or_default();
             let index = tree.index(self.files(&party.unit), word(&name));
-            party.location = match party.location.take() {
-                Some(known) => {
-                    let lines = index.definitions(&name, kind, |_| true);
-                    lines.into_iter().rfind(|at| at.is_head_of(&known)).or(Some(known))
-                }
-                None => {
-                    let lines = index.own_definitions(&name, kind, |_| true);
-                    let given = found.get(&party.symbol).filter(|at| lines.contains(at)).cloned();
-                    // Overloads look alike, so nothing is guessed among several.
-                    given.or_else(|| <[_; 1]>::try_from(lines).ok().map(|[only]| only))
-                }
+            // Another unit's compiler may have told which of the overloads it is.
+            let told = || {
+                let is_here = |at: &_| index.own_definitions(&name, kind, |_| true).contains(at);
+                found.get(&party.symbol).cloned().filter(is_here)
             };
+            party.location = index.head(&name, kind, party.location.take(), None, |_| true).or_else(told);
             found.extend(party.location.clone().map(|at| (party.symbol.clone(), at)));
         }
         for party in finding.needed_by.iter_mut().filter(|party| party.location.is_none()) {
