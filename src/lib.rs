@@ -1,18 +1,18 @@
 //! A linkage regression farm. The product is the `linkfarm` command; this crate has no other interface.
 
+mod binary;
 mod cli;
-mod cluster;
-mod compiler;
-mod config;
-mod diagnose;
 mod engine;
-mod evidence;
-mod farm;
+mod facts;
+mod input;
+mod link;
 mod model;
-mod plan;
-mod project;
+mod pipeline;
 mod report;
+mod rules;
 mod store;
 mod sync;
+mod toolchain;
+mod workflow;
 
 pub use cli::main;

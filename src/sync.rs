@@ -29,13 +29,19 @@ impl<K: Eq + Hash, V> Once<K, V> {
 }
 
 /// Does `job` for each item on every core, and keeps the order.
-pub fn in_parallel<T: Sync, R: Send, All: FromIterator<R>>(items: &[T], job: impl Fn(&T) -> R + Sync) -> All {
+pub fn in_parallel<T: Sync, R: Send, All: FromIterator<R>>(
+    items: &[T],
+    job: impl Fn(&T) -> R + Sync,
+) -> All {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     std::thread::scope(|scope| {
         let shares = items.chunks(items.len().div_ceil(cores).max(1));
-        let workers: Vec<_> =
-            shares.map(|share| scope.spawn(|| share.iter().map(&job).collect::<Vec<_>>())).collect();
+        let workers: Vec<_> = shares
+            .map(|share| scope.spawn(|| share.iter().map(&job).collect::<Vec<_>>()))
+            .collect();
         let joined = workers.into_iter().map(|worker| worker.join());
-        joined.flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        joined
+            .flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     })
 }

@@ -60,17 +60,34 @@ impl Baselines {
         };
         for (number, batch) in this.work.batches.iter().enumerate() {
             this.write_scripts(number, batch)?;
-            let image = run.toolchains.get(&batch.toolchain).and_then(|toolchain| toolchain.image.clone());
+            let image = run
+                .toolchains
+                .get(&batch.toolchain)
+                .and_then(|toolchain| toolchain.image.clone());
             let image = image.ok_or_else(|| format!("{} has no image", batch.toolchain))?;
             this.images.insert(batch.toolchain.clone(), image);
         }
         for (toolchain, image) in this.images.clone() {
-            let image = if with_lit { this.add_lit(&toolchain, &image)? } else { image };
+            let image = if with_lit {
+                this.add_lit(&toolchain, &image)?
+            } else {
+                image
+            };
             // Open input keeps the shell, and so the container, alive.
             let mut start = Command::new("docker");
-            let name =
-                output_of(start.args(this.run_options()?).args(["--detach", "--interactive", &image, "sh"]))?;
-            this.containers.insert(toolchain, Made { name, remove: &["rm", "--force"] });
+            let name = output_of(start.args(this.run_options()?).args([
+                "--detach",
+                "--interactive",
+                &image,
+                "sh",
+            ]))?;
+            this.containers.insert(
+                toolchain,
+                Made {
+                    name,
+                    remove: &["rm", "--force"],
+                },
+            );
         }
         Ok(this)
     }
@@ -90,7 +107,10 @@ impl Baselines {
                 folder.join(format!("{cell}.sh")),
                 format!("cd /bench/work/{cell}\n{}exit 0\n", job.script),
             )?;
-            fs::write(folder.join(format!("{cell}.test")), format!("RUN: sh {script}\n"))?;
+            fs::write(
+                folder.join(format!("{cell}.test")),
+                format!("RUN: sh {script}\n"),
+            )?;
             list += &(script + "\n");
         }
         fs::write(folder.join("list"), list)?;
@@ -102,9 +122,15 @@ impl Baselines {
         let name = format!("linkfarm-bench-{}:{toolchain}", std::process::id());
         let context = TempDir::new()?;
         // BuildKit takes a name in FROM, but no image id.
-        let base = Made { name: format!("{name}-base"), remove: &["rmi", "--no-prune"] };
+        let base = Made {
+            name: format!("{name}-base"),
+            remove: &["rmi", "--no-prune"],
+        };
         docker(&["tag", image, &base.name])?;
-        fs::write(context.path().join("Dockerfile"), include_str!("lit.Dockerfile"))?;
+        fs::write(
+            context.path().join("Dockerfile"),
+            include_str!("lit.Dockerfile"),
+        )?;
         let options = [
             "build",
             "--force-rm",
@@ -115,7 +141,10 @@ impl Baselines {
             &format!("BASE={}", base.name),
         ];
         output_of(Command::new("docker").args(options).arg(context.path()))?;
-        self.lit_images.push(Made { name: name.clone(), remove: &["rmi"] });
+        self.lit_images.push(Made {
+            name: name.clone(),
+            remove: &["rmi"],
+        });
         Ok(name)
     }
 
@@ -123,7 +152,9 @@ impl Baselines {
         let owner = fs::metadata(&self.dir)?;
         let user = format!("--user={}:{}", owner.uid(), owner.gid());
         let mount = format!("--volume={}:/bench", self.dir.path().display());
-        Ok(["run", "--rm", "--network=none", &user, &mount].map(String::from).into())
+        Ok(["run", "--rm", "--network=none", &user, &mount]
+            .map(String::from)
+            .into())
     }
 
     /// Times `run` over every batch. The cells' folders are laid out before the clock starts.
@@ -133,7 +164,8 @@ impl Baselines {
             copy_folder(&shipped_case(case), &work.join(cell.to_string()))?;
         }
         let mut batches = self.work.batches.iter().enumerate();
-        let (sample, ()) = time(|| batches.try_for_each(|(number, batch)| run(number, batch).map(drop)))?;
+        let (sample, ()) =
+            time(|| batches.try_for_each(|(number, batch)| run(number, batch).map(drop)))?;
         fs::remove_dir_all(work)?;
         Ok(sample)
     }
@@ -146,7 +178,15 @@ impl Baselines {
         self.time(|number, batch| {
             self.inside(
                 batch,
-                &["xargs", "-n1", "-P", &self.jobs, "-a", &format!("/bench/{number}/list"), "sh"],
+                &[
+                    "xargs",
+                    "-n1",
+                    "-P",
+                    &self.jobs,
+                    "-a",
+                    &format!("/bench/{number}/list"),
+                    "sh",
+                ],
             )
         })
     }
@@ -155,7 +195,14 @@ impl Baselines {
         self.time(|number, batch| {
             self.inside(
                 batch,
-                &["python3", "/opt/lit/lit.py", "-sv", "-j", &self.jobs, &format!("/bench/{number}")],
+                &[
+                    "python3",
+                    "/opt/lit/lit.py",
+                    "-sv",
+                    "-j",
+                    &self.jobs,
+                    &format!("/bench/{number}"),
+                ],
             )
         })
     }
@@ -163,9 +210,14 @@ impl Baselines {
     pub fn docker_run(&self) -> Result<Sample> {
         self.time(|number, batch| {
             let mut xargs = Command::new("xargs");
-            xargs.args(["-n1", "-P", &self.jobs, "-a"]).arg(self.dir.path().join(format!("{number}/list")));
+            xargs
+                .args(["-n1", "-P", &self.jobs, "-a"])
+                .arg(self.dir.path().join(format!("{number}/list")));
             output_of(
-                xargs.arg("docker").args(self.run_options()?).args([&self.images[&batch.toolchain], "sh"]),
+                xargs
+                    .arg("docker")
+                    .args(self.run_options()?)
+                    .args([&self.images[&batch.toolchain], "sh"]),
             )
         })
     }

@@ -25,7 +25,11 @@ impl Sample {
             f64::midpoint(values[(values.len() - 1) / 2], values[values.len() / 2])
         };
         let peak_kb = samples.iter().filter_map(|sample| sample.peak_kb).max();
-        Self { wall: middle(|sample| sample.wall), cpu: middle(|sample| sample.cpu), peak_kb }
+        Self {
+            wall: middle(|sample| sample.wall),
+            cpu: middle(|sample| sample.cpu),
+            peak_kb,
+        }
     }
 }
 
@@ -33,7 +37,11 @@ impl Sample {
 fn machine_cpu() -> Result<f64> {
     const TICKS_PER_SECOND: f64 = 100.0;
     let stat = fs::read_to_string("/proc/stat")?;
-    let ticks: Vec<f64> = stat.split_whitespace().skip(1).map_while(|word| word.parse().ok()).collect();
+    let ticks: Vec<f64> = stat
+        .split_whitespace()
+        .skip(1)
+        .map_while(|word| word.parse().ok())
+        .collect();
     let [user, nice, system, _idle, _io_wait, irq, soft_irq, ..] = ticks[..] else {
         return Err("/proc/stat has no CPU times".into());
     };
@@ -43,32 +51,59 @@ fn machine_cpu() -> Result<f64> {
 pub fn time<T>(work: impl FnOnce() -> Result<T>) -> Result<(Sample, T)> {
     let (cpu, start) = (machine_cpu()?, Instant::now());
     let value = work()?;
-    Ok((Sample { wall: start.elapsed().as_secs_f64(), cpu: machine_cpu()? - cpu, peak_kb: None }, value))
+    Ok((
+        Sample {
+            wall: start.elapsed().as_secs_f64(),
+            cpu: machine_cpu()? - cpu,
+            peak_kb: None,
+        },
+        value,
+    ))
 }
 
 fn peak_kb(process: u32) -> Option<u64> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
+    status
+        .split_once("VmHWM:")?
+        .1
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()
 }
 
 pub fn time_with_memory(command: &mut Command) -> Result<(Sample, Output)> {
     let (sample, (output, watcher)) = time(|| {
-        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
         let process = child.id();
         // The kernel keeps the high-water mark, but only while the process lives.
         let watcher = thread::spawn(move || {
             let looks = std::iter::from_fn(|| peak_kb(process));
-            looks.inspect(|_| thread::sleep(Duration::from_millis(20))).max()
+            looks
+                .inspect(|_| thread::sleep(Duration::from_millis(20)))
+                .max()
         });
         Ok((child.wait_with_output()?, watcher))
     })?;
-    Ok((Sample { peak_kb: watcher.join().ok().flatten(), ..sample }, output))
+    Ok((
+        Sample {
+            peak_kb: watcher.join().ok().flatten(),
+            ..sample
+        },
+        output,
+    ))
 }
 
 /// The standard output of a command that has to succeed.
 pub fn output_of(command: &mut Command) -> Result<String> {
-    let output = command.output().map_err(|error| format!("{command:?}: {error}"))?;
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    let output = command
+        .output()
+        .map_err(|error| format!("{command:?}: {error}"))?;
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     match output.status.success() {
         true => Ok(stdout.trim().to_owned()),
         false => Err(format!("{command:?}: {}\n{stdout}{stderr}", output.status).into()),

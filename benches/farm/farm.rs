@@ -51,7 +51,9 @@ impl Cell {
 
 impl Run {
     pub fn built(&self) -> impl Iterator<Item = &Cell> {
-        self.cells.iter().filter(|cell| cell.outcome != "unsupported")
+        self.cells
+            .iter()
+            .filter(|cell| cell.outcome != "unsupported")
     }
 
     pub fn cases(&self) -> BTreeSet<&str> {
@@ -95,12 +97,18 @@ pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
 
 /// The folder of a shipped case, or of them all.
 pub fn shipped_case(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("cases").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("cases")
+        .join(name)
 }
 
 impl Farm {
     pub fn shipped(globs: &[String], jobs: usize) -> Result<Self> {
-        let farm = Self { dir: TempDir::new()?, globs: globs.to_vec(), jobs };
+        let farm = Self {
+            dir: TempDir::new()?,
+            globs: globs.to_vec(),
+            jobs,
+        };
         copy_folder(&shipped_case(""), &farm.case(""))?;
         Ok(farm)
     }
@@ -111,7 +119,11 @@ impl Farm {
             let (case, rest) = glob.split_at(glob.find('/').unwrap_or(glob.len()));
             format!("{case}-copy*{rest}")
         };
-        let farm = Self { dir: TempDir::new()?, globs: self.globs.iter().map(for_copies).collect(), ..*self };
+        let farm = Self {
+            dir: TempDir::new()?,
+            globs: self.globs.iter().map(for_copies).collect(),
+            ..*self
+        };
         for case in run.cases() {
             for copy in 1..=copies {
                 let name = format!("{case}-copy{copy}");
@@ -127,14 +139,19 @@ impl Farm {
     }
 
     pub fn log(&self, run: &Run, case: &str) -> PathBuf {
-        self.dir.path().join(format!("reports/runs/{}/logs/{case}.json", run.id))
+        self.dir
+            .path()
+            .join(format!("reports/runs/{}/logs/{case}.json", run.id))
     }
 
     /// Changes the object of every unit of a case. After a mere comment the links would still be cached.
     pub fn edit(&self, case: &str, number: usize) -> Result<()> {
         for entry in fs::read_dir(self.case(case))? {
             let path = entry?.path();
-            if path.extension().is_some_and(|end| ["c", "cpp", "hip", "cl"].iter().any(|unit| end == *unit)) {
+            if path
+                .extension()
+                .is_some_and(|end| ["c", "cpp", "hip", "cl"].iter().any(|unit| end == *unit))
+            {
                 let mut unit = fs::File::options().append(true).open(path)?;
                 writeln!(unit, "__attribute__((used)) static int edit_{number} = 1;")?;
             }
@@ -144,14 +161,21 @@ impl Farm {
 
     fn linkfarm(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_linkfarm"));
-        command.args(args).current_dir(&self.dir).env("LINKFARM_CACHE_DIR", self.dir.path().join("cache"));
+        command
+            .args(args)
+            .current_dir(&self.dir)
+            .env("LINKFARM_CACHE_DIR", self.dir.path().join("cache"));
         command
     }
 
     /// So that no timed run builds one. What this caches is thrown away.
     pub fn build_images(&self) -> Result<()> {
         let cache = TempDir::new()?;
-        output_of(self.linkfarm(&["toolchains", "build"]).env("LINKFARM_CACHE_DIR", cache.path())).map(drop)
+        output_of(
+            self.linkfarm(&["toolchains", "build"])
+                .env("LINKFARM_CACHE_DIR", cache.path()),
+        )
+        .map(drop)
     }
 
     pub fn run(&self) -> Result<(Sample, Run)> {
@@ -159,9 +183,12 @@ impl Farm {
         let (sample, output) = time_with_memory(command.args(&self.globs))?;
         // An unexpected cell, exit 1, took as long to build as any other.
         if !matches!(output.status.code(), Some(0 | 1)) {
-            return Err(
-                format!("linkfarm: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr)).into()
-            );
+            return Err(format!(
+                "linkfarm: {}\n{}",
+                output.status,
+                String::from_utf8_lossy(&output.stderr)
+            )
+            .into());
         }
         let run: Run = serde_json::from_slice(&output.stdout)?;
         if run.outcomes().contains_key("indeterminate") || run.built().next().is_none() {

@@ -8,9 +8,8 @@ mod jobs;
 
 use std::{collections::BTreeMap, num::NonZero, process::ExitCode, thread};
 
-use clap::{Parser, ValueEnum};
-
 use baseline::Baselines;
+use clap::{Parser, ValueEnum};
 use clock::Sample;
 use farm::Farm;
 
@@ -18,7 +17,9 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Times linkfarm against xargs, lit and one container for each cell
 #[derive(Parser)]
-#[command(after_help = "Example:\n  cargo bench --bench farm -- 'inline-helper/*/gcc-*' --rounds 3")]
+#[command(
+    after_help = "Example:\n  cargo bench --bench farm -- 'inline-helper/*/gcc-*' --rounds 3"
+)]
 struct Args {
     /// Cell globs [default: the whole corpus]
     cells: Vec<String>,
@@ -86,12 +87,20 @@ fn main() -> ExitCode {
 }
 
 fn measure(args: &Args) -> Result<()> {
-    let jobs = args.jobs.map_or_else(thread::available_parallelism, Ok)?.get();
+    let jobs = args
+        .jobs
+        .map_or_else(thread::available_parallelism, Ok)?
+        .get();
     let copies = args.copies.get();
     let wants = |part| !args.skip.contains(&part);
     let mut samples = BTreeMap::<Line, Vec<Sample>>::new();
     let mut note = |line: Line, sample: Sample| {
-        eprintln!("{}: {:.2} s, CPU {:.2} s", line.label(copies), sample.wall, sample.cpu);
+        eprintln!(
+            "{}: {:.2} s, CPU {:.2} s",
+            line.label(copies),
+            sample.wall,
+            sample.cpu
+        );
         samples.entry(line).or_default().push(sample);
     };
 
@@ -126,8 +135,14 @@ fn measure(args: &Args) -> Result<()> {
     }
 
     let (cases, cells) = (run.cases().len(), run.built().count());
-    println!("{cases} cases, {cells} supported cells, {} plain commands, {jobs} jobs.", baselines.commands());
-    println!("The median of {} rounds. The edited case is {edited}.\n", args.rounds);
+    println!(
+        "{cases} cases, {cells} supported cells, {} plain commands, {jobs} jobs.",
+        baselines.commands()
+    );
+    println!(
+        "The median of {} rounds. The edited case is {edited}.\n",
+        args.rounds
+    );
     print_table(&samples, copies);
     Ok(())
 }
@@ -138,8 +153,13 @@ fn print_table(samples: &BTreeMap<Line, Vec<Sample>>, copies: usize) {
     println!("| --- | ---: | ---: | ---: | ---: | ---: |");
     for (line, samples) in samples {
         let Sample { wall, cpu, peak_kb } = Sample::median(samples);
-        let memory = peak_kb.map(|kb| (kb / 1024).to_string()).unwrap_or_default();
+        let memory = peak_kb
+            .map(|kb| (kb / 1024).to_string())
+            .unwrap_or_default();
         let ratios = format!("{:.2} | {:.2}", wall / cold.wall, cpu / cold.cpu);
-        println!("| {} | {wall:.2} | {cpu:.2} | {ratios} | {memory} |", line.label(copies));
+        println!(
+            "| {} | {wall:.2} | {cpu:.2} | {ratios} | {memory} |",
+            line.label(copies)
+        );
     }
 }

@@ -40,14 +40,22 @@ struct Night {
 
 fn night(farm: &Path, reports: &str) -> Result<Night> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_linkfarm"));
-    command.args(["nightly", "--json", "--reports", reports]).current_dir(farm);
-    command.env("LINKFARM_CACHE_DIR", farm.join("cache")).env_remove("LINKFARM_WEBHOOK_URL");
+    command
+        .args(["nightly", "--json", "--reports", reports])
+        .current_dir(farm);
+    command
+        .env("LINKFARM_CACHE_DIR", farm.join("cache"))
+        .env_remove("LINKFARM_WEBHOOK_URL");
     let start = Instant::now();
     let output = command.output()?;
     let seconds = start.elapsed().as_secs_f64();
     // An unexpected cell is the corpus's business, and costs the same to compare and report.
     if !matches!(output.status.code(), Some(0 | 1)) {
-        return Err(format!("the night failed: {}", String::from_utf8_lossy(&output.stderr)).into());
+        return Err(format!(
+            "the night failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        )
+        .into());
     }
     let run: Value = serde_json::from_slice(&output.stdout)?;
     let building = run["seconds"].as_f64().ok_or("the run has no seconds")?;
@@ -62,7 +70,11 @@ fn copy_case(farm: &Path, copy: usize) -> Result<()> {
     let name = CASES[copy % CASES.len()];
     let to = farm.join(format!("cases/{copy:03}-{name}"));
     fs::create_dir_all(&to)?;
-    for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("cases").join(name))? {
+    for file in fs::read_dir(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("cases")
+            .join(name),
+    )? {
         let file = file?;
         fs::copy(file.path(), to.join(file.file_name()))?;
     }
@@ -74,16 +86,23 @@ fn first_week(farm: &Path, reports: &str) -> Result<PathBuf> {
     for _ in 0..=WEEK {
         night(farm, reports)?;
     }
-    let mut runs = fs::read_dir(farm.join(reports).join("runs"))?.flatten().map(|entry| entry.path());
-    let (packed, aside) =
-        (runs.find(|run| run.join("run.json.gz").exists()), farm.join(format!("{reports}-packed")));
+    let mut runs = fs::read_dir(farm.join(reports).join("runs"))?
+        .flatten()
+        .map(|entry| entry.path());
+    let (packed, aside) = (
+        runs.find(|run| run.join("run.json.gz").exists()),
+        farm.join(format!("{reports}-packed")),
+    );
     fs::rename(packed.ok_or("no run was packed")?, &aside)?;
     Ok(aside)
 }
 
 fn add_past(packed: &Path, runs: &Path) -> Result<()> {
     let mut text = Vec::new();
-    std::io::copy(&mut GzDecoder::new(File::open(packed.join("run.json.gz"))?), &mut text)?;
+    std::io::copy(
+        &mut GzDecoder::new(File::open(packed.join("run.json.gz"))?),
+        &mut text,
+    )?;
     let mut run: Value = serde_json::from_slice(&text)?;
     for days in 1..=YEAR - WEEK {
         let started = Timestamp::now() - SignedDuration::from_hours(24 * days as i64);
@@ -105,7 +124,10 @@ fn add_past(packed: &Path, runs: &Path) -> Result<()> {
 
 /// As `du` counts: blocks, and each file once however many links it has.
 fn disk_use(dir: &Path) -> f64 {
-    let files = walkdir::WalkDir::new(dir).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
+    let files = walkdir::WalkDir::new(dir)
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.metadata().ok());
     let blocks: BTreeMap<u64, u64> = files.map(|about| (about.ino(), about.blocks())).collect();
     blocks.values().sum::<u64>() as f64 * 512.0
 }
@@ -119,7 +141,10 @@ fn median(nights: &[Night], figure: fn(&Night) -> f64) -> f64 {
 fn main() -> Result<ExitCode> {
     let scratch = tempfile::tempdir()?;
     let farm = scratch.path();
-    fs::write(farm.join("matrix.toml"), "toolchains = ['gcc-11', 'gcc-12']\n")?;
+    fs::write(
+        farm.join("matrix.toml"),
+        "toolchains = ['gcc-11', 'gcc-12']\n",
+    )?;
     (0..CASES.len()).try_for_each(|copy| copy_case(farm, copy))?;
     let copies = (CELLS * CASES.len()).div_ceil(night(farm, "warm")?.cells);
     (CASES.len()..copies).try_for_each(|copy| copy_case(farm, copy))?;
@@ -144,14 +169,27 @@ fn main() -> Result<ExitCode> {
     }
     let added = (disk_use(&farm.join("year")) - before) / ROUNDS as f64 / 1e6;
 
-    println!("{} cells, the median of {ROUNDS} unchanged nights", year[0].cells);
-    println!("{:<14}{:>20}{:>14}", "stored runs", "compare and report", "whole night");
+    println!(
+        "{} cells, the median of {ROUNDS} unchanged nights",
+        year[0].cells
+    );
+    println!(
+        "{:<14}{:>20}{:>14}",
+        "stored runs", "compare and report", "whole night"
+    );
     for (runs, nights) in [(WEEK, &week), (YEAR, &year)] {
-        let (part, whole) = (median(nights, |n| n.compare_and_report), median(nights, |n| n.seconds));
+        let (part, whole) = (
+            median(nights, |n| n.compare_and_report),
+            median(nights, |n| n.seconds),
+        );
         println!("{runs:<14}{part:>18.2} s{whole:>12.2} s");
     }
     let ratio = median(&year, |n| n.compare_and_report) / median(&week, |n| n.compare_and_report);
     println!("ratio {ratio:.2} (at most 2); a night adds {added:.2} MB (under 1)");
     println!("building the year's index from nothing takes {rebuilding:.1} s");
-    Ok(if ratio <= 2.0 && added < 1.0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if ratio <= 2.0 && added < 1.0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

@@ -11,10 +11,9 @@ use std::{
     process::{Command, ExitCode, Stdio},
 };
 
+use browser::Browser;
 use clap::Parser;
 use serde_json::{Map, Value, json};
-
-use browser::Browser;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -73,9 +72,14 @@ fn main() -> ExitCode {
 
 fn measure(args: &Args) -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let seed = args.from.clone().map_or_else(|| real_run(&scratch.path().join("seed")), Ok)?;
+    let seed = args
+        .from
+        .clone()
+        .map_or_else(|| real_run(&scratch.path().join("seed")), Ok)?;
     let mut browser = Browser::start();
-    println!("| cells | render | peak memory | front page | usable | typical filter | slowest filter |");
+    println!(
+        "| cells | render | peak memory | front page | usable | typical filter | slowest filter |"
+    );
     println!("| --- | --- | --- | --- | --- | --- | --- |");
     for &least in &args.cells {
         let mut rounds = Vec::new();
@@ -90,7 +94,13 @@ fn measure(args: &Args) -> Result<()> {
             let usable = serde_json::from_value(browser.until(USABLE))?;
             let filters: Vec<f64> = serde_json::from_value(browser.until(FILTERS))?;
             let slowest = filters.iter().copied().fold(0.0, f64::max);
-            rounds.push([seconds, kilobytes * 1.024e-3, usable, median(filters), slowest]);
+            rounds.push([
+                seconds,
+                kilobytes * 1.024e-3,
+                usable,
+                median(filters),
+                slowest,
+            ]);
             browser.load("Page.navigate", json!({ "url": "about:blank" }));
         }
         let [seconds, memory, usable, typical, slowest] =
@@ -100,7 +110,10 @@ fn measure(args: &Args) -> Result<()> {
             "| {cells} | {seconds:.2} s | {memory:.0} MB | {size:.1} MB | {usable:.0} ms | {typical:.0} ms | {slowest:.0} ms |"
         );
     }
-    browser.complaints.first().map_or(Ok(()), |complaint| Err(complaint.as_str().into()))
+    browser
+        .complaints
+        .first()
+        .map_or(Ok(()), |complaint| Err(complaint.as_str().into()))
 }
 
 fn median(mut values: Vec<f64>) -> f64 {
@@ -110,16 +123,23 @@ fn median(mut values: Vec<f64>) -> f64 {
 
 fn real_run(reports: &Path) -> Result<PathBuf> {
     let mut run = Command::new(LINKFARM);
-    run.args(["run", "--json", "--reports"]).arg(reports).current_dir(env!("CARGO_MANIFEST_DIR"));
+    run.args(["run", "--json", "--reports"])
+        .arg(reports)
+        .current_dir(env!("CARGO_MANIFEST_DIR"));
     let run: Value = serde_json::from_slice(&run.stderr(Stdio::inherit()).output()?.stdout)?;
-    Ok(reports.join("runs").join(run["id"].as_str().ok_or("the run has no id")?))
+    Ok(reports
+        .join("runs")
+        .join(run["id"].as_str().ok_or("the run has no id")?))
 }
 
 /// Stores a run that repeats the cases of `seed` under new names until it has `least` cells. Returns how many.
 fn multiply(seed: &Path, reports: &Path, least: usize) -> Result<usize> {
-    let read = |name: &str| -> Result<Value> { Ok(serde_json::from_slice(&fs::read(seed.join(name))?)?) };
+    let read =
+        |name: &str| -> Result<Value> { Ok(serde_json::from_slice(&fs::read(seed.join(name))?)?) };
     let (mut run, manifest) = (read("run.json")?, read("sources.json")?);
-    let own = reports.join("runs").join(run["id"].as_str().ok_or("the run has no id")?);
+    let own = reports
+        .join("runs")
+        .join(run["id"].as_str().ok_or("the run has no id")?);
     let write = |name: &str, bytes: &[u8]| -> Result<()> {
         fs::create_dir_all(own.join(name).parent().unwrap_or(&own))?;
         Ok(fs::write(own.join(name), bytes)?)
@@ -141,7 +161,10 @@ fn multiply(seed: &Path, reports: &Path, least: usize) -> Result<usize> {
             cells.push(cell.to_string().replace(&old, &new));
         }
         let log = fs::read_to_string(seed.join(format!("logs/{case}.json")))?;
-        write(&format!("logs/{copy}.json"), log.replace(&old, &new).as_bytes())?;
+        write(
+            &format!("logs/{copy}.json"),
+            log.replace(&old, &new).as_bytes(),
+        )?;
         for (path, digest) in manifest.as_object().into_iter().flatten() {
             if let Some(file) = path.strip_prefix(&format!("cases/{case}/")) {
                 write(&format!("cases/{copy}/{file}"), &fs::read(seed.join(path))?)?;
@@ -151,7 +174,12 @@ fn multiply(seed: &Path, reports: &Path, least: usize) -> Result<usize> {
         cases.insert(copy, record.clone());
     }
     (run["cases"], run["cells"], run["selection"]) = (cases.into(), "CELLS".into(), json!({}));
-    write("run.json", run.to_string().replace("\"CELLS\"", &format!("[{}]", cells.join(","))).as_bytes())?;
+    write(
+        "run.json",
+        run.to_string()
+            .replace("\"CELLS\"", &format!("[{}]", cells.join(",")))
+            .as_bytes(),
+    )?;
     write("sources.json", Value::from(sources).to_string().as_bytes())?;
     Ok(cells.len())
 }
@@ -159,8 +187,16 @@ fn multiply(seed: &Path, reports: &Path, least: usize) -> Result<usize> {
 /// Seconds and peak resident kilobytes of `linkfarm report`, as GNU time measures them.
 fn render(reports: &Path) -> Result<[f64; 2]> {
     let mut time = Command::new("time");
-    time.args(["-f", "[%e,%M]", LINKFARM, "report", "--reports"]).arg(reports).current_dir(reports);
-    let output = time.output().map_err(|error| format!("cannot start GNU time: {error}"))?;
+    time.args(["-f", "[%e,%M]", LINKFARM, "report", "--reports"])
+        .arg(reports)
+        .current_dir(reports);
+    let output = time
+        .output()
+        .map_err(|error| format!("cannot start GNU time: {error}"))?;
     let said = String::from_utf8_lossy(&output.stderr);
-    if output.status.success() { Ok(serde_json::from_str(&said)?) } else { Err(said.into()) }
+    if output.status.success() {
+        Ok(serde_json::from_str(&said)?)
+    } else {
+        Err(said.into())
+    }
 }

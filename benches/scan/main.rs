@@ -39,19 +39,36 @@ struct Args {
 fn children_cpu() -> Result<f64> {
     const TICKS_PER_SECOND: f64 = 100.0;
     let stat = fs::read_to_string("/proc/self/stat")?;
-    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(13).take(2);
-    Ok(fields.map(str::parse::<f64>).sum::<std::result::Result<f64, _>>()? / TICKS_PER_SECOND)
+    let fields = stat
+        .rsplit(')')
+        .next()
+        .unwrap_or_default()
+        .split_whitespace()
+        .skip(13)
+        .take(2);
+    Ok(fields
+        .map(str::parse::<f64>)
+        .sum::<std::result::Result<f64, _>>()?
+        / TICKS_PER_SECOND)
 }
 
 fn measure(command: &mut Command) -> Result<(Sample, std::process::Output)> {
     let before = children_cpu()?;
     let (sample, output) = clock::time_with_memory(command)?;
-    Ok((Sample { cpu: children_cpu()? - before, ..sample }, output))
+    Ok((
+        Sample {
+            cpu: children_cpu()? - before,
+            ..sample
+        },
+        output,
+    ))
 }
 
 fn row(what: &str, units: u64, sample: Sample, against: Option<f64>) {
     let ratio = against.map_or(String::new(), |cpu| format!("{:.2}", sample.cpu / cpu));
-    let memory = sample.peak_kb.map_or(String::new(), |kb| format!("{} MB", kb / 1000));
+    let memory = sample
+        .peak_kb
+        .map_or(String::new(), |kb| format!("{} MB", kb / 1000));
     let each = 1000.0 * sample.cpu / units as f64;
     println!(
         "| {what} | {units} | {:.2} s | {:.2} s | {each:.1} ms | {ratio} | {memory} |",
@@ -70,7 +87,10 @@ fn bench(args: &Args, source: &Path, folder: &Path, with_build: bool) -> Result<
         "EXPORT_COMPILE_COMMANDS=ON",
         "POSITION_INDEPENDENT_CODE=ON",
     ];
-    let options = settings.map(|setting| format!("CMAKE_{setting}")).into_iter().chain(args.define.clone());
+    let options = settings
+        .map(|setting| format!("CMAKE_{setting}"))
+        .into_iter()
+        .chain(args.define.clone());
     let mut cmake = Command::new("cmake");
     output_of(
         cmake
@@ -85,39 +105,69 @@ fn bench(args: &Args, source: &Path, folder: &Path, with_build: bool) -> Result<
     let scan = || -> Result<(Sample, serde_json::Value)> {
         let mut command = Command::new(&args.linkfarm);
         let (sample, output) = measure(
-            command.args(["scan", "--json"]).arg(&build).env("LINKFARM_CACHE_DIR", folder.join("cache")),
+            command
+                .args(["scan", "--json"])
+                .arg(&build)
+                .env("LINKFARM_CACHE_DIR", folder.join("cache")),
         )?;
         let scan: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
         let findings = scan["findings"].as_array().map(Vec::len);
         match scan["complete"] == true && (args.source.is_some() || findings == Some(1)) {
             true => Ok((sample, scan)),
-            false => {
-                Err(format!("the scan went wrong: {}{scan:#}", String::from_utf8_lossy(&output.stderr))
-                    .into())
-            }
+            false => Err(format!(
+                "the scan went wrong: {}{scan:#}",
+                String::from_utf8_lossy(&output.stderr)
+            )
+            .into()),
         }
     };
-    let built = with_build.then(|| measure(Command::new("ninja").arg("-C").arg(&build))).transpose()?;
-    if let Some((_, output)) = built.as_ref().filter(|(_, output)| !output.status.success()) {
-        return Err(format!("the build failed: {}", String::from_utf8_lossy(&output.stdout)).into());
+    let built = with_build
+        .then(|| measure(Command::new("ninja").arg("-C").arg(&build)))
+        .transpose()?;
+    if let Some((_, output)) = built
+        .as_ref()
+        .filter(|(_, output)| !output.status.success())
+    {
+        return Err(format!(
+            "the build failed: {}",
+            String::from_utf8_lossy(&output.stdout)
+        )
+        .into());
     }
     let (cold, first) = scan()?;
     let mut unchanged = Vec::new();
     for _ in 0..3 {
         let (sample, again) = scan()?;
         if again["units"]["compiled"] != 0 || again["findings"] != first["findings"] {
-            return Err("a scan with nothing changed compiled a unit, or found something else".into());
+            return Err(
+                "a scan with nothing changed compiled a unit, or found something else".into(),
+            );
         }
         unchanged.push(sample);
     }
 
-    let (units, against) =
-        (first["units"]["total"].as_u64().unwrap_or(1), built.as_ref().map(|(sample, _)| sample.cpu));
+    let (units, against) = (
+        first["units"]["total"].as_u64().unwrap_or(1),
+        built.as_ref().map(|(sample, _)| sample.cpu),
+    );
     if let Some((sample, _)) = built {
-        row("the -O2 build", units, Sample { peak_kb: None, ..sample }, against);
+        row(
+            "the -O2 build",
+            units,
+            Sample {
+                peak_kb: None,
+                ..sample
+            },
+            against,
+        );
     }
     row("cold scan", units, cold, against);
-    row("nothing changed", units, Sample::median(&unchanged), against);
+    row(
+        "nothing changed",
+        units,
+        Sample::median(&unchanged),
+        against,
+    );
     Ok(())
 }
 
@@ -134,7 +184,12 @@ fn main() -> Result<()> {
     for (index, units) in args.units.iter().enumerate() {
         let folder = tempfile::tempdir()?;
         project::write(&folder.path().join("source"), *units)?;
-        bench(&args, &folder.path().join("source"), folder.path(), index == 0)?;
+        bench(
+            &args,
+            &folder.path().join("source"),
+            folder.path(),
+            index == 0,
+        )?;
     }
     Ok(())
 }

@@ -21,8 +21,9 @@ static inline unsigned mix(unsigned hash, unsigned word) { return (hash ^ word) 
 fn source(unit: usize) -> String {
     let earlier = unit.saturating_sub(1 + unit % 7);
     let linkage = if unit % 2 == 1 { "extern \"C\" " } else { "" };
-    let mut text =
-        format!("#include \"common.h\"\n{linkage}unsigned step{earlier}_0(const char *, size_t);\n");
+    let mut text = format!(
+        "#include \"common.h\"\n{linkage}unsigned step{earlier}_0(const char *, size_t);\n"
+    );
     for function in 0..6 {
         let ring = match unit % 2 {
             1 => format!("Ring<unsigned, {}> ring{{}}; while (size--) ring.push(hash++); hash += ring.sum();", function + 3),
@@ -50,11 +51,21 @@ fn source(unit: usize) -> String {
 
 pub fn write(folder: &Path, units: usize) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    fs::write(folder.join("common.h"), format!("{HEADER}#ifdef __cplusplus\n}}\n#endif\n"))?;
-    let mut lists = String::from("cmake_minimum_required(VERSION 3.16)\nproject(generated C CXX)\n");
-    for (library, members) in Vec::from_iter(0..units).chunks(UNITS_IN_A_LIBRARY).enumerate() {
-        let _ =
-            write!(lists, "add_library(part{library} {}", if library % 2 == 0 { "SHARED" } else { "STATIC" });
+    fs::write(
+        folder.join("common.h"),
+        format!("{HEADER}#ifdef __cplusplus\n}}\n#endif\n"),
+    )?;
+    let mut lists =
+        String::from("cmake_minimum_required(VERSION 3.16)\nproject(generated C CXX)\n");
+    for (library, members) in Vec::from_iter(0..units)
+        .chunks(UNITS_IN_A_LIBRARY)
+        .enumerate()
+    {
+        let _ = write!(
+            lists,
+            "add_library(part{library} {}",
+            if library % 2 == 0 { "SHARED" } else { "STATIC" }
+        );
         for &unit in members {
             let name = format!("unit{unit}.{}", if unit % 2 == 1 { "cpp" } else { "c" });
             fs::write(folder.join(&name), source(unit))?;
@@ -62,7 +73,10 @@ pub fn write(folder: &Path, units: usize) -> io::Result<()> {
         }
         lists += ")\n";
         if let Some(earlier) = library.checked_sub(1) {
-            let _ = writeln!(lists, "target_link_libraries(part{library} PRIVATE part{earlier})");
+            let _ = writeln!(
+                lists,
+                "target_link_libraries(part{library} PRIVATE part{earlier})"
+            );
         }
     }
     fs::write(folder.join("CMakeLists.txt"), lists)

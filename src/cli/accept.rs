@@ -10,7 +10,7 @@ use serde_json::json;
 use self::proposal::{Proposal, propose};
 use super::{Context, Error, Exit, Result};
 use crate::{
-    config::{Project, Request},
+    input::config::{Project, Request},
     model::{
         Cell, CellGlob, FORMAT, Outcome, Run,
         text::{count, printable},
@@ -43,43 +43,64 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let store = cx.store(&project);
     let id = store.resolve(&args.run)?;
     // Whoever types this means the run that they just saw, so an older one must not stand in.
-    if let Some(newest) = store.ids()?.last().filter(|newest| args.run == "latest" && **newest != id) {
+    if let Some(newest) = store
+        .ids()?
+        .last()
+        .filter(|newest| args.run == "latest" && **newest != id)
+    {
         store.load(newest)?;
     }
     let run = store.load(&id)?;
     let mut proposals = Vec::new();
     for (argument, cells) in chosen(&args.cells, &run, &project)? {
-        let request = Request { arguments: vec![argument], ..Request::default() };
+        let request = Request {
+            arguments: vec![argument],
+            ..Request::default()
+        };
         let selected = project.select(&request).map_err(|error| {
             Error::bad_input(format!(
                 "{error}\nFor a case outside cases/, give its folder: `linkfarm accept ./NAME`"
             ))
         })?;
         let proposal = propose(&project, &selected, &run, &cells, args.by_version)?;
-        proposal.warning.iter().for_each(|warning| cx.say(&format!("warning: {warning}")));
+        proposal
+            .warning
+            .iter()
+            .for_each(|warning| cx.say(&format!("warning: {warning}")));
         proposals.extend((proposal.old != proposal.new).then_some(proposal));
     }
     for proposal in proposals.iter().filter(|_| !args.dry_run) {
-        let failed = |error| Error::untold(format!("cannot write {}: {error}", proposal.path.display()));
+        let failed = |error| {
+            Error::indeterminate(format!("cannot write {}: {error}", proposal.path.display()))
+        };
         replace(&proposal.path, &proposal.new).map_err(failed)?;
     }
 
-    let diffs: Vec<String> = proposals.iter().map(|proposal| diff(proposal, &project.root)).collect();
+    let diffs: Vec<String> = proposals
+        .iter()
+        .map(|proposal| diff(proposal, &project.root))
+        .collect();
     let files = proposals
         .iter()
         .zip(&diffs)
         .map(|(p, diff)| json!({ "path": p.path.to_string_lossy(), "diff": diff }));
-    let result =
-        json!({ "format": FORMAT, "run": id, "written": !args.dry_run, "files": Vec::from_iter(files) });
+    let result = json!({ "format": FORMAT, "run": id, "written": !args.dry_run, "files": Vec::from_iter(files) });
     cx.result(&result, || {
-        let lines = diffs.iter().flat_map(|diff| diff.lines()).map(|line| match line.chars().next() {
-            Some('+') => format!("{}\n", console::style(printable(line)).green()),
-            Some('-') => format!("{}\n", console::style(printable(line)).red()),
-            _ => format!("{}\n", printable(line)),
-        });
+        let lines =
+            diffs
+                .iter()
+                .flat_map(|diff| diff.lines())
+                .map(|line| match line.chars().next() {
+                    Some('+') => format!("{}\n", console::style(printable(line)).green()),
+                    Some('-') => format!("{}\n", console::style(printable(line)).red()),
+                    _ => format!("{}\n", printable(line)),
+                });
         let summary = match (proposals.len(), args.dry_run) {
             (0, _) => format!("Nothing to change: the expectations already hold for run {id}.\n"),
-            (files, true) => format!("Accepting run {id} would change {}.\n", count(files, "file")),
+            (files, true) => format!(
+                "Accepting run {id} would change {}.\n",
+                count(files, "file")
+            ),
             (files, false) => format!("Accepted run {id}: {} changed.\n", count(files, "file")),
         };
         lines.chain([summary]).collect()
@@ -98,42 +119,75 @@ fn chosen<'a>(
         let mut own = vec![argument.clone()];
         if argument.starts_with(['.', '/']) || argument.starts_with("cases/") {
             let selected = project
-                .select(&Request { arguments: own, ..Request::default() })
+                .select(&Request {
+                    arguments: own,
+                    ..Request::default()
+                })
                 .map_err(Error::bad_input)?;
-            own = selected.cases.iter().map(|case| case.name.clone()).collect();
+            own = selected
+                .cases
+                .iter()
+                .map(|case| case.name.clone())
+                .collect();
             folders.extend(selected.folders);
         }
-        let own: Vec<CellGlob> =
-            own.iter().map(|glob| glob.parse().map_err(Error::bad_input)).collect::<Result<_>>()?;
-        if !run.cells.iter().any(|cell| own.iter().any(|glob| glob.matches(&cell.id))) {
-            return Err(Error::bad_input(format!("run {} has no cell that matches `{argument}`", run.id)));
+        let own: Vec<CellGlob> = own
+            .iter()
+            .map(|glob| glob.parse().map_err(Error::bad_input))
+            .collect::<Result<_>>()?;
+        if !run
+            .cells
+            .iter()
+            .any(|cell| own.iter().any(|glob| glob.matches(&cell.id)))
+        {
+            return Err(Error::bad_input(format!(
+                "run {} has no cell that matches `{argument}`",
+                run.id
+            )));
         }
         globs.extend(own);
     }
-    let cells = run.cells.iter().filter(|cell| globs.is_empty() || globs.iter().any(|g| g.matches(&cell.id)));
-    let untold: Vec<&Cell> = cells.clone().filter(|cell| cell.outcome == Outcome::Indeterminate).collect();
-    if let Some(first) = untold.first() {
-        return Err(Error::untold(format!(
+    let cells = run
+        .cells
+        .iter()
+        .filter(|cell| globs.is_empty() || globs.iter().any(|g| g.matches(&cell.id)));
+    let indeterminate: Vec<&Cell> = cells
+        .clone()
+        .filter(|cell| cell.outcome == Outcome::Indeterminate)
+        .collect();
+    if let Some(first) = indeterminate.first() {
+        return Err(Error::indeterminate(format!(
             "nothing was accepted: run {} has {}, such as {} ({}). Run them again, or name the other cells",
             run.id,
-            count(untold.len(), "indeterminate cell"),
+            count(indeterminate.len(), "indeterminate cell"),
             first.id,
             first.reason.as_deref().unwrap_or("no reason was recorded"),
         )));
     }
     let mut chosen: BTreeMap<String, Vec<&Cell>> = BTreeMap::new();
     for cell in cells.filter(|cell| cell.outcome.is_observed()) {
-        let folder = folders.get(&cell.id.case).map(|folder| folder.to_string_lossy().into_owned());
-        chosen.entry(folder.unwrap_or_else(|| cell.id.case.clone())).or_default().push(cell);
+        let folder = folders
+            .get(&cell.id.case)
+            .map(|folder| folder.to_string_lossy().into_owned());
+        chosen
+            .entry(folder.unwrap_or_else(|| cell.id.case.clone()))
+            .or_default()
+            .push(cell);
     }
     match chosen.is_empty() {
-        true => Err(Error::untold("nothing was accepted: every chosen cell is unsupported")),
+        true => Err(Error::indeterminate(
+            "nothing was accepted: every chosen cell is unsupported",
+        )),
         false => Ok(chosen),
     }
 }
 
 fn diff(proposal: &Proposal, root: &Path) -> String {
-    let name = proposal.path.strip_prefix(root).unwrap_or(&proposal.path).to_string_lossy();
+    let name = proposal
+        .path
+        .strip_prefix(root)
+        .unwrap_or(&proposal.path)
+        .to_string_lossy();
     similar::TextDiff::from_lines(&proposal.old, &proposal.new)
         .unified_diff()
         .header(&name, &name)
@@ -146,8 +200,12 @@ fn replace(path: &Path, text: &str) -> std::io::Result<()> {
     let mode = fs::metadata(&path).map(|about| about.permissions());
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     let crlf = fs::read(&path).is_ok_and(|old| old.windows(2).any(|pair| pair == b"\r\n"));
-    file.write_all(text.replace('\n', if crlf { "\r\n" } else { "\n" }).as_bytes())?;
-    file.as_file().set_permissions(mode.unwrap_or(std::os::unix::fs::PermissionsExt::from_mode(0o644)))?;
+    file.write_all(
+        text.replace('\n', if crlf { "\r\n" } else { "\n" })
+            .as_bytes(),
+    )?;
+    file.as_file()
+        .set_permissions(mode.unwrap_or(std::os::unix::fs::PermissionsExt::from_mode(0o644)))?;
     file.as_file().sync_all()?;
     file.persist(&path)?;
     Ok(())

@@ -6,19 +6,20 @@ use serde::Serialize;
 
 use super::{
     Context, Error, Exit, Result, building, progress,
-    repro::failing::{self, Failing},
+    repro::{failing, failing::Failing},
 };
 use crate::{
-    farm::{
-        Farm, Options, Prepared,
-        bisect::{self, Flip, State, Trial},
-        symptom::Symptom,
-    },
     model::{CellId, FORMAT, Outcome, text::and_list, version_numbers},
+    pipeline::{Farm, LoadedCase, Options},
     report::{
-        glance::Tone,
+        cell_summary::Severity,
         grid::distinct,
         terminal::page::{Ink, Page},
+    },
+    workflow::{
+        bisect,
+        bisect::{Flip, State, Trial},
+        symptom::Symptom,
     },
 };
 
@@ -59,21 +60,46 @@ struct Bisection {
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let Args { cell, good, all, toolchain } = args;
+    let Args {
+        cell,
+        good,
+        all,
+        toolchain,
+    } = args;
     let failing = Failing::find(cx, cell)?;
-    good.iter().chain(&toolchain).try_for_each(|name| failing.check_toolchain(name))?;
-    let farm = Farm::new(failing.matrix.clone(), Options::default(), progress::shown());
+    good.iter()
+        .chain(&toolchain)
+        .try_for_each(|name| failing.check_toolchain(name))?;
+    let farm = Farm::new(
+        failing.matrix.clone(),
+        Options::default(),
+        progress::shown(),
+    );
     let found = search(cx, &farm, &failing, toolchain, good, all).await;
     farm.engine.shutdown().await;
     let found = found?;
     cx.result(&found, || found.render(Page::new(cx.style())))?;
     let is_untold = |name: &String| {
-        found.versions.iter().any(|trial| trial.toolchain == *name && trial.outcome == Outcome::Indeterminate)
+        found
+            .versions
+            .iter()
+            .any(|trial| trial.toolchain == *name && trial.outcome == Outcome::Indeterminate)
     };
-    let gap_is_untold = found.flips.iter().any(|flip| flip.between.iter().any(is_untold));
-    let any_is_untold = found.versions.iter().any(|trial| is_untold(&trial.toolchain));
-    let is_open = !found.complete || found.flips.is_empty() || gap_is_untold || (all && any_is_untold);
-    Ok(if is_open { Exit::Untold } else { Exit::Done })
+    let gap_is_untold = found
+        .flips
+        .iter()
+        .any(|flip| flip.between.iter().any(is_untold));
+    let any_is_untold = found
+        .versions
+        .iter()
+        .any(|trial| is_untold(&trial.toolchain));
+    let is_open =
+        !found.complete || found.flips.is_empty() || gap_is_untold || (all && any_is_untold);
+    Ok(if is_open {
+        Exit::Indeterminate
+    } else {
+        Exit::Done
+    })
 }
 
 async fn search(
@@ -84,17 +110,23 @@ async fn search(
     good: Option<String>,
     all: bool,
 ) -> Result<Bisection> {
-    let (id, prepared) = (&failing.id, Prepared::new(Arc::new(failing.case.clone())));
+    let (id, prepared) = (&failing.id, LoadedCase::new(Arc::new(failing.case.clone())));
     let mut stop = std::pin::pin!(building::interrupted());
     let built = tokio::select! {
         built = farm.cell(&prepared, id) => built,
-        reason = &mut stop => return Err(Error::untold(reason)),
+        reason = &mut stop => return Err(Error::indeterminate(reason)),
     };
     let symptom = failing.symptom(&built.cell)?;
-    let own = farm.toolchain(&id.toolchain).await.map_err(Error::untold)?;
+    let own = farm
+        .toolchain(&id.toolchain)
+        .await
+        .map_err(Error::indeterminate)?;
     let is_derived = listed.is_empty();
-    let mut names =
-        if is_derived { bisect::series(&farm.matrix, &id.toolchain, &own.record) } else { listed };
+    let mut names = if is_derived {
+        bisect::series(&farm.matrix, &id.toolchain, &own.record)
+    } else {
+        listed
+    };
     names.push(id.toolchain.clone());
     if let Some(good) = good.as_ref().filter(|good| !names.contains(good)) {
         names.insert(0, good.clone());
@@ -119,14 +151,20 @@ async fn search(
     }
 
     let mut trials: Vec<Option<Trial>> = vec![None; names.len()];
-    let states =
-        |trials: &[Option<Trial>]| -> Vec<_> { trials.iter().map(|t| Some(t.as_ref()?.state)).collect() };
+    let states = |trials: &[Option<Trial>]| -> Vec<_> {
+        trials.iter().map(|t| Some(t.as_ref()?.state)).collect()
+    };
     let complete = loop {
         let known = states(&trials);
         let in_order: Vec<_> = order.iter().map(|at| known[*at]).collect();
         let every = (0..names.len()).filter(|_| all);
-        let wanted = [start].into_iter().chain(good).chain(every).find(|at| known[*at].is_none());
-        let Some(at) = wanted.or_else(|| Some(order[bisect::next(&in_order, &at_hand, order.len() - 1)?]))
+        let wanted = [start]
+            .into_iter()
+            .chain(good)
+            .chain(every)
+            .find(|at| known[*at].is_none());
+        let Some(at) =
+            wanted.or_else(|| Some(order[bisect::next(&in_order, &at_hand, order.len() - 1)?]))
         else {
             break true;
         };
@@ -134,17 +172,27 @@ async fn search(
             trial = farm.trial(&prepared, id, &names[at], &symptom) => trial,
             _ = &mut stop => break false,
         };
-        let family = farm.toolchain(&names[at]).await.ok().and_then(|toolchain| toolchain.record.family);
+        let family = farm
+            .toolchain(&names[at])
+            .await
+            .ok()
+            .and_then(|toolchain| toolchain.record.family);
         if is_derived && Some(at) != good && family.is_some() && family != own.record.family {
             (trial.state, trial.seen) = (State::Skipped, "it is of another family".into());
         }
         cx.say(&format!("{}: {}", trial.toolchain, trial.state));
         if Some(at) == good && trial.state != State::Good {
-            let error =
-                if trial.outcome == Outcome::Indeterminate { Error::untold } else { Error::bad_input };
-            return Err(error(format!("{} is not good: it gives {}", trial.toolchain, trial.seen)));
+            let error = if trial.outcome == Outcome::Indeterminate {
+                Error::indeterminate
+            } else {
+                Error::bad_input
+            };
+            return Err(error(format!(
+                "{} is not good: it gives {}",
+                trial.toolchain, trial.seen
+            )));
         } else if at == start && trial.state != State::Bad {
-            return Err(Error::untold(format!(
+            return Err(Error::indeterminate(format!(
                 "{id} does not fail the same way twice: now it gives {}",
                 trial.seen
             )));
@@ -153,8 +201,13 @@ async fn search(
     };
 
     let flips = bisect::flips(&names, &states(&trials));
-    let began = flips.iter().rfind(|flip| complete && flip.becomes == State::Bad && place(&flip.to) <= start);
-    let untried = names.iter().zip(&trials).filter(|(_, trial)| trial.is_none());
+    let began = flips
+        .iter()
+        .rfind(|flip| complete && flip.becomes == State::Bad && place(&flip.to) <= start);
+    let untried = names
+        .iter()
+        .zip(&trials)
+        .filter(|(_, trial)| trial.is_none());
     Ok(Bisection {
         format: FORMAT,
         id: id.clone(),
@@ -176,33 +229,68 @@ impl Bisection {
 
     fn render(&self, mut page: Page) -> String {
         page.prose(0, Ink::Bold, &format!("{}: {}", self.id, self.symptom));
-        let rows: Vec<String> = self.versions.iter().map(|trial| self.named(&trial.toolchain)).collect();
-        let width = rows.iter().map(|row| row.chars().count()).max().unwrap_or(0);
+        let rows: Vec<String> = self
+            .versions
+            .iter()
+            .map(|trial| self.named(&trial.toolchain))
+            .collect();
+        let width = rows
+            .iter()
+            .map(|row| row.chars().count())
+            .max()
+            .unwrap_or(0);
         for (row, Trial { state, seen, .. }) in rows.iter().zip(&self.versions) {
             let tone = match state {
-                State::Good => Tone::Good,
-                State::Bad => Tone::Bad,
-                State::Skipped => Tone::Off,
+                State::Good => Severity::Good,
+                State::Bad => Severity::Bad,
+                State::Skipped => Severity::Off,
             };
             page.hanging(
                 (Ink::Plain, format!("  {row:width$}  ")),
-                Ink::Tone(tone),
+                Ink::Severity(tone),
                 &format!("{state}: {seen}"),
             );
         }
         if !self.untried.is_empty() {
-            page.prose(2, Ink::Dim, &format!("Not tried: {}. --all tries them.", and_list(&self.untried)));
+            page.prose(
+                2,
+                Ink::Dim,
+                &format!("Not tried: {}. --all tries them.", and_list(&self.untried)),
+            );
         }
-        for Flip { from, to, becomes, between } in &self.flips {
-            let was = if *becomes == State::Bad { State::Good } else { State::Bad };
+        for Flip {
+            from,
+            to,
+            becomes,
+            between,
+        } in &self.flips
+        {
+            let was = if *becomes == State::Bad {
+                State::Good
+            } else {
+                State::Bad
+            };
             page.gap();
-            page.line(&[(Ink::Bold, format!("last {was}: ")), (Ink::Plain, self.named(from))]);
-            page.line(&[(Ink::Bold, format!("first {becomes}: ")), (Ink::Plain, self.named(to))]);
+            page.line(&[
+                (Ink::Bold, format!("last {was}: ")),
+                (Ink::Plain, self.named(from)),
+            ]);
+            page.line(&[
+                (Ink::Bold, format!("first {becomes}: ")),
+                (Ink::Plain, self.named(to)),
+            ]);
             if !between.is_empty() {
-                page.prose(0, Ink::Plain, &format!("The change may also lie in {}.", and_list(between)));
+                page.prose(
+                    0,
+                    Ink::Plain,
+                    &format!("The change may also lie in {}.", and_list(between)),
+                );
             }
         }
-        let told = self.versions.iter().filter(|trial| trial.state != State::Skipped);
+        let told = self
+            .versions
+            .iter()
+            .filter(|trial| trial.state != State::Skipped);
         let notes = [
             (!self.complete, "The search was interrupted."),
             (
@@ -210,13 +298,15 @@ impl Bisection {
                 "No version that was tried is good, so there is no last good one.",
             ),
             (
-                !told.map(|trial| version_numbers(&trial.version)).is_sorted(),
+                !told
+                    .map(|trial| version_numbers(&trial.version))
+                    .is_sorted(),
                 "These are not in the order of their versions. --toolchain sets the order.",
             ),
         ];
         for (_, note) in notes.into_iter().filter(|(holds, _)| *holds) {
             page.gap();
-            page.prose(0, Ink::Tone(Tone::Warn), note);
+            page.prose(0, Ink::Severity(Severity::Warn), note);
         }
         page.finish()
     }

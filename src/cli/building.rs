@@ -6,10 +6,11 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Context, Error, Exit, Result, progress};
 use crate::{
-    config::{Project, Request, Selected},
-    farm::{Farm, Finished, Options},
+    input::config::{Project, Request, Selected},
     model::{Outcome, Run, RunKind, Source, Verdict, text::and_list},
-    report::{self, terminal},
+    pipeline::{Farm, Finished, Options},
+    report,
+    report::terminal,
 };
 
 #[derive(clap::Args, Clone)]
@@ -27,7 +28,12 @@ pub struct Axes {
 
 impl Axes {
     pub fn request(self, arguments: Vec<String>) -> Request {
-        Request { arguments, toolchains: self.toolchain, variants: self.variant, profiles: self.profile }
+        Request {
+            arguments,
+            toolchains: self.toolchain,
+            variants: self.variant,
+            profiles: self.profile,
+        }
     }
 }
 
@@ -46,7 +52,11 @@ pub struct Speed {
 
 impl Speed {
     pub fn options(&self) -> Options {
-        Options { fresh: self.no_cache, precompile: !self.no_pch, ..Options::with_jobs(self.jobs) }
+        Options {
+            fresh: self.no_cache,
+            precompile: !self.no_pch,
+            ..Options::with_jobs(self.jobs)
+        }
     }
 }
 
@@ -57,10 +67,12 @@ pub fn farm(project: &Project, options: Options) -> Arc<Farm> {
 
 /// Ends at Ctrl-C or SIGTERM, with the reason to give for cells that are left. Listens from the call on.
 pub fn interrupted() -> impl Future<Output = String> {
-    let signals =
-        signal(SignalKind::interrupt()).and_then(|first| Ok((first, signal(SignalKind::terminate())?)));
+    let signals = signal(SignalKind::interrupt())
+        .and_then(|first| Ok((first, signal(SignalKind::terminate())?)));
     async move {
-        let Ok((mut interrupt, mut terminate)) = signals else { return std::future::pending().await };
+        let Ok((mut interrupt, mut terminate)) = signals else {
+            return std::future::pending().await;
+        };
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
@@ -85,25 +97,56 @@ pub async fn prepare(
     options: Options,
     select: impl Fn(&Request) -> Result<Selected>,
 ) -> Result<Ready> {
-    let mut ready =
-        Ready { selected: select(&request)?, farm: farm(project, options.clone()), notices: Vec::new() };
-    let names_one = |glob: &String| glob.split('/').nth(2).is_some_and(|toolchain| toolchain != "*");
+    let mut ready = Ready {
+        selected: select(&request)?,
+        farm: farm(project, options.clone()),
+        notices: Vec::new(),
+    };
+    let names_one = |glob: &String| {
+        glob.split('/')
+            .nth(2)
+            .is_some_and(|toolchain| toolchain != "*")
+    };
     let chosen = !request.toolchains.is_empty()
         || project.chose_toolchains()
         || ready.selected.selection.cells.iter().any(names_one);
-    let in_image = |name| project.matrix.toolchains.get(name).is_some_and(|spec| spec.source != Source::Host);
+    let in_image = |name| {
+        project
+            .matrix
+            .toolchains
+            .get(name)
+            .is_some_and(|spec| spec.source != Source::Host)
+    };
     if !chosen
-        && ready.selected.cells.iter().any(|id| in_image(&id.toolchain))
+        && ready
+            .selected
+            .cells
+            .iter()
+            .any(|id| in_image(&id.toolchain))
         && let Err(cause) = ready.farm.engine.docker_info().await
     {
-        ready.farm = farm(project, Options { host_only: true, ..options });
+        ready.farm = farm(
+            project,
+            Options {
+                host_only: true,
+                ..options
+            },
+        );
         let mut toolchains = Vec::new();
         for name in ["host-gcc", "host-clang"] {
-            toolchains.extend(ready.farm.toolchain(name).await.ok().map(|_| name.to_owned()));
+            toolchains.extend(
+                ready
+                    .farm
+                    .toolchain(name)
+                    .await
+                    .ok()
+                    .map(|_| name.to_owned()),
+            );
         }
-        let advice = "Install Docker or Podman, or set DOCKER_HOST; `linkfarm doctor` checks the result.";
+        let advice =
+            "Install Docker or Podman, or set DOCKER_HOST; `linkfarm doctor` checks the result.";
         if toolchains.is_empty() {
-            return Err(Error::untold(format!(
+            return Err(Error::indeterminate(format!(
                 "{cause}, and neither g++ nor clang++ is on the PATH. {advice}"
             )));
         }
@@ -112,7 +155,10 @@ pub async fn prepare(
             and_list(&toolchains),
             and_list(&project.matrix.default_toolchains),
         ));
-        ready.selected = select(&Request { toolchains, ..request })?;
+        ready.selected = select(&Request {
+            toolchains,
+            ..request
+        })?;
     }
     for warning in ready.selected.warnings.iter().chain(&ready.notices) {
         cx.say(&format!("note: {warning}"));
@@ -124,16 +170,28 @@ impl Ready {
     /// Builds the cells until they are done or the user stops it, and removes the workers.
     pub async fn build(&self, kind: RunKind) -> Finished {
         let mut finished = self.farm.run(&self.selected, kind, interrupted()).await;
-        finished.run.notices.splice(..0, self.notices.iter().cloned());
+        finished
+            .run
+            .notices
+            .splice(..0, self.notices.iter().cloned());
         self.farm.engine.shutdown().await;
         finished
     }
 }
 
 /// Stores a run and writes its reports. Gives the page to open.
-pub fn publish(cx: &Context, project: &Project, selected: &Selected, finished: &Finished) -> Result<PathBuf> {
+pub fn publish(
+    cx: &Context,
+    project: &Project,
+    selected: &Selected,
+    finished: &Finished,
+) -> Result<PathBuf> {
     let store = cx.store(project);
-    store.save(&finished.run, &finished.logs, &project.snapshot(&selected.cases))?;
+    store.save(
+        &finished.run,
+        &finished.logs,
+        &project.snapshot(&selected.cases),
+    )?;
     let page = report::write_all(&store, &finished.run)?;
     for sentence in store.passed_over().unwrap_or_default() {
         cx.say(&format!("note: {sentence}"));
@@ -145,8 +203,10 @@ pub fn publish(cx: &Context, project: &Project, selected: &Selected, finished: &
 pub fn conclude(cx: &Context, run: &Run, page: Result<PathBuf>) -> Result<Exit> {
     cx.result(run, || terminal::matrix(run, cx.style()))?;
     if cx.json {
-        for (name, error) in
-            run.toolchains.iter().filter_map(|(name, record)| Some((name, record.error.as_ref()?)))
+        for (name, error) in run
+            .toolchains
+            .iter()
+            .filter_map(|(name, record)| Some((name, record.error.as_ref()?)))
         {
             cx.say(&format!("error: {name}: {error}"));
         }
@@ -155,7 +215,14 @@ pub fn conclude(cx: &Context, run: &Run, page: Result<PathBuf>) -> Result<Exit> 
     match page {
         Ok(page) => cx.say(&format!("Report: {}", page.display())),
         Err(error) => {
-            return Err(Error { exit: if exit == Exit::Found { exit } else { Exit::Untold }, ..error });
+            return Err(Error {
+                exit: if exit == Exit::Found {
+                    exit
+                } else {
+                    Exit::Indeterminate
+                },
+                ..error
+            });
         }
     }
     Ok(exit)
@@ -163,11 +230,22 @@ pub fn conclude(cx: &Context, run: &Run, page: Result<PathBuf>) -> Result<Exit> 
 
 pub fn exit_for(run: &Run) -> Exit {
     // A shard may get nothing but cells that its toolchain cannot do. Only the merged run tells.
-    let ran = run.selection.shard.is_some() || run.cells.iter().any(|cell| cell.outcome.is_observed());
-    if run.cells.iter().any(|cell| cell.verdict == Verdict::Unexpected) {
+    let ran =
+        run.selection.shard.is_some() || run.cells.iter().any(|cell| cell.outcome.is_observed());
+    if run
+        .cells
+        .iter()
+        .any(|cell| cell.verdict == Verdict::Unexpected)
+    {
         Exit::Found
-    } else if !ran || !run.complete || run.cells.iter().any(|cell| cell.outcome == Outcome::Indeterminate) {
-        Exit::Untold
+    } else if !ran
+        || !run.complete
+        || run
+            .cells
+            .iter()
+            .any(|cell| cell.outcome == Outcome::Indeterminate)
+    {
+        Exit::Indeterminate
     } else {
         Exit::Done
     }

@@ -21,6 +21,9 @@ pub async fn run(Args { shell }: Args, cx: &Context) -> Result<Exit> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "linkfarm", &mut script);
     let script = String::from_utf8_lossy(&script);
-    cx.result(&json!({ "shell": shell.to_string(), "script": script }), || script.to_string())?;
+    cx.result(
+        &json!({ "shell": shell.to_string(), "script": script }),
+        || script.to_string(),
+    )?;
     Ok(Exit::Done)
 }

@@ -3,7 +3,9 @@
 use std::{io::Write, path::PathBuf};
 
 use super::{Error, Result};
-use crate::{config::Project, model::text::printable, report::terminal::Style, store::Store};
+use crate::{
+    input::config::Project, model::text::printable, report::terminal::Style, store::Store,
+};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for every command")]
@@ -22,8 +24,9 @@ pub struct Context {
 impl Context {
     /// The farm around the working folder, or the one that `--matrix` names.
     pub fn project(&self) -> Result<Project> {
-        let cwd = std::env::current_dir()
-            .map_err(|error| Error::bad_input(format!("cannot read the working folder: {error}")))?;
+        let cwd = std::env::current_dir().map_err(|error| {
+            Error::bad_input(format!("cannot read the working folder: {error}"))
+        })?;
         Ok(Project::find(&cwd, self.matrix.as_deref())?)
     }
 
@@ -33,14 +36,25 @@ impl Context {
     }
 
     pub fn style(&self) -> Style {
-        let width = console::Term::stdout().size_checked().map_or(100, |(_, columns)| columns.into());
-        Style { width: width.min(120), colour: console::colors_enabled() }
+        let width = console::Term::stdout()
+            .size_checked()
+            .map_or(100, |(_, columns)| columns.into());
+        Style {
+            width: width.min(120),
+            colour: console::colors_enabled(),
+        }
     }
 
     /// Writes the result: `value` under `--json`, else `text`, which must be safe for a terminal.
-    pub fn result(&self, value: &impl serde::Serialize, text: impl FnOnce() -> String) -> Result<()> {
+    pub fn result(
+        &self,
+        value: &impl serde::Serialize,
+        text: impl FnOnce() -> String,
+    ) -> Result<()> {
         match self.json {
-            true => self.print(&(serde_json::to_string(value).map_err(Error::untold)? + "\n")),
+            true => {
+                self.print(&(serde_json::to_string(value).map_err(Error::indeterminate)? + "\n"))
+            }
             false => self.print(&text()),
         }
     }
@@ -49,9 +63,9 @@ impl Context {
     pub fn print(&self, text: &str) -> Result<()> {
         let mut out = std::io::stdout().lock();
         match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-                Err(Error::untold(format!("cannot write to standard output: {error}")))
-            }
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(
+                Error::indeterminate(format!("cannot write to standard output: {error}")),
+            ),
             _ => Ok(()),
         }
     }

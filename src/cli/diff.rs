@@ -2,8 +2,8 @@
 
 use super::{Context, Error, Exit, Result};
 use crate::{
-    diagnose::change::{Change, Changes},
     report::terminal,
+    store::change::{Change, Changes},
 };
 
 /// Show what a run changed, or compare two runs
@@ -24,20 +24,33 @@ pub struct Args {
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let store = cx.store(&cx.project()?);
     let changes = match &args.runs[..] {
-        [old, new] => {
-            Changes::between(&store.load(&store.resolve(old)?)?, &store.load(&store.resolve(new)?)?)
-        }
+        [old, new] => Changes::between(
+            &store.load(&store.resolve(old)?)?,
+            &store.load(&store.resolve(new)?)?,
+        ),
         [_, _, ..] => return Err(Error::bad_input("give two runs at most")),
         one => {
-            let changes = store.changes(&store.resolve(one.first().map_or("latest", String::as_str))?)?;
-            store.passed_over()?.iter().for_each(|notice| cx.say(&format!("warning: {notice}")));
+            let changes =
+                store.changes(&store.resolve(one.first().map_or("latest", String::as_str))?)?;
+            store
+                .passed_over()?
+                .iter()
+                .for_each(|notice| cx.say(&format!("warning: {notice}")));
             changes
         }
     };
-    cx.result(&changes, || terminal::changes::render(&changes, args.all, cx.style()))?;
-    Ok(match changes.changes.iter().any(|cell| cell.change == Change::Regressed) {
-        true => Exit::Found,
-        false if changes.indeterminate > 0 => Exit::Untold,
-        false => Exit::Done,
-    })
+    cx.result(&changes, || {
+        terminal::changes::render(&changes, args.all, cx.style())
+    })?;
+    Ok(
+        match changes
+            .changes
+            .iter()
+            .any(|cell| cell.change == Change::Regressed)
+        {
+            true => Exit::Found,
+            false if changes.indeterminate > 0 => Exit::Indeterminate,
+            false => Exit::Done,
+        },
+    )
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::{config, engine, report, store};
+use crate::{engine, input::config, report, store};
 
 pub const HELP: &str = "\
 Exit codes:
@@ -18,7 +18,7 @@ pub enum Exit {
     Found = 1,
     BadInput = 2,
     /// No engine, no cell ran, or indeterminate cells, and nothing that earns `Found`.
-    Untold = 3,
+    Indeterminate = 3,
 }
 
 #[derive(Debug)]
@@ -29,11 +29,17 @@ pub struct Error {
 
 impl Error {
     pub fn bad_input(message: impl Display) -> Self {
-        Self { exit: Exit::BadInput, message: message.to_string() }
+        Self {
+            exit: Exit::BadInput,
+            message: message.to_string(),
+        }
     }
 
-    pub fn untold(message: impl Display) -> Self {
-        Self { exit: Exit::Untold, message: message.to_string() }
+    pub fn indeterminate(message: impl Display) -> Self {
+        Self {
+            exit: Exit::Indeterminate,
+            message: message.to_string(),
+        }
     }
 }
 
@@ -45,19 +51,23 @@ impl From<config::Error> for Error {
 
 impl From<store::Error> for Error {
     fn from(error: store::Error) -> Self {
-        if error.is_bad_input() { Self::bad_input(error) } else { Self::untold(error) }
+        if error.is_bad_input() {
+            Self::bad_input(error)
+        } else {
+            Self::indeterminate(error)
+        }
     }
 }
 
 impl From<engine::Error> for Error {
     fn from(error: engine::Error) -> Self {
-        Self::untold(error)
+        Self::indeterminate(error)
     }
 }
 
 impl From<report::Error> for Error {
     fn from(error: report::Error) -> Self {
-        Self::untold(error)
+        Self::indeterminate(error)
     }
 }
 

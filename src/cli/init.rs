@@ -9,9 +9,8 @@ use std::{
 use serde::Serialize;
 
 use super::{Context, Error, Exit, Result};
-use crate::config::write_folder;
 use crate::{
-    config::{CASES_FOLDER, MATRIX_FILE, starter},
+    input::config::{CASES_FOLDER, MATRIX_FILE, starter, write_folder},
     model::text::{count, printable, shell_word},
 };
 
@@ -40,34 +39,66 @@ impl Report {
         if free {
             write().map_err(cannot_write(path))?;
         }
-        if free { &mut self.written } else { &mut self.kept }.push(path.display().to_string());
+        if free {
+            &mut self.written
+        } else {
+            &mut self.kept
+        }
+        .push(path.display().to_string());
         Ok(free)
     }
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let matrix = cx.matrix.clone().unwrap_or_else(|| args.dir.clone().unwrap_or_default().join(MATRIX_FILE));
+    let matrix = cx
+        .matrix
+        .clone()
+        .unwrap_or_else(|| args.dir.clone().unwrap_or_default().join(MATRIX_FILE));
     let cases = matrix.with_file_name(CASES_FOLDER);
     fs::create_dir_all(&cases).map_err(cannot_write(&cases))?;
 
     let mut report = Report::default();
-    let wrote_matrix =
-        report.add(&matrix, || fs::File::create_new(&matrix)?.write_all(starter::MATRIX.as_bytes()))?;
+    let wrote_matrix = report.add(&matrix, || {
+        fs::File::create_new(&matrix)?.write_all(starter::MATRIX.as_bytes())
+    })?;
     let (mut written, mut kept) = (0, 0);
     for (name, files) in starter::shipped_cases().filter(|_| !args.no_cases) {
         let folder = cases.join(name);
-        *if report.add(&folder, || write_folder(&folder, &files))? { &mut written } else { &mut kept } += 1;
+        *if report.add(&folder, || write_folder(&folder, &files))? {
+            &mut written
+        } else {
+            &mut kept
+        } += 1;
     }
 
     cx.result(&report, || {
-        let mut text = format!("{} {}\n", if wrote_matrix { "Wrote" } else { "Kept" }, matrix.display());
-        for (verb, n) in [("Wrote", written), ("Kept", kept)].into_iter().filter(|(_, n)| *n > 0) {
+        let mut text = format!(
+            "{} {}\n",
+            if wrote_matrix { "Wrote" } else { "Kept" },
+            matrix.display()
+        );
+        for (verb, n) in [("Wrote", written), ("Kept", kept)]
+            .into_iter()
+            .filter(|(_, n)| *n > 0)
+        {
             text += &format!("{verb} {} in {}/\n", count(n, "case"), cases.display());
         }
         let word = |path: &PathBuf| shell_word(&path.to_string_lossy()).into_owned();
-        let enter = args.dir.as_ref().map(|dir| format!("cd {} && ", word(dir))).unwrap_or_default();
-        let option = cx.matrix.as_ref().map(|file| format!(" --matrix {}", word(file))).unwrap_or_default();
-        let next = if args.no_cases { "new my-case" } else { "run inline-helper" };
+        let enter = args
+            .dir
+            .as_ref()
+            .map(|dir| format!("cd {} && ", word(dir)))
+            .unwrap_or_default();
+        let option = cx
+            .matrix
+            .as_ref()
+            .map(|file| format!(" --matrix {}", word(file)))
+            .unwrap_or_default();
+        let next = if args.no_cases {
+            "new my-case"
+        } else {
+            "run inline-helper"
+        };
         printable(&format!("{text}Next: {enter}linkfarm {next}{option}\n")).into_owned()
     })?;
     Ok(Exit::Done)

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::{Context, Error, Exit, Result, building};
 use crate::{
-    cluster::{self, Merged},
     report,
+    workflow::{cluster, cluster::Merged},
 };
 
 /// Join the shards of `run --shard I/N` into one run, stored in --reports
@@ -22,11 +22,13 @@ pub struct Args {
 
 impl From<cluster::Error> for Error {
     fn from(error: cluster::Error) -> Self {
-        use cluster::Error::{Config, Engine, Io, Mismatch, NoShards, NoSlurm, NotAShard, Slurm, Store};
+        use cluster::Error::{
+            Config, Engine, Io, Mismatch, NoShards, NoSlurm, NotAShard, Slurm, Store,
+        };
         match error {
             Store(error) => error.into(),
             Config(_) | Mismatch { .. } | NoShards(_) | NotAShard(_) => Self::bad_input(error),
-            Engine(_) | Io { .. } | NoSlurm { .. } | Slurm { .. } => Self::untold(error),
+            Engine(_) | Io { .. } | NoSlurm { .. } | Slurm { .. } => Self::indeterminate(error),
         }
     }
 }

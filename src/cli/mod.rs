@@ -105,7 +105,7 @@ impl Command {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let Cli { command, context } = Cli::parse();
-    let runtime = tokio::runtime::Runtime::new().map_err(Error::untold);
+    let runtime = tokio::runtime::Runtime::new().map_err(Error::indeterminate);
     let ended = runtime.and_then(|runtime| {
         let ended = runtime.block_on(command.run(&context));
         // A read of standard input that is still waiting must not hold up the exit.

@@ -9,18 +9,20 @@ use jiff::{SignedDuration, Timestamp};
 
 use self::night::Night;
 use super::{
-    Context, Error, Exit, Result,
-    building::{self, Axes, Speed},
+    Context, Error, Exit, Result, building,
+    building::{Axes, Speed},
     slurm::Slurm,
 };
 use crate::{
-    cluster::{self, Merged},
-    config::Project,
-    diagnose::change::{CellChange, Changes},
-    farm::Options,
+    input::config::Project,
     model::{Run, RunKind, text::count},
+    pipeline::Options,
     report,
-    store::Store,
+    store::{
+        Store,
+        change::{CellChange, Changes},
+    },
+    workflow::{cluster, cluster::Merged},
 };
 
 /// The unattended run: refresh the floating toolchains, build, compare, report and apply retention
@@ -52,9 +54,13 @@ pub struct Args {
 }
 
 fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
-    let duration =
-        text.parse::<SignedDuration>().ok().filter(|duration| (0..=720).contains(&duration.as_hours()));
-    let duration = duration.filter(SignedDuration::is_positive).map(SignedDuration::unsigned_abs);
+    let duration = text
+        .parse::<SignedDuration>()
+        .ok()
+        .filter(|duration| (0..=720).contains(&duration.as_hours()));
+    let duration = duration
+        .filter(SignedDuration::is_positive)
+        .map(SignedDuration::unsigned_abs);
     duration.ok_or("give a time with its unit, such as 30s, 90m or 5h, and at most 720h")
 }
 
@@ -62,11 +68,17 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let project = cx.project()?;
     let store = cx.store(&project);
     let Some(_lock) = store.lock_nightly()? else {
-        return Err(Error::untold(format!("another nightly run is using {}", store.root().display())));
+        return Err(Error::indeterminate(format!(
+            "another nightly run is using {}",
+            store.root().display()
+        )));
     };
     let (mut finished, sources) = if args.merge.is_empty() {
         let selected = project.select(&args.axes.request(args.cells))?;
-        selected.warnings.iter().for_each(|warning| cx.say(&format!("note: {warning}")));
+        selected
+            .warnings
+            .iter()
+            .for_each(|warning| cx.say(&format!("note: {warning}")));
         let night = Night {
             cx,
             project: &project,
@@ -76,7 +88,10 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
             deadline: args.deadline,
             stop: night::stop(args.deadline),
         };
-        (night.build(&store, !args.no_refresh).await?, project.snapshot(&selected.cases))
+        (
+            night.build(&store, !args.no_refresh).await?,
+            project.snapshot(&selected.cases),
+        )
     } else {
         let Merged { finished, sources } = cluster::merge(&args.merge)?;
         (finished, sources)
@@ -86,16 +101,30 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
 
     // What the night found is told even if it cannot be stored.
     let saved = store.save(run, &finished.logs, &sources);
-    let changes = if saved.is_ok() { store.changes(&run.id) } else { store.compare(run) }?;
+    let changes = if saved.is_ok() {
+        store.changes(&run.id)
+    } else {
+        store.compare(run)
+    }?;
     let news = webhook::message(run, &changes, &store.summaries()?);
     if saved.is_ok() {
         retain(cx, &project, &store).await;
     }
-    let page = saved.map_err(Error::from).and_then(|_| Ok(report::write_all(&store, run)?));
-    store.passed_over()?.iter().for_each(|sentence| cx.say(&format!("note: {sentence}")));
-    cx.result(run, || report::terminal::changes::night(run, &changes, cx.style()))?;
+    let page = saved
+        .map_err(Error::from)
+        .and_then(|_| Ok(report::write_all(&store, run)?));
+    store
+        .passed_over()?
+        .iter()
+        .for_each(|sentence| cx.say(&format!("note: {sentence}")));
+    cx.result(run, || {
+        report::terminal::changes::night(run, &changes, cx.style())
+    })?;
     for (name, record) in &run.toolchains {
-        record.error.iter().for_each(|error| cx.say(&format!("error: {name}: {error}")));
+        record
+            .error
+            .iter()
+            .for_each(|error| cx.say(&format!("error: {name}: {error}")));
     }
     if let Some(news) = news
         && let Err(cause) = webhook::post(news).await
@@ -107,13 +136,20 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
             cx.say(&format!("Report: {}", page.display()));
             Ok(exit)
         }
-        (Err(error), Exit::Found) => Err(Error { exit: Exit::Found, ..error }),
-        (Err(error), _) => Err(Error::untold(error.message)),
+        (Err(error), Exit::Found) => Err(Error {
+            exit: Exit::Found,
+            ..error
+        }),
+        (Err(error), _) => Err(Error::indeterminate(error.message)),
     }
 }
 
 fn exit_for(run: &Run, changes: &Changes) -> Exit {
-    match changes.changes.iter().any(CellChange::is_unexpected_regression) {
+    match changes
+        .changes
+        .iter()
+        .any(CellChange::is_unexpected_regression)
+    {
         true => Exit::Found,
         false => building::exit_for(run),
     }
@@ -132,14 +168,22 @@ async fn retain(cx: &Context, project: &Project, store: &Store) {
         // Another farm may share the engine, so only images that this farm's runs let go are touched.
         let farm = building::farm(project, Options::default());
         let removed = async {
-            let own: BTreeSet<String> =
-                farm.engine.own_images().await?.into_iter().map(|image| image.id).collect();
+            let own: BTreeSet<String> = farm
+                .engine
+                .own_images()
+                .await?
+                .into_iter()
+                .map(|image| image.id)
+                .collect();
             farm.engine.remove_superseded(&(&own - &done.freed)).await
         };
         images = removed.await.inspect_err(|error| warn(error)).unwrap_or(0);
     }
     if done.removed + done.packed > 0 {
         let (packed, removed) = (count(done.packed, "run"), count(done.removed, "run"));
-        cx.say(&format!("Retention packed {packed}, and removed {removed} and {}.", count(images, "image")));
+        cx.say(&format!(
+            "Retention packed {packed}, and removed {removed} and {}.",
+            count(images, "image")
+        ));
     }
 }

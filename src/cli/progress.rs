@@ -10,8 +10,8 @@ use std::{
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::{
-    farm::{Event, Progress},
     model::text::{count, printable},
+    pipeline::{Event, Progress},
     sync::locked,
 };
 
@@ -37,13 +37,18 @@ pub fn bar(length: usize, things: &str) -> ProgressBar {
 }
 
 fn styled(bar: ProgressBar, template: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(template).expect("a valid template").progress_chars("=> ");
+    let style = ProgressStyle::with_template(template)
+        .expect("a valid template")
+        .progress_chars("=> ");
     bar.with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
 pub fn shown() -> Progress {
-    let mut show: Box<dyn FnMut(Event) + Send> =
-        if is_terminal() { Box::new(bars()) } else { Box::new(lines()) };
+    let mut show: Box<dyn FnMut(Event) + Send> = if is_terminal() {
+        Box::new(bars())
+    } else {
+        Box::new(lines())
+    };
     let show = Mutex::new(move |event: Event| show(event));
     Arc::new(move |event| locked(&show)(event))
 }
@@ -84,14 +89,18 @@ fn lines() -> impl FnMut(Event) {
     let mut images: HashMap<String, Instant> = HashMap::new();
     move |event| match event {
         Event::Building { toolchain, line } => {
-            if images.get(toolchain).is_none_or(|last| last.elapsed() > PAUSE) {
+            if images
+                .get(toolchain)
+                .is_none_or(|last| last.elapsed() > PAUSE)
+            {
                 images.insert(toolchain.into(), Instant::now());
                 say(format!("image of {toolchain}: {}", line.trim()));
             }
         }
-        Event::Probed { toolchain } => {
-            images.remove(toolchain).into_iter().for_each(|_| say(format!("image of {toolchain}: finished")))
-        }
+        Event::Probed { toolchain } => images
+            .remove(toolchain)
+            .into_iter()
+            .for_each(|_| say(format!("image of {toolchain}: finished"))),
         Event::Started { cells } => {
             (done, total, last) = (0, cells, Instant::now());
             say(format!("building {}", count(cells, "cell")));

@@ -16,19 +16,23 @@ use super::{
     Context, Error, Exit, Result, building,
     init::cannot_write,
     progress,
-    repro::failing::{self, Failing},
+    repro::{failing, failing::Failing},
 };
 use crate::{
-    config::{self, CASE_FILE, EXPECT_FILE},
-    farm::{
-        Farm, Options, Prepared,
-        reduce::{self, Cvise, Goal, Reduction, Size},
-        symptom::{Symptom, describe},
+    input::{
+        config,
+        config::{CASE_FILE, EXPECT_FILE},
     },
     model::{
         CellId, FORMAT, Outcome, is_name,
         text::{count, printable},
         words,
+    },
+    pipeline::{Farm, LoadedCase, Options},
+    workflow::{
+        reduce,
+        reduce::{Cvise, Goal, Reduction, Size},
+        symptom::{Symptom, describe},
     },
 };
 
@@ -59,10 +63,11 @@ pub struct Args {
 }
 
 fn duration(text: &str) -> std::result::Result<Duration, String> {
-    let parsed =
-        text.parse().map(Duration::from_secs).ok().or_else(|| {
-            text.parse::<jiff::SignedDuration>().ok().and_then(|duration| duration.try_into().ok())
-        });
+    let parsed = text.parse().map(Duration::from_secs).ok().or_else(|| {
+        text.parse::<jiff::SignedDuration>()
+            .ok()
+            .and_then(|duration| duration.try_into().ok())
+    });
     parsed
         .filter(|duration: &Duration| !duration.is_zero())
         .ok_or("write a time such as 90s, 20m or 2h".into())
@@ -92,14 +97,16 @@ struct Reduced<'a> {
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let failing = Failing::find(cx, args.cell)?;
-    args.good.iter().try_for_each(|name| failing.check_toolchain(name))?;
+    args.good
+        .iter()
+        .try_for_each(|name| failing.check_toolchain(name))?;
     let (name, folder) = destination(&cx.project()?.cases_dir(), &failing.id.case, args.name)?;
     let options = Options::with_jobs(args.jobs);
     let farm = Farm::new(failing.matrix.clone(), options, progress::shown());
     let work = async {
         let goal = tokio::select! {
             goal = goal(&farm, &failing, name, args.good) => goal?,
-            reason = building::interrupted() => return Err(Error::untold(reason)),
+            reason = building::interrupted() => return Err(Error::indeterminate(reason)),
         };
         cx.say(&format!("keeping {}", goal.symptom));
         shrink(cx, &farm, &failing, goal, &folder, args.budget).await
@@ -112,11 +119,20 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
 fn destination(cases: &Path, original: &str, name: Option<String>) -> Result<(String, PathBuf)> {
     let is_free = |name: &String| cases.join(name).symlink_metadata().is_err();
     let numbered = (2..1000).map(|n| format!("{original}-reduced-{n}"));
-    let free = || [format!("{original}-reduced")].into_iter().chain(numbered).find(is_free);
-    let name = name.or_else(free).unwrap_or_else(|| format!("{original}-reduced"));
+    let free = || {
+        [format!("{original}-reduced")]
+            .into_iter()
+            .chain(numbered)
+            .find(is_free)
+    };
+    let name = name
+        .or_else(free)
+        .unwrap_or_else(|| format!("{original}-reduced"));
     let folder = cases.join(&name);
     if !is_name(&name) {
-        Err(Error::bad_input(format!("`{name}` cannot name a case: use letters, digits, `_` and `-`")))
+        Err(Error::bad_input(format!(
+            "`{name}` cannot name a case: use letters, digits, `_` and `-`"
+        )))
     } else if !is_free(&name) {
         Err(Error::bad_input(format!(
             "{} is already there: choose another --name",
@@ -124,7 +140,10 @@ fn destination(cases: &Path, original: &str, name: Option<String>) -> Result<(St
         )))
     } else {
         // Found out now, and not when the budget is spent.
-        let parent = cases.ancestors().find(|path| path.exists()).unwrap_or(cases);
+        let parent = cases
+            .ancestors()
+            .find(|path| path.exists())
+            .unwrap_or(cases);
         tempfile::tempfile_in(parent).map_err(cannot_write(&folder))?;
         Ok((name, folder))
     }
@@ -132,13 +151,36 @@ fn destination(cases: &Path, original: &str, name: Option<String>) -> Result<(St
 
 /// Builds the case as it is, and checks that there is something to keep.
 async fn goal(farm: &Farm, failing: &Failing, name: String, good: Option<String>) -> Result<Goal> {
-    let original = farm.cell(&Prepared::new(Arc::new(failing.case.clone())), &failing.id).await;
-    let case_toml = new_case::case_toml(&failing.case, &failing.id, &failing.symptom(&original.cell)?)?;
+    let original = farm
+        .cell(
+            &LoadedCase::new(Arc::new(failing.case.clone())),
+            &failing.id,
+        )
+        .await;
+    let case_toml = new_case::case_toml(
+        &failing.case,
+        &failing.id,
+        &failing.symptom(&original.cell)?,
+    )?;
     // Under its new name, which is also that of its default target.
-    let files = failing.case.files.clone().into_iter().chain([(CASE_FILE.into(), case_toml.clone())]);
+    let files = failing
+        .case
+        .files
+        .clone()
+        .into_iter()
+        .chain([(CASE_FILE.into(), case_toml.clone())]);
     let case = config::load_case(&name, files.collect(), Path::new(&name), &farm.matrix)?;
-    let (prepared, id) = (Prepared::new(Arc::new(case)), CellId { case: name, ..failing.id.clone() });
-    let good = good.map(|toolchain| CellId { toolchain, ..id.clone() });
+    let (prepared, id) = (
+        LoadedCase::new(Arc::new(case)),
+        CellId {
+            case: name,
+            ..failing.id.clone()
+        },
+    );
+    let good = good.map(|toolchain| CellId {
+        toolchain,
+        ..id.clone()
+    });
 
     let built = farm.cell(&prepared, &id).await;
     let symptom = failing.symptom(&built.cell)?;
@@ -164,7 +206,13 @@ async fn goal(farm: &Farm, failing: &Failing, name: String, good: Option<String>
         }
         None => {}
     }
-    Ok(Goal { complaints: reduce::complaints(&built), id, good, case_toml, symptom })
+    Ok(Goal {
+        complaints: reduce::complaints(&built),
+        id,
+        good,
+        case_toml,
+        symptom,
+    })
 }
 
 async fn shrink(
@@ -178,8 +226,8 @@ async fn shrink(
     let reduction = Reduction::new(farm, goal, failing.case.files.clone());
     let mut stop = std::pin::pin!(building::interrupted());
     let cvise = tokio::select! {
-        cvise = Cvise::new(farm) => cvise.map_err(Error::untold)?,
-        reason = &mut stop => return Err(Error::untold(reason)),
+        cvise = Cvise::new(farm) => cvise.map_err(Error::indeterminate)?,
+        reason = &mut stop => return Err(Error::indeterminate(reason)),
     };
     let (before, clock) = (Size::of(&failing.case.files), Instant::now());
     let (ending, failure) = tokio::select! {
@@ -194,13 +242,28 @@ async fn shrink(
         _ = building::interrupted() => {}
     }
 
-    let (Goal { id, good, case_toml, symptom, .. }, mut files) = (&reduction.goal, reduction.best());
+    let (
+        Goal {
+            id,
+            good,
+            case_toml,
+            symptom,
+            ..
+        },
+        mut files,
+    ) = (&reduction.goal, reduction.best());
     let after = Size::of(&files);
-    if let Some(failure) = failure.as_ref().filter(|_| after.characters >= before.characters) {
-        return Err(Error::untold(failure));
+    if let Some(failure) = failure
+        .as_ref()
+        .filter(|_| after.characters >= before.characters)
+    {
+        return Err(Error::indeterminate(failure));
     }
     files.insert(CASE_FILE.into(), case_toml.clone());
-    files.insert(EXPECT_FILE.into(), new_case::expect_toml(id, symptom.outcome, good.as_ref()));
+    files.insert(
+        EXPECT_FILE.into(),
+        new_case::expect_toml(id, symptom.outcome, good.as_ref()),
+    );
     config::write_folder(folder, &files).map_err(cannot_write(folder))?;
     let reduced = Reduced {
         format: FORMAT,
@@ -216,22 +279,38 @@ async fn shrink(
         seconds: clock.elapsed().as_secs(),
     };
     cx.result(&reduced, || printable(&reduced.render(folder)).into())?;
-    failure.map_or(Ok(Exit::Done), |failure| Err(Error::untold(failure)))
+    failure.map_or(Ok(Exit::Done), |failure| Err(Error::indeterminate(failure)))
 }
 
 impl Reduced<'_> {
     fn render(&self, folder: &Path) -> String {
-        let Self { id, symptom, before, after, seconds, .. } = self;
+        let Self {
+            id,
+            symptom,
+            before,
+            after,
+            seconds,
+            ..
+        } = self;
         let early = match self.ending {
             Ending::Finished => None,
             Ending::OutOfTime => Some("The time was up"),
             Ending::Interrupted => Some("It was interrupted"),
             Ending::Failed => Some("It failed on the way"),
         };
-        let early =
-            early.map(|why| format!("{why}. To go on from here: linkfarm reduce {id}{}\n", self.again()));
-        let good = self.good.map(|good| format!("{} is still good.\n", good.toolchain));
-        let toolchains = [*id].into_iter().chain(self.good).map(|id| id.toolchain.as_str());
+        let early = early.map(|why| {
+            format!(
+                "{why}. To go on from here: linkfarm reduce {id}{}\n",
+                self.again()
+            )
+        });
+        let good = self
+            .good
+            .map(|good| format!("{} is still good.\n", good.toolchain));
+        let toolchains = [*id]
+            .into_iter()
+            .chain(self.good)
+            .map(|id| id.toolchain.as_str());
         format!(
             "Wrote {}/: {} down to {}, after {} in {seconds}s.\n{} still gives {symptom}.\n{}{}\
              Next: linkfarm run {} --toolchain {}\n",
@@ -248,6 +327,8 @@ impl Reduced<'_> {
     }
 
     fn again(&self) -> String {
-        self.good.map(|good| format!(" --good {}", good.toolchain)).unwrap_or_default()
+        self.good
+            .map(|good| format!(" --good {}", good.toolchain))
+            .unwrap_or_default()
     }
 }

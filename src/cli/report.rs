@@ -11,7 +11,8 @@ use serde_json::json;
 use super::{Context, Error, Exit, Result};
 use crate::{
     model::text::printable,
-    report::{self, JUNIT, MARKDOWN},
+    report,
+    report::{JUNIT, MARKDOWN},
 };
 
 /// Write the HTML, Markdown and JUnit reports again, from stored runs alone
@@ -62,12 +63,20 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
             Format::Junit => &junit,
         };
         let text = fs::read_to_string(path);
-        cx.print(&text.map_err(|error| Error::untold(format!("cannot read {}: {error}", path.display())))?)?;
+        cx.print(&text.map_err(|error| {
+            Error::indeterminate(format!("cannot read {}: {error}", path.display()))
+        })?)?;
     } else {
         let [html, markdown, junit] = [&page, &markdown, &junit].map(|path| path.to_string_lossy());
-        cx.result(&json!({ "run": run.id, "html": html, "markdown": markdown, "junit": junit }), || {
-            printable(&format!("HTML      {html}\nMarkdown  {markdown}\nJUnit     {junit}\n")).into()
-        })?;
+        cx.result(
+            &json!({ "run": run.id, "html": html, "markdown": markdown, "junit": junit }),
+            || {
+                printable(&format!(
+                    "HTML      {html}\nMarkdown  {markdown}\nJUnit     {junit}\n"
+                ))
+                .into()
+            },
+        )?;
     }
     if args.open {
         open(&page, cx);
@@ -78,15 +87,35 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
 /// The reports are written by now, so a machine without a browser gets only a warning.
 pub fn open(page: &Path, cx: &Context) {
     let page = std::path::absolute(page).unwrap_or_else(|_| page.into());
-    let desktop = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    let desktop = if cfg!(target_os = "macos") {
+        "open"
+    } else {
+        "xdg-open"
+    };
     let listed = env::var("BROWSER").unwrap_or_default();
-    let started = listed.split(':').chain([desktop]).filter_map(shlex::split).any(|words| {
-        let Some((program, flags)) = words.split_first() else { return false };
-        let mut browser = Command::new(program);
-        browser.args(flags.iter().filter(|flag| *flag != "%s")).arg(&page);
-        browser.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().is_ok()
-    });
+    let started = listed
+        .split(':')
+        .chain([desktop])
+        .filter_map(shlex::split)
+        .any(|words| {
+            let Some((program, flags)) = words.split_first() else {
+                return false;
+            };
+            let mut browser = Command::new(program);
+            browser
+                .args(flags.iter().filter(|flag| *flag != "%s"))
+                .arg(&page);
+            browser
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .is_ok()
+        });
     if !started {
-        cx.say(&format!("warning: no browser could be started: set BROWSER, or open {}", page.display()));
+        cx.say(&format!(
+            "warning: no browser could be started: set BROWSER, or open {}",
+            page.display()
+        ));
     }
 }

@@ -12,15 +12,16 @@ use serde::Serialize;
 use self::stored::{Stored, Which};
 use super::{Context, Error, Exit, Result, building, progress};
 use crate::{
-    config::Selected,
-    diagnose::change::{CellChange, ToolchainChange},
-    farm::{Farm, Options, replay::Provenance},
+    input::config::Selected,
     model::{Case, Cell, FORMAT, Outcome, Role, RunKind, Selection, StepLog, ToolchainRecord},
+    pipeline::{Farm, Options},
     report::{
         cell::steps,
-        glance::Tone,
+        cell_summary::Severity,
         terminal::page::{Ink, Page},
     },
+    store::change::{CellChange, ToolchainChange},
+    workflow::restore::Provenance,
 };
 
 /// Build a stored cell again as it was, open a shell in it, or export it for a bug report
@@ -28,8 +29,10 @@ use crate::{
 /// The sources, the flags and the image are those of the stored run, and nothing comes from the cache.
 /// It exits 0 if the result is the same, and 1 if it is not.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  linkfarm repro inline-helper/inline/gcc-12/O2\n  \
-                        linkfarm repro inline-helper/inline/gcc-12/O2 --export bug")]
+#[command(
+    after_help = "Example:\n  linkfarm repro inline-helper/inline/gcc-12/O2\n  \
+                        linkfarm repro inline-helper/inline/gcc-12/O2 --export bug"
+)]
 pub struct Args {
     #[command(flatten)]
     which: Which,
@@ -57,7 +60,9 @@ impl Restored {
         let how = match self.provenance {
             Provenance::Same => return None,
             _ if self.stored.version.is_empty() => "the run could not use it",
-            _ if self.now.host => "the compiler on this machine is not the run's, and was substituted",
+            _ if self.now.host => {
+                "the compiler on this machine is not the run's, and was substituted"
+            }
             Provenance::Substituted => {
                 "the run's image is not on this engine, so the one at hand was substituted"
             }
@@ -65,13 +70,17 @@ impl Restored {
         };
         let mut differences = Vec::new();
         if let Some(change) = ToolchainChange::between(name, &self.stored, &self.now) {
-            differences
-                .extend((change.old != change.new).then(|| format!("{} -> {}", change.old, change.new)));
+            differences.extend(
+                (change.old != change.new).then(|| format!("{} -> {}", change.old, change.new)),
+            );
             differences.extend(change.packages.iter().map(|package| package.shown("->")));
         }
         let versions = match differences.is_empty() {
             true if self.stored.version.is_empty() => format!("It is now {}", self.now.label()),
-            true => format!("It is {} too, with the same recorded packages", self.now.label()),
+            true => format!(
+                "It is {} too, with the same recorded packages",
+                self.now.label()
+            ),
             false => format!("The versions differ: {}", differences.join(", ")),
         };
         Some(format!("{name}: {how}. {versions}."))
@@ -99,12 +108,16 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
         return export::run(cx, &stored, &matrix, &case, folder);
     }
     // One cell gains nothing from a precompiled header.
-    let options = Options { fresh: true, precompile: false, ..Options::default() };
+    let options = Options {
+        fresh: true,
+        precompile: false,
+        ..Options::default()
+    };
     let farm = Farm::new(matrix, options, progress::shown());
     let work = async {
         let toolchains = tokio::select! {
             restored = restore(cx, &farm, &stored, &case) => restored?,
-            reason = building::interrupted() => return Err(Error::untold(reason)),
+            reason = building::interrupted() => return Err(Error::indeterminate(reason)),
         };
         match args.shell {
             true => shell::open(cx, &farm, &stored, &case).await,
@@ -130,13 +143,22 @@ async fn restore(
         }
         let record = stored.run.toolchains.get(name).cloned().unwrap_or_default();
         if record.host {
-            cx.say(&format!("note: {name} runs on this machine, with no sandbox"));
+            cx.say(&format!(
+                "note: {name} runs on this machine, with no sandbox"
+            ));
         }
-        let failed = |error| Error::untold(format!("{name}: {error}"));
+        let failed = |error| Error::indeterminate(format!("{name}: {error}"));
         let provenance = farm.restore(name, &record).await.map_err(failed)?;
         let now = farm.toolchain(name).await.map_err(failed)?.record.clone();
-        let restored = Restored { provenance, stored: record, now };
-        restored.sentence(name).iter().for_each(|sentence| cx.say(&format!("note: {sentence}")));
+        let restored = Restored {
+            provenance,
+            stored: record,
+            now,
+        };
+        restored
+            .sentence(name)
+            .iter()
+            .for_each(|sentence| cx.say(&format!("note: {sentence}")));
         all.insert(name.clone(), restored);
     }
     Ok(all)
@@ -158,9 +180,19 @@ async fn repeat(
         folders: BTreeMap::new(),
         warnings: Vec::new(),
     };
-    let mut finished = farm.run(&selected, RunKind::Try, building::interrupted()).await;
-    let cell = finished.run.cells.first().ok_or_else(|| Error::untold("the cell was not built"))?;
-    let mut steps = finished.logs.remove(&id.case).and_then(|mut log| log.remove(id)).unwrap_or_default();
+    let mut finished = farm
+        .run(&selected, RunKind::Try, building::interrupted())
+        .await;
+    let cell = finished
+        .run
+        .cells
+        .first()
+        .ok_or_else(|| Error::indeterminate("the cell was not built"))?;
+    let mut steps = finished
+        .logs
+        .remove(&id.case)
+        .and_then(|mut log| log.remove(id))
+        .unwrap_or_default();
     steps.retain(|step| with_evidence || step.role != Role::Evidence);
     let differences = match (stored.cell.outcome, cell.outcome) {
         (_, Outcome::Indeterminate) => None,
@@ -180,20 +212,34 @@ async fn repeat(
         stored: &stored.cell,
         cell,
     };
-    cx.result(&repeat, || repeat.render(Page::new(cx.style()), with_evidence))?;
-    Ok(repeat.same.map_or(Exit::Untold, |same| if same { Exit::Done } else { Exit::Found }))
+    cx.result(&repeat, || {
+        repeat.render(Page::new(cx.style()), with_evidence)
+    })?;
+    Ok(repeat.same.map_or(Exit::Indeterminate, |same| {
+        if same { Exit::Done } else { Exit::Found }
+    }))
 }
 
 impl Repeat<'_> {
     fn render(&self, mut page: Page, with_evidence: bool) -> String {
-        page.prose(0, Ink::Bold, &format!("{}, from run {}", self.cell.id, self.run));
+        page.prose(
+            0,
+            Ink::Bold,
+            &format!("{}, from run {}", self.cell.id, self.run),
+        );
         let mut toolchain = None;
         for step in &self.steps {
             if toolchain.replace(&step.toolchain) != Some(&step.toolchain)
-                && let Some(Restored { provenance, now, .. }) = self.toolchains.get(&step.toolchain)
+                && let Some(Restored {
+                    provenance, now, ..
+                }) = self.toolchains.get(&step.toolchain)
             {
-                let place =
-                    now.image.as_ref().map_or("compiler on the host".into(), |id| format!("image {id:.19}"));
+                let place = now
+                    .image
+                    .as_ref()
+                    .map_or("compiler on the host".into(), |id| {
+                        format!("image {id:.19}")
+                    });
                 page.prose(
                     0,
                     Ink::Dim,
@@ -207,14 +253,25 @@ impl Repeat<'_> {
             steps::show(&mut page, &step, usize::MAX);
         }
         page.gap();
-        let reason = self.cell.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+        let reason = self
+            .cell
+            .reason
+            .as_ref()
+            .map(|reason| format!(" ({reason})"))
+            .unwrap_or_default();
         let (tone, verdict) = match self.same {
-            Some(true) => (Tone::Good, "The result is the same"),
-            Some(false) => (Tone::Bad, "The result is different"),
-            None => (Tone::Unsure, "The farm could not tell"),
+            Some(true) => (Severity::Good, "The result is the same"),
+            Some(false) => (Severity::Bad, "The result is different"),
+            None => (Severity::Unsure, "The farm could not tell"),
         };
-        page.prose(0, Ink::Tone(tone), &format!("{verdict}: {}{reason}", self.cell.outcome));
-        self.differences.iter().for_each(|line| page.prose(2, Ink::Plain, line));
+        page.prose(
+            0,
+            Ink::Severity(tone),
+            &format!("{verdict}: {}{reason}", self.cell.outcome),
+        );
+        self.differences
+            .iter()
+            .for_each(|line| page.prose(2, Ink::Plain, line));
         page.finish()
     }
 }

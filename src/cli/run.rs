@@ -1,11 +1,11 @@
 //! `linkfarm run`.
 
 use super::{
-    Context, Exit, Result,
-    building::{self, Axes, Speed},
-    slurm::{Site, Slurm},
+    Context, Exit, Result, building,
+    building::{Axes, Speed},
+    slurm::{Slurm, SlurmContext},
 };
-use crate::{config::Shard, model::RunKind};
+use crate::{input::config::Shard, model::RunKind};
 
 /// Build cells, print the matrix, store the run and write the report
 #[derive(clap::Args)]
@@ -33,20 +33,41 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     if args.slurm.is_wanted() {
         // The host's compilers never stand in: the nodes may have an engine where this machine has none.
         let selected = project.select(&request)?;
-        selected.warnings.iter().for_each(|warning| cx.say(&format!("note: {warning}")));
+        selected
+            .warnings
+            .iter()
+            .for_each(|warning| cx.say(&format!("note: {warning}")));
         let farm = building::farm(&project, args.speed.options());
-        let site = Site { cx, project: &project, farm: &farm, speed: &args.speed };
-        let finished = args.slurm.run(site, &selected, RunKind::Run, building::interrupted()).await;
+        let site = SlurmContext {
+            cx,
+            project: &project,
+            farm: &farm,
+            speed: &args.speed,
+        };
+        let finished = args
+            .slurm
+            .run(site, &selected, RunKind::Run, building::interrupted())
+            .await;
         farm.engine.shutdown().await;
         let finished = finished?;
-        return building::conclude(cx, &finished.run, building::publish(cx, &project, &selected, &finished));
+        return building::conclude(
+            cx,
+            &finished.run,
+            building::publish(cx, &project, &selected, &finished),
+        );
     }
     let select = |request: &_| {
         let mut selected = project.select(request)?;
-        args.shard.into_iter().for_each(|shard| selected.shard(shard));
+        args.shard
+            .into_iter()
+            .for_each(|shard| selected.shard(shard));
         Ok(selected)
     };
     let ready = building::prepare(cx, &project, request, args.speed.options(), select).await?;
     let finished = ready.build(RunKind::Run).await;
-    building::conclude(cx, &finished.run, building::publish(cx, &project, &ready.selected, &finished))
+    building::conclude(
+        cx,
+        &finished.run,
+        building::publish(cx, &project, &ready.selected, &finished),
+    )
 }

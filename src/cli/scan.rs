@@ -9,16 +9,16 @@ use std::{
 
 use super::{Context, Error, Exit, Result, building};
 use crate::{
-    config, engine,
-    farm::{
-        Options,
-        scan::{self, Request},
+    engine,
+    input::{
+        config, project,
+        project::{
+            Build, Filter, Flag,
+            gate::{Baseline, Suppression},
+        },
     },
     model::{Fingerprint, Matrix, Pattern, Source, short},
-    project::{
-        self, Build, Filter, Flag,
-        gate::{Baseline, Suppression},
-    },
+    pipeline::{Options, scan, scan::Request},
     report::{
         files,
         scan::{Scan, markdown, sarif, terminal},
@@ -30,7 +30,9 @@ use crate::{
 /// Reads compile_commands.json, and compiles the units for evidence with the project's own compiler. It
 /// needs no Docker and no finished build, and writes nothing into the source or build folder.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  linkfarm scan build --baseline known.json --sarif linkfarm.sarif")]
+#[command(
+    after_help = "Example:\n  linkfarm scan build --baseline known.json --sarif linkfarm.sarif"
+)]
 pub struct Args {
     /// A build folder, or a compile_commands.json
     #[arg(value_name = "BUILD_DIR")]
@@ -61,10 +63,20 @@ pub struct Args {
     flags: Vec<String>,
 
     /// Replay the units on these toolchains, and show the symbols whose fate differs
-    #[arg(long, value_delimiter = ',', value_name = "NAMES", help_heading = "Other compilers")]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "NAMES",
+        help_heading = "Other compilers"
+    )]
     toolchain: Vec<String>,
     /// A folder that the containers also see, read-only at its own path
-    #[arg(long, value_name = "DIR", requires = "toolchain", help_heading = "Other compilers")]
+    #[arg(
+        long,
+        value_name = "DIR",
+        requires = "toolchain",
+        help_heading = "Other compilers"
+    )]
     mount: Vec<PathBuf>,
     /// Debian packages to add to the toolchains' images
     #[arg(long, value_delimiter = ',', value_name = "NAMES", requires = "toolchain", value_parser = config::package)]
@@ -96,9 +108,18 @@ impl From<project::Error> for Error {
 
 pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
     let mut project = cx.project()?;
-    let baseline = args.baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default();
-    let suppressions =
-        args.suppressions.as_deref().map(Suppression::read_all).transpose()?.unwrap_or_default();
+    let baseline = args
+        .baseline
+        .as_deref()
+        .map(Baseline::read)
+        .transpose()?
+        .unwrap_or_default();
+    let suppressions = args
+        .suppressions
+        .as_deref()
+        .map(Suppression::read_all)
+        .transpose()?
+        .unwrap_or_default();
     let request = request(&mut args, &mut project.matrix)?;
     let page = args.html.take().unwrap_or_else(|| match &cx.reports {
         Some(reports) => reports.join("scan/index.html"),
@@ -110,22 +131,26 @@ pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
         }
     });
 
-    let options = Options { fresh: args.no_cache, ..Options::with_jobs(args.jobs) };
+    let options = Options {
+        fresh: args.no_cache,
+        ..Options::with_jobs(args.jobs)
+    };
     let farm = building::farm(&project, options);
     let scanned = tokio::select! {
         _ = building::interrupted() => None,
         scan = scan::scan(farm.clone(), request, progress::shown()) => Some(scan),
     };
     farm.engine.shutdown().await;
-    let mut scan =
-        scanned.ok_or(Error::untold("the scan was interrupted. The next one carries on from here"))?;
+    let mut scan = scanned.ok_or(Error::indeterminate(
+        "the scan was interrupted. The next one carries on from here",
+    ))?;
     scan.gate(&baseline, suppressions);
 
     cx.result(&scan, || terminal::render(&scan, cx.style()))?;
     let exit = match scan.findings.is_empty() {
         false => Exit::Found,
         true if scan.complete => Exit::Done,
-        true => Exit::Untold,
+        true => Exit::Indeterminate,
     };
     if cx.json && !scan.complete {
         cx.say(&format!(
@@ -133,8 +158,14 @@ pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
             scan.units.failed, scan.units.total
         ));
     }
-    write(&scan, &args, &page)
-        .map_err(|error| Error { exit: if exit == Exit::Found { exit } else { error.exit }, ..error })?;
+    write(&scan, &args, &page).map_err(|error| Error {
+        exit: if exit == Exit::Found {
+            exit
+        } else {
+            error.exit
+        },
+        ..error
+    })?;
     cx.say(&format!("Report: {}", page.display()));
     Ok(exit)
 }
@@ -144,15 +175,28 @@ fn request(args: &mut Args, matrix: &mut Matrix) -> Result<Request> {
     let mut toolchains = Vec::new();
     for name in &args.toolchain {
         config::check_toolchain(matrix, name)?;
-        if let Some(spec) = matrix.toolchains.get_mut(name).filter(|_| !toolchains.contains(name)) {
+        if let Some(spec) = matrix
+            .toolchains
+            .get_mut(name)
+            .filter(|_| !toolchains.contains(name))
+        {
             toolchains.push(name.clone());
-            spec.packages.extend(args.package.iter().filter(|_| spec.source != Source::Host).cloned());
+            spec.packages.extend(
+                args.package
+                    .iter()
+                    .filter(|_| spec.source != Source::Host)
+                    .cloned(),
+            );
         }
     }
     let mount = |path: &PathBuf| {
         let whole = path.metadata().and_then(|_| std::path::absolute(path));
         let plain = whole.and_then(|whole| {
-            if whole.iter().any(|part| part == "..") { whole.canonicalize() } else { Ok(whole) }
+            if whole.iter().any(|part| part == "..") {
+                whole.canonicalize()
+            } else {
+                Ok(whole)
+            }
         });
         plain.map_err(|error| Error::bad_input(format!("cannot mount {}: {error}", path.display())))
     };
@@ -161,20 +205,41 @@ fn request(args: &mut Args, matrix: &mut Matrix) -> Result<Request> {
     let build = Build::load(&args.build, args.root.as_deref())?;
     let [targets, paths, excluded] =
         [&mut args.target, &mut args.path, &mut args.exclude].map(std::mem::take);
-    let selection = build.select(&Filter { targets, paths, excluded })?;
+    let selection = build.select(&Filter {
+        targets,
+        paths,
+        excluded,
+    })?;
     scan::add_compilers(matrix, &build);
     // clang lists a unit's functions on standard output, and a real unit has far more than a case.
     matrix.limits.output_bytes = matrix.limits.output_bytes.max(64 << 20);
-    let flags = Flag::parse(&args.flags, &std::env::current_dir().map_err(Error::bad_input)?);
-    Ok(Request { build, selection, toolchains, flags, mounts, thorough: args.thorough })
+    let flags = Flag::parse(
+        &args.flags,
+        &std::env::current_dir().map_err(Error::bad_input)?,
+    );
+    Ok(Request {
+        build,
+        selection,
+        toolchains,
+        flags,
+        mounts,
+        thorough: args.thorough,
+    })
 }
 
 /// One file that cannot be written does not cost the others.
 fn write(scan: &Scan, args: &Args, page: &Path) -> Result<()> {
     let written = [
-        args.sarif.as_ref().map_or(Ok(()), |path| files::write(path, sarif::render(scan).as_bytes())),
-        args.markdown.as_ref().map_or(Ok(()), |path| files::write(path, markdown::render(scan).as_bytes())),
-        scan.html().and_then(|html| files::write(page, html.as_bytes())),
+        args.sarif.as_ref().map_or(Ok(()), |path| {
+            files::write(path, sarif::render(scan).as_bytes())
+        }),
+        args.markdown.as_ref().map_or(Ok(()), |path| {
+            files::write(path, markdown::render(scan).as_bytes())
+        }),
+        scan.html()
+            .and_then(|html| files::write(page, html.as_bytes())),
     ];
-    Ok(written.into_iter().collect::<std::result::Result<(), _>>()?)
+    Ok(written
+        .into_iter()
+        .collect::<std::result::Result<(), _>>()?)
 }

@@ -12,8 +12,10 @@ use crate::model::FORMAT;
 
 /// Print a timer or a CI job that runs `linkfarm nightly`
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  linkfarm schedule systemd --output ~/.config/systemd/user\n  \
-                        linkfarm schedule github --shards 4 > .github/workflows/nightly.yml")]
+#[command(
+    after_help = "Example:\n  linkfarm schedule systemd --output ~/.config/systemd/user\n  \
+                        linkfarm schedule github --shards 4 > .github/workflows/nightly.yml"
+)]
 pub struct Args {
     #[arg(value_enum, default_value_t = Scheduler::Systemd)]
     scheduler: Scheduler,
@@ -53,10 +55,14 @@ impl FromStr for Time {
     type Err = &'static str;
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let time = text
-            .split_once(':')
-            .and_then(|(hour, minute)| Some(Self { hour: hour.parse().ok()?, minute: minute.parse().ok()? }));
-        time.filter(|time| time.hour < 24 && time.minute < 60).ok_or("give a time from 00:00 to 23:59")
+        let time = text.split_once(':').and_then(|(hour, minute)| {
+            Some(Self {
+                hour: hour.parse().ok()?,
+                minute: minute.parse().ok()?,
+            })
+        });
+        time.filter(|time| time.hour < 24 && time.minute < 60)
+            .ok_or("give a time from 00:00 to 23:59")
     }
 }
 
@@ -78,7 +84,9 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let job = || ci::Job::new(&project, &reports, &args);
     let files = match args.scheduler {
         Scheduler::Systemd | Scheduler::Cron if args.shards.is_some() || args.install.is_some() => {
-            return Err(Error::bad_input("--shards and --install are for github and gitlab"));
+            return Err(Error::bad_input(
+                "--shards and --install are for github and gitlab",
+            ));
         }
         Scheduler::Systemd => machine::Command::new(&project, &reports)?.systemd(args.at),
         Scheduler::Cron => vec![machine::Command::new(&project, &reports)?.cron(args.at)],
@@ -86,8 +94,9 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
         Scheduler::Gitlab => vec![job()?.gitlab()],
     };
     if let Some(folder) = &args.output {
-        let taken =
-            |file: &&File| fs::read(folder.join(file.path)).is_ok_and(|old| old != file.contents.as_bytes());
+        let taken = |file: &&File| {
+            fs::read(folder.join(file.path)).is_ok_and(|old| old != file.contents.as_bytes())
+        };
         if let Some(file) = files.iter().find(taken) {
             let path = folder.join(file.path);
             return Err(Error::bad_input(format!(
@@ -99,23 +108,36 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
             let path = folder.join(file.path);
             (path.parent().map_or(Ok(()), fs::create_dir_all))
                 .and_then(|()| fs::write(&path, &file.contents))
-                .map_err(|error| Error::untold(format!("cannot write {}: {error}", path.display())))?;
+                .map_err(|error| {
+                    Error::indeterminate(format!("cannot write {}: {error}", path.display()))
+                })?;
             cx.say(&format!("Wrote {}", path.display()));
         }
     }
-    cx.result(&serde_json::json!({ "format": FORMAT, "files": files }), || match &files[..] {
-        _ if args.output.is_some() => String::new(),
-        [file] => file.contents.clone(),
-        _ => files.iter().map(|f| format!("# {}\n{}", f.path, f.contents)).collect::<Vec<_>>().join("\n"),
-    })?;
+    cx.result(
+        &serde_json::json!({ "format": FORMAT, "files": files }),
+        || match &files[..] {
+            _ if args.output.is_some() => String::new(),
+            [file] => file.contents.clone(),
+            _ => files
+                .iter()
+                .map(|f| format!("# {}\n{}", f.path, f.contents))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        },
+    )?;
     Ok(Exit::Done)
 }
 
 /// Each scheduler reads its file line by line, so no quoting can carry a line break.
 fn one_line(text: impl AsRef<std::ffi::OsStr>) -> Result<String> {
     let text = text.as_ref();
-    let usable = text.to_str().filter(|text| !text.contains(char::is_control));
+    let usable = text
+        .to_str()
+        .filter(|text| !text.contains(char::is_control));
     usable.map(String::from).ok_or_else(|| {
-        Error::bad_input(format!("{text:?} cannot stand in a schedule: it must be one line of UTF-8"))
+        Error::bad_input(format!(
+            "{text:?} cannot stand in a schedule: it must be one line of UTF-8"
+        ))
     })
 }

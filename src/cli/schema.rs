@@ -1,7 +1,7 @@
 //! `linkfarm schema`.
 
 use super::{Context, Error, Exit, Result};
-use crate::{config::schema, model::Run};
+use crate::{input::config::schema, model::Run};
 
 /// Print the JSON Schema of run.json or of a TOML file
 #[derive(clap::Args)]
@@ -29,6 +29,6 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
         File::Case => schema::case(),
         File::Expect => schema::expect(),
     };
-    cx.print(&(serde_json::to_string_pretty(&schema).map_err(Error::untold)? + "\n"))?;
+    cx.print(&(serde_json::to_string_pretty(&schema).map_err(Error::indeterminate)? + "\n"))?;
     Ok(Exit::Done)
 }

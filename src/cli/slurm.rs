@@ -4,11 +4,11 @@ use std::{env, num::NonZeroUsize, path::PathBuf, sync::Mutex, time::Instant};
 
 use super::{Context, Error, Exit, Result, building, progress};
 use crate::{
-    cluster::{Array, Standing, Task},
-    config::{MOST_SHARDS, Project, Selected},
-    farm::{Farm, Finished, Options},
+    input::config::{MOST_SHARDS, Project, Selected},
     model::{RunKind, text::printable},
+    pipeline::{Farm, Finished, Options},
     sync::locked,
+    workflow::cluster::{Array, Standing, Task},
 };
 
 #[derive(clap::Args)]
@@ -27,12 +27,17 @@ pub struct Slurm {
     #[arg(long, requires = "slurm", value_name = "NAME")]
     account: Option<String>,
     /// Any other option for sbatch, as in --sbatch=--mem=8G
-    #[arg(long, requires = "slurm", value_name = "OPTION", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        requires = "slurm",
+        value_name = "OPTION",
+        allow_hyphen_values = true
+    )]
     sbatch: Vec<String>,
 }
 
 /// Where cells are built: on `farm`, or with `--slurm` on the cluster.
-pub struct Site<'a> {
+pub struct SlurmContext<'a> {
     pub cx: &'a Context,
     pub project: &'a Project,
     pub farm: &'a std::sync::Arc<Farm>,
@@ -47,14 +52,22 @@ impl Slurm {
     /// [`Farm::run`], on the cluster if that was asked for. The caller shuts the farm's engine down.
     pub async fn run(
         &self,
-        Site { cx, project, farm, speed }: Site<'_>,
+        SlurmContext {
+            cx,
+            project,
+            farm,
+            speed,
+        }: SlurmContext<'_>,
         selected: &Selected,
         kind: RunKind,
         stop: impl Future<Output = String>,
     ) -> Result<Finished> {
-        let Some(shards) = self.slurm else { return Ok(farm.run(selected, kind, stop).await) };
-        let linkfarm = env::current_exe()
-            .map_err(|error| Error::untold(format!("cannot find linkfarm itself: {error}")))?;
+        let Some(shards) = self.slurm else {
+            return Ok(farm.run(selected, kind, stop).await);
+        };
+        let linkfarm = env::current_exe().map_err(|error| {
+            Error::indeterminate(format!("cannot find linkfarm itself: {error}"))
+        })?;
         let cores = speed.jobs.map(|jobs| jobs.to_string());
         let named = [
             ("partition", &self.partition),
@@ -62,8 +75,9 @@ impl Slurm {
             ("account", &self.account),
             ("cpus-per-task", &cores),
         ];
-        let named =
-            named.into_iter().filter_map(|(option, value)| Some(format!("--{option}={}", value.as_ref()?)));
+        let named = named
+            .into_iter()
+            .filter_map(|(option, value)| Some(format!("--{option}={}", value.as_ref()?)));
         let array = Array {
             shards: shards.into(),
             shared: project.reports_dir(cx.reports.as_deref()).join(".slurm"),
@@ -73,7 +87,10 @@ impl Slurm {
             tell: &shown(cx, selected.cells.len()),
         };
         // Nodes whose compilers differ are not the user's slip, and the run could not tell.
-        array.run(project, farm, selected, kind, stop).await.map_err(Error::untold)
+        array
+            .run(project, farm, selected, kind, stop)
+            .await
+            .map_err(Error::indeterminate)
     }
 }
 
@@ -105,10 +122,25 @@ pub struct Args {
     shard: usize,
 }
 
-pub async fn run(Args { folder, attempt, shard }: Args, _cx: &Context) -> Result<Exit> {
+pub async fn run(
+    Args {
+        folder,
+        attempt,
+        shard,
+    }: Args,
+    _cx: &Context,
+) -> Result<Exit> {
     // Not every cluster confines a job to the cores that it was given.
-    let given = env::var("SLURM_CPUS_ON_NODE").ok().and_then(|cores| cores.parse::<NonZeroUsize>().ok());
+    let given = env::var("SLURM_CPUS_ON_NODE")
+        .ok()
+        .and_then(|cores| cores.parse::<NonZeroUsize>().ok());
     let jobs = Options::with_jobs(given).jobs;
-    Task { folder, attempt, shard }.perform(jobs, progress::shown(), building::interrupted()).await?;
+    Task {
+        folder,
+        attempt,
+        shard,
+    }
+    .perform(jobs, progress::shown(), building::interrupted())
+    .await?;
     Ok(Exit::Done)
 }

@@ -11,13 +11,14 @@ use serde_json::json;
 use self::survey::{Entry, State};
 use super::{Context, Error, Exit, Result, building, progress};
 use crate::{
-    config::{self, Project},
-    engine::{self, Image},
-    farm::{Event, Farm, Options, Progress},
+    engine,
+    engine::Image,
+    input::{config, config::Project},
     model::{
         Matrix, Source,
         text::{and_list, count, printable},
     },
+    pipeline::{Event, Farm, Options, Progress},
 };
 
 /// List the toolchains, and manage their images
@@ -65,7 +66,7 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let farm = Farm::new(project.matrix.clone(), Options::default(), progress.clone());
     let ended = tokio::select! {
         ended = Manager { cx, farm: &farm, progress: &progress }.act(args.action, &project) => ended,
-        _ = building::interrupted() => Err(Error::untold("interrupted")),
+        _ = building::interrupted() => Err(Error::indeterminate("interrupted")),
     };
     progress(Event::Ended);
     farm.engine.shutdown().await;
@@ -89,7 +90,9 @@ impl Manager<'_> {
                 self.show(&join_all(names.iter().map(|name| survey::built(self.farm, name))).await)
             }
             Some(Action::Update { names }) => self.update(names).await,
-            Some(Action::Prune(args)) => prune::run(args, self.cx, project, &self.farm.engine).await,
+            Some(Action::Prune(args)) => {
+                prune::run(args, self.cx, project, &self.farm.engine).await
+            }
             Some(Action::Save { file, names }) => self.save(file, chosen(matrix, names)?).await,
             Some(Action::Load { file }) => self.load(file).await,
         }
@@ -111,10 +114,14 @@ impl Manager<'_> {
     async fn update(self, mut names: Vec<String>) -> Result<Exit> {
         let Farm { engine, matrix, .. } = self.farm;
         if names.is_empty() {
-            for (name, spec) in
-                matrix.toolchains.iter().filter(|(_, spec)| spec.floating && spec.source != Source::Host)
+            for (name, spec) in matrix
+                .toolchains
+                .iter()
+                .filter(|(_, spec)| spec.floating && spec.source != Source::Host)
             {
-                if matrix.default_toolchains.contains(name) || engine.find_image(spec).await?.is_some() {
+                if matrix.default_toolchains.contains(name)
+                    || engine.find_image(spec).await?.is_some()
+                {
                     names.push(name.clone());
                 }
             }
@@ -127,14 +134,20 @@ impl Manager<'_> {
                 let before = engine.find_image(spec).await?;
                 Ok::<_, engine::Error>((
                     before,
-                    engine.refresh_image(name, spec, &self.building(name)).await?,
+                    engine
+                        .refresh_image(name, spec, &self.building(name))
+                        .await?,
                 ))
             };
             match refreshed.await {
                 Ok((before, after)) => {
                     let mut entry = survey::built(self.farm, name).await;
                     if let (State::Ready, Some(before)) = (entry.state, before) {
-                        entry.state = if before.id == after.id { State::Unchanged } else { State::Updated };
+                        entry.state = if before.id == after.id {
+                            State::Unchanged
+                        } else {
+                            State::Updated
+                        };
                     }
                     entry
                 }
@@ -148,28 +161,41 @@ impl Manager<'_> {
         let Farm { engine, matrix, .. } = self.farm;
         let mut ids = BTreeMap::new();
         for name in in_images(matrix, names)? {
-            let Image { id, .. } =
-                engine.ensure_image(&name, &matrix.toolchains[&name], &self.building(&name)).await?;
+            let Image { id, .. } = engine
+                .ensure_image(&name, &matrix.toolchains[&name], &self.building(&name))
+                .await?;
             (self.progress)(Event::Probed { toolchain: &name });
             ids.insert(name, id);
         }
         engine
-            .save_images(&ids.keys().map(|name| &matrix.toolchains[name]).collect::<Vec<_>>(), &file)
+            .save_images(
+                &ids.keys()
+                    .map(|name| &matrix.toolchains[name])
+                    .collect::<Vec<_>>(),
+                &file,
+            )
             .await?;
         let file = file.to_string_lossy();
-        self.cx.result(&json!({ "file": file, "toolchains": ids }), || {
-            format!("Saved {} to {}.\n", and_list(ids.keys()), printable(&file))
-        })?;
+        self.cx
+            .result(&json!({ "file": file, "toolchains": ids }), || {
+                format!("Saved {} to {}.\n", and_list(ids.keys()), printable(&file))
+            })?;
         Ok(Exit::Done)
     }
 
     async fn load(self, file: PathBuf) -> Result<Exit> {
         if let Err(error) = file.metadata() {
-            return Err(Error::bad_input(format!("cannot read {}: {error}", file.display())));
+            return Err(Error::bad_input(format!(
+                "cannot read {}: {error}",
+                file.display()
+            )));
         }
         let loaded = self.farm.engine.load_images(&file).await?;
         self.cx.result(&json!({ "loaded": loaded }), || {
-            loaded.iter().map(|name| format!("Loaded {}\n", printable(name))).collect()
+            loaded
+                .iter()
+                .map(|name| format!("Loaded {}\n", printable(name)))
+                .collect()
         })?;
         Ok(Exit::Done)
     }
@@ -182,9 +208,11 @@ impl Manager<'_> {
     /// Prints toolchains that were asked for, and fails if one of them cannot be used.
     fn show(self, entries: &[Entry]) -> Result<Exit> {
         (self.progress)(Event::Ended);
-        self.cx.result(&json!({ "toolchains": entries }), || match entries.is_empty() {
-            true => "No floating toolchain is in use.\n".into(),
-            false => survey::table(entries, self.cx.style()),
+        self.cx.result(&json!({ "toolchains": entries }), || {
+            match entries.is_empty() {
+                true => "No floating toolchain is in use.\n".into(),
+                false => survey::table(entries, self.cx.style()),
+            }
         })?;
         let failures: Vec<_> = entries
             .iter()
@@ -192,8 +220,8 @@ impl Manager<'_> {
             .collect();
         match &failures[..] {
             [] => Ok(Exit::Done),
-            [only] => Err(Error::untold(only)),
-            _ => Err(Error::untold(format!(
+            [only] => Err(Error::indeterminate(only)),
+            _ => Err(Error::indeterminate(format!(
                 "{} failed\n{}",
                 count(failures.len(), "toolchain"),
                 failures.join("\n")
@@ -205,21 +233,33 @@ impl Manager<'_> {
 /// The toolchains that `names` stands for, each once. A name may be a list with commas, as `--toolchain` is.
 fn chosen(matrix: &Matrix, names: Vec<String>) -> Result<Vec<String>> {
     let mut chosen = Vec::new();
-    for name in names.iter().flat_map(|names| names.split(',')).map(String::from) {
+    for name in names
+        .iter()
+        .flat_map(|names| names.split(','))
+        .map(String::from)
+    {
         config::check_toolchain(matrix, &name)?;
         if !chosen.contains(&name) {
             chosen.push(name);
         }
     }
-    Ok(if chosen.is_empty() { matrix.default_toolchains.clone() } else { chosen })
+    Ok(if chosen.is_empty() {
+        matrix.default_toolchains.clone()
+    } else {
+        chosen
+    })
 }
 
 /// Leaves out toolchains on the host, unless that leaves nothing.
 fn in_images(matrix: &Matrix, names: Vec<String>) -> Result<Vec<String>> {
-    let (hosts, others): (Vec<_>, Vec<_>) =
-        names.into_iter().partition(|name| matrix.toolchains[name].source == Source::Host);
+    let (hosts, others): (Vec<_>, Vec<_>) = names
+        .into_iter()
+        .partition(|name| matrix.toolchains[name].source == Source::Host);
     match others.is_empty() {
-        true => Err(Error::bad_input(format!("there is no image of {}: it is on the host", and_list(hosts)))),
+        true => Err(Error::bad_input(format!(
+            "there is no image of {}: it is on the host",
+            and_list(hosts)
+        ))),
         false => Ok(others),
     }
 }

@@ -7,12 +7,15 @@ use super::{
     repro::stored::{Stored, Which},
 };
 use crate::{
-    farm::{Farm, Options, threshold},
     model::{FORMAT, Family, Role, SymbolRecord},
+    pipeline::{Farm, Options},
     report::cell::{
-        nearest::{self, Contrast, Trouble},
-        why::{self, Distance, Nearest, Story},
+        nearest,
+        nearest::{Contrast, Trouble},
+        why,
+        why::{Distance, Nearest, Story},
     },
+    workflow::threshold,
 };
 
 /// How long gcc's thresholds are searched for. Every build is cached, so asking again gets further.
@@ -39,18 +42,36 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let records = subject.records();
     let of_neighbour = async {
         let other = neighbour.as_ref()?;
-        let theirs = records.iter().filter_map(|record| nearest::counterpart(record, &other.cell)).collect();
+        let theirs = records
+            .iter()
+            .filter_map(|record| nearest::counterpart(record, &other.cell))
+            .collect();
         let (distances, unmeasured) = distances(other, theirs, !args.no_measure).await;
-        Some(Nearest { contrast: Contrast::between(subject, other.subject()), distances, unmeasured })
+        Some(Nearest {
+            contrast: Contrast::between(subject, other.subject()),
+            distances,
+            unmeasured,
+        })
     };
-    let both = async { tokio::join!(distances(&stored, records.clone(), !args.no_measure), of_neighbour) };
+    let both = async {
+        tokio::join!(
+            distances(&stored, records.clone(), !args.no_measure),
+            of_neighbour
+        )
+    };
     let ((distances, unmeasured), nearest) = both.await;
 
-    let timeline = stored.store.timelines().ok().and_then(|mut all| all.cells.remove(&stored.cell.id));
-    let is_current =
-        |first_bad: &String| *first_bad <= stored.run.id && Trouble::of(&stored.cell) == Trouble::Harm;
-    let timeline =
-        timeline.filter(|line| line.first_bad.as_ref().is_some_and(is_current)).unwrap_or_default();
+    let timeline = stored
+        .store
+        .timelines()
+        .ok()
+        .and_then(|mut all| all.cells.remove(&stored.cell.id));
+    let is_current = |first_bad: &String| {
+        *first_bad <= stored.run.id && Trouble::of(&stored.cell) == Trouble::Harm
+    };
+    let timeline = timeline
+        .filter(|line| line.first_bad.as_ref().is_some_and(is_current))
+        .unwrap_or_default();
     let story = Story {
         format: FORMAT,
         run: &stored.run.id,
@@ -74,17 +95,29 @@ async fn distances(
     may_build: bool,
 ) -> (Vec<Distance>, Option<String>) {
     let mut found = Distance::printed(records.iter().copied());
-    let is_gcc =
-        |name: &String| stored.run.toolchains.get(name).is_some_and(|it| it.family == Some(Family::Gcc));
+    let is_gcc = |name: &String| {
+        stored
+            .run
+            .toolchains
+            .get(name)
+            .is_some_and(|it| it.family == Some(Family::Gcc))
+    };
     let with_step = |record: &&SymbolRecord| {
-        let mut steps =
-            stored.subject().steps().filter(|step| matches!(step.role, Role::Compile | Role::Link));
-        let step = steps.find(|step| step.subject == record.place.name() && is_gcc(&step.toolchain))?;
+        let mut steps = stored
+            .subject()
+            .steps()
+            .filter(|step| matches!(step.role, Role::Compile | Role::Link));
+        let step =
+            steps.find(|step| step.subject == record.place.name() && is_gcc(&step.toolchain))?;
         Some(((*record).clone(), step))
     };
     let open = records.iter().filter(|record| threshold::is_open(record));
     let open: Vec<_> = open.filter_map(with_step).take(2).collect();
-    let missing = |cause: &str| Some(format!("gcc prints no distance, and it was not measured: {cause}."));
+    let missing = |cause: &str| {
+        Some(format!(
+            "gcc prints no distance, and it was not measured: {cause}."
+        ))
+    };
     let (matrix, case) = match stored.farm() {
         _ if open.is_empty() => return (found, None),
         _ if !may_build => return (found, missing("--no-measure was given")),
@@ -98,7 +131,11 @@ async fn distances(
             // Reading a run must not start whatever program it names on this machine.
             if record.host {
                 return Err(format!("{name} runs outside a sandbox"));
-            } else if !farm.pin(name, &record).await.map_err(|error| error.to_string())? {
+            } else if !farm
+                .pin(name, &record)
+                .await
+                .map_err(|error| error.to_string())?
+            {
                 return Err(format!("the run's image of {name} is not on this machine"));
             }
         }
@@ -110,8 +147,10 @@ async fn distances(
                     ..Distance::of(record, turn.inlined, turn.needed, turn.threshold)
                 }),
                 None => {
-                    undecided =
-                        Some(format!("No size threshold turns gcc's decision about {}.", record.display))
+                    undecided = Some(format!(
+                        "No size threshold turns gcc's decision about {}.",
+                        record.display
+                    ))
                 }
             }
         }

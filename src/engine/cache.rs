@@ -39,15 +39,27 @@ struct Head {
 
 impl Cache {
     pub fn new(dir: PathBuf, limit: u64) -> Self {
-        Self { dir, limit, grown: AtomicU64::new(0) }
+        Self {
+            dir,
+            limit,
+            grown: AtomicU64::new(0),
+        }
     }
 
     pub fn get(&self, key: Digest) -> Option<StepResult> {
         let mut file = File::open(self.path(key)).ok()?;
-        let metadata = file.metadata().ok().filter(|metadata| metadata.len() <= self.limit)?;
+        let metadata = file
+            .metadata()
+            .ok()
+            .filter(|metadata| metadata.len() <= self.limit)?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
-        if metadata.modified().ok()?.elapsed().is_ok_and(|age| age > AGE_STEP) {
+        if metadata
+            .modified()
+            .ok()?
+            .elapsed()
+            .is_ok_and(|age| age > AGE_STEP)
+        {
             file.set_modified(SystemTime::now()).ok();
         }
         decode(key, &bytes)
@@ -71,20 +83,36 @@ impl Cache {
     /// Removes the entries that have gone longest unused, until the rest fit.
     pub fn trim_if_grown(&self) {
         let grown = self.grown.swap(0, Ordering::Relaxed);
-        if grown == 0 || self.account_for(grown).is_some_and(|size| size <= self.limit) {
+        if grown == 0
+            || self
+                .account_for(grown)
+                .is_some_and(|size| size <= self.limit)
+        {
             return;
         }
-        let found = walkdir::WalkDir::new(&self.dir).min_depth(2).max_depth(2).into_iter().flatten();
+        let found = walkdir::WalkDir::new(&self.dir)
+            .min_depth(2)
+            .max_depth(2)
+            .into_iter()
+            .flatten();
         let mut entries: Vec<_> = found
             .filter_map(|entry| {
                 let metadata = entry.metadata().ok()?;
-                Some((metadata.modified().ok()?, metadata.len().next_multiple_of(BLOCK), entry.into_path()))
+                Some((
+                    metadata.modified().ok()?,
+                    metadata.len().next_multiple_of(BLOCK),
+                    entry.into_path(),
+                ))
             })
             .collect();
         entries.sort_unstable();
         let mut total: u64 = entries.iter().map(|(_, size, _)| size).sum();
         // Well below the limit, so that the next run need not do this again.
-        let goal = if total > self.limit { self.limit - self.limit / 8 } else { total };
+        let goal = if total > self.limit {
+            self.limit - self.limit / 8
+        } else {
+            total
+        };
         for (_, size, path) in entries {
             if total <= goal {
                 break;
@@ -98,10 +126,18 @@ impl Cache {
     /// Adds to the ledger, and gives its sum while that can be trusted. It misses what killed processes wrote.
     fn account_for(&self, grown: u64) -> Option<u64> {
         let path = self.dir.join(LEDGER);
-        File::options().append(true).open(&path).ok()?.write_all(format!("{grown}\n").as_bytes()).ok()?;
-        let ledger =
-            fs::read_to_string(path).ok().filter(|ledger| (2..100).contains(&ledger.lines().count()))?;
-        ledger.lines().try_fold(0, |sum: u64, line| sum.checked_add(line.parse().ok()?))
+        File::options()
+            .append(true)
+            .open(&path)
+            .ok()?
+            .write_all(format!("{grown}\n").as_bytes())
+            .ok()?;
+        let ledger = fs::read_to_string(path)
+            .ok()
+            .filter(|ledger| (2..100).contains(&ledger.lines().count()))?;
+        ledger
+            .lines()
+            .try_fold(0, |sum: u64, line| sum.checked_add(line.parse().ok()?))
     }
 
     fn path(&self, key: Digest) -> PathBuf {
@@ -115,17 +151,27 @@ impl Cache {
         let create = || tempfile::NamedTempFile::new_in(folder);
         let mut file = create().or_else(|_| fs::create_dir_all(folder).and_then(|()| create()))?;
         encode(key, result, BufWriter::with_capacity(1 << 16, &mut file))?;
-        Ok(file.persist(&path)?.metadata()?.len().next_multiple_of(BLOCK))
+        Ok(file
+            .persist(&path)?
+            .metadata()?
+            .len()
+            .next_multiple_of(BLOCK))
     }
 }
 
 fn contents(result: &StepResult) -> impl Iterator<Item = &Blob> {
-    [&result.stdout, &result.stderr].into_iter().chain(result.files.values())
+    [&result.stdout, &result.stderr]
+        .into_iter()
+        .chain(result.files.values())
 }
 
 fn checksum(key: Digest, head: &[u8], result: &StepResult) -> Digest {
     let digests = contents(result).map(|blob| *blob.digest().as_bytes());
-    Fingerprint::default().add(key.as_bytes()).add(head).add_all(digests).finish()
+    Fingerprint::default()
+        .add(key.as_bytes())
+        .add(head)
+        .add_all(digests)
+        .finish()
 }
 
 fn encode(key: Digest, result: &StepResult, mut out: impl Write) -> io::Result<()> {
@@ -134,7 +180,11 @@ fn encode(key: Digest, result: &StepResult, mut out: impl Write) -> io::Result<(
         truncated: result.truncated,
         stdout: result.stdout.bytes().len(),
         stderr: result.stderr.bytes().len(),
-        files: result.files.iter().map(|(path, blob)| (path.clone(), blob.bytes().len())).collect(),
+        files: result
+            .files
+            .iter()
+            .map(|(path, blob)| (path.clone(), blob.bytes().len()))
+            .collect(),
     })?;
     out.write_all(&head)?;
     out.write_all(b"\n")?;
@@ -186,7 +236,11 @@ mod tests {
         for at in 0..bytes.len() {
             let mut flipped = bytes.clone();
             flipped[at] ^= 1;
-            assert_eq!((decode(key, &flipped), decode(key, &bytes[..at])), (None, None), "at {at}");
+            assert_eq!(
+                (decode(key, &flipped), decode(key, &bytes[..at])),
+                (None, None),
+                "at {at}"
+            );
         }
     }
 
@@ -197,10 +251,16 @@ mod tests {
         let [used, idle, new] = [b"1", b"2", b"3"].map(|name| blake3::hash(name));
         for (key, age) in [(used, 3), (idle, 2)] {
             cache.put(key, &result(1));
-            File::open(cache.path(key)).unwrap().set_modified(SystemTime::now() - AGE_STEP * age).unwrap();
+            File::open(cache.path(key))
+                .unwrap()
+                .set_modified(SystemTime::now() - AGE_STEP * age)
+                .unwrap();
         }
         cache.get(used).unwrap();
         cache.put(new, &result(1));
-        assert_eq!([used, idle, new].map(|key| cache.get(key).is_some()), [true, false, true]);
+        assert_eq!(
+            [used, idle, new].map(|key| cache.get(key).is_some()),
+            [true, false, true]
+        );
     }
 }

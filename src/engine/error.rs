@@ -14,7 +14,11 @@ pub enum Error {
     #[error("the image {0} is no longer on the Docker engine")]
     ImageGone(String),
     #[error("cannot {action}: {cause}{}", lines.iter().map(|line| format!("\n  | {line}")).collect::<String>())]
-    Image { action: String, cause: String, lines: Vec<String> },
+    Image {
+        action: String,
+        cause: String,
+        lines: Vec<String>,
+    },
     #[error("a toolchain on the host has no image")]
     NoImage,
     #[error("the worker was lost in the middle of a step: {0}")]
@@ -40,6 +44,9 @@ pub enum Error {
 impl Error {
     /// For `map_err`, with `action` worded to follow "cannot".
     pub(super) fn io<E: Display>(action: impl Display) -> impl FnOnce(E) -> Self {
-        move |cause| Self::Io { action: action.to_string(), cause: cause.to_string() }
+        move |cause| Self::Io {
+            action: action.to_string(),
+            cause: cause.to_string(),
+        }
     }
 }

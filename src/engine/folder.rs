@@ -9,19 +9,35 @@ pub const KEPT_TIME: u64 = 946_684_800;
 /// Refuses a step that names something outside its folder, or that no shell could pass on.
 pub fn check(step: &Step) -> Result<(), Error> {
     let bad = |why: String| Err(Error::BadStep(why));
-    let outputs = step.outputs.iter().map(|(Output::File(path) | Output::Suffix(path))| path);
-    if let Some(path) =
-        step.inputs.keys().chain(step.kept.keys()).chain(outputs).find(|path| !is_inside(path))
+    let outputs = step
+        .outputs
+        .iter()
+        .map(|(Output::File(path) | Output::Suffix(path))| path);
+    if let Some(path) = step
+        .inputs
+        .keys()
+        .chain(step.kept.keys())
+        .chain(outputs)
+        .find(|path| !is_inside(path))
     {
         return bad(format!("the path {path:?} is not inside its folder"));
     }
     if let Some((name, _)) = step.env.iter().find(|(name, _)| !is_variable(name)) {
         return bad(format!("{name:?} is not the name of a variable"));
     }
-    if step.argv.iter().chain(step.env.iter().map(|(_, value)| value)).any(|word| word.contains('\0')) {
+    if step
+        .argv
+        .iter()
+        .chain(step.env.iter().map(|(_, value)| value))
+        .any(|word| word.contains('\0'))
+    {
         return bad("an argument holds a zero byte".into());
     }
-    if step.argv.first().is_none_or(|program| program.is_empty() || program.starts_with('-')) {
+    if step
+        .argv
+        .first()
+        .is_none_or(|program| program.is_empty() || program.starts_with('-'))
+    {
         return bad("it names no program".into());
     }
     if step.runs_program && !step.kept.is_empty() {
@@ -48,7 +64,8 @@ pub fn is_wanted(outputs: &[Output], path: &str) -> bool {
 pub fn is_program(file: &Blob) -> bool {
     const RELOCATABLE: [u8; 2] = [1, 0];
     let bytes = file.bytes();
-    bytes.starts_with(b"#!") || (bytes.starts_with(b"\x7fELF") && bytes.get(16..18) != Some(&RELOCATABLE))
+    bytes.starts_with(b"#!")
+        || (bytes.starts_with(b"\x7fELF") && bytes.get(16..18) != Some(&RELOCATABLE))
 }
 
 /// A result whose standard output and standard error are cut at `limit`.
@@ -56,7 +73,13 @@ pub fn result(status: Status, streams: [&[u8]; 2], files: Files, limit: u64) -> 
     let limit = usize::try_from(limit).unwrap_or(usize::MAX);
     let truncated = streams.iter().any(|stream| stream.len() > limit);
     let [stdout, stderr] = streams.map(|stream| Blob::new(stream.get(..limit).unwrap_or(stream)));
-    StepResult { status, stdout, stderr, truncated, files }
+    StepResult {
+        status,
+        stdout,
+        stderr,
+        truncated,
+        files,
+    }
 }
 
 #[cfg(test)]
@@ -66,10 +89,22 @@ mod tests {
     #[test]
     fn a_path_cannot_leave_the_folder() {
         for path in ["../a", "/a", "a/../../b", "", "a//b", "a/", "a\0"] {
-            let step = Step { argv: vec!["true".into()], ..Step::default() };
-            let reads = Step { inputs: [(path.into(), Blob::default())].into(), ..step.clone() };
-            let writes = Step { outputs: vec![Output::File(path.into())], ..step };
-            assert!(check(&reads).is_err() && check(&writes).is_err(), "{path:?}");
+            let step = Step {
+                argv: vec!["true".into()],
+                ..Step::default()
+            };
+            let reads = Step {
+                inputs: [(path.into(), Blob::default())].into(),
+                ..step.clone()
+            };
+            let writes = Step {
+                outputs: vec![Output::File(path.into())],
+                ..step
+            };
+            assert!(
+                check(&reads).is_err() && check(&writes).is_err(),
+                "{path:?}"
+            );
         }
         assert!(is_inside("a b/..c/é.cpp"));
     }

@@ -50,11 +50,19 @@ impl Drop for Group {
 
 impl Host {
     pub fn new(limits: Limits) -> Self {
-        let env: BTreeMap<_, _> =
-            env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited)).collect();
-        let words = env.iter().flat_map(|(name, value)| [name.as_encoded_bytes(), value.as_encoded_bytes()]);
+        let env: BTreeMap<_, _> = env::vars_os()
+            .filter(|(name, _)| name.to_str().is_some_and(is_inherited))
+            .collect();
+        let words = env
+            .iter()
+            .flat_map(|(name, value)| [name.as_encoded_bytes(), value.as_encoded_bytes()]);
         let fingerprint = Fingerprint::default().add(LAUNCH).add_all(words).finish();
-        Self { limits, env, fingerprint, starting: Mutex::default() }
+        Self {
+            limits,
+            env,
+            fingerprint,
+            starting: Mutex::default(),
+        }
     }
 
     pub fn fingerprint(&self) -> Digest {
@@ -62,15 +70,23 @@ impl Host {
     }
 
     pub async fn run(&self, step: &Step) -> Result<StepResult, Error> {
-        let (area, mut child) = self.start(step).map_err(Error::io("start a step on this machine"))?;
-        let pid = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).ok_or(Error::Stopped)?;
+        let (area, mut child) = self
+            .start(step)
+            .map_err(Error::io("start a step on this machine"))?;
+        let pid = child
+            .id()
+            .and_then(|id| Pid::from_raw(id.try_into().ok()?))
+            .ok_or(Error::Stopped)?;
         let group = Group(pid);
         let (out, err) = (child.stdout.take(), child.stderr.take());
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let limit = self.limits.output_bytes;
         let status = {
             let mut reading = Box::pin(futures_util::future::maybe_done(async {
-                tokio::join!(read_capped(out, &mut stdout, limit), read_capped(err, &mut stderr, limit))
+                tokio::join!(
+                    read_capped(out, &mut stdout, limit),
+                    read_capped(err, &mut stderr, limit)
+                )
             }));
             let status = tokio::select! {
                 ended = timeout(step.timeout, child.wait()) => match ended {
@@ -106,13 +122,20 @@ impl Host {
         let _alone = locked(&self.starting);
         let area = lay_out(step)?;
         let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
-        let seconds = step.timeout.as_secs().saturating_add(2).saturating_mul(cores);
+        let seconds = step
+            .timeout
+            .as_secs()
+            .saturating_add(2)
+            .saturating_mul(cores);
         let mut command = Command::new("/bin/sh");
         command
             .args(["-c", LAUNCH, "sh"])
             .args([self.limits.file_bytes / 512, seconds].map(|n| n.to_string()));
         command.env_clear().envs(&self.env).process_group(0);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let child = prepare(&mut command, step, area.path()).spawn()?;
         Ok((area, child))
     }
@@ -121,13 +144,23 @@ impl Host {
 /// The variables that tell a compiler where its parts are. Others may hold secrets, and logs are stored.
 fn is_inherited(name: &str) -> bool {
     name == "HOME"
-        || ["PATH", "_LICENSE_FILE"].iter().any(|end| name.ends_with(end))
-        || ["GCC_", "CCC_", "HIP", "ROCM_", "NIX_", "SPACK_"].iter().any(|start| name.starts_with(start))
+        || ["PATH", "_LICENSE_FILE"]
+            .iter()
+            .any(|end| name.ends_with(end))
+        || ["GCC_", "CCC_", "HIP", "ROCM_", "NIX_", "SPACK_"]
+            .iter()
+            .any(|start| name.starts_with(start))
 }
 
 fn prepare<'a>(command: &'a mut Command, step: &Step, area: &Path) -> &'a mut Command {
-    command.args(&step.argv).current_dir(area.join("work")).kill_on_drop(true);
-    command.env("LC_ALL", "C").env("TMPDIR", area.join("tmp")).envs(step.env.iter().cloned())
+    command
+        .args(&step.argv)
+        .current_dir(area.join("work"))
+        .kill_on_drop(true);
+    command
+        .env("LC_ALL", "C")
+        .env("TMPDIR", area.join("tmp"))
+        .envs(step.env.iter().cloned())
 }
 
 fn lay_out(step: &Step) -> io::Result<TempDir> {
@@ -139,8 +172,16 @@ fn lay_out(step: &Step) -> io::Result<TempDir> {
         if let Some((parent, _)) = path.rsplit_once('/') {
             fs::create_dir_all(work.join(parent))?;
         }
-        let mode = if folder::is_program(blob) { 0o755 } else { 0o644 };
-        let mut file = File::options().write(true).create_new(true).mode(mode).open(work.join(path))?;
+        let mode = if folder::is_program(blob) {
+            0o755
+        } else {
+            0o644
+        };
+        let mut file = File::options()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(work.join(path))?;
         file.write_all(blob.bytes())?;
         Ok(file)
     };
@@ -148,17 +189,23 @@ fn lay_out(step: &Step) -> io::Result<TempDir> {
         write(path, blob)?;
     }
     for (path, blob) in &step.kept {
-        write(path, blob)?.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(folder::KEPT_TIME))?;
+        write(path, blob)?
+            .set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(folder::KEPT_TIME))?;
     }
     Ok(area)
 }
 
 /// Follows no link, so nothing comes from outside the folder.
 fn collect(work: &Path, outputs: &[Output]) -> io::Result<Files> {
-    let depth =
-        outputs.iter().map(|(Output::File(path) | Output::Suffix(path))| path.split('/').count()).max();
+    let depth = outputs
+        .iter()
+        .map(|(Output::File(path) | Output::Suffix(path))| path.split('/').count())
+        .max();
     let mut files = Files::new();
-    for entry in walkdir::WalkDir::new(work).follow_root_links(false).max_depth(depth.unwrap_or(0)) {
+    for entry in walkdir::WalkDir::new(work)
+        .follow_root_links(false)
+        .max_depth(depth.unwrap_or(0))
+    {
         let entry = entry?;
         let path = entry.path().strip_prefix(work).ok().and_then(Path::to_str);
         if let Some(path) =
@@ -173,8 +220,14 @@ fn collect(work: &Path, outputs: &[Output]) -> io::Result<Files> {
 /// Keeps one byte more than `limit`, to show that there was more, and reads past the rest.
 async fn read_capped(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>, limit: u64) {
     if let Some(mut pipe) = pipe {
-        (&mut pipe).take(limit.saturating_add(1)).read_to_end(into).await.ok();
-        tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await.ok();
+        (&mut pipe)
+            .take(limit.saturating_add(1))
+            .read_to_end(into)
+            .await
+            .ok();
+        tokio::io::copy(&mut pipe, &mut tokio::io::sink())
+            .await
+            .ok();
     }
 }
 
@@ -185,11 +238,21 @@ async fn outgrows(pid: Pid, limit: u64) {
         sleep(Duration::from_millis(100)).await;
         let (mut family, mut kibibytes) = (vec![pid.as_raw_nonzero().to_string()], 0);
         while let Some(pid) = family.pop() {
-            let read = |file: &str| fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
-            let resident =
-                |line: &str| line.strip_prefix("RssAnon:")?.split_whitespace().next()?.parse::<u64>().ok();
+            let read =
+                |file: &str| fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
+            let resident = |line: &str| {
+                line.strip_prefix("RssAnon:")?
+                    .split_whitespace()
+                    .next()?
+                    .parse::<u64>()
+                    .ok()
+            };
             kibibytes += read("status").lines().find_map(resident).unwrap_or(0);
-            family.extend(read(&format!("task/{pid}/children")).split_whitespace().map(String::from));
+            family.extend(
+                read(&format!("task/{pid}/children"))
+                    .split_whitespace()
+                    .map(String::from),
+            );
         }
         if kibibytes > limit / 1024 {
             return;
@@ -198,5 +261,7 @@ async fn outgrows(pid: Pid, limit: u64) {
 }
 
 fn exit_code(status: ExitStatus) -> i32 {
-    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+    status
+        .code()
+        .unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
 }

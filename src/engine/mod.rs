@@ -6,8 +6,8 @@ mod error;
 mod folder;
 mod host;
 mod images;
+mod infra_failure;
 mod profile;
-mod trouble;
 mod worker;
 
 use std::{
@@ -42,17 +42,23 @@ pub struct Settings {
 
 /// `LINKFARM_CACHE_DIR`, else `linkfarm` in the user's cache folder.
 pub fn default_cache_dir() -> PathBuf {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let variable = |name| {
+        env::var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
     variable("LINKFARM_CACHE_DIR").unwrap_or_else(|| {
         let home = || Some(env::home_dir()?.join(".cache"));
-        let caches = variable("XDG_CACHE_HOME").filter(|path| path.is_absolute()).or_else(home);
+        let caches = variable("XDG_CACHE_HOME")
+            .filter(|path| path.is_absolute())
+            .or_else(home);
         caches.unwrap_or_else(|| ".cache".into()).join("linkfarm")
     })
 }
 
 /// Where a step runs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Site {
+pub enum ExecTarget {
     Image {
         id: String,
         /// Folders of the engine's machine, read-only at their own path. The cache knows their names and
@@ -95,7 +101,10 @@ impl Engine {
         Self {
             pool: Pool::new(client.clone(), settings.limits.clone(), jobs),
             host: Host::new(settings.limits.clone()),
-            cache: Cache::new(settings.cache_dir.join("steps"), settings.limits.cache_bytes),
+            cache: Cache::new(
+                settings.cache_dir.join("steps"),
+                settings.limits.cache_bytes,
+            ),
             slots: Semaphore::new(jobs),
             in_flight: Mutex::default(),
             ran_here: Mutex::default(),
@@ -109,17 +118,17 @@ impl Engine {
     }
 
     /// The step's result: from the cache, from an equal step in flight, or by running it.
-    pub async fn run(&self, site: &Site, step: &Step) -> Answer {
+    pub async fn run(&self, site: &ExecTarget, step: &Step) -> Answer {
         self.answer(site, step, Reuse::Any).await
     }
 
     /// As [`Self::run`], but what another `Engine` cached is ignored and replaced.
-    pub async fn run_fresh(&self, site: &Site, step: &Step) -> Answer {
+    pub async fn run_fresh(&self, site: &ExecTarget, step: &Step) -> Answer {
         self.answer(site, step, Reuse::OwnOnly).await
     }
 
     /// As [`Self::run`], for a result so large, and wanted so briefly, that it must not crowd the cache.
-    pub async fn run_uncached(&self, site: &Site, step: &Step) -> Answer {
+    pub async fn run_uncached(&self, site: &ExecTarget, step: &Step) -> Answer {
         let result = Box::pin(self.execute(site, step)).await?;
         Ok(Arc::new(result))
     }
@@ -127,29 +136,37 @@ impl Engine {
     /// Runs `argv` on the user's terminal, in a folder at `site` that holds `files`. Gives its exit code.
     pub async fn shell(
         &self,
-        site: &Site,
+        site: &ExecTarget,
         files: &Files,
         env: &[(String, String)],
         argv: &[String],
     ) -> Result<i32, Error> {
-        let step = Step { argv: argv.into(), env: env.into(), inputs: files.clone(), ..Step::default() };
+        let step = Step {
+            argv: argv.into(),
+            env: env.into(),
+            inputs: files.clone(),
+            ..Step::default()
+        };
         folder::check(&step)?;
         match site {
-            Site::Image { id, mounts } => {
+            ExecTarget::Image { id, mounts } => {
                 worker::interact(&self.client, id, mounts, &self.settings.limits, &step).await
             }
-            Site::Host { .. } => self.host.interact(&step).await,
+            ExecTarget::Host { .. } => self.host.interact(&step).await,
         }
     }
 
-    /// What [`Self::remember`] was given under this key, if the cache still has it whole.
-    pub fn recall(&self, key: Digest) -> Option<Vec<u8>> {
+    /// What [`Self::cache_put`] was given under this key, if the cache still has it whole.
+    pub fn cache_get(&self, key: Digest) -> Option<Vec<u8>> {
         Some(self.cache.get(note_key(key))?.stdout.bytes().into())
     }
 
     /// Keeps a caller's own bytes in the step cache, under the same bound and checksum.
-    pub fn remember(&self, key: Digest, bytes: &[u8]) {
-        self.cache.put(note_key(key), &folder::result(Status::Exit(0), [bytes, &[]], Files::new(), u64::MAX));
+    pub fn cache_put(&self, key: Digest, bytes: &[u8]) {
+        self.cache.put(
+            note_key(key),
+            &folder::result(Status::Exit(0), [bytes, &[]], Files::new(), u64::MAX),
+        );
     }
 
     /// Removes this engine's containers, busy ones too, and trims the cache. No step runs afterwards.
@@ -160,7 +177,7 @@ impl Engine {
         self.cache.trim_if_grown();
     }
 
-    async fn answer(&self, site: &Site, step: &Step, reuse: Reuse) -> Answer {
+    async fn answer(&self, site: &ExecTarget, step: &Step, reuse: Reuse) -> Answer {
         let key = self.key(site, step);
         let flight = {
             let mut in_flight = locked(&self.in_flight);
@@ -192,30 +209,46 @@ impl Engine {
         answer.await.clone()
     }
 
-    async fn execute(&self, site: &Site, step: &Step) -> Result<StepResult, Error> {
+    async fn execute(&self, site: &ExecTarget, step: &Step) -> Result<StepResult, Error> {
         folder::check(step)?;
         let _slot = self.slots.acquire().await.map_err(|_| Error::Stopped)?;
         let started = Instant::now();
         let result = match site {
-            Site::Image { id, mounts } => self.pool.run(id, mounts, step).await?,
-            Site::Host { .. } => self.host.run(step).await?,
+            ExecTarget::Image { id, mounts } => self.pool.run(id, mounts, step).await?,
+            ExecTarget::Host { .. } => self.host.run(step).await?,
         };
         profile::note(step, started.elapsed());
-        let is_shielded = step.runs_program && matches!(site, Site::Image { .. });
-        trouble::in_result(&result, &self.settings.limits, is_shielded).map_or(Ok(result), Err)
+        let is_shielded = step.runs_program && matches!(site, ExecTarget::Image { .. });
+        infra_failure::in_result(&result, &self.settings.limits, is_shielded)
+            .map_or(Ok(result), Err)
     }
 
-    fn key(&self, site: &Site, step: &Step) -> Digest {
-        let Limits { memory_bytes, processes, output_bytes, file_bytes, .. } = self.settings.limits;
+    fn key(&self, site: &ExecTarget, step: &Step) -> Digest {
+        let Limits {
+            memory_bytes,
+            processes,
+            output_bytes,
+            file_bytes,
+            ..
+        } = self.settings.limits;
         let mut key = Fingerprint::default();
         match site {
-            Site::Image { id, mounts } => key
-                .add(worker::SCRIPT)
-                .add(id)
-                .add_all(mounts.iter().map(|path| path.as_os_str().as_encoded_bytes())),
-            Site::Host { identity } => key.add(self.host.fingerprint().as_bytes()).add(identity),
+            ExecTarget::Image { id, mounts } => key.add(worker::SCRIPT).add(id).add_all(
+                mounts
+                    .iter()
+                    .map(|path| path.as_os_str().as_encoded_bytes()),
+            ),
+            ExecTarget::Host { identity } => {
+                key.add(self.host.fingerprint().as_bytes()).add(identity)
+            }
         };
-        let numbers = [memory_bytes, processes.into(), output_bytes, file_bytes, step.runs_program.into()];
+        let numbers = [
+            memory_bytes,
+            processes.into(),
+            output_bytes,
+            file_bytes,
+            step.runs_program.into(),
+        ];
         key.add_all(numbers.map(u64::to_le_bytes))
             .add(step.timeout.as_millis().to_le_bytes())
             .add(step.digest().as_bytes())
@@ -224,7 +257,10 @@ impl Engine {
 }
 
 fn note_key(key: Digest) -> Digest {
-    Fingerprint::default().add("note").add(key.as_bytes()).finish()
+    Fingerprint::default()
+        .add("note")
+        .add(key.as_bytes())
+        .finish()
 }
 
 /// 128 bits, in hexadecimal, that nobody else can guess.

@@ -4,8 +4,13 @@ use std::{env, fs::File, io::Write, sync::LazyLock, time::Duration};
 
 use crate::model::Step;
 
-static FILE: LazyLock<Option<File>> =
-    LazyLock::new(|| File::options().create(true).append(true).open(env::var_os("LINKFARM_PROFILE")?).ok());
+static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
+    File::options()
+        .create(true)
+        .append(true)
+        .open(env::var_os("LINKFARM_PROFILE")?)
+        .ok()
+});
 
 pub fn note(step: &Step, took: Duration) {
     if let Some(mut file) = FILE.as_ref() {

@@ -23,7 +23,10 @@ impl Blob {
     pub fn new(bytes: impl Into<Vec<u8>>) -> Self {
         let mut bytes = bytes.into();
         bytes.shrink_to_fit();
-        Self { digest: blake3::hash(&bytes), bytes: Arc::new(bytes) }
+        Self {
+            digest: blake3::hash(&bytes),
+            bytes: Arc::new(bytes),
+        }
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -40,7 +43,10 @@ impl Blob {
     }
 
     pub fn downgrade(&self) -> WeakBlob {
-        WeakBlob { bytes: Arc::downgrade(&self.bytes), digest: self.digest }
+        WeakBlob {
+            bytes: Arc::downgrade(&self.bytes),
+            digest: self.digest,
+        }
     }
 }
 
@@ -52,7 +58,10 @@ pub struct WeakBlob {
 
 impl WeakBlob {
     pub fn upgrade(&self) -> Option<Blob> {
-        Some(Blob { bytes: self.bytes.upgrade()?, digest: self.digest })
+        Some(Blob {
+            bytes: self.bytes.upgrade()?,
+            digest: self.digest,
+        })
     }
 }
 
@@ -72,7 +81,12 @@ impl Eq for Blob {}
 
 impl fmt::Debug for Blob {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Blob({} bytes, {})", self.bytes.len(), short(self.digest))
+        write!(
+            f,
+            "Blob({} bytes, {})",
+            self.bytes.len(),
+            short(self.digest)
+        )
     }
 }
 
@@ -83,7 +97,9 @@ pub struct Fingerprint(blake3::Hasher);
 impl Fingerprint {
     pub fn add(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
         let bytes = bytes.as_ref();
-        self.0.update(&(bytes.len() as u64).to_le_bytes()).update(bytes);
+        self.0
+            .update(&(bytes.len() as u64).to_le_bytes())
+            .update(bytes);
         self
     }
 
@@ -96,7 +112,11 @@ impl Fingerprint {
     }
 
     pub fn add_files(&mut self, files: &Files) -> &mut Self {
-        self.add_all(files.iter().flat_map(|(path, blob)| [path.as_bytes(), blob.digest.as_bytes()]))
+        self.add_all(
+            files
+                .iter()
+                .flat_map(|(path, blob)| [path.as_bytes(), blob.digest.as_bytes()]),
+        )
     }
 
     pub fn finish(&self) -> Digest {

@@ -23,7 +23,7 @@ pub struct Case {
     pub own_variants: BTreeMap<String, Variant>,
     pub flags: Flags,
     /// In name order. Each is an input or a library of at least one target.
-    pub units: Vec<Unit>,
+    pub units: Vec<CaseUnit>,
     /// In build order. Never empty.
     pub targets: Vec<Target>,
     pub rules: Vec<Rule>,
@@ -34,7 +34,7 @@ pub struct Case {
 }
 
 impl Case {
-    pub fn unit(&self, path: &str) -> Option<&Unit> {
+    pub fn unit(&self, path: &str) -> Option<&CaseUnit> {
         self.units.iter().find(|unit| unit.path == path)
     }
 
@@ -49,7 +49,7 @@ impl Case {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Unit {
+pub struct CaseUnit {
     /// A key of the case's files.
     pub path: String,
     pub language: Language,

@@ -36,7 +36,10 @@ impl Outcome {
     }
 
     pub fn is_link_failure(self) -> bool {
-        matches!(self, Self::UndefinedSymbol | Self::DuplicateSymbol | Self::LinkError)
+        matches!(
+            self,
+            Self::UndefinedSymbol | Self::DuplicateSymbol | Self::LinkError
+        )
     }
 }
 

@@ -35,15 +35,16 @@ pub struct Finding {
     /// The target whose link this is about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
-    pub needed_by: Vec<Party>,
-    pub defined_by: Vec<Party>,
+    pub needed_by: Vec<SymbolSite>,
+    pub defined_by: Vec<SymbolSite>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mismatch: Option<Mismatch>,
 }
 
 /// A unit that needs or defines the symbol of a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Party {
+#[schemars(rename = "Party")]
+pub struct SymbolSite {
     pub unit: String,
     /// The raw name in this unit, which need not be the one that is wanted.
     pub symbol: String,

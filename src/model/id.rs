@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 /// Whether `name` may name a case, variant, toolchain or profile.
 pub fn is_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
 }
 
 /// `case/variant/toolchain/profile`. The profile may be several names joined by `+`.
@@ -45,7 +47,10 @@ impl FromStr for CellId {
     fn from_str(text: &str) -> Result<Self, IdError> {
         match text.split('/').collect::<Vec<_>>()[..] {
             [case, variant, toolchain, profile]
-                if [case, variant, toolchain].into_iter().chain(profile.split('+')).all(is_name) =>
+                if [case, variant, toolchain]
+                    .into_iter()
+                    .chain(profile.split('+'))
+                    .all(is_name) =>
             {
                 Ok(Self {
                     case: case.into(),
@@ -109,7 +114,10 @@ impl FromStr for Pattern {
         let glob = if text.replace("[]", "").contains(['*', '?', '[', '{']) {
             // Braces nest, and the library follows them by recursion.
             if text.matches('{').count() > 64 {
-                return Err(IdError::Glob(text.into(), "it has more than 64 braces".into()));
+                return Err(IdError::Glob(
+                    text.into(),
+                    "it has more than 64 braces".into(),
+                ));
             }
             // Unlike a single matcher, a set reports a glob that is too large, and does not panic.
             let set = Glob::new(&escaped).and_then(|glob| GlobSet::builder().add(glob).build());
@@ -117,7 +125,10 @@ impl FromStr for Pattern {
         } else {
             None
         };
-        Ok(Self { text: text.into(), glob })
+        Ok(Self {
+            text: text.into(),
+            glob,
+        })
     }
 }
 
@@ -133,7 +144,10 @@ pub struct CellGlob(Vec<Pattern>);
 
 impl CellGlob {
     pub fn matches(&self, id: &CellId) -> bool {
-        self.0.iter().zip(id.parts()).all(|(pattern, part)| pattern.matches(part))
+        self.0
+            .iter()
+            .zip(id.parts())
+            .all(|(pattern, part)| pattern.matches(part))
     }
 
     /// The patterns for case, variant, toolchain and profile, as far as they were given.
@@ -146,8 +160,11 @@ impl FromStr for CellGlob {
     type Err = IdError;
 
     fn from_str(text: &str) -> Result<Self, IdError> {
-        let parts: Vec<Pattern> =
-            text.trim_end_matches('/').split('/').map(str::parse).collect::<Result<_, _>>()?;
+        let parts: Vec<Pattern> = text
+            .trim_end_matches('/')
+            .split('/')
+            .map(str::parse)
+            .collect::<Result<_, _>>()?;
         if parts.len() > 4 {
             return Err(IdError::TooManyParts(text.into()));
         }
@@ -157,7 +174,14 @@ impl FromStr for CellGlob {
 
 impl fmt::Display for CellGlob {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0.iter().map(Pattern::as_str).collect::<Vec<_>>().join("/"))
+        f.pad(
+            &self
+                .0
+                .iter()
+                .map(Pattern::as_str)
+                .collect::<Vec<_>>()
+                .join("/"),
+        )
     }
 }
 
@@ -166,7 +190,9 @@ mod tests {
     use super::*;
 
     fn matches(glob: &str, id: &str) -> bool {
-        glob.parse::<CellGlob>().unwrap().matches(&id.parse().unwrap())
+        glob.parse::<CellGlob>()
+            .unwrap()
+            .matches(&id.parse().unwrap())
     }
 
     #[test]
@@ -188,12 +214,26 @@ mod tests {
 
     #[test]
     fn a_glob_that_is_too_large_is_an_error() {
-        assert!(format!("{}a{}", "{".repeat(9999), "}".repeat(9999)).parse::<Pattern>().is_err());
+        assert!(
+            format!("{}a{}", "{".repeat(9999), "}".repeat(9999))
+                .parse::<Pattern>()
+                .is_err()
+        );
     }
 
     #[test]
     fn operator_names_need_no_escapes() {
-        assert!("V::operator[]".parse::<Pattern>().unwrap().matches("V::operator[]"));
-        assert!("*::operator[]".parse::<Pattern>().unwrap().matches("V::operator[]"));
+        assert!(
+            "V::operator[]"
+                .parse::<Pattern>()
+                .unwrap()
+                .matches("V::operator[]")
+        );
+        assert!(
+            "*::operator[]"
+                .parse::<Pattern>()
+                .unwrap()
+                .matches("V::operator[]")
+        );
     }
 }

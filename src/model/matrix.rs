@@ -89,7 +89,10 @@ pub struct ImageSettings {
 
 impl Default for ImageSettings {
     fn default() -> Self {
-        Self { base: BaseSource::Auto, repository: "debian".into() }
+        Self {
+            base: BaseSource::Auto,
+            repository: "debian".into(),
+        }
     }
 }
 
@@ -135,6 +138,10 @@ pub struct Retention {
 
 impl Default for Retention {
     fn default() -> Self {
-        Self { runs: 400, days: 400, unpacked: 7 }
+        Self {
+            runs: 400,
+            days: 400,
+            unpacked: 7,
+        }
     }
 }

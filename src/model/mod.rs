@@ -4,12 +4,16 @@ mod blob;
 mod case;
 mod cell;
 mod expect;
+mod external;
 mod finding;
 mod flags;
+mod gap;
 mod id;
 mod log;
 mod matrix;
+mod program;
 mod run;
+mod source;
 mod step;
 mod symbol;
 pub mod text;
@@ -17,8 +21,8 @@ mod toolchain;
 mod version;
 
 pub use self::{
-    blob::*, case::*, cell::*, expect::*, finding::*, flags::*, id::*, log::*, matrix::*, run::*, step::*,
-    symbol::*, toolchain::*, version::*,
+    blob::*, case::*, cell::*, expect::*, external::*, finding::*, flags::*, gap::*, id::*, log::*,
+    matrix::*, program::*, run::*, source::*, step::*, symbol::*, toolchain::*, version::*,
 };
 
 /// Declares an enum whose values are public words: kebab-case in JSON, TOML and on screen.

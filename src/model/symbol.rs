@@ -110,7 +110,9 @@ super::words! {
 }
 
 /// A place in a source file. A case's own files have relative paths.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct Location {
     pub file: String,
     pub line: u32,
@@ -124,7 +126,11 @@ impl Location {
 
     /// Whether this could be the head of a function that a compiler places at `known`, in its body.
     pub fn is_head_of(&self, known: &Self) -> bool {
-        self.file == known.file && known.line.checked_sub(self.line).is_some_and(|below| below < 8)
+        self.file == known.file
+            && known
+                .line
+                .checked_sub(self.line)
+                .is_some_and(|below| below < 8)
     }
 }
 
@@ -155,7 +161,9 @@ pub struct CallSite {
 }
 
 /// The output that a record describes.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Place {
     Unit(String),

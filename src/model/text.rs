@@ -35,7 +35,11 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
 
 /// A command line that a POSIX shell splits into exactly these words.
 pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    words.into_iter().map(|word| shell_word(word.as_ref()).into_owned()).collect::<Vec<_>>().join(" ")
+    words
+        .into_iter()
+        .map(|word| shell_word(word.as_ref()).into_owned())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// `a`, `a and b`, `a, b and c`.
@@ -57,7 +61,12 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let word = word.to_lowercase();
     candidates
         .into_iter()
-        .map(|candidate| (strsim::damerau_levenshtein(&word, &candidate.to_lowercase()), candidate))
+        .map(|candidate| {
+            (
+                strsim::damerau_levenshtein(&word, &candidate.to_lowercase()),
+                candidate,
+            )
+        })
         .filter(|(distance, _)| *distance <= (word.len() / 3).max(1))
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate)
@@ -70,14 +79,23 @@ pub fn code_only(source: &str) -> String {
     while let Some(at) = rest.find(['/', '"', '\'']) {
         code.push_str(&rest[..at]);
         rest = &rest[at..];
-        let word = &code[code.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').len()..];
-        let through =
-            |end: &str, from: usize| rest[from..].find(end).map_or(rest.len(), |at| from + at + end.len());
+        let word = &code[code
+            .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')
+            .len()..];
+        let through = |end: &str, from: usize| {
+            rest[from..]
+                .find(end)
+                .map_or(rest.len(), |at| from + at + end.len())
+        };
         let length = match rest.as_bytes() {
             [b'/', b'*', ..] => through("*/", 2),
             [b'/', b'/', ..] => literal_length(rest, b'\n'),
             [b'"', ..] if matches!(word, "R" | "LR" | "uR" | "UR" | "u8R") => {
-                let delimiter: String = rest[1..].chars().take(16).take_while(|c| *c != '(').collect();
+                let delimiter: String = rest[1..]
+                    .chars()
+                    .take(16)
+                    .take_while(|c| *c != '(')
+                    .collect();
                 through(&format!("){delimiter}\""), 1)
             }
             // Inside a number, a quote only groups digits.
@@ -86,7 +104,11 @@ pub fn code_only(source: &str) -> String {
             _ => 0,
         };
         let (taken, after) = rest.split_at(length.max(1));
-        code.extend(taken.chars().map(|c| if length == 0 || c == '\n' { c } else { ' ' }));
+        code.extend(
+            taken
+                .chars()
+                .map(|c| if length == 0 || c == '\n' { c } else { ' ' }),
+        );
         rest = after;
     }
     code + rest
@@ -97,10 +119,17 @@ fn literal_length(text: &str, end: u8) -> usize {
     let mut escaped = false;
     let closes = |byte: u8| {
         let closes = !escaped && (byte == end || byte == b'\n');
-        escaped = if escaped { byte == b'\r' } else { byte == b'\\' };
+        escaped = if escaped {
+            byte == b'\r'
+        } else {
+            byte == b'\\'
+        };
         closes
     };
-    text.bytes().skip(1).position(closes).map_or(text.len(), |at| at + 2)
+    text.bytes()
+        .skip(1)
+        .position(closes)
+        .map_or(text.len(), |at| at + 2)
 }
 
 #[cfg(test)]
@@ -109,12 +138,17 @@ mod tests {
 
     #[test]
     fn control_codes_become_visible() {
-        assert_eq!(printable("a\x1b[31m\r\nb\u{9b}\u{202e}"), "a\\x1b[31m\nb\\x9b\\u{202e}");
+        assert_eq!(
+            printable("a\x1b[31m\r\nb\u{9b}\u{202e}"),
+            "a\\x1b[31m\nb\\x9b\\u{202e}"
+        );
     }
 
     #[test]
     fn a_shell_reads_the_words_back() {
-        let words = ["g++", "-DX=a b", "it's", "", "$(x)", "`y`", "a\nb", "*", "~", "#"];
+        let words = [
+            "g++", "-DX=a b", "it's", "", "$(x)", "`y`", "a\nb", "*", "~", "#",
+        ];
         assert_eq!(shlex::split(&shell_line(words)).unwrap(), words);
     }
 
@@ -122,7 +156,10 @@ mod tests {
     fn comments_and_literals_are_not_code() {
         let source = "a /* x\n */ b // x \\\n x\nc \"x\\\"x\" '\"' 1'000 R\"(x\")\" d/e";
         let code = code_only(source);
-        assert_eq!(code.split_whitespace().collect::<Vec<_>>(), ["a", "b", "c", "1'000", "R", "d/e"]);
+        assert_eq!(
+            code.split_whitespace().collect::<Vec<_>>(),
+            ["a", "b", "c", "1'000", "R", "d/e"]
+        );
         assert_eq!(code.lines().count(), source.lines().count());
     }
 

@@ -4,8 +4,13 @@ use std::{cmp::Ordering, fmt, str::FromStr};
 
 /// The numbers that a version starts with: `[12, 2, 0]` for `12.2.0-14`.
 pub fn version_numbers(version: &str) -> Vec<u64> {
-    let end = version.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(version.len());
-    version[..end].split('.').map_while(|part| part.parse().ok()).collect()
+    let end = version
+        .find(|c: char| !c.is_ascii_digit() && c != '.')
+        .unwrap_or(version.len());
+    version[..end]
+        .split('.')
+        .map_while(|part| part.parse().ok())
+        .collect()
 }
 
 /// Comparisons joined by commas, such as `>=12, <14`. Only the parts that a bound gives are
@@ -21,7 +26,10 @@ impl VersionRange {
         let numbers = version_numbers(version);
         !numbers.is_empty()
             && self.bounds.iter().all(|(accepted, bound)| {
-                let padded = numbers.iter().chain(std::iter::repeat(&0)).take(bound.len());
+                let padded = numbers
+                    .iter()
+                    .chain(std::iter::repeat(&0))
+                    .take(bound.len());
                 accepted.contains(&padded.cmp(bound))
             })
     }
@@ -47,13 +55,21 @@ impl FromStr for VersionRange {
             ("", &[Equal]),
         ];
         let bound = |part: &str| {
-            let (accepted, rest) =
-                OPERATORS.iter().find_map(|(op, set)| Some((*set, part.trim().strip_prefix(op)?)))?;
-            let numbers = rest.trim().split('.').map(|n| n.parse().ok()).collect::<Option<_>>()?;
+            let (accepted, rest) = OPERATORS
+                .iter()
+                .find_map(|(op, set)| Some((*set, part.trim().strip_prefix(op)?)))?;
+            let numbers = rest
+                .trim()
+                .split('.')
+                .map(|n| n.parse().ok())
+                .collect::<Option<_>>()?;
             Some((accepted, numbers))
         };
         let bounds = text.split(',').map(bound).collect::<Option<_>>();
-        Ok(Self { text: text.into(), bounds: bounds.ok_or_else(|| VersionError(text.into()))? })
+        Ok(Self {
+            text: text.into(),
+            bounds: bounds.ok_or_else(|| VersionError(text.into()))?,
+        })
     }
 }
 
@@ -80,7 +96,11 @@ mod tests {
             ("!=19", "19.1.7", false),
             ("<99", "", false),
         ] {
-            assert_eq!(range.parse::<VersionRange>().unwrap().contains(version), holds, "{range} {version}");
+            assert_eq!(
+                range.parse::<VersionRange>().unwrap().contains(version),
+                holds,
+                "{range} {version}"
+            );
         }
         for bad in ["", ">=", "~12", "12.x", ">=12,"] {
             assert!(bad.parse::<VersionRange>().is_err(), "{bad}");

@@ -23,7 +23,11 @@ impl Folder {
         if holds(&path, bytes) {
             return Ok(());
         }
-        let twin = self.twin.as_ref().map(|twin| twin.join(name)).filter(|twin| holds(twin, bytes));
+        let twin = self
+            .twin
+            .as_ref()
+            .map(|twin| twin.join(name))
+            .filter(|twin| holds(twin, bytes));
         // Not every file system has hard links, and a copy is as good.
         match twin.map(|twin| link(&twin, &path)) {
             Some(Ok(())) => Ok(()),
@@ -37,12 +41,17 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let attempt = || -> io::Result<()> {
         // A temporary file is private by default, and a web server must be able to read this one.
         let mode = fs::Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(parent(path)?)?;
+        let mut file = tempfile::Builder::new()
+            .permissions(mode)
+            .tempfile_in(parent(path)?)?;
         file.write_all(bytes)?;
         file.persist(path)?;
         Ok(())
     };
-    attempt().map_err(|source| Error::Write { path: path.into(), source })
+    attempt().map_err(|source| Error::Write {
+        path: path.into(),
+        source,
+    })
 }
 
 /// Waits until no other process holds `path`, and holds it until the result is dropped.
@@ -54,7 +63,10 @@ pub(super) fn lock(path: &Path) -> Result<fs::File> {
         let _ = file.lock();
         Ok(file)
     };
-    attempt().map_err(|source| Error::Write { path: path.into(), source })
+    attempt().map_err(|source| Error::Write {
+        path: path.into(),
+        source,
+    })
 }
 
 pub(super) fn holds(path: &Path, bytes: &[u8]) -> bool {
@@ -63,12 +75,16 @@ pub(super) fn holds(path: &Path, bytes: &[u8]) -> bool {
 }
 
 fn link(original: &Path, path: &Path) -> io::Result<()> {
-    let link = tempfile::Builder::new().make_in(parent(path)?, |link| fs::hard_link(original, link))?;
+    let link =
+        tempfile::Builder::new().make_in(parent(path)?, |link| fs::hard_link(original, link))?;
     Ok(link.persist(path)?)
 }
 
 fn parent(path: &Path) -> io::Result<&Path> {
-    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let parent = path
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     fs::create_dir_all(parent).map(|()| parent)
 }
 
@@ -81,8 +97,14 @@ mod tests {
     #[test]
     fn equal_files_are_shared_and_a_rewrite_spares_the_twin() {
         let root = tempfile::tempdir().unwrap();
-        let old = Folder { dir: root.path().join("old"), twin: None };
-        let new = Folder { dir: root.path().join("new"), twin: Some(old.dir.clone()) };
+        let old = Folder {
+            dir: root.path().join("old"),
+            twin: None,
+        };
+        let new = Folder {
+            dir: root.path().join("new"),
+            twin: Some(old.dir.clone()),
+        };
         old.put("a/page", "one").unwrap();
         new.put("a/page", "one").unwrap();
         assert_eq!(fs::metadata(new.dir.join("a/page")).unwrap().nlink(), 2);

@@ -1,6 +1,6 @@
 //! What each word means, for legends.
 
-use super::glance::{Mark, Tone};
+use super::cell_summary::{Mark, Severity};
 use crate::model::{Definition, FindingKind, Inlining, Linkage, Outcome};
 
 /// An outcome's word inside a matrix, where columns are narrow.
@@ -48,7 +48,9 @@ pub fn linkage(linkage: Linkage) -> &'static str {
             "only the optimiser's local copies (.isra, .constprop, .part) are left; not internal linkage"
         }
         Linkage::Undefined => "needed from elsewhere",
-        Linkage::Discarded => "defined in the source, but the output holds no copy; not internal linkage",
+        Linkage::Discarded => {
+            "defined in the source, but the output holds no copy; not internal linkage"
+        }
         Linkage::Unknown => "the evidence could not be read",
     }
 }
@@ -83,36 +85,52 @@ pub fn mark(mark: Mark) -> (char, &'static str, &'static str) {
         Mark::Internal => ('I', "internal", linkage(Linkage::Internal)),
         Mark::LocalClone => ('C', "local-clone", linkage(Linkage::LocalClone)),
         Mark::Discarded => ('D', "discarded", linkage(Linkage::Discarded)),
-        Mark::FailedInlining => {
-            ('F', "failed inlining", "inlining was demanded, and was refused or left a call")
-        }
-        Mark::Latent => ('L', "latent", "a fault that has done no harm yet, only by luck"),
-        Mark::Unknown => ('?', "unknown", "a symbol's linkage or inlining could not be read"),
+        Mark::FailedInlining => (
+            'F',
+            "failed inlining",
+            "inlining was demanded, and was refused or left a call",
+        ),
+        Mark::Latent => (
+            'L',
+            "latent",
+            "a fault that has done no harm yet, only by luck",
+        ),
+        Mark::Unknown => (
+            '?',
+            "unknown",
+            "a symbol's linkage or inlining could not be read",
+        ),
     }
 }
 
 /// The sign that says what a tone's colour says.
-pub fn sign(tone: Tone) -> char {
+pub fn sign(tone: Severity) -> char {
     match tone {
-        Tone::Good => '✓',
-        Tone::Warn => '▲',
-        Tone::Bad => '✕',
-        Tone::Unsure => '?',
-        Tone::Off => '–',
+        Severity::Good => '✓',
+        Severity::Warn => '▲',
+        Severity::Bad => '✕',
+        Severity::Unsure => '?',
+        Severity::Off => '–',
     }
 }
 
 pub fn finding(kind: FindingKind) -> &'static str {
     match kind {
         FindingKind::DiscardableDefinition => "one unit needs a symbol that another may discard",
-        FindingKind::InlineWithoutDefinition => "an inline body with no external definition anywhere",
+        FindingKind::InlineWithoutDefinition => {
+            "an inline body with no external definition anywhere"
+        }
         FindingKind::InternalDefinition => "one unit needs a symbol that is private to another",
         FindingKind::FailedInlining => "inlining was demanded, and was refused or left a call",
-        FindingKind::ManglingMismatch => "the wanted name and the defined one are mangled differently",
+        FindingKind::ManglingMismatch => {
+            "the wanted name and the defined one are mangled differently"
+        }
         FindingKind::MissingOverload => "other overloads of the name are defined, not this one",
         FindingKind::DuplicateDefinition => "more than one unit defines the symbol",
         FindingKind::HiddenSymbol => "the definition is hidden inside another library",
-        FindingKind::NeedsRdc => "device code calls into another unit without relocatable device code",
+        FindingKind::NeedsRdc => {
+            "device code calls into another unit without relocatable device code"
+        }
         FindingKind::MissingKernel => "a kernel is launched, and no device code holds it",
     }
 }

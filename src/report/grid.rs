@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::glance::{Glance, Mark};
+use super::cell_summary::{CellSummary, Mark};
 use crate::model::{Cell, Run};
 
 /// How the toolchains compare on one variant and profile.
@@ -17,7 +17,7 @@ pub enum Agreement {
 
 pub struct Entry<'a> {
     pub cell: &'a Cell,
-    pub glance: Glance,
+    pub cell_summary: CellSummary,
     /// Always `Agree` for a cell that observed nothing.
     pub agreement: Agreement,
 }
@@ -43,10 +43,19 @@ impl<'a> Grid<'a> {
     fn new(case: &'a str, cells: &[&'a Cell]) -> Self {
         let mut entries: Vec<_> = cells
             .iter()
-            .map(|cell| Entry { cell, glance: Glance::of(cell), agreement: Agreement::Agree })
+            .map(|cell| Entry {
+                cell,
+                cell_summary: CellSummary::of(cell),
+                agreement: Agreement::Agree,
+            })
             .collect();
-        let observed = cells.iter().enumerate().filter(|(_, cell)| cell.outcome.is_observed());
-        for (_, peers) in grouped(observed.map(|(at, cell)| ((&cell.id.variant, &cell.id.profile), at))) {
+        let observed = cells
+            .iter()
+            .enumerate()
+            .filter(|(_, cell)| cell.outcome.is_observed());
+        for (_, peers) in
+            grouped(observed.map(|(at, cell)| ((&cell.id.variant, &cell.id.profile), at)))
+        {
             let agreement = compare(&peers.iter().map(|at| &entries[*at]).collect::<Vec<_>>());
             for at in peers {
                 entries[at].agreement = agreement;
@@ -60,40 +69,80 @@ impl<'a> Grid<'a> {
             toolchains: axis(2),
             profiles: axis(3),
             entries,
-            index: cells.iter().enumerate().map(|(at, cell)| (key(cell), at)).collect(),
+            index: cells
+                .iter()
+                .enumerate()
+                .map(|(at, cell)| (key(cell), at))
+                .collect(),
         }
     }
 
-    pub fn get(&self, variant: &'a str, toolchain: &'a str, profile: &'a str) -> Option<&Entry<'a>> {
-        self.index.get(&[variant, toolchain, profile]).map(|at| &self.entries[*at])
+    pub fn get(
+        &self,
+        variant: &'a str,
+        toolchain: &'a str,
+        profile: &'a str,
+    ) -> Option<&Entry<'a>> {
+        self.index
+            .get(&[variant, toolchain, profile])
+            .map(|at| &self.entries[*at])
     }
 
     /// One variant and profile across the toolchains.
     pub fn across(&self, variant: &'a str, profile: &'a str) -> Vec<Option<&Entry<'a>>> {
-        self.toolchains.iter().map(|toolchain| self.get(variant, toolchain, profile)).collect()
+        self.toolchains
+            .iter()
+            .map(|toolchain| self.get(variant, toolchain, profile))
+            .collect()
     }
 }
 
 /// The agreement of a row of [`Grid::across`].
 pub fn agreement(row: &[Option<&Entry>]) -> Agreement {
-    row.iter().flatten().map(|entry| entry.agreement).find(|a| *a != Agreement::Agree).unwrap_or_default()
+    row.iter()
+        .flatten()
+        .map(|entry| entry.agreement)
+        .find(|a| *a != Agreement::Agree)
+        .unwrap_or_default()
 }
 
 fn compare(peers: &[&Entry]) -> Agreement {
-    if peers.iter().map(|entry| entry.cell.outcome).collect::<BTreeSet<_>>().len() > 1 {
+    if peers
+        .iter()
+        .map(|entry| entry.cell.outcome)
+        .collect::<BTreeSet<_>>()
+        .len()
+        > 1
+    {
         return Agreement::OutcomesDiffer;
     }
     // Missing evidence is no disagreement.
-    let known = peers.iter().filter(|entry| !entry.glance.has(Mark::Unknown));
-    let compared = [Mark::Internal, Mark::LocalClone, Mark::Discarded, Mark::FailedInlining];
-    let shapes: BTreeSet<_> = known.map(|entry| compared.map(|mark| entry.glance.has(mark))).collect();
-    if shapes.len() > 1 { Agreement::MarksDiffer } else { Agreement::Agree }
+    let known = peers
+        .iter()
+        .filter(|entry| !entry.cell_summary.has(Mark::Unknown));
+    let compared = [
+        Mark::Internal,
+        Mark::LocalClone,
+        Mark::Discarded,
+        Mark::FailedInlining,
+    ];
+    let shapes: BTreeSet<_> = known
+        .map(|entry| compared.map(|mark| entry.cell_summary.has(mark)))
+        .collect();
+    if shapes.len() > 1 {
+        Agreement::MarksDiffer
+    } else {
+        Agreement::Agree
+    }
 }
 
 /// Each item once, in order of first appearance.
 pub fn distinct<T: Eq + std::hash::Hash + Clone>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = HashSet::new();
-    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
+    items
+        .into_iter()
+        .filter(|item| seen.insert(item.clone()))
+        .collect()
 }
 
 /// The values of each key, with the keys in order of first appearance.

@@ -19,19 +19,31 @@ pub fn render(run: &Run) -> Result<String, SerializeError> {
 
 /// Only an unexpected cell fails, as with the exit code: a failure that a rule expects is data.
 fn test(cell: &Cell) -> TestCase {
-    let reason = cell.reason.clone().unwrap_or_else(|| cell.outcome.to_string());
+    let reason = cell
+        .reason
+        .clone()
+        .unwrap_or_else(|| cell.outcome.to_string());
     let (mut status, message) = match (cell.outcome, cell.verdict) {
         (Outcome::Unsupported, _) => (TestCaseStatus::skipped(), reason),
         (Outcome::Indeterminate, _) => (TestCaseStatus::non_success(NonSuccessKind::Error), reason),
         (_, Verdict::Unexpected) => {
             let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
             status.set_description(&*printable(&story(cell)));
-            (status, if cell.mismatches.is_empty() { reason } else { cell.mismatches.join("; ") })
+            (
+                status,
+                if cell.mismatches.is_empty() {
+                    reason
+                } else {
+                    cell.mismatches.join("; ")
+                },
+            )
         }
         _ => (TestCaseStatus::success(), String::new()),
     };
     let passed = matches!(status, TestCaseStatus::Success { .. });
-    status.set_message(&*printable(&message)).set_type(cell.outcome.to_string());
+    status
+        .set_message(&*printable(&message))
+        .set_type(cell.outcome.to_string());
     let mut test = TestCase::new(cell.id.parts()[1..].join("/"), status);
     test.set_classname(&cell.id.case);
     if passed && (cell.outcome != Outcome::Ok || cell.known_bug.is_some()) {
@@ -41,10 +53,18 @@ fn test(cell: &Cell) -> TestCase {
 }
 
 fn story(cell: &Cell) -> String {
-    let mut lines: Vec<String> = cell.mismatches.iter().chain(&cell.reason).cloned().collect();
+    let mut lines: Vec<String> = cell
+        .mismatches
+        .iter()
+        .chain(&cell.reason)
+        .cloned()
+        .collect();
     for finding in &cell.findings {
         let latent = if finding.latent { " (latent)" } else { "" };
-        lines.push(format!("{}{latent}: {}\nFix: {}", finding.kind, finding.message, finding.fix));
+        lines.push(format!(
+            "{}{latent}: {}\nFix: {}",
+            finding.kind, finding.message, finding.fix
+        ));
     }
     lines.push(format!("linkfarm why {}", cell.id));
     lines.join("\n")
@@ -58,9 +78,16 @@ mod tests {
     #[test]
     fn unsupported_is_skipped_and_indeterminate_is_an_error() {
         let xml = render(&sample::run()).unwrap();
-        assert!(xml.contains(r#"<skipped message="gcc cannot compile HIP" type="unsupported"/>"#), "{xml}");
-        assert!(xml.contains(r#"<error message="the engine was lost" type="indeterminate"/>"#), "{xml}");
-        let counts = ["<testcase ", "<failure ", "<error ", "<skipped "].map(|tag| xml.matches(tag).count());
+        assert!(
+            xml.contains(r#"<skipped message="gcc cannot compile HIP" type="unsupported"/>"#),
+            "{xml}"
+        );
+        assert!(
+            xml.contains(r#"<error message="the engine was lost" type="indeterminate"/>"#),
+            "{xml}"
+        );
+        let counts =
+            ["<testcase ", "<failure ", "<error ", "<skipped "].map(|tag| xml.matches(tag).count());
         assert_eq!(counts, [30, 2, 1, 2]);
     }
 

@@ -1,10 +1,12 @@
 //! A run as GitHub-flavoured Markdown, for a pull request or a job summary.
 
 use super::{
-    grid::{self, Grid},
-    news::{self, News},
-    plain,
-    triage::{self, Group, Totals, Triage},
+    change_summary,
+    change_summary::ChangeSummary,
+    grid,
+    grid::Grid,
+    plain, triage,
+    triage::{Group, Totals, Triage},
 };
 use crate::model::{
     Run, Verdict,
@@ -17,11 +19,14 @@ const GROUPS: usize = 10;
 const LINES: usize = 4;
 const SENTENCE: usize = 600;
 
-pub(super) fn render(run: &Run, news: Option<&News>) -> String {
+pub(super) fn render(run: &Run, news: Option<&ChangeSummary>) -> String {
     let grids = Grid::all(run);
     let triage = Triage::of(&grids);
     let totals = Totals::of(&run.cells);
-    let mut head = format!("## linkfarm: {}\n\n", news::headline(run, &totals, news).1);
+    let mut head = format!(
+        "## linkfarm: {}\n\n",
+        change_summary::headline(run, &totals, news).1
+    );
     head += &format!("{}. Run {}.\n\n", totals.outcomes(), text(&run.id));
     for notice in triage::notices(run) {
         head += &format!("> **Note:** {}\n\n", text(notice));
@@ -30,15 +35,18 @@ pub(super) fn render(run: &Run, news: Option<&News>) -> String {
     let mut blocks = vec![
         news.map(changes).unwrap_or_default(),
         section("Unexpected", &triage.unexpected),
-        section("Could not be told", &triage.untold),
+        section("Could not be told", &triage.indeterminate),
         section("Failing, with no expectation", &triage.unchecked),
         section("Known bugs that are fixed", &triage.fixed),
         section("Latent", &triage.latent),
         "### Matrix\n\n".into(),
     ];
     // If some cases must be left out, let them be the quiet ones.
-    let (loud, quiet): (Vec<_>, Vec<_>) =
-        grids.iter().partition(|grid| grid.entries.iter().any(|e| e.cell.verdict == Verdict::Unexpected));
+    let (loud, quiet): (Vec<_>, Vec<_>) = grids.iter().partition(|grid| {
+        grid.entries
+            .iter()
+            .any(|e| e.cell.verdict == Verdict::Unexpected)
+    });
     blocks.extend(loud.iter().map(|grid| table(run, grid, true)));
     blocks.extend(quiet.iter().map(|grid| table(run, grid, grids.len() <= 3)));
 
@@ -60,15 +68,22 @@ pub(super) fn render(run: &Run, news: Option<&News>) -> String {
     }
     for name in grid::toolchains(run) {
         out.extend(
-            run.toolchains.get(name).map(|record| format!("- {}: {}\n", text(name), text(&record.label()))),
+            run.toolchains
+                .get(name)
+                .map(|record| format!("- {}: {}\n", text(name), text(&record.label()))),
         );
     }
     out + "\n</details>\n"
 }
 
-fn changes(news: &News) -> String {
+fn changes(news: &ChangeSummary) -> String {
     let mut out = format!("### Changes\n\n{}\n\n", news.summary);
-    out.extend(news.upgrades.iter().take(GROUPS).map(|upgrade| format!("- {}\n", text(&upgrade.sentence()))));
+    out.extend(
+        news.upgrades
+            .iter()
+            .take(GROUPS)
+            .map(|upgrade| format!("- {}\n", text(&upgrade.sentence()))),
+    );
     for item in news.items.iter().take(GROUPS) {
         out += &format!(
             "- **{}** {}. {}\n",
@@ -78,7 +93,9 @@ fn changes(news: &News) -> String {
         );
         out += &particulars(&triage::globs(item.ids.iter().copied()), &item.details);
     }
-    out.extend((news.items.len() > GROUPS).then(|| format!("- and {} more\n", news.items.len() - GROUPS)));
+    out.extend(
+        (news.items.len() > GROUPS).then(|| format!("- and {} more\n", news.items.len() - GROUPS)),
+    );
     out + "\n"
 }
 
@@ -89,7 +106,9 @@ fn particulars(globs: &[String], notes: &[&str]) -> String {
     let globs: Vec<_> = globs.iter().map(|glob| format!("`{glob}`")).collect();
     for lines in [globs, notes.iter().map(|note| text(note)).collect()] {
         out.extend(lines.iter().take(LINES).map(|line| format!("  - {line}\n")));
-        out.extend((lines.len() > LINES).then(|| format!("  - and {} more\n", lines.len() - LINES)));
+        out.extend(
+            (lines.len() > LINES).then(|| format!("  - and {} more\n", lines.len() - LINES)),
+        );
     }
     out
 }
@@ -98,17 +117,31 @@ fn section(title: &str, groups: &[Group]) -> String {
     if groups.is_empty() {
         return String::new();
     }
-    let mut out = format!("### {title} ({})\n\n", count(triage::cell_count(groups), "cell"));
+    let mut out = format!(
+        "### {title} ({})\n\n",
+        count(triage::cell_count(groups), "cell")
+    );
     for group in groups.iter().take(GROUPS) {
-        let subject =
-            if group.subject.is_empty() { String::new() } else { format!(" {}", text(group.subject)) };
+        let subject = if group.subject.is_empty() {
+            String::new()
+        } else {
+            format!(" {}", text(group.subject))
+        };
         out += &format!(
             "- **{}**{subject}: {}\n",
             group.cause,
-            if group.finding.is_some() { prose(group.message) } else { text(group.message) }
+            if group.finding.is_some() {
+                prose(group.message)
+            } else {
+                text(group.message)
+            }
         );
         out += &particulars(&group.globs(), &group.notes());
-        out.extend(group.finding.map(|finding| format!("  - Fix: {}\n", prose(&finding.fix))));
+        out.extend(
+            group
+                .finding
+                .map(|finding| format!("  - Fix: {}\n", prose(&finding.fix))),
+        );
     }
     out.extend((groups.len() > GROUPS).then(|| format!("- and {} more\n", groups.len() - GROUPS)));
     out + "\n"
@@ -117,13 +150,23 @@ fn section(title: &str, groups: &[Group]) -> String {
 fn table(run: &Run, grid: &Grid, open: bool) -> String {
     let totals = Totals::of(grid.entries.iter().map(|entry| entry.cell));
     let open = if open { " open" } else { "" };
-    let mut out =
-        format!("<details{open}><summary><b>{}</b> ({})</summary>\n\n", grid.case, totals.outcomes());
+    let mut out = format!(
+        "<details{open}><summary><b>{}</b> ({})</summary>\n\n",
+        grid.case,
+        totals.outcomes()
+    );
     let record = run.cases.get(grid.case);
-    out.extend(record.and_then(|record| record.title.as_ref()).map(|title| format!("{}\n\n", text(title))));
+    out.extend(
+        record
+            .and_then(|record| record.title.as_ref())
+            .map(|title| format!("{}\n\n", text(title))),
+    );
     out += "| variant | profile |";
     for name in &grid.toolchains {
-        let version = run.toolchains.get(*name).map(|record| format!("<br>{}", text(&record.label())));
+        let version = run
+            .toolchains
+            .get(*name)
+            .map(|record| format!("<br>{}", text(&record.label())));
         out += &format!(" {}{} |", text(name), version.unwrap_or_default());
     }
     out += &format!(" |\n|{}\n", "---|".repeat(grid.toolchains.len() + 3));
@@ -132,7 +175,11 @@ fn table(run: &Run, grid: &Grid, open: bool) -> String {
         for square in &row.squares {
             out += &match square {
                 Some(square) if square.sign == Some('!') => format!(" **! {}** |", square.text),
-                Some(plain::Square { sign: Some(sign), text, .. }) => format!(" \\{sign} {text} |"),
+                Some(plain::Square {
+                    sign: Some(sign),
+                    text,
+                    ..
+                }) => format!(" \\{sign} {text} |"),
                 Some(square) => format!(" {} |", square.text),
                 None => " |".into(),
             };
@@ -141,9 +188,17 @@ fn table(run: &Run, grid: &Grid, open: bool) -> String {
     }
     out.push('\n');
     if let Some(record) = record {
-        out.extend(record.explanation.iter().map(|sentence| format!("{}\n\n", prose(sentence))));
+        out.extend(
+            record
+                .explanation
+                .iter()
+                .map(|sentence| format!("{}\n\n", prose(sentence))),
+        );
         if !record.safe_variants.is_empty() {
-            out += &format!("Safe in every cell: {}.\n\n", text(&and_list(&record.safe_variants)));
+            out += &format!(
+                "Safe in every cell: {}.\n\n",
+                text(&and_list(&record.safe_variants))
+            );
         }
     }
     out + "</details>\n\n"
@@ -156,8 +211,13 @@ fn prose(sentence: &str) -> String {
     if parts.len().is_multiple_of(2) {
         return escaped;
     }
-    let part =
-        |(at, part): (usize, &str)| if at % 2 == 1 { format!("<code>{part}</code>") } else { part.into() };
+    let part = |(at, part): (usize, &str)| {
+        if at % 2 == 1 {
+            format!("<code>{part}</code>")
+        } else {
+            part.into()
+        }
+    };
     parts.into_iter().enumerate().map(part).collect()
 }
 
@@ -167,8 +227,10 @@ pub fn text(text: &str) -> String {
     let text = text.trim();
     let mut out = String::new();
     for (at, c) in text.char_indices().take(SENTENCE) {
-        let opens_block =
-            || matches!(c, '-' | '+' | '=' | '.' | ')') && text[..at].bytes().all(|b| b.is_ascii_digit());
+        let opens_block = || {
+            matches!(c, '-' | '+' | '=' | '.' | ')')
+                && text[..at].bytes().all(|b| b.is_ascii_digit())
+        };
         match c {
             '\n' | '\t' => out.push(' '),
             '<' => out += "&lt;",
@@ -193,23 +255,34 @@ mod tests {
     #[test]
     fn the_news_comes_before_the_matrix() {
         let out = render(&sample::run(), None);
-        let order =
-            ["2 unexpected cells", "### Unexpected", "### Could not be told", "### Latent", "### Matrix"];
+        let order = [
+            "2 unexpected cells",
+            "### Unexpected",
+            "### Could not be told",
+            "### Latent",
+            "### Matrix",
+        ];
         assert!(order.map(|part| out.find(part).expect(part)).is_sorted());
-        assert!(out.contains("| inline | O2 O3 | ok L | **! undefined D** | ok L | ≠ |"), "{out}");
+        assert!(
+            out.contains("| inline | O2 O3 | ok L | **! undefined D** | ok L | ≠ |"),
+            "{out}"
+        );
     }
 
     #[test]
     fn foreign_text_stays_text() {
         let out = render(&sample::hostile(), None);
-        assert!(
-            out.contains(r#"&lt;script&gt;alert("x")&lt;/script&gt; 'a' \| \`b\` \*c\* \]\]&gt; \\x1b\[31m"#)
-        );
+        assert!(out.contains(
+            r#"&lt;script&gt;alert("x")&lt;/script&gt; 'a' \| \`b\` \*c\* \]\]&gt; \\x1b\[31m"#
+        ));
         assert!(!out.contains("<script") && !out.contains('\x1b'));
         for row in out.lines().filter(|line| line.starts_with('|')) {
             assert_eq!(row.replace("\\|", "").matches('|').count(), 7, "{row}");
         }
-        assert_eq!([text("1. a\nb"), text("- @all")], ["1\\. a b", "\\- @<!---->all"]);
+        assert_eq!(
+            [text("1. a\nb"), text("- @all")],
+            ["1\\. a b", "\\- @<!---->all"]
+        );
     }
 
     #[test]

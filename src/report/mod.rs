@@ -2,14 +2,14 @@
 
 mod atom;
 pub mod cell;
+pub mod cell_summary;
+mod change_summary;
 pub mod files;
-pub mod glance;
 pub mod glossary;
 pub mod grid;
 pub mod html;
 pub mod junit;
 pub mod markdown;
-mod news;
 mod plain;
 mod publish;
 #[cfg(test)]

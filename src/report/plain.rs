@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    glance::Tone,
+    cell_summary::Severity,
     glossary,
     grid::{Agreement, Entry, Grid, agreement},
 };
@@ -12,7 +12,7 @@ use crate::model::{Outcome, Verdict};
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Square {
-    pub tone: Tone,
+    pub tone: Severity,
     /// The sign of its verdict, if that has one.
     pub sign: Option<char>,
     /// The outcome and the letters of its marks: `undefined D`.
@@ -41,12 +41,18 @@ pub fn rows<'a>(grid: &Grid<'a>) -> Vec<Row<'a>> {
             match rows.last_mut() {
                 _ if squares.iter().all(Option::is_none) => {}
                 Some(last)
-                    if (last.variant, &last.squares, last.pointer) == (variant, &squares, pointer)
+                    if (last.variant, &last.squares, last.pointer)
+                        == (variant, &squares, pointer)
                         && last.profiles.len() + profile.len() < PROFILES_WIDTH =>
                 {
                     last.profiles = format!("{} {profile}", last.profiles);
                 }
-                _ => rows.push(Row { variant, profiles: profile.into(), squares, pointer }),
+                _ => rows.push(Row {
+                    variant,
+                    profiles: profile.into(),
+                    squares,
+                    pointer,
+                }),
             }
         }
     }
@@ -54,11 +60,18 @@ pub fn rows<'a>(grid: &Grid<'a>) -> Vec<Row<'a>> {
 }
 
 fn square(entry: &Entry) -> Square {
-    let letters: String = entry.glance.marks.iter().map(|mark| glossary::mark(*mark).0).collect();
+    let letters: String = entry
+        .cell_summary
+        .marks
+        .iter()
+        .map(|mark| glossary::mark(*mark).0)
+        .collect();
     Square {
-        tone: entry.glance.tone,
+        tone: entry.cell_summary.tone,
         sign: sign(entry.cell.verdict).map(|(sign, _)| sign),
-        text: format!("{} {letters}", glossary::short(entry.cell.outcome)).trim_end().into(),
+        text: format!("{} {letters}", glossary::short(entry.cell.outcome))
+            .trim_end()
+            .into(),
     }
 }
 
@@ -74,7 +87,10 @@ fn sign(verdict: Verdict) -> Option<(char, &'static str)> {
 fn pointer(agreement: Agreement) -> Option<(char, &'static str)> {
     match agreement {
         Agreement::OutcomesDiffer => Some(('≠', "the toolchains disagree on the outcome")),
-        Agreement::MarksDiffer => Some(('~', "the same outcome, but they disagree on linkage or inlining")),
+        Agreement::MarksDiffer => Some((
+            '~',
+            "the same outcome, but they disagree on linkage or inlining",
+        )),
         Agreement::Agree => None,
     }
 }
@@ -83,18 +99,32 @@ fn pointer(agreement: Agreement) -> Option<(char, &'static str)> {
 pub fn legend(grids: &[Grid]) -> Vec<(String, String)> {
     let entries = || grids.iter().flat_map(|grid| &grid.entries);
     let outcomes: BTreeSet<_> = entries().map(|entry| entry.cell.outcome).collect();
-    let marks: BTreeSet<_> = entries().flat_map(|entry| &entry.glance.marks).collect();
-    let signs: BTreeSet<_> =
-        entries().flat_map(|entry| [sign(entry.cell.verdict), pointer(entry.agreement)]).flatten().collect();
-    let outcomes = outcomes.into_iter().filter(|outcome| *outcome != Outcome::Ok).map(|outcome| {
-        (glossary::short(outcome).into(), format!("{outcome}: {}", glossary::outcome(outcome)))
-    });
+    let marks: BTreeSet<_> = entries()
+        .flat_map(|entry| &entry.cell_summary.marks)
+        .collect();
+    let signs: BTreeSet<_> = entries()
+        .flat_map(|entry| [sign(entry.cell.verdict), pointer(entry.agreement)])
+        .flatten()
+        .collect();
+    let outcomes = outcomes
+        .into_iter()
+        .filter(|outcome| *outcome != Outcome::Ok)
+        .map(|outcome| {
+            (
+                glossary::short(outcome).into(),
+                format!("{outcome}: {}", glossary::outcome(outcome)),
+            )
+        });
     let marks = marks.into_iter().map(|mark| match glossary::mark(*mark) {
         (letter, name, meaning) if meaning.starts_with(name) => (letter.into(), meaning.into()),
         (letter, name, meaning) => (letter.into(), format!("{name}: {meaning}")),
     });
     outcomes
         .chain(marks)
-        .chain(signs.into_iter().map(|(sign, meaning)| (sign.into(), meaning.into())))
+        .chain(
+            signs
+                .into_iter()
+                .map(|(sign, meaning)| (sign.into(), meaning.into())),
+        )
         .collect()
 }

@@ -16,15 +16,18 @@ use std::{
 
 use super::{
     Result, atom,
-    files::{self, Folder},
+    change_summary::ChangeSummary,
+    files,
+    files::Folder,
     grid::Grid,
-    html::{self, Site, history::Row, overview::Overview},
+    html,
+    html::{PageRoot, history::Row, overview::Overview},
     junit, markdown,
-    news::News,
 };
 use crate::{
     model::{CaseLog, Files, Run},
-    store::{self, RunSummary, Store},
+    store,
+    store::{RunSummary, Store},
     sync::in_parallel,
 };
 
@@ -41,15 +44,24 @@ pub fn write_all(store: &Store, run: &Run) -> Result<PathBuf> {
     // Of two runs that end at once, the one that writes last must have seen both.
     let _lock = files::lock(&store.root().join("html/.lock"))?;
     let summaries = store.summaries()?;
-    let front = summaries.iter().rfind(|summary| summary.full).or(summaries.last());
+    let front = summaries
+        .iter()
+        .rfind(|summary| summary.full)
+        .or(summaries.last());
     let other = front.filter(|front| front.id != run.id);
     publish(store, &summaries, run, true, other.is_none())?;
     if let Some(front) = other {
         let dir = store.dir(&front.id);
-        let whole = files::holds(&dir.join(EDITION), html::edition().as_bytes()) && dir.join(PAGE).exists();
+        let whole =
+            files::holds(&dir.join(EDITION), html::edition().as_bytes()) && dir.join(PAGE).exists();
         publish(store, &summaries, &store.load(&front.id)?, !whole, true)?;
     }
-    Ok(if other.is_some() { store.dir(&run.id) } else { store.root().into() }.join(PAGE))
+    Ok(if other.is_some() {
+        store.dir(&run.id)
+    } else {
+        store.root().into()
+    }
+    .join(PAGE))
 }
 
 /// Writes the reports of one stored run, and nothing outside its folder.
@@ -64,42 +76,88 @@ pub fn write_loose(
     logs: &BTreeMap<String, CaseLog>,
     sources: &Files,
 ) -> Result<PathBuf> {
-    let (folder, grids) = (Folder { dir: dir.into(), twin: None }, Grid::all(run));
+    let (folder, grids) = (
+        Folder {
+            dir: dir.into(),
+            twin: None,
+        },
+        Grid::all(run),
+    );
     let none = CaseLog::new();
     in_parallel::<_, _, Result<()>>(&grids, |grid| {
-        html::case::put(&folder, Site::LOOSE, run, grid, logs.get(grid.case).unwrap_or(&none), sources)
+        html::case::put(
+            &folder,
+            PageRoot::LOOSE,
+            run,
+            grid,
+            logs.get(grid.case).unwrap_or(&none),
+            sources,
+        )
     })?;
     folder.put(MARKDOWN, &markdown::render(run, None))?;
     folder.put(JUNIT, &junit::render(run)?)?;
-    Overview::of(run, &grids, None)?.put(&folder, Site::LOOSE)?;
+    Overview::of(run, &grids, None)?.put(&folder, PageRoot::LOOSE)?;
     Ok(dir.join(PAGE))
 }
 
 /// Writes the run's `own` folder, the `top` one with this run in front, or both.
 fn publish(store: &Store, summaries: &[RunSummary], run: &Run, own: bool, top: bool) -> Result<()> {
-    let at = summaries.iter().position(|summary| summary.id == run.id).unwrap_or(summaries.len());
+    let at = summaries
+        .iter()
+        .position(|summary| summary.id == run.id)
+        .unwrap_or(summaries.len());
     let (changes, grids) = (store.changes(&run.id)?, Grid::all(run));
-    let news = News::of(&changes);
+    let news = ChangeSummary::of(&changes);
     let mut overview = Overview::of(run, &grids, Some(&news))?;
     if own {
-        let twin = summaries[..at].iter().rfind(|earlier| earlier.full == run.selection.is_full());
-        let folder = Folder { dir: store.dir(&run.id), twin: twin.map(|twin| store.dir(&twin.id)) };
-        overview.notices.extend(put_cases(&folder, store, run, &grids)?);
-        let newest = Folder { dir: store.root().into(), twin: Some(folder.dir.clone()) };
-        for (name, text) in [(MARKDOWN, markdown::render(run, Some(&news))), (JUNIT, junit::render(run)?)] {
+        let twin = summaries[..at]
+            .iter()
+            .rfind(|earlier| earlier.full == run.selection.is_full());
+        let folder = Folder {
+            dir: store.dir(&run.id),
+            twin: twin.map(|twin| store.dir(&twin.id)),
+        };
+        overview
+            .notices
+            .extend(put_cases(&folder, store, run, &grids)?);
+        let newest = Folder {
+            dir: store.root().into(),
+            twin: Some(folder.dir.clone()),
+        };
+        for (name, text) in [
+            (MARKDOWN, markdown::render(run, Some(&news))),
+            (JUNIT, junit::render(run)?),
+        ] {
             folder.put(name, &text)?;
             if at + 1 == summaries.len() {
                 newest.put(name, &text)?;
             }
         }
-        overview.put(&folder, Site::STORED)?;
+        overview.put(&folder, PageRoot::STORED)?;
         folder.put(EDITION, html::edition())?;
     }
     if top {
-        let (folder, inside) = (Folder { dir: store.root().into(), twin: None }, format!("runs/{}/", run.id));
-        let site = Site { root: "", top: Some(""), run: &inside };
-        let rows: Vec<_> = summaries.iter().map(|summary| Row::of(store, summary)).collect();
-        let passed_over = if store.ids()?.len() > rows.len() { store.passed_over()? } else { Vec::new() };
+        let (folder, inside) = (
+            Folder {
+                dir: store.root().into(),
+                twin: None,
+            },
+            format!("runs/{}/", run.id),
+        );
+        let site = PageRoot {
+            root: "",
+            top: Some(""),
+            run: &inside,
+        };
+        let rows: Vec<_> = summaries
+            .iter()
+            .map(|summary| Row::of(store, summary))
+            .collect();
+        let passed_over = if store.ids()?.len() > rows.len() {
+            store.passed_over()?
+        } else {
+            Vec::new()
+        };
         html::history::put(&folder, site, store, &rows, &passed_over)?;
         let published = fs::read_to_string(folder.dir.join("feed.xml")).unwrap_or_default();
         folder.put("feed.xml", &atom::render(store, summaries, &published)?)?;
@@ -114,14 +172,20 @@ fn publish(store: &Store, summaries: &[RunSummary], run: &Run, own: bool, top: b
 fn put_cases(folder: &Folder, store: &Store, run: &Run, grids: &[Grid]) -> Result<Vec<String>> {
     let lost = Mutex::new(Vec::new());
     let note = |error: store::Error| {
-        if let (Ok(mut lost), false) = (lost.lock(), matches!(error, store::Error::NoSuchCase { .. })) {
+        if let (Ok(mut lost), false) = (
+            lost.lock(),
+            matches!(error, store::Error::NoSuchCase { .. }),
+        ) {
             lost.push(format!("Some sources or commands are not shown: {error}."));
         }
     };
     let sources = store.sources(&run.id).map_err(note).unwrap_or_default();
     in_parallel::<_, _, Result<()>>(grids, |grid| {
-        let log = store.log(&run.id, grid.case).map_err(note).unwrap_or_default();
-        html::case::put(folder, Site::STORED, run, grid, &log, &sources)
+        let log = store
+            .log(&run.id, grid.case)
+            .map_err(note)
+            .unwrap_or_default();
+        html::case::put(folder, PageRoot::STORED, run, grid, &log, &sources)
     })?;
     let mut lost = lost.into_inner().unwrap_or_default();
     lost.sort();
@@ -154,7 +218,10 @@ mod tests {
         let mut few = sample::run();
         few.cells.truncate(1);
         few.selection.cells = vec![few.cells[0].id.to_string()];
-        assert_eq!(stored(&store, 11, few), store.dir("20261211T021500Z-3fa9").join(PAGE));
+        assert_eq!(
+            stored(&store, 11, few),
+            store.dir("20261211T021500Z-3fa9").join(PAGE)
+        );
         let page = fs::read_to_string(front).unwrap();
         assert!(
             page.contains("cell.html#device/plain/rocm/O2+rdc")
@@ -169,9 +236,17 @@ mod tests {
         stored(&store, 10, sample::run());
         let feed = fs::read(dir.path().join("feed.xml")).unwrap();
         stored(&store, 11, sample::run());
-        for name in ["html/cases/device.html", "html/cases/inline-helper.js", "html/report.js", JUNIT] {
+        for name in [
+            "html/cases/device.html",
+            "html/cases/inline-helper.js",
+            "html/report.js",
+            JUNIT,
+        ] {
             assert!(
-                fs::metadata(store.dir("20261211T021500Z-3fa9").join(name)).unwrap().nlink() > 1,
+                fs::metadata(store.dir("20261211T021500Z-3fa9").join(name))
+                    .unwrap()
+                    .nlink()
+                    > 1,
                 "{name}"
             );
         }
@@ -184,14 +259,27 @@ mod tests {
         let store = Store::new(dir.path());
         stored(&store, 10, sample::run());
         stored(&store, 11, sample::hostile());
-        write_loose(&dir.path().join("loose"), &sample::hostile(), &BTreeMap::new(), &Files::new()).unwrap();
-        for name in
-            [PAGE, "cell.html", "runs.html", "feed.xml", "loose/index.html", "loose/html/cases/device.html"]
-        {
+        write_loose(
+            &dir.path().join("loose"),
+            &sample::hostile(),
+            &BTreeMap::new(),
+            &Files::new(),
+        )
+        .unwrap();
+        for name in [
+            PAGE,
+            "cell.html",
+            "runs.html",
+            "feed.xml",
+            "loose/index.html",
+            "loose/html/cases/device.html",
+        ] {
             let page = fs::read_to_string(dir.path().join(name)).unwrap();
             assert!(page.contains("&lt;script&gt;"), "{name}");
             assert!(
-                !["<script>", "\x1b", "href=\"javascript"].iter().any(|bad| page.contains(bad)),
+                !["<script>", "\x1b", "href=\"javascript"]
+                    .iter()
+                    .any(|bad| page.contains(bad)),
                 "{name}"
             );
         }

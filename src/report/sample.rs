@@ -44,12 +44,15 @@ fn helper_cell(variant: &str, toolchain: &str, profile: &str) -> Cell {
         _ => record("owner.cpp", Linkage::Comdat, Inlining::NotInlined),
     };
     let user = record("user.cpp", Linkage::Undefined, Inlining::NotInlined);
-    let party = |record: &SymbolRecord| Party {
+    let party = |record: &SymbolRecord| SymbolSite {
         unit: record.place.name().into(),
         symbol: record.name.clone(),
         linkage: record.linkage,
         definition: record.definition,
-        location: Some(Location { file: record.place.name().into(), line: 10 }),
+        location: Some(Location {
+            file: record.place.name().into(),
+            line: 10,
+        }),
     };
     let finding = Finding {
         kind: FindingKind::DiscardableDefinition,
@@ -65,14 +68,25 @@ fn helper_cell(variant: &str, toolchain: &str, profile: &str) -> Cell {
         defined_by: vec![party(&owner)],
         mismatch: None,
     };
-    let outcome = if lost { Outcome::UndefinedSymbol } else { Outcome::Ok };
+    let outcome = if lost {
+        Outcome::UndefinedSymbol
+    } else {
+        Outcome::Ok
+    };
     Cell {
-        verdict: if lost { Verdict::Unexpected } else { Verdict::Expected },
+        verdict: if lost {
+            Verdict::Unexpected
+        } else {
+            Verdict::Expected
+        },
         reason: lost.then(|| "app: undefined reference to ensure(Buf*, int)".into()),
         mismatches: Vec::from_iter(lost.then(|| "expected ok, found undefined-symbol".into())),
         findings: Vec::from_iter((variant == "inline").then_some(finding)),
         symbols: vec![owner, user],
-        ..cell(&format!("inline-helper/{variant}/{toolchain}/{profile}"), outcome)
+        ..cell(
+            &format!("inline-helper/{variant}/{toolchain}/{profile}"),
+            outcome,
+        )
     }
 }
 
@@ -86,7 +100,8 @@ pub fn run() -> Run {
     let mut cells = Vec::new();
     for variant in ["plain", "inline", "static-inline"] {
         for (toolchain, ..) in toolchains {
-            cells.extend(["O0", "O2", "O3"].map(|profile| helper_cell(variant, toolchain, profile)));
+            cells
+                .extend(["O0", "O2", "O3"].map(|profile| helper_cell(variant, toolchain, profile)));
         }
     }
     cells.extend(toolchains.map(|(toolchain, family, _)| {
@@ -94,7 +109,10 @@ pub fn run() -> Run {
             Family::Gcc => (Outcome::Unsupported, "gcc cannot compile HIP"),
             Family::Clang => (Outcome::Indeterminate, "the engine was lost"),
         };
-        Cell { reason: Some(reason.into()), ..cell(&format!("device/plain/{toolchain}/O2+rdc"), outcome) }
+        Cell {
+            reason: Some(reason.into()),
+            ..cell(&format!("device/plain/{toolchain}/O2+rdc"), outcome)
+        }
     }));
     let helper = CaseRecord {
         title: Some("An inline helper that another file calls".into()),
@@ -118,8 +136,14 @@ pub fn run() -> Run {
         selection: Selection::default(),
         notices: Vec::new(),
         flaky: Vec::new(),
-        toolchains: toolchains.map(|(name, family, version)| (name.into(), record(family, version))).into(),
-        cases: [("inline-helper".into(), helper), ("device".into(), CaseRecord::default())].into(),
+        toolchains: toolchains
+            .map(|(name, family, version)| (name.into(), record(family, version)))
+            .into(),
+        cases: [
+            ("inline-helper".into(), helper),
+            ("device".into(), CaseRecord::default()),
+        ]
+        .into(),
         cells,
     }
 }
@@ -138,13 +162,20 @@ pub fn hostile() -> Run {
         case.explanation = vec![bad()];
     }
     for cell in &mut run.cells {
-        cell.reason.iter_mut().chain(&mut cell.mismatches).for_each(|text| *text = bad());
+        cell.reason
+            .iter_mut()
+            .chain(&mut cell.mismatches)
+            .for_each(|text| *text = bad());
         for record in &mut cell.symbols {
             (record.name, record.source_name, record.display) = (bad(), bad(), bad());
         }
         for finding in &mut cell.findings {
-            (finding.message, finding.fix, finding.source_name, finding.display) =
-                (bad(), bad(), bad(), bad());
+            (
+                finding.message,
+                finding.fix,
+                finding.source_name,
+                finding.display,
+            ) = (bad(), bad(), bad(), bad());
         }
     }
     run

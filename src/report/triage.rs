@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use super::{
-    glance::{Mark, Tone},
+    cell_summary::{Mark, Severity},
     grid::{Grid, distinct, grouped},
 };
 use crate::model::{Cell, CellId, Finding, Outcome, Run, Verdict, text::count};
@@ -24,7 +24,10 @@ pub struct Group<'a> {
 impl<'a> Group<'a> {
     /// The different ways in which the cells depart from their rules, and the known bugs behind them.
     pub fn notes(&self) -> Vec<&'a str> {
-        let notes = self.cells.iter().flat_map(|cell| cell.mismatches.iter().chain(&cell.known_bug));
+        let notes = self
+            .cells
+            .iter()
+            .flat_map(|cell| cell.mismatches.iter().chain(&cell.known_bug));
         distinct(notes.map(String::as_str))
     }
 
@@ -35,14 +38,21 @@ impl<'a> Group<'a> {
 
 /// Globs that match these cells and no others, such as `case/inline/{gcc-12,rocm}/{O2,O3}`.
 pub fn globs<'a>(ids: impl IntoIterator<Item = &'a CellId>) -> Vec<String> {
-    let mut rows: Vec<[String; 4]> = ids.into_iter().map(|id| id.parts().map(String::from)).collect();
+    let mut rows: Vec<[String; 4]> = ids
+        .into_iter()
+        .map(|id| id.parts().map(String::from))
+        .collect();
     for axis in (0..4).rev() {
         let apart = rows.into_iter().map(|mut row| {
             let name = std::mem::take(&mut row[axis]);
             (row, name)
         });
         let joined = grouped(apart).into_iter().map(|(mut row, names)| {
-            row[axis] = if names.len() == 1 { names.concat() } else { format!("{{{}}}", names.join(",")) };
+            row[axis] = if names.len() == 1 {
+                names.concat()
+            } else {
+                format!("{{{}}}", names.join(","))
+            };
             row
         });
         rows = joined.collect();
@@ -53,7 +63,7 @@ pub fn globs<'a>(ids: impl IntoIterator<Item = &'a CellId>) -> Vec<String> {
 pub struct Triage<'a> {
     pub unexpected: Vec<Group<'a>>,
     /// Indeterminate cells, then cells with evidence that could not be read.
-    pub untold: Vec<Group<'a>>,
+    pub indeterminate: Vec<Group<'a>>,
     /// Failures and findings that no rule speaks of.
     pub unchecked: Vec<Group<'a>>,
     pub fixed: Vec<Group<'a>>,
@@ -66,13 +76,22 @@ impl<'a> Triage<'a> {
         let entries = || grids.iter().flat_map(|grid| &grid.entries);
         let cells = || entries().map(|entry| entry.cell);
         let harm = |cell: &'a Cell| (cell, cell.findings.iter().find(|finding| !finding.latent));
-        let judged = |verdict| cells().filter(move |cell| cell.verdict == verdict).map(harm);
+        let judged = |verdict| {
+            cells()
+                .filter(move |cell| cell.verdict == verdict)
+                .map(harm)
+        };
         let latent = cells().flat_map(|cell| {
-            cell.findings.iter().filter(|finding| finding.latent).map(move |finding| (cell, Some(finding)))
+            cell.findings
+                .iter()
+                .filter(|finding| finding.latent)
+                .map(move |finding| (cell, Some(finding)))
         });
-        let mut untold = by_reason(cells().filter(|cell| cell.outcome == Outcome::Indeterminate));
-        let unread = entries().filter(|e| e.cell.outcome.is_observed() && e.glance.has(Mark::Unknown));
-        untold.extend(grouped(unread.map(|e| (e.cell.id.case.as_str(), e.cell))).into_iter().map(
+        let mut indeterminate =
+            by_reason(cells().filter(|cell| cell.outcome == Outcome::Indeterminate));
+        let unread =
+            entries().filter(|e| e.cell.outcome.is_observed() && e.cell_summary.has(Mark::Unknown));
+        indeterminate.extend(grouped(unread.map(|e| (e.cell.id.case.as_str(), e.cell))).into_iter().map(
             |(subject, cells)| Group {
                 cause: "unknown",
                 subject,
@@ -83,9 +102,10 @@ impl<'a> Triage<'a> {
         ));
         Self {
             unexpected: by_cause(judged(Verdict::Unexpected)),
-            untold,
+            indeterminate,
             unchecked: by_cause(
-                judged(Verdict::Unchecked).filter(|(cell, harm)| cell.outcome.is_failure() || harm.is_some()),
+                judged(Verdict::Unchecked)
+                    .filter(|(cell, harm)| cell.outcome.is_failure() || harm.is_some()),
             ),
             fixed: by_cause(judged(Verdict::Fixed)),
             latent: by_cause(latent),
@@ -111,10 +131,19 @@ fn by_cause<'a>(cells: impl Iterator<Item = (&'a Cell, Option<&'a Finding>)>) ->
         .into_iter()
         .map(|((cause, subject, _), members)| {
             let (first, finding) = members[0];
-            let message = finding.map(|f| &f.message).or(first.reason.as_ref()).map_or("", String::as_str);
+            let message = finding
+                .map(|f| &f.message)
+                .or(first.reason.as_ref())
+                .map_or("", String::as_str);
             let mut cells: Vec<_> = members.into_iter().map(|(cell, _)| cell).collect();
             cells.dedup_by_key(|cell| &cell.id);
-            Group { cause, subject, finding, message, cells }
+            Group {
+                cause,
+                subject,
+                finding,
+                message,
+                cells,
+            }
         })
         .collect();
     groups.sort_by_key(|group| Reverse(group.cells.len()));
@@ -122,21 +151,31 @@ fn by_cause<'a>(cells: impl Iterator<Item = (&'a Cell, Option<&'a Finding>)>) ->
 }
 
 fn by_reason<'a>(cells: impl Iterator<Item = &'a Cell>) -> Vec<Group<'a>> {
-    grouped(cells.map(|cell| (cell.reason.as_deref().unwrap_or("No reason was recorded."), cell)))
-        .into_iter()
-        .map(|(message, cells)| Group {
-            cause: cells[0].outcome.into(),
-            subject: "",
-            finding: None,
-            message,
-            cells,
-        })
-        .collect()
+    grouped(cells.map(|cell| {
+        (
+            cell.reason.as_deref().unwrap_or("No reason was recorded."),
+            cell,
+        )
+    }))
+    .into_iter()
+    .map(|(message, cells)| Group {
+        cause: cells[0].outcome.into(),
+        subject: "",
+        finding: None,
+        message,
+        cells,
+    })
+    .collect()
 }
 
 /// How many different cells the groups hold.
 pub fn cell_count(groups: &[Group]) -> usize {
-    groups.iter().flat_map(|group| &group.cells).map(|cell| &cell.id).collect::<BTreeSet<_>>().len()
+    groups
+        .iter()
+        .flat_map(|group| &group.cells)
+        .map(|cell| &cell.id)
+        .collect::<BTreeSet<_>>()
+        .len()
 }
 
 #[derive(Clone, Copy, Debug, Default, serde::Serialize)]
@@ -183,8 +222,11 @@ impl Totals {
             (self.unsupported, "unsupported"),
             (self.indeterminate, "indeterminate"),
         ];
-        let parts: Vec<_> =
-            parts.iter().filter(|(n, _)| *n > 0).map(|(n, word)| format!("{n} {word}")).collect();
+        let parts: Vec<_> = parts
+            .iter()
+            .filter(|(n, _)| *n > 0)
+            .map(|(n, word)| format!("{n} {word}"))
+            .collect();
         if parts.is_empty() {
             "0 cells".into()
         } else {
@@ -194,34 +236,44 @@ impl Totals {
 }
 
 /// The run in a few words, and whether that is good news, bad news or neither.
-pub fn headline(run: &Run, totals: &Totals) -> (Tone, String) {
+pub fn headline(run: &Run, totals: &Totals) -> (Severity, String) {
     standing(run.complete, totals)
 }
 
 /// The headline of a run of which only the totals are at hand.
-pub fn standing(complete: bool, totals: &Totals) -> (Tone, String) {
+pub fn standing(complete: bool, totals: &Totals) -> (Severity, String) {
     let observed = totals.ok + totals.failing;
     if totals.unexpected > 0 {
-        (Tone::Bad, count(totals.unexpected, "unexpected cell"))
+        (Severity::Bad, count(totals.unexpected, "unexpected cell"))
     } else if totals.indeterminate > 0 {
-        (Tone::Unsure, format!("{} could not be told", count(totals.indeterminate, "cell")))
+        (
+            Severity::Unsure,
+            format!("{} could not be told", count(totals.indeterminate, "cell")),
+        )
     } else if observed == 0 {
-        (Tone::Unsure, "No cell ran".into())
+        (Severity::Unsure, "No cell ran".into())
     } else if !complete {
-        (Tone::Unsure, "The run did not finish".into())
+        (Severity::Unsure, "The run did not finish".into())
     } else if totals.unchecked == observed {
-        (Tone::Off, "No expectations to check".into())
+        (Severity::Off, "No expectations to check".into())
     } else if totals.unchecked > 0 {
-        (Tone::Good, format!("Nothing unexpected, {} unchecked", totals.unchecked))
+        (
+            Severity::Good,
+            format!("Nothing unexpected, {} unchecked", totals.unchecked),
+        )
     } else {
-        (Tone::Good, "Nothing unexpected".into())
+        (Severity::Good, "Nothing unexpected".into())
     }
 }
 
 /// The run's own notices, and what else a reader must know before believing it.
 pub fn notices(run: &Run) -> Vec<&str> {
     let unfinished = (!run.complete).then_some("This run was interrupted or passed its deadline.");
-    run.notices.iter().map(String::as_str).chain(unfinished).collect()
+    run.notices
+        .iter()
+        .map(String::as_str)
+        .chain(unfinished)
+        .collect()
 }
 
 #[cfg(test)]
@@ -233,8 +285,13 @@ mod tests {
     fn one_cause_is_one_group() {
         let run = sample::run();
         let triage = Triage::of(&Grid::all(&run));
-        let [group] = &triage.unexpected[..] else { panic!("{} groups", triage.unexpected.len()) };
-        assert_eq!((group.cause, group.subject), ("discardable-definition", "ensure"));
+        let [group] = &triage.unexpected[..] else {
+            panic!("{} groups", triage.unexpected.len())
+        };
+        assert_eq!(
+            (group.cause, group.subject),
+            ("discardable-definition", "ensure")
+        );
         assert_eq!(group.globs(), ["inline-helper/inline/gcc-12/{O2,O3}"]);
     }
 
@@ -243,10 +300,23 @@ mod tests {
         let run = sample::run();
         for step in 1..8 {
             let cells: Vec<_> = run.cells.iter().step_by(step).collect();
-            let group = Group { cause: "", subject: "", finding: None, message: "", cells };
-            let globs: Vec<CellGlob> = group.globs().iter().map(|glob| glob.parse().unwrap()).collect();
-            let matched: Vec<_> =
-                run.cells.iter().filter(|c| globs.iter().any(|g| g.matches(&c.id))).collect();
+            let group = Group {
+                cause: "",
+                subject: "",
+                finding: None,
+                message: "",
+                cells,
+            };
+            let globs: Vec<CellGlob> = group
+                .globs()
+                .iter()
+                .map(|glob| glob.parse().unwrap())
+                .collect();
+            let matched: Vec<_> = run
+                .cells
+                .iter()
+                .filter(|c| globs.iter().any(|g| g.matches(&c.id)))
+                .collect();
             assert_eq!(matched, group.cells);
         }
     }

@@ -11,13 +11,22 @@ use crate::model::FORMAT;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot {action} {}: {source}", path.display())]
-    Io { action: &'static str, path: PathBuf, source: io::Error },
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        source: io::Error,
+    },
     #[error("no runs are stored in {}: start with `linkfarm run`", .0.display())]
     NoRuns(PathBuf),
     #[error("no stored run is named `{0}`: give an id, the start of one, or `latest`")]
     NoSuchRun(String),
     #[error("`{text}` fits {count} runs, from {first} to {last}: give more of the id")]
-    Ambiguous { text: String, count: usize, first: String, last: String },
+    Ambiguous {
+        text: String,
+        count: usize,
+        first: String,
+        last: String,
+    },
     #[error("run {id} is damaged: {cause}")]
     Damaged { id: String, cause: String },
     #[error(
@@ -37,11 +46,18 @@ impl Error {
     }
 
     pub(super) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |source| Self::Io { action, path: path.into(), source }
+        move |source| Self::Io {
+            action,
+            path: path.into(),
+            source,
+        }
     }
 
     pub(super) fn damaged(id: &str, file: &str, cause: impl Display) -> Self {
-        Self::Damaged { id: id.into(), cause: format!("{file}: {cause}") }
+        Self::Damaged {
+            id: id.into(),
+            cause: format!("{file}: {cause}"),
+        }
     }
 }
 

@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    diagnose::change::{Cause, CellChange, Change, Changes, Defaults},
-    model::{Cell, CellId, FindingKind, Outcome, Run, RunKind, Verdict},
-};
+use super::change::{Cause, CellChange, Change, Changes, Defaults};
+use crate::model::{Cell, CellId, FindingKind, Outcome, Run, RunKind, Verdict};
 
 /// One run in a few hundred bytes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,7 +41,11 @@ impl RunSummary {
             *outcomes.entry(cell.outcome).or_default() += 1;
             *verdicts.entry(cell.verdict).or_default() += 1;
         }
-        let upgraded: BTreeSet<&String> = changes.toolchains.iter().map(|change| &change.name).collect();
+        let upgraded: BTreeSet<&String> = changes
+            .toolchains
+            .iter()
+            .map(|change| &change.name)
+            .collect();
         Self {
             id: run.id.clone(),
             kind: run.kind,
@@ -56,9 +58,17 @@ impl RunSummary {
             outcomes,
             verdicts,
             changes: changes.counts(),
-            toolchains: run.toolchains.iter().map(|(name, record)| (name.clone(), record.label())).collect(),
+            toolchains: run
+                .toolchains
+                .iter()
+                .map(|(name, record)| (name.clone(), record.label()))
+                .collect(),
             upgraded: upgraded.into_iter().cloned().collect(),
-            images: run.toolchains.values().filter_map(|record| record.image.clone()).collect(),
+            images: run
+                .toolchains
+                .values()
+                .filter_map(|record| record.image.clone())
+                .collect(),
             notices: run.notices.clone(),
         }
     }
@@ -122,18 +132,29 @@ pub struct Span {
 
 impl Timeline {
     /// Extends the newest span, or with a `change` starts another.
-    pub(super) fn observe(&mut self, run: &Run, cell: &Cell, digest: String, change: Option<&CellChange>) {
+    pub(super) fn observe(
+        &mut self,
+        run: &Run,
+        cell: &Cell,
+        digest: String,
+        change: Option<&CellChange>,
+    ) {
         self.gone = None;
         if let (Some(span), None) = (self.spans.last_mut(), change) {
             span.last.clone_from(&run.id);
             span.runs += 1;
             return;
         }
-        let good = cell.outcome == Outcome::Ok && cell.findings.iter().all(|finding| finding.latent);
+        let good =
+            cell.outcome == Outcome::Ok && cell.findings.iter().all(|finding| finding.latent);
         if good {
             (self.last_good, self.first_bad) = (None, None);
         } else if cell.outcome.is_observed() && self.first_bad.is_none() {
-            self.last_good = self.spans.iter().rfind(|span| span.good).map(|span| span.last.clone());
+            self.last_good = self
+                .spans
+                .iter()
+                .rfind(|span| span.good)
+                .map(|span| span.last.clone());
             self.first_bad = Some(run.id.clone());
         }
         self.spans.push(Span {
@@ -144,7 +165,9 @@ impl Timeline {
             findings: cell.findings.iter().map(|finding| finding.kind).collect(),
             good,
             change: change.map_or(Change::New, |change| change.change),
-            cause: change.map(|change| change.cause.clone()).unwrap_or_default(),
+            cause: change
+                .map(|change| change.cause.clone())
+                .unwrap_or_default(),
             toolchain: run
                 .toolchains
                 .get(&cell.id.toolchain)

@@ -12,12 +12,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Error, PACKED_RUN, RUN, Result, RunSummary, Store, Timelines, Upgrade,
+    change::{CellChange, Change, Changes, Defaults, Reach, ToolchainChange, observation_digest},
     write::{json_line, replace},
 };
-use crate::{
-    diagnose::change::{CellChange, Change, Changes, Defaults, Reach, ToolchainChange, observation_digest},
-    model::{Cell, CellId, Outcome, Run, ToolchainRecord},
-};
+use crate::model::{Cell, CellId, Outcome, Run, ToolchainRecord};
 
 /// Another linkfarm may see other changes in the same runs.
 const MADE_BY: &str = concat!("1 ", env!("CARGO_PKG_VERSION"));
@@ -56,11 +54,25 @@ impl Store {
     /// How the cells of a stored run differ from their newest earlier determinate observations.
     pub fn changes(&self, id: &str) -> Result<Changes> {
         let stored = |mut index: Index| {
-            let summary = index.entries.iter().find(|entry| entry.id == id)?.summary.as_ref().ok()?;
+            let summary = index
+                .entries
+                .iter()
+                .find(|entry| entry.id == id)?
+                .summary
+                .as_ref()
+                .ok()?;
             if is_quiet(summary) {
-                let indeterminate = summary.outcomes.get(&Outcome::Indeterminate).copied().unwrap_or(0);
+                let indeterminate = summary
+                    .outcomes
+                    .get(&Outcome::Indeterminate)
+                    .copied()
+                    .unwrap_or(0);
                 let same = summary.changes.get(&Change::Same).copied().unwrap_or(0);
-                return Some(Changes { same, indeterminate, ..Changes::none(id) });
+                return Some(Changes {
+                    same,
+                    indeterminate,
+                    ..Changes::none(id)
+                });
             }
             index
                 .fresh
@@ -76,12 +88,19 @@ impl Store {
 
     /// The same for a run that is not stored yet.
     pub fn compare(&self, run: &Run) -> Result<Changes> {
-        self.index(false)?.fold(run, self).or_else(|_| self.index(true)?.fold(run, self))
+        self.index(false)?
+            .fold(run, self)
+            .or_else(|_| self.index(true)?.fold(run, self))
     }
 
     /// Every readable run, the oldest first.
     pub fn summaries(&self) -> Result<Vec<RunSummary>> {
-        Ok(self.index(false)?.entries.into_iter().filter_map(|entry| entry.summary.ok()).collect())
+        Ok(self
+            .index(false)?
+            .entries
+            .into_iter()
+            .filter_map(|entry| entry.summary.ok())
+            .collect())
     }
 
     pub fn timelines(&self) -> Result<Timelines> {
@@ -90,8 +109,14 @@ impl Store {
 
     /// A sentence for each run that is left out of the history, being damaged or of a newer format.
     pub fn passed_over(&self) -> Result<Vec<String>> {
-        let causes = self.index(false)?.entries.into_iter().filter_map(|entry| entry.summary.err());
-        Ok(causes.map(|cause| format!("{cause}. It was passed over.")).collect())
+        let causes = self
+            .index(false)?
+            .entries
+            .into_iter()
+            .filter_map(|entry| entry.summary.err());
+        Ok(causes
+            .map(|cause| format!("{cause}. It was passed over."))
+            .collect())
     }
 
     fn index(&self, afresh: bool) -> Result<Index> {
@@ -121,14 +146,22 @@ impl Store {
                 && index.entries.len() <= ids.len()
                 && index.entries.iter().zip(&ids).all(same)
         };
-        let stored = fs::read(self.history().join("index.json")).ok().filter(|_| !afresh);
-        if let Some(mut index) = stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()).filter(agrees) {
+        let stored = fs::read(self.history().join("index.json"))
+            .ok()
+            .filter(|_| !afresh);
+        if let Some(mut index) = stored
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .filter(agrees)
+        {
             let added = &ids[index.entries.len()..];
             if added.iter().try_for_each(|id| index.add(id, self)).is_ok() {
                 return Ok((index, !added.is_empty()));
             }
         }
-        let mut index = Index { made_by: MADE_BY.into(), ..Index::default() };
+        let mut index = Index {
+            made_by: MADE_BY.into(),
+            ..Index::default()
+        };
         ids.iter().try_for_each(|id| index.add(id, self))?;
         Ok((index, true))
     }
@@ -149,7 +182,11 @@ impl Store {
     pub(super) fn stamp(&self, id: &str) -> Option<Stamp> {
         [RUN, PACKED_RUN].into_iter().find_map(|name| {
             let about = fs::metadata(self.dir(id).join(name)).ok()?;
-            Some(Stamp { packed: name == PACKED_RUN, bytes: about.len(), modified: about.mtime() })
+            Some(Stamp {
+                packed: name == PACKED_RUN,
+                bytes: about.len(),
+                modified: about.mtime(),
+            })
         })
     }
 }
@@ -167,7 +204,10 @@ impl Index {
             Ok(run) => {
                 let changes = self.fold(&run, store)?;
                 let packed = stamp.as_ref().is_some_and(|stamp| stamp.packed);
-                let summary = RunSummary { packed, ..RunSummary::of(&run, &changes) };
+                let summary = RunSummary {
+                    packed,
+                    ..RunSummary::of(&run, &changes)
+                };
                 if !is_quiet(&summary) {
                     self.fresh.insert(id.into(), changes);
                 }
@@ -175,7 +215,11 @@ impl Index {
             }
             Err(error) => Err(error.to_string()),
         };
-        self.entries.push(Entry { id: id.into(), stamp, summary });
+        self.entries.push(Entry {
+            id: id.into(),
+            stamp,
+            summary,
+        });
         Ok(())
     }
 
@@ -187,7 +231,8 @@ impl Index {
             .collect();
         let mut changes = self.compare(run, &seen, store)?;
 
-        let by_id: BTreeMap<&CellId, &CellChange> = changes.changes.iter().map(|c| (&c.id, c)).collect();
+        let by_id: BTreeMap<&CellId, &CellChange> =
+            changes.changes.iter().map(|c| (&c.id, c)).collect();
         let defaults = Defaults::of(&run.selection);
         for (cell, digest) in seen {
             let timeline = self.timelines.cells.entry(cell.id.clone()).or_default();
@@ -195,22 +240,48 @@ impl Index {
             timeline.observe(run, cell, digest, by_id.get(&cell.id).copied());
         }
 
-        let (reach, held) = (Reach::of(run), run.cells.iter().map(|cell| &cell.id).collect::<BTreeSet<_>>());
-        for (id, timeline) in self.timelines.cells.iter_mut().filter(|(id, _)| !held.contains(id)) {
+        let (reach, held) = (
+            Reach::of(run),
+            run.cells
+                .iter()
+                .map(|cell| &cell.id)
+                .collect::<BTreeSet<_>>(),
+        );
+        for (id, timeline) in self
+            .timelines
+            .cells
+            .iter_mut()
+            .filter(|(id, _)| !held.contains(id))
+        {
             if let (Some(span), None) = (timeline.spans.last(), &timeline.gone)
                 && reach.would_hold(id, timeline.defaults)
             {
-                changes.changes.push(CellChange::gone(id, &span.last, span.outcome));
+                changes
+                    .changes
+                    .push(CellChange::gone(id, &span.last, span.outcome));
                 timeline.gone = Some(run.id.clone());
             }
         }
 
-        for (name, record) in run.toolchains.iter().filter(|(_, record)| !record.version.is_empty()) {
+        for (name, record) in run
+            .toolchains
+            .iter()
+            .filter(|(_, record)| !record.version.is_empty())
+        {
             let before = self.toolchains.insert(name.clone(), record.clone());
-            if let Some(change) = before.and_then(|before| ToolchainChange::upgrade(name, &before, record)) {
-                let upgrade =
-                    Upgrade { run: run.id.clone(), old: change.old.clone(), new: change.new.clone() };
-                self.timelines.upgrades.entry(name.clone()).or_default().push(upgrade);
+            if let Some(change) =
+                before.and_then(|before| ToolchainChange::upgrade(name, &before, record))
+            {
+                let upgrade = Upgrade {
+                    run: run.id.clone(),
+                    old: change.old.clone(),
+                    new: change.new.clone(),
+                };
+                self.timelines
+                    .upgrades
+                    .entry(name.clone())
+                    .or_default()
+                    .push(upgrade);
                 changes.toolchains.insert(change);
             }
         }
@@ -220,22 +291,31 @@ impl Index {
 
     /// Opens only those earlier runs that last saw a cell which now differs.
     fn compare(&self, run: &Run, seen: &[(&Cell, String)], store: &Store) -> Result<Changes> {
-        let mut changes = Changes { indeterminate: run.cells.len() - seen.len(), ..Changes::none(&run.id) };
+        let mut changes = Changes {
+            indeterminate: run.cells.len() - seen.len(),
+            ..Changes::none(&run.id)
+        };
         let mut differing: BTreeMap<&str, Vec<&Cell>> = BTreeMap::new();
         for (cell, digest) in seen {
             let timeline = self.timelines.cells.get(&cell.id);
             match timeline.and_then(|timeline| timeline.spans.last()) {
-                Some(span) if span.digest != *digest => differing.entry(&span.last).or_default().push(cell),
-                Some(_) if timeline.is_some_and(|timeline| timeline.gone.is_none()) => changes.same += 1,
+                Some(span) if span.digest != *digest => {
+                    differing.entry(&span.last).or_default().push(cell)
+                }
+                Some(_) if timeline.is_some_and(|timeline| timeline.gone.is_none()) => {
+                    changes.same += 1
+                }
                 _ => changes.changes.push(CellChange::new(run, cell)),
             }
         }
         for (id, cells) in differing {
             let old = store.load(id)?;
-            let earlier: BTreeMap<&CellId, &Cell> = old.cells.iter().map(|cell| (&cell.id, cell)).collect();
+            let earlier: BTreeMap<&CellId, &Cell> =
+                old.cells.iter().map(|cell| (&cell.id, cell)).collect();
             for cell in cells {
-                let before =
-                    earlier.get(&cell.id).ok_or_else(|| Error::damaged(id, RUN, "a cell is missing"))?;
+                let before = earlier
+                    .get(&cell.id)
+                    .ok_or_else(|| Error::damaged(id, RUN, "a cell is missing"))?;
                 changes.compare((&old, before), (run, cell));
             }
         }

@@ -9,13 +9,17 @@
 //! history/                  an index of the runs, which is rebuilt when it is missing or stale
 //! ```
 
+pub mod axis;
+pub mod change;
 mod error;
 mod history;
 mod index;
 mod read;
 mod retention;
+pub mod summarise;
 #[cfg(test)]
 mod tests;
+pub mod verdict;
 mod write;
 
 use std::{
@@ -44,7 +48,10 @@ const ID_TIME: &str = "%Y%m%dT%H%M%SZ";
 pub fn new_id() -> (String, String) {
     let now = Timestamp::now();
     let tag = RandomState::new().hash_one(std::process::id()) & 0xffff;
-    (format!("{}-{tag:04x}", now.strftime(ID_TIME)), format!("{now:.6}"))
+    (
+        format!("{}-{tag:04x}", now.strftime(ID_TIME)),
+        format!("{now:.6}"),
+    )
 }
 
 /// The `reports/` folder.
@@ -55,7 +62,9 @@ pub struct Store {
 
 impl Store {
     pub fn new(reports: &Path) -> Self {
-        Self { reports: reports.into() }
+        Self {
+            reports: reports.into(),
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -73,9 +82,13 @@ impl Store {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.map_err(Error::io("read", &self.runs()))?,
         };
-        let folders = entries.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()));
-        let mut ids: Vec<String> =
-            folders.filter_map(|entry| entry.file_name().into_string().ok()).filter(|id| is_id(id)).collect();
+        let folders = entries
+            .flatten()
+            .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()));
+        let mut ids: Vec<String> = folders
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|id| is_id(id))
+            .collect();
         ids.sort();
         // An id tells only the second. A run that cannot tell more may be the newest, and must not hide.
         let same_second = |a: &String, b: &String| a.split('-').next() == b.split('-').next();
@@ -88,7 +101,9 @@ impl Store {
     /// The run that `text` names: an id, the start of only one id, or `latest`, which passes over damaged runs.
     pub fn resolve(&self, text: &str) -> Result<String> {
         let mut ids = self.ids()?;
-        let Some(newest) = ids.last().cloned() else { return Err(Error::NoRuns(self.reports.clone())) };
+        let Some(newest) = ids.last().cloned() else {
+            return Err(Error::NoRuns(self.reports.clone()));
+        };
         if text == "latest" {
             let usable = |id: &String| !matches!(self.load(id), Err(Error::Damaged { .. }));
             return Ok(ids.into_iter().rfind(usable).unwrap_or(newest));
@@ -118,7 +133,11 @@ impl Store {
     fn lock_file(&self, name: &str) -> Result<File> {
         let path = self.reports.join(name);
         fs::create_dir_all(&self.reports).map_err(Error::io("create", &self.reports))?;
-        File::options().create(true).append(true).open(&path).map_err(Error::io("open", &path))
+        File::options()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .map_err(Error::io("open", &path))
     }
 
     /// Held for a whole night. `None` if another process holds it.

@@ -24,11 +24,17 @@ struct Head {
 impl Store {
     pub fn load(&self, id: &str) -> Result<Run> {
         let bytes = self.run_bytes(id)?;
-        let newer = |format| Error::NewerFormat { id: id.into(), format };
+        let newer = |format| Error::NewerFormat {
+            id: id.into(),
+            format,
+        };
         match serde_json::from_slice::<Run>(&bytes) {
             Ok(run) if run.format > FORMAT => Err(newer(run.format.into())),
             // The folder's name is the one that links and commands use.
-            Ok(run) => Ok(Run { id: id.into(), ..run }),
+            Ok(run) => Ok(Run {
+                id: id.into(),
+                ..run
+            }),
             Err(error) => match serde_json::from_slice::<Head>(&bytes) {
                 Ok(head) if head.format > FORMAT.into() => Err(newer(head.format)),
                 _ => Err(Error::damaged(id, RUN, error)),
@@ -40,7 +46,10 @@ impl Store {
     pub fn log(&self, id: &str, case: &str) -> Result<CaseLog> {
         let (contents, path) = (self.contents(id)?, log_path(case));
         if !is_name(case) || !contents.has(&path) {
-            return Err(Error::NoSuchCase { id: id.into(), case: case.into() });
+            return Err(Error::NoSuchCase {
+                id: id.into(),
+                case: case.into(),
+            });
         }
         serde_json::from_slice(contents.read(&path)?.bytes())
             .map_err(|error| Error::damaged(id, &path, error))
@@ -49,34 +58,57 @@ impl Store {
     /// The matrix, the recipes and the cases, exactly as they were saved.
     pub fn sources(&self, id: &str) -> Result<Files> {
         let contents = self.contents(id)?;
-        let manifest: BTreeMap<String, String> = serde_json::from_slice(contents.read(MANIFEST)?.bytes())
-            .map_err(|error| Error::damaged(id, MANIFEST, error))?;
+        let manifest: BTreeMap<String, String> =
+            serde_json::from_slice(contents.read(MANIFEST)?.bytes())
+                .map_err(|error| Error::damaged(id, MANIFEST, error))?;
         let checked = |(path, digest): (String, String)| match contents.read(&path)? {
             blob if short(blob.digest()) == digest => Ok((path, blob)),
-            _ => Err(Error::damaged(id, &path, "it is not the file that was stored")),
+            _ => Err(Error::damaged(
+                id,
+                &path,
+                "it is not the file that was stored",
+            )),
         };
         manifest.into_iter().map(checked).collect()
     }
 
     /// The newest run in which `cell` is determinate, else the newest that holds it at all.
     pub fn newest_with(&self, cell: &CellId) -> Result<Option<Run>> {
-        let outcome = |run: &Run| run.cells.iter().find(|held| held.id == *cell).map(|held| held.outcome);
+        let outcome = |run: &Run| {
+            run.cells
+                .iter()
+                .find(|held| held.id == *cell)
+                .map(|held| held.outcome)
+        };
         let newest = match self.ids()?.last().map(|id| self.load(id)) {
             None => return Ok(None),
             Some(Err(error @ Error::NewerFormat { .. })) => return Err(error),
             Some(run) => run.ok().filter(|run| outcome(run).is_some()),
         };
-        if newest.as_ref().is_some_and(|run| outcome(run) != Some(Outcome::Indeterminate)) {
+        if newest
+            .as_ref()
+            .is_some_and(|run| outcome(run) != Some(Outcome::Indeterminate))
+        {
             return Ok(newest);
         }
-        match self.timelines()?.cells.get(cell).and_then(|timeline| timeline.spans.last()) {
+        match self
+            .timelines()?
+            .cells
+            .get(cell)
+            .and_then(|timeline| timeline.spans.last())
+        {
             Some(span) => self.load(&span.last).map(Some),
             None => Ok(newest),
         }
     }
 
     pub(super) fn started(&self, id: &str) -> Option<Timestamp> {
-        serde_json::from_slice::<Head>(&self.run_bytes(id).ok()?).ok()?.started.as_str()?.parse().ok()
+        serde_json::from_slice::<Head>(&self.run_bytes(id).ok()?)
+            .ok()?
+            .started
+            .as_str()?
+            .parse()
+            .ok()
     }
 
     pub(super) fn run_bytes(&self, id: &str) -> Result<Vec<u8>> {
@@ -87,18 +119,28 @@ impl Store {
             (Err(_), Ok(packed)) => {
                 let mut bytes = Vec::new();
                 let read = GzDecoder::new(packed).read_to_end(&mut bytes);
-                read.map(|_| bytes).map_err(|error| Error::damaged(id, PACKED_RUN, error))
+                read.map(|_| bytes)
+                    .map_err(|error| Error::damaged(id, PACKED_RUN, error))
             }
         }
     }
 
     fn existing(&self, id: &str) -> Result<std::path::PathBuf> {
-        Some(self.dir(id)).filter(|dir| is_id(id) && dir.is_dir()).ok_or_else(|| Error::NoSuchRun(id.into()))
+        Some(self.dir(id))
+            .filter(|dir| is_id(id) && dir.is_dir())
+            .ok_or_else(|| Error::NoSuchRun(id.into()))
     }
 
     pub(super) fn contents<'a>(&'a self, id: &'a str) -> Result<Contents<'a>> {
-        let packed = File::open(self.existing(id)?.join(PACKED_FILES)).ok().map(unpack).transpose();
-        Ok(Contents { store: self, id, packed: packed.map_err(|e| Error::damaged(id, PACKED_FILES, e))? })
+        let packed = File::open(self.existing(id)?.join(PACKED_FILES))
+            .ok()
+            .map(unpack)
+            .transpose();
+        Ok(Contents {
+            store: self,
+            id,
+            packed: packed.map_err(|e| Error::damaged(id, PACKED_FILES, e))?,
+        })
     }
 }
 
@@ -120,7 +162,10 @@ impl Contents<'_> {
     pub fn read(&self, path: &str) -> Result<Blob> {
         let read = match &self.packed {
             _ if !is_inside(path) => Err(io::Error::other("it lies outside the run")),
-            Some(files) => files.get(path).cloned().ok_or_else(|| io::ErrorKind::NotFound.into()),
+            Some(files) => files
+                .get(path)
+                .cloned()
+                .ok_or_else(|| io::ErrorKind::NotFound.into()),
             None => fs::read(self.store.dir(self.id).join(path)).map(Blob::new),
         };
         read.map_err(|error| Error::damaged(self.id, path, error))
@@ -132,7 +177,10 @@ fn unpack(archive: File) -> io::Result<Files> {
     for entry in tar::Archive::new(GzDecoder::new(archive)).entries()? {
         let (mut entry, mut bytes) = (entry?, Vec::new());
         entry.read_to_end(&mut bytes)?;
-        files.insert(entry.path()?.to_string_lossy().into_owned(), Blob::new(bytes));
+        files.insert(
+            entry.path()?.to_string_lossy().into_owned(),
+            Blob::new(bytes),
+        );
     }
     Ok(files)
 }

@@ -11,8 +11,8 @@ use flate2::{Compression, write::GzEncoder};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Error, MANIFEST, PACKED_FILES, PACKED_RUN, RUN, Result, RunSummary, Store, index::Index, log_path,
-    write::replace,
+    Error, MANIFEST, PACKED_FILES, PACKED_RUN, RUN, Result, RunSummary, Store, index::Index,
+    log_path, write::replace,
 };
 use crate::model::{Files, Outcome, Retention};
 
@@ -32,26 +32,61 @@ impl Store {
     pub fn retain(&self, retention: &Retention, now: Timestamp) -> Result<Retained> {
         let _lock = self.lock()?;
         let (mut index, _) = self.current_index(false)?;
-        let runs: Vec<RunSummary> = index.entries.iter().filter_map(|e| e.summary.clone().ok()).collect();
-        let Some(newest) = runs.last() else { return Ok(Retained::default()) };
+        let runs: Vec<RunSummary> = index
+            .entries
+            .iter()
+            .filter_map(|e| e.summary.clone().ok())
+            .collect();
+        let Some(newest) = runs.last() else {
+            return Ok(Retained::default());
+        };
 
         // The front page shows the last full run, and tomorrow compares with each cell's last observation.
         let whole = |run: &&RunSummary| {
-            run.full && run.complete && run.outcomes.keys().any(|outcome| *outcome != Outcome::Indeterminate)
+            run.full
+                && run.complete
+                && run
+                    .outcomes
+                    .keys()
+                    .any(|outcome| *outcome != Outcome::Indeterminate)
         };
-        let shown: Vec<&String> =
-            runs.iter().rfind(whole).into_iter().chain([newest]).map(|r| &r.id).collect();
+        let shown: Vec<&String> = runs
+            .iter()
+            .rfind(whole)
+            .into_iter()
+            .chain([newest])
+            .map(|r| &r.id)
+            .collect();
         let baselines: BTreeSet<String> = (self.load(&newest.id)?.cells.iter())
-            .filter_map(|cell| Some(index.timelines.cells.get(&cell.id)?.spans.last()?.last.clone()))
+            .filter_map(|cell| {
+                Some(
+                    index
+                        .timelines
+                        .cells
+                        .get(&cell.id)?
+                        .spans
+                        .last()?
+                        .last
+                        .clone(),
+                )
+            })
             .collect();
 
         let (mut done, mut removed) = (Retained::default(), BTreeSet::new());
         let age_limit = SignedDuration::from_hours(24 * i64::from(retention.days));
-        for (at, run) in runs.iter().enumerate().filter(|(_, run)| !shown.contains(&&run.id)) {
+        for (at, run) in runs
+            .iter()
+            .enumerate()
+            .filter(|(_, run)| !shown.contains(&&run.id))
+        {
             let newer = runs.len() - 1 - at;
-            let aged = run.started.parse().is_ok_and(|started| now.duration_since(started) > age_limit);
+            let aged = run
+                .started
+                .parse()
+                .is_ok_and(|started| now.duration_since(started) > age_limit);
             let result = if (newer >= retention.runs || aged) && !baselines.contains(&run.id) {
-                self.remove(&run.id).map(|()| removed.extend([run.id.clone()]))
+                self.remove(&run.id)
+                    .map(|()| removed.extend([run.id.clone()]))
             } else if newer >= retention.unpacked && !run.packed {
                 let before = runs[..at].last().map(|run| self.dir(&run.id));
                 self.pack(&run.id, before.as_deref()).map(|()| {
@@ -61,12 +96,15 @@ impl Store {
             } else {
                 Ok(())
             };
-            done.problems.extend(result.err().map(|error| error.to_string()));
+            done.problems
+                .extend(result.err().map(|error| error.to_string()));
         }
         // A run that cannot be read may need any image.
         if runs.len() == index.entries.len() {
             let images = |of_removed: bool| -> BTreeSet<String> {
-                let runs = runs.iter().filter(|run| removed.contains(&run.id) == of_removed);
+                let runs = runs
+                    .iter()
+                    .filter(|run| removed.contains(&run.id) == of_removed);
                 runs.flat_map(|run| run.images.clone()).collect()
             };
             done.freed = &images(true) - &images(false);
@@ -77,7 +115,10 @@ impl Store {
             // A quiet run has no such file.
             let _ = fs::remove_file(self.changes_path(id));
         }
-        Ok(Retained { removed: removed.len(), ..done })
+        Ok(Retained {
+            removed: removed.len(),
+            ..done
+        })
     }
 
     /// Moves the run out of sight first, so that it is either whole or gone.
@@ -92,24 +133,40 @@ impl Store {
         if !dir.join(PACKED_FILES).exists() {
             let (mut files, contents) = (self.sources(id)?, self.contents(id)?);
             let logs = self.load(id)?.cases.into_keys().map(|case| log_path(&case));
-            for path in logs.filter(|path| contents.has(path)).chain([MANIFEST.into()]) {
+            for path in logs
+                .filter(|path| contents.has(path))
+                .chain([MANIFEST.into()])
+            {
                 files.insert(path.clone(), contents.read(&path)?);
             }
             let to = dir.join(PACKED_FILES);
             let bytes = archive(&files).map_err(Error::io("write", &to))?;
-            let twin =
-                before.map(|dir| dir.join(PACKED_FILES)).filter(|p| fs::read(p).is_ok_and(|b| b == bytes));
+            let twin = before
+                .map(|dir| dir.join(PACKED_FILES))
+                .filter(|p| fs::read(p).is_ok_and(|b| b == bytes));
             if twin.is_none_or(|twin| fs::hard_link(twin, &to).is_err()) {
                 replace(&to, &bytes)?;
             }
         }
         let to = dir.join(PACKED_RUN);
-        replace(&to, &compress(&self.run_bytes(id)?).map_err(Error::io("write", &to))?)?;
-        let entries = fs::read_dir(&dir).map_err(Error::io("read", &dir))?.flatten();
-        let loose =
-            entries.filter(|entry| ![RUN, PACKED_RUN, PACKED_FILES].iter().any(|n| entry.file_name() == *n));
+        replace(
+            &to,
+            &compress(&self.run_bytes(id)?).map_err(Error::io("write", &to))?,
+        )?;
+        let entries = fs::read_dir(&dir)
+            .map_err(Error::io("read", &dir))?
+            .flatten();
+        let loose = entries.filter(|entry| {
+            ![RUN, PACKED_RUN, PACKED_FILES]
+                .iter()
+                .any(|n| entry.file_name() == *n)
+        });
         for path in loose.map(|entry| entry.path()).chain([dir.join(RUN)]) {
-            let removed = if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+            let removed = if path.is_dir() {
+                fs::remove_dir_all(&path)
+            } else {
+                fs::remove_file(&path)
+            };
             removed.map_err(Error::io("remove", &path))?;
         }
         Ok(())
@@ -120,14 +177,20 @@ impl Index {
     fn note_packed(&mut self, id: &str, store: &Store) {
         for entry in self.entries.iter_mut().filter(|entry| entry.id == id) {
             entry.stamp = store.stamp(id);
-            entry.summary.iter_mut().for_each(|summary| summary.packed = true);
+            entry
+                .summary
+                .iter_mut()
+                .for_each(|summary| summary.packed = true);
         }
     }
 
     fn forget(&mut self, removed: &BTreeSet<String>) {
         self.entries.retain(|entry| !removed.contains(&entry.id));
         self.timelines.cells.retain(|_, timeline| {
-            let ended = timeline.spans.iter().rposition(|span| removed.contains(&span.last));
+            let ended = timeline
+                .spans
+                .iter()
+                .rposition(|span| removed.contains(&span.last));
             timeline.spans.drain(..ended.map_or(0, |at| at + 1));
             !timeline.spans.is_empty()
         });

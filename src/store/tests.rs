@@ -1,13 +1,13 @@
 use std::{collections::BTreeMap, os::unix::fs::MetadataExt};
 
-use super::*;
-use crate::{
-    diagnose::change::{
+use super::{
+    change::{
         Change,
         tests::{cell, run},
     },
-    model::{Blob, CaseLog, Files, Outcome, Retention, Run},
+    *,
 };
+use crate::model::{Blob, CaseLog, Files, Outcome, Retention, Run};
 
 const ID: &str = "c/inline/gcc-12/O2";
 
@@ -17,7 +17,11 @@ struct Fixture {
 }
 
 fn sources() -> Files {
-    [("matrix.toml".into(), Blob::new("")), ("cases/c/a.c".into(), Blob::new("int a;"))].into()
+    [
+        ("matrix.toml".into(), Blob::new("")),
+        ("cases/c/a.c".into(), Blob::new("int a;")),
+    ]
+    .into()
 }
 
 fn log() -> CaseLog {
@@ -35,23 +39,45 @@ fn id(day: u32) -> String {
 impl Fixture {
     fn with(outcomes: &[Outcome]) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let fixture = Self { store: Store::new(&dir.path().join("reports")), _dir: dir };
-        (1..).zip(outcomes).for_each(|(day, outcome)| fixture.save(&night(day, *outcome)));
+        let fixture = Self {
+            store: Store::new(&dir.path().join("reports")),
+            _dir: dir,
+        };
+        (1..)
+            .zip(outcomes)
+            .for_each(|(day, outcome)| fixture.save(&night(day, *outcome)));
         fixture
     }
 
     fn save(&self, run: &Run) {
-        self.store.save(run, &[("c".into(), log())].into(), &sources()).unwrap();
+        self.store
+            .save(run, &[("c".into(), log())].into(), &sources())
+            .unwrap();
         self.store.summaries().unwrap();
     }
 
     fn change(&self, day: u32) -> Option<(Change, Option<String>)> {
-        self.store.changes(&id(day)).unwrap().changes.pop().map(|cell| (cell.change, cell.since))
+        self.store
+            .changes(&id(day))
+            .unwrap()
+            .changes
+            .pop()
+            .map(|cell| (cell.change, cell.since))
     }
 
     fn retain(&self, runs: usize, days: u32, unpacked: usize) {
         let now = "2026-01-10T12:00:00Z".parse().unwrap();
-        let done = self.store.retain(&Retention { runs, days, unpacked }, now).unwrap();
+        let done = self
+            .store
+            .retain(
+                &Retention {
+                    runs,
+                    days,
+                    unpacked,
+                },
+                now,
+            )
+            .unwrap();
         assert_eq!(done.problems, [""; 0]);
     }
 }
@@ -66,28 +92,64 @@ fn equal_files_are_shared_packed_or_not() {
     fixture.retain(9, 99, 1);
     assert_eq!(inode(1, PACKED_FILES), inode(2, PACKED_FILES));
     assert_eq!(fs::read_dir(store.dir(&id(1))).unwrap().count(), 2);
-    assert_eq!(Vec::from_iter(store.summaries().unwrap().iter().map(|run| run.packed)), [true, true, false]);
+    assert_eq!(
+        Vec::from_iter(store.summaries().unwrap().iter().map(|run| run.packed)),
+        [true, true, false]
+    );
     for day in 1..=3 {
         assert_eq!(store.load(&id(day)).unwrap(), night(day, Outcome::Ok));
-        assert_eq!((store.sources(&id(day)).unwrap(), store.log(&id(day), "c").unwrap()), (sources(), log()));
+        assert_eq!(
+            (
+                store.sources(&id(day)).unwrap(),
+                store.log(&id(day), "c").unwrap()
+            ),
+            (sources(), log())
+        );
     }
 }
 
 #[test]
 fn the_baseline_is_the_newest_determinate_observation() {
     use Outcome::*;
-    let fixture = Fixture::with(&[Ok, Ok, Indeterminate, LinkError, CompileError, Indeterminate]);
+    let fixture = Fixture::with(&[
+        Ok,
+        Ok,
+        Indeterminate,
+        LinkError,
+        CompileError,
+        Indeterminate,
+    ]);
     let changes = [1, 2, 3, 4, 5].map(|day| fixture.change(day));
     let since = |change, day| Some((change, Some(id(day))));
     assert_eq!(
         changes,
-        [Some((Change::New, None)), None, None, since(Change::Regressed, 2), since(Change::Changed, 4)]
+        [
+            Some((Change::New, None)),
+            None,
+            None,
+            since(Change::Regressed, 2),
+            since(Change::Changed, 4)
+        ]
     );
     let timelines = fixture.store.timelines().unwrap();
     let timeline = &timelines.cells[&ID.parse().unwrap()];
-    assert_eq!((timeline.last_good.clone(), timeline.first_bad.clone()), (Some(id(2)), Some(id(4))));
-    assert_eq!(Vec::from_iter(timeline.spans.iter().map(|span| span.runs)), [2, 1, 1]);
-    assert_eq!(fixture.store.newest_with(&ID.parse().unwrap()).unwrap().unwrap().id, id(5));
+    assert_eq!(
+        (timeline.last_good.clone(), timeline.first_bad.clone()),
+        (Some(id(2)), Some(id(4)))
+    );
+    assert_eq!(
+        Vec::from_iter(timeline.spans.iter().map(|span| span.runs)),
+        [2, 1, 1]
+    );
+    assert_eq!(
+        fixture
+            .store
+            .newest_with(&ID.parse().unwrap())
+            .unwrap()
+            .unwrap()
+            .id,
+        id(5)
+    );
 
     fs::write(fixture.store.history().join("index.json"), "{").unwrap();
     assert_eq!(fixture.store.timelines().unwrap(), timelines);
@@ -111,7 +173,10 @@ fn a_run_that_ends_late_takes_its_place_by_its_start() {
     let fixture = Fixture::with(&[Outcome::Ok]);
     fixture.save(&night(3, Outcome::LinkError));
     fixture.save(&night(2, Outcome::LinkError));
-    assert_eq!((fixture.change(2), fixture.change(3)), (Some((Change::Regressed, Some(id(1)))), None));
+    assert_eq!(
+        (fixture.change(2), fixture.change(3)),
+        (Some((Change::Regressed, Some(id(1)))), None)
+    );
 
     let tied = |tag: &str, fraction: u8| Run {
         id: format!("20260104T021500Z-{tag}"),
@@ -122,7 +187,10 @@ fn a_run_that_ends_late_takes_its_place_by_its_start() {
     fixture.save(&tied("0001", 2));
     assert_eq!(fixture.store.resolve("latest").unwrap(), tied("0001", 2).id);
     assert_eq!(fixture.store.resolve("20260102").unwrap(), id(2));
-    assert!(matches!(fixture.store.resolve("20260104"), Err(Error::Ambiguous { count: 2, .. })));
+    assert!(matches!(
+        fixture.store.resolve("20260104"),
+        Err(Error::Ambiguous { count: 2, .. })
+    ));
 }
 
 #[test]
@@ -145,9 +213,14 @@ fn retention_goes_by_count_and_age_but_keeps_what_tomorrow_needs() {
 fn an_edited_source_is_noticed_and_not_passed_on() {
     let fixture = Fixture::with(&[Outcome::Ok]);
     let path = fixture.store.dir(&id(1)).join("cases/c/a.c");
-    fs::remove_file(&path).and_then(|()| fs::write(&path, "int b;")).unwrap();
+    fs::remove_file(&path)
+        .and_then(|()| fs::write(&path, "int b;"))
+        .unwrap();
     fixture.save(&night(2, Outcome::Ok));
-    assert!(matches!(fixture.store.sources(&id(1)), Err(Error::Damaged { .. })));
+    assert!(matches!(
+        fixture.store.sources(&id(1)),
+        Err(Error::Damaged { .. })
+    ));
     assert_eq!(fixture.store.sources(&id(2)).unwrap(), sources());
 }
 
@@ -155,8 +228,18 @@ fn an_edited_source_is_noticed_and_not_passed_on() {
 fn a_failed_save_leaves_nothing() {
     let fixture = Fixture::with(&[Outcome::Ok]);
     let outside = Files::from([("../a".into(), Blob::default())]);
-    assert!(fixture.store.save(&night(2, Outcome::Ok), &BTreeMap::new(), &outside).is_err());
-    assert!(fixture.store.save(&night(1, Outcome::Timeout), &BTreeMap::new(), &sources()).is_err());
+    assert!(
+        fixture
+            .store
+            .save(&night(2, Outcome::Ok), &BTreeMap::new(), &outside)
+            .is_err()
+    );
+    assert!(
+        fixture
+            .store
+            .save(&night(1, Outcome::Timeout), &BTreeMap::new(), &sources())
+            .is_err()
+    );
     assert_eq!(fs::read_dir(fixture.store.runs()).unwrap().count(), 1);
     assert_eq!(fixture.store.load(&id(1)).unwrap(), night(1, Outcome::Ok));
 }

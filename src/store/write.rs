@@ -18,30 +18,47 @@ const DRAFT: &str = ".partial-";
 
 impl Store {
     /// Stores a run with its logs by case, and the farm that it was built from. Returns its folder.
-    pub fn save(&self, run: &Run, logs: &BTreeMap<String, CaseLog>, sources: &Files) -> Result<PathBuf> {
+    pub fn save(
+        &self,
+        run: &Run,
+        logs: &BTreeMap<String, CaseLog>,
+        sources: &Files,
+    ) -> Result<PathBuf> {
         let folder = self.dir(&run.id);
         if !is_id(&run.id) {
             return Err(Error::BadName(run.id.clone()));
         }
         let _lock = self.lock()?;
         if folder.exists() {
-            return Err(Error::io("create", &folder)(io::ErrorKind::AlreadyExists.into()));
+            return Err(Error::io("create", &folder)(
+                io::ErrorKind::AlreadyExists.into(),
+            ));
         }
         let mut draft = self.draft(&run.id)?;
         // The run before may have been of a few cells, so the ones before that are looked at too.
-        draft.earlier = self.ids()?.iter().rev().take(4).map(|id| self.dir(id)).collect();
+        draft.earlier = self
+            .ids()?
+            .iter()
+            .rev()
+            .take(4)
+            .map(|id| self.dir(id))
+            .collect();
         for (path, blob) in sources {
             draft.share(path, blob.bytes())?;
         }
         for (case, log) in logs {
             draft.share(&log_path(case), &json_line(log, &folder)?)?;
         }
-        let manifest: BTreeMap<_, _> =
-            sources.iter().map(|(path, blob)| (path, short(blob.digest()))).collect();
+        let manifest: BTreeMap<_, _> = sources
+            .iter()
+            .map(|(path, blob)| (path, short(blob.digest())))
+            .collect();
         draft.share(MANIFEST, &json_line(&manifest, &folder)?)?;
         replace(&draft.dir.join(RUN), &json_line(run, &folder)?)?;
         fs::rename(&draft.dir, &folder).map_err(Error::io("create", &folder))?;
-        File::open(self.runs()).and_then(|dir| dir.sync_all()).map_err(Error::io("write", &folder))?;
+        File::open(self.runs())
+            .and_then(|dir| dir.sync_all())
+            .map_err(Error::io("write", &folder))?;
         Ok(folder)
     }
 
@@ -55,7 +72,10 @@ impl Store {
         }
         let dir = self.runs().join(format!("{DRAFT}{id}"));
         fs::create_dir_all(&dir).map_err(Error::io("create", &dir))?;
-        Ok(Draft { dir, earlier: Vec::new() })
+        Ok(Draft {
+            dir,
+            earlier: Vec::new(),
+        })
     }
 }
 
@@ -72,9 +92,12 @@ impl Draft {
             return Err(Error::BadName(path.into()));
         }
         let to = self.dir.join(path);
-        to.parent().map_or(Ok(()), fs::create_dir_all).map_err(Error::io("create", &to))?;
+        to.parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .map_err(Error::io("create", &to))?;
         let equal = |from: &PathBuf| {
-            fs::symlink_metadata(from).is_ok_and(|about| about.is_file() && about.len() == bytes.len() as u64)
+            fs::symlink_metadata(from)
+                .is_ok_and(|about| about.is_file() && about.len() == bytes.len() as u64)
                 && fs::read(from).is_ok_and(|old| old == bytes)
         };
         let twin = self.earlier.iter().map(|dir| dir.join(path)).find(equal);
@@ -82,8 +105,13 @@ impl Draft {
             return Ok(());
         }
         // Read-only, because an edit would reach every run that shares the file.
-        let file = File::options().write(true).create_new(true).mode(0o444).open(&to);
-        file.and_then(|mut file| file.write_all(bytes)).map_err(Error::io("write", &to))
+        let file = File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o444)
+            .open(&to);
+        file.and_then(|mut file| file.write_all(bytes))
+            .map_err(Error::io("write", &to))
     }
 }
 

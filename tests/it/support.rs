@@ -19,26 +19,41 @@ pub fn repository(path: &str) -> PathBuf {
 /// Whether `what` is there. Without it a test is left out and says so, which under `CI` is a failure.
 pub fn need(what: &str, there: bool) -> bool {
     if !there {
-        assert!(env::var_os("CI").is_none(), "{what} is missing, and CI leaves no test out");
+        assert!(
+            env::var_os("CI").is_none(),
+            "{what} is missing, and CI leaves no test out"
+        );
         let test = std::thread::current().name().unwrap_or("a test").to_owned();
         // Written past the harness, which hides what a passing test prints.
-        std::io::stderr().write_all(format!("LEFT OUT: {test} needs {what}\n").as_bytes()).unwrap();
+        std::io::stderr()
+            .write_all(format!("LEFT OUT: {test} needs {what}\n").as_bytes())
+            .unwrap();
     }
     there
 }
 
 pub fn succeeds(program: &str, args: &[&str]) -> bool {
-    let status = Command::new(program).args(args).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    let status = Command::new(program)
+        .args(args)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .status();
     status.is_ok_and(|status| status.success())
 }
 
 pub fn need_program(program: &str) -> bool {
-    need(program, succeeds("sh", &["-c", "command -v \"$0\"", program]))
+    need(
+        program,
+        succeeds("sh", &["-c", "command -v \"$0\"", program]),
+    )
 }
 
 pub fn need_docker() -> bool {
     static THERE: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
-    need("a Docker engine", *THERE.get_or_init(|| succeeds("docker", &["version"])))
+    need(
+        "a Docker engine",
+        *THERE.get_or_init(|| succeeds("docker", &["version"])),
+    )
 }
 
 /// An empty folder outside the checkout.
@@ -51,12 +66,18 @@ impl Scratch {
     /// Shares one step cache with the other tests, so that equal steps run once.
     pub fn new() -> Self {
         let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
-        Self { dir: tempfile::tempdir().unwrap(), cache }
+        Self {
+            dir: tempfile::tempdir().unwrap(),
+            cache,
+        }
     }
 
     pub fn with_own_cache() -> Self {
         let dir = tempfile::tempdir().unwrap();
-        Self { cache: dir.path().join(".cache"), dir }
+        Self {
+            cache: dir.path().join(".cache"),
+            dir,
+        }
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
@@ -102,11 +123,29 @@ impl Scratch {
 
     /// Runs a shell script in this folder, inside the image of a run's toolchain record.
     pub fn in_image(&self, toolchain: &Value, script: &str) -> Ended {
-        let user = format!("{}:{}", rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
+        let user = format!(
+            "{}:{}",
+            rustix::process::getuid().as_raw(),
+            rustix::process::getgid().as_raw()
+        );
         let mount = format!("{}:/scratch", self.dir.path().display());
         let image = toolchain["image"].as_str().unwrap();
-        let options = ["run", "--rm", "--network=none", "--user", &user, "-v", &mount, "-w", "/scratch"];
-        Ended::of(Command::new("docker").args(options).args([image, "sh", "-ec", script]))
+        let options = [
+            "run",
+            "--rm",
+            "--network=none",
+            "--user",
+            &user,
+            "-v",
+            &mount,
+            "-w",
+            "/scratch",
+        ];
+        Ended::of(
+            Command::new("docker")
+                .args(options)
+                .args([image, "sh", "-ec", script]),
+        )
     }
 
     pub fn run(&self, args: &[&str]) -> Ended {
@@ -123,14 +162,26 @@ pub struct Ended {
 
 impl Ended {
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        let output = command
+            .output()
+            .unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, Some(code), "stdout:\n{:.4000}\nstderr:\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code,
+            Some(code),
+            "stdout:\n{:.4000}\nstderr:\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -139,7 +190,10 @@ impl Ended {
     pub fn says(self, text: &str) -> Self {
         let flat = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let all = format!("{}\n{}", self.stdout, self.stderr);
-        assert!(flat(&all).contains(&flat(text)), "`{text}` is not in:\n{all}");
+        assert!(
+            flat(&all).contains(&flat(text)),
+            "`{text}` is not in:\n{all}"
+        );
         self
     }
 
@@ -151,10 +205,15 @@ impl Ended {
 
 #[track_caller]
 pub fn list(value: &Value) -> &[Value] {
-    value.as_array().unwrap_or_else(|| panic!("not a list: {value}"))
+    value
+        .as_array()
+        .unwrap_or_else(|| panic!("not a list: {value}"))
 }
 
 #[track_caller]
 pub fn cell<'a>(run: &'a Value, id: &str) -> &'a Value {
-    list(&run["cells"]).iter().find(|cell| cell["id"] == id).unwrap_or_else(|| panic!("no cell {id}"))
+    list(&run["cells"])
+        .iter()
+        .find(|cell| cell["id"] == id)
+        .unwrap_or_else(|| panic!("no cell {id}"))
 }

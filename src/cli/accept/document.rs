@@ -2,7 +2,7 @@
 
 use toml_edit::{Array, DocumentMut, RawString, Table, Value};
 
-use crate::diagnose::summarise::NewRule;
+use crate::store::summarise::NewRule;
 
 /// Ends the header of a rule that `accept` wrote.
 const MARK: &str = "# accepted";
@@ -10,27 +10,50 @@ const MARK: &str = "# accepted";
 /// The text without those rules, and for each rule of `text` whether it is one.
 pub fn without_own_rules(text: &str) -> Result<(String, Vec<bool>), String> {
     let mut document: DocumentMut = text.parse().map_err(|error| format!("{error}"))?;
-    let Some(rules) = document.get_mut("expect") else { return Ok((text.into(), Vec::new())) };
+    let Some(rules) = document.get_mut("expect") else {
+        return Ok((text.into(), Vec::new()));
+    };
     let rules = rules
         .as_array_of_tables_mut()
         .ok_or("rules can be added only to [[expect]] tables, not to a list")?;
     let own: Vec<bool> = rules.iter().map(is_own).collect();
     rules.retain(|rule| !is_own(rule));
-    Ok((if own.contains(&true) { document.to_string() } else { text.into() }, own))
+    Ok((
+        if own.contains(&true) {
+            document.to_string()
+        } else {
+            text.into()
+        },
+        own,
+    ))
 }
 
 /// A person makes a rule theirs by deleting the mark, or by adding a comment or a known bug.
 fn is_own(rule: &Table) -> bool {
     let mut alone = DocumentMut::new();
-    alone.insert("expect", toml_edit::ArrayOfTables::from_iter([rule.clone()]).into());
-    rule.decor().suffix().and_then(RawString::as_str).is_some_and(|suffix| suffix.trim() == MARK)
+    alone.insert(
+        "expect",
+        toml_edit::ArrayOfTables::from_iter([rule.clone()]).into(),
+    );
+    rule.decor()
+        .suffix()
+        .and_then(RawString::as_str)
+        .is_some_and(|suffix| suffix.trim() == MARK)
         && alone.to_string().matches('#').count() == 1
-        && rule.get("known_bug").is_none_or(|text| text.as_str() == Some(""))
+        && rule
+            .get("known_bug")
+            .is_none_or(|text| text.as_str() == Some(""))
 }
 
 pub fn append(text: &str, rules: &[NewRule]) -> String {
-    let blocks = [text.trim_matches('\n').to_owned()].into_iter().chain(rules.iter().map(render));
-    blocks.filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+    let blocks = [text.trim_matches('\n').to_owned()]
+        .into_iter()
+        .chain(rules.iter().map(render));
+    blocks
+        .filter(|block| !block.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n\n")
+        + "\n"
 }
 
 fn render(rule: &NewRule) -> String {
@@ -49,7 +72,10 @@ fn render(rule: &NewRule) -> String {
             ("version", word(&rule.columns.version)),
             ("profile", names(&rule.profiles)),
             ("outcome", Some(statement.outcome.to_string().into())),
-            ("findings", Some(Array::from_iter(statement.findings.iter().map(<&str>::from)).into())),
+            (
+                "findings",
+                Some(Array::from_iter(statement.findings.iter().map(<&str>::from)).into()),
+            ),
             ("known_bug", statement.ends_bug.then(|| "".into())),
         ],
     )];
@@ -61,14 +87,17 @@ fn render(rule: &NewRule) -> String {
             ("side", selector.side.map(|side| side.to_string().into())),
         ];
         // A count or a truth value reads as TOML, and a word does not.
-        let values =
-            values.iter().map(|(key, text)| (*key, Some(text.parse().unwrap_or_else(|_| text.into()))));
+        let values = values
+            .iter()
+            .map(|(key, text)| (*key, Some(text.parse().unwrap_or_else(|_| text.into()))));
         blocks.push(table("[[expect.symbol]]", keys.into_iter().chain(values)));
     }
     blocks.join("\n\n")
 }
 
 fn table<'a>(header: &str, keys: impl IntoIterator<Item = (&'a str, Option<Value>)>) -> String {
-    let lines = keys.into_iter().filter_map(|(key, value)| Some(format!("\n{key} = {}", value?)));
+    let lines = keys
+        .into_iter()
+        .filter_map(|(key, value)| Some(format!("\n{key} = {}", value?)));
     [header.to_owned()].into_iter().chain(lines).collect()
 }

@@ -4,7 +4,8 @@ use std::{collections::HashSet, path::Path};
 
 use super::{Error, Result};
 use crate::{
-    evidence::{Blind, Facts, names},
+    binary::{MissingInfo, names},
+    facts::UnitFacts,
     model::{Linkage, Pattern, Place, Side},
 };
 
@@ -28,7 +29,7 @@ pub struct Denied {
 }
 
 /// Everything that either question finds.
-pub fn open(all: &[&Facts]) -> Vec<Denied> {
+pub fn open(all: &[&UnitFacts]) -> Vec<Denied> {
     let globals = all.iter().flat_map(|facts| {
         let is_linked = matches!(facts.place, Place::Target(_));
         let offered = facts
@@ -44,11 +45,14 @@ pub fn open(all: &[&Facts]) -> Vec<Denied> {
     for facts in all {
         for (raw, entry) in &facts.evidence.module.symbols {
             let calls_left = facts.calls_left(raw);
-            let is_defined = entry.linkage != Linkage::Undefined || defined.contains(&(facts.side, raw));
+            let is_defined =
+                entry.linkage != Linkage::Undefined || defined.contains(&(facts.side, raw));
             // Every linker defines the table itself, and a versioned name was found in a system library.
             let what = match is_defined {
                 true if calls_left.is_some_and(|left| left > 0) => Deny::Calls,
-                false if entry.is_needed() && !entry.versioned && raw != "_GLOBAL_OFFSET_TABLE_" => {
+                false
+                    if entry.is_needed() && !entry.versioned && raw != "_GLOBAL_OFFSET_TABLE_" =>
+                {
                     Deny::Undefined
                 }
                 _ => continue,
@@ -68,19 +72,31 @@ pub fn open(all: &[&Facts]) -> Vec<Denied> {
 }
 
 /// The files whose calls are denied and cannot be counted.
-pub fn unchecked(all: &[&Facts], deny: &[Deny]) -> Vec<String> {
-    let is_blind = |facts: &&&Facts| {
-        facts.evidence.module.calls.is_none() || facts.evidence.module.blind != Blind::Nothing
+pub fn unchecked(all: &[&UnitFacts], deny: &[Deny]) -> Vec<String> {
+    let is_blind = |facts: &&&UnitFacts| {
+        facts.evidence.module.calls.is_none() || facts.evidence.module.blind != MissingInfo::Nothing
     };
-    let blind = all.iter().filter(|_| deny.contains(&Deny::Calls)).filter(is_blind);
-    blind.map(|facts| format!("{} ({})", facts.place.name(), facts.side)).collect()
+    let blind = all
+        .iter()
+        .filter(|_| deny.contains(&Deny::Calls))
+        .filter(is_blind);
+    blind
+        .map(|facts| format!("{} ({})", facts.place.name(), facts.side))
+        .collect()
 }
 
 pub fn allow_list(bytes: &[u8], path: &Path) -> Result<Vec<Pattern>> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
-    let names = (1..).zip(text.lines().map(|line| line.split('#').next().unwrap_or(line).trim()));
+    let names = (1..).zip(
+        text.lines()
+            .map(|line| line.split('#').next().unwrap_or(line).trim()),
+    );
     let parse = |(line, name): (u32, &str)| {
-        name.parse().map_err(|error| Error::bad_input(format!("{}:{line}: {error}", path.display())))
+        name.parse()
+            .map_err(|error| Error::bad_input(format!("{}:{line}: {error}", path.display())))
     };
-    names.filter(|(_, name)| !name.is_empty()).map(parse).collect()
+    names
+        .filter(|(_, name)| !name.is_empty())
+        .map(parse)
+        .collect()
 }

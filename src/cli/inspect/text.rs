@@ -7,9 +7,10 @@ use super::{
 use crate::{
     model::text::{and_list, count},
     report::{
-        glance::Tone,
+        cell_summary::Severity,
+        terminal,
         terminal::{
-            self, Style,
+            Style,
             page::{Ink, Page},
         },
     },
@@ -23,16 +24,27 @@ pub fn of(inspected: &Inspected, open: &[Denied], watched: bool, style: Style) -
     let in_full = watched || inspected.symbols.len() <= MOST;
     if !in_full {
         let records = count(inspected.symbols.len(), "symbol record");
-        page.prose(0, Ink::Dim, &format!("{records}. --watch NAME shows some, and --json all."));
+        page.prose(
+            0,
+            Ink::Dim,
+            &format!("{records}. --watch NAME shows some, and --json all."),
+        );
     }
     let mut totals = Vec::new();
-    for (what, title) in [(Deny::Undefined, "Undefined"), (Deny::Calls, "Defined, with calls left")] {
-        let denied: Vec<_> = inspected.denied.iter().filter(|item| item.what == what).collect();
+    for (what, title) in [
+        (Deny::Undefined, "Undefined"),
+        (Deny::Calls, "Defined, with calls left"),
+    ] {
+        let denied: Vec<_> = inspected
+            .denied
+            .iter()
+            .filter(|item| item.what == what)
+            .collect();
         let all: Vec<_> = open.iter().filter(|item| item.what == what).collect();
         let (items, note, ink) = if denied.is_empty() {
             (&all, "", Ink::Plain)
         } else {
-            (&denied, ", denied", Ink::Tone(Tone::Bad))
+            (&denied, ", denied", Ink::Severity(Severity::Bad))
         };
         if !items.is_empty() {
             page.heading(&format!("{title} ({}{note})", items.len()));
@@ -42,9 +54,21 @@ pub fn of(inspected: &Inspected, open: &[Denied], watched: bool, style: Style) -
                 .calls_left
                 .filter(|left| *left > 0)
                 .map(|left| format!(", {}", count(left as usize, "call")));
-            let raw = if item.display == item.symbol { String::new() } else { format!(" [{}]", item.symbol) };
+            let raw = if item.display == item.symbol {
+                String::new()
+            } else {
+                format!(" [{}]", item.symbol)
+            };
             let file = item.file.rsplit('/').next().unwrap_or(&item.file);
-            page.prose(2, ink, &format!("{}{raw} in {file}{}", item.display, calls.unwrap_or_default()));
+            page.prose(
+                2,
+                ink,
+                &format!(
+                    "{}{raw} in {file}{}",
+                    item.display,
+                    calls.unwrap_or_default()
+                ),
+            );
         }
         if items.len() > MOST {
             page.prose(2, Ink::Dim, &format!("and {} more", items.len() - MOST));
@@ -56,18 +80,37 @@ pub fn of(inspected: &Inspected, open: &[Denied], watched: bool, style: Style) -
     if !inspected.unchecked.is_empty() {
         end.prose(
             0,
-            Ink::Tone(Tone::Unsure),
-            &format!("Calls cannot be counted in {}.", and_list(&inspected.unchecked)),
+            Ink::Severity(Severity::Unsure),
+            &format!(
+                "Calls cannot be counted in {}.",
+                and_list(&inspected.unchecked)
+            ),
         );
     }
     let (undefined, called) = (count(totals[0], "symbol"), count(totals[1], "function"));
-    let (findings, denied) = (count(inspected.findings.len(), "finding"), inspected.denied.len());
+    let (findings, denied) = (
+        count(inspected.findings.len(), "finding"),
+        inspected.denied.len(),
+    );
     end.prose(
         0,
         Ink::Bold,
         &format!("{undefined} undefined, {called} with calls left, {findings}, {denied} denied."),
     );
-    let symbols = if in_full { terminal::symbols(&inspected.symbols, style) } else { String::new() };
-    let parts = [symbols, page.finish(), terminal::findings(&inspected.findings, style), end.finish()];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    let symbols = if in_full {
+        terminal::symbols(&inspected.symbols, style)
+    } else {
+        String::new()
+    };
+    let parts = [
+        symbols,
+        page.finish(),
+        terminal::findings(&inspected.findings, style),
+        end.finish(),
+    ];
+    parts
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n")
 }

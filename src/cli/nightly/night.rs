@@ -10,19 +10,21 @@ use jiff::SignedDuration;
 
 use crate::{
     cli::{
-        Context, Result,
-        building::{self, Speed},
+        Context, Result, building,
+        building::Speed,
         progress,
-        slurm::{Site, Slurm},
+        slurm::{Slurm, SlurmContext},
     },
-    config::{Project, Selected},
-    diagnose::change::{Change, observation_digest},
-    farm::{Event, Farm, Finished},
+    input::config::{Project, Selected},
     model::{
         Cell, CellId, Outcome, Run, RunKind, Source,
         text::{and_list, count},
     },
-    store::Store,
+    pipeline::{Event, Farm, Finished},
+    store::{
+        Store,
+        change::{Change, observation_digest},
+    },
 };
 
 /// A mirror that hangs may take this part of the night, and no more.
@@ -56,19 +58,42 @@ pub struct Night<'a> {
 impl Night<'_> {
     pub async fn build(&self, store: &Store, refresh: bool) -> Result<Finished> {
         let farm = building::farm(self.project, self.speed.options());
-        let notices = if refresh { self.refresh(&farm).await } else { Vec::new() };
+        let notices = if refresh {
+            self.refresh(&farm).await
+        } else {
+            Vec::new()
+        };
         let mut finished = self.cells(&farm, self.speed, self.selected).await?;
         finished.run.notices.splice(..0, notices);
         // If the history cannot be read, the comparison that follows the save says so.
-        let changes = store.compare(&finished.run).map(|changes| changes.changes).unwrap_or_default();
-        let changed = changes.into_iter().filter(|cell| !matches!(cell.change, Change::New | Change::Gone));
-        self.confirm(&mut finished.run, changed.map(|cell| cell.id).collect()).await;
+        let changes = store
+            .compare(&finished.run)
+            .map(|changes| changes.changes)
+            .unwrap_or_default();
+        let changed = changes
+            .into_iter()
+            .filter(|cell| !matches!(cell.change, Change::New | Change::Gone));
+        self.confirm(&mut finished.run, changed.map(|cell| cell.id).collect())
+            .await;
         Ok(finished)
     }
 
-    async fn cells(&self, farm: &Arc<Farm>, speed: &Speed, selected: &Selected) -> Result<Finished> {
-        let site = Site { cx: self.cx, project: self.project, farm, speed };
-        let finished = self.slurm.run(site, selected, RunKind::Nightly, self.stop.clone()).await;
+    async fn cells(
+        &self,
+        farm: &Arc<Farm>,
+        speed: &Speed,
+        selected: &Selected,
+    ) -> Result<Finished> {
+        let site = SlurmContext {
+            cx: self.cx,
+            project: self.project,
+            farm,
+            speed,
+        };
+        let finished = self
+            .slurm
+            .run(site, selected, RunKind::Nightly, self.stop.clone())
+            .await;
         farm.engine.shutdown().await;
         finished
     }
@@ -76,22 +101,33 @@ impl Night<'_> {
     /// Gives a notice for each floating toolchain that has to stay as it was.
     async fn refresh(&self, farm: &Farm) -> Vec<String> {
         let used = self.selected.toolchains();
-        let floating = (farm.matrix.toolchains.iter())
-            .filter(|(name, spec)| used.contains(name) && spec.floating && spec.source != Source::Host);
+        let floating = (farm.matrix.toolchains.iter()).filter(|(name, spec)| {
+            used.contains(name) && spec.floating && spec.source != Source::Host
+        });
         let shown = &progress::shown();
         let refreshes = floating.map(|(name, spec)| async move {
-            let building = |line: &str| shown(Event::Building { toolchain: name, line });
+            let building = |line: &str| {
+                shown(Event::Building {
+                    toolchain: name,
+                    line,
+                })
+            };
             let refreshed = async {
                 let limit = self.deadline / REFRESH_SHARE;
-                let cause =
-                    match tokio::time::timeout(limit, farm.engine.refresh_image(name, spec, &building)).await
-                    {
-                        Ok(result) => result.err()?.to_string(),
-                        Err(_) => "it took a quarter of the time to the deadline".into(),
-                    };
+                let cause = match tokio::time::timeout(
+                    limit,
+                    farm.engine.refresh_image(name, spec, &building),
+                )
+                .await
+                {
+                    Ok(result) => result.err()?.to_string(),
+                    Err(_) => "it took a quarter of the time to the deadline".into(),
+                };
                 // With no image to fall back on, the toolchain's cells give the cause.
                 farm.engine.find_image(spec).await.ok()??;
-                Some(format!("{name} could not be refreshed, so this run uses its previous image: {cause}"))
+                Some(format!(
+                    "{name} could not be refreshed, so this run uses its previous image: {cause}"
+                ))
             };
             let notice = tokio::select! {
                 notice = refreshed => notice,
@@ -110,18 +146,27 @@ impl Night<'_> {
         }
         let mut selected = self.selected.clone();
         selected.cells.retain(|id| changed.contains(id));
-        let speed = Speed { no_cache: true, ..self.speed.clone() };
+        let speed = Speed {
+            no_cache: true,
+            ..self.speed.clone()
+        };
         let farm = building::farm(self.project, speed.options());
         let again = match self.cells(&farm, &speed, &selected).await {
             Ok(finished) => finished.run.cells,
             Err(error) => {
-                let untold = |id| Cell::bare(id, Outcome::Indeterminate, Some(error.message.clone()));
-                selected.cells.into_iter().map(untold).collect()
+                let indeterminate =
+                    |id| Cell::bare(id, Outcome::Indeterminate, Some(error.message.clone()));
+                selected.cells.into_iter().map(indeterminate).collect()
             }
         };
 
         let mut unconfirmed = Vec::new();
-        for (first, second) in run.cells.iter().filter(|cell| changed.contains(&cell.id)).zip(&again) {
+        for (first, second) in run
+            .cells
+            .iter()
+            .filter(|cell| changed.contains(&cell.id))
+            .zip(&again)
+        {
             if second.outcome == Outcome::Indeterminate {
                 unconfirmed.push(second.reason.as_deref().unwrap_or_default());
             } else if observation_digest(first) != observation_digest(second) {
@@ -130,12 +175,16 @@ impl Night<'_> {
         }
         if let Some(reason) = unconfirmed.first() {
             let cells = count(unconfirmed.len(), "changed cell");
-            run.notices.push(format!("{cells} could not be built a second time: {reason}."));
+            run.notices.push(format!(
+                "{cells} could not be built a second time: {reason}."
+            ));
         }
         if !run.flaky.is_empty() {
             let more = (run.flaky.len() > 3).then(|| format!("{} more", run.flaky.len() - 3));
             let cells = and_list(run.flaky.iter().take(3).map(CellId::to_string).chain(more));
-            run.notices.push(format!("Flaky: a second build of {cells} gave another result."));
+            run.notices.push(format!(
+                "Flaky: a second build of {cells} gave another result."
+            ));
         }
     }
 }

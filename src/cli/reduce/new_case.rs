@@ -4,8 +4,8 @@ use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
 use crate::{
     cli::{Error, Result},
-    farm::symptom::Symptom,
     model::{Blob, Case, CellId, Outcome},
+    workflow::symptom::Symptom,
 };
 
 /// The original's, for this one variant and profile.
@@ -27,12 +27,18 @@ pub fn case_toml(case: &Case, id: &CellId, symptom: &Symptom) -> Result<Blob> {
 /// What the reduction has seen. Other toolchains stay unchecked.
 pub fn expect_toml(id: &CellId, outcome: Outcome, good: Option<&CellId>) -> Blob {
     let rule = |(id, outcome): (&CellId, Outcome)| {
-        let keys = [("variant", &id.variant), ("toolchain", &id.toolchain), ("profile", &id.profile)];
+        let keys = [
+            ("variant", &id.variant),
+            ("toolchain", &id.toolchain),
+            ("profile", &id.profile),
+        ];
         let mut rule = Table::from_iter(keys);
         rule["outcome"] = value(outcome.to_string());
         rule
     };
-    let rules = [(id, outcome)].into_iter().chain(good.map(|good| (good, Outcome::Ok)));
+    let rules = [(id, outcome)]
+        .into_iter()
+        .chain(good.map(|good| (good, Outcome::Ok)));
     let mut document = DocumentMut::new();
     document["expect"] = Item::ArrayOfTables(rules.map(rule).collect::<ArrayOfTables>());
     Blob::new(document.to_string())

@@ -9,8 +9,8 @@ use crate::{
         Context,
         progress::{PAUSE, is_terminal},
     },
-    farm::reduce::{Reduction, Size},
     model::text::count,
+    workflow::reduce::{Reduction, Size},
 };
 
 pub async fn show(
@@ -19,7 +19,8 @@ pub async fn show(
     before: Size,
     budget: Duration,
 ) -> std::convert::Infallible {
-    let bar = is_terminal().then(|| ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear));
+    let bar =
+        is_terminal().then(|| ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear));
     let (clock, mut said) = (Instant::now(), (Instant::now(), before));
     loop {
         tokio::time::sleep(Duration::from_millis(250)).await;

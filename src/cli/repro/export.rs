@@ -7,16 +7,12 @@ use serde_json::json;
 use super::stored::Stored;
 use crate::{
     cli::{Context, Error, Exit, Result, init::cannot_write},
-    config::write_folder,
+    input::config::write_folder,
     model::{
         Blob, Case, FORMAT, Files, Matrix,
         text::{count, printable, shell_word},
     },
-    report::cell::{
-        Subject, bug, dockerfile,
-        nearest::Contrast,
-        script::{self, Commands},
-    },
+    report::cell::{Subject, bug, dockerfile, nearest::Contrast, script, script::Commands},
 };
 
 /// Where the sources go if one of them, or a target, has the name of a file that is written beside them.
@@ -44,22 +40,42 @@ pub fn with_script(
     sources: Files,
 ) -> Option<&'static str> {
     let top = |path: &str| path.split('/').next().unwrap_or(path).to_ascii_lowercase();
-    let taken: Vec<String> = files.keys().map(|path| top(path)).chain([script::FILE.into()]).collect();
-    let mut names = sources.keys().chain(case.targets.iter().map(|target| &target.name));
-    let folder = names.any(|name| taken.contains(&top(name))).then_some(APART);
+    let taken: Vec<String> = files
+        .keys()
+        .map(|path| top(path))
+        .chain([script::FILE.into()])
+        .collect();
+    let mut names = sources
+        .keys()
+        .chain(case.targets.iter().map(|target| &target.name));
+    let folder = names
+        .any(|name| taken.contains(&top(name)))
+        .then_some(APART);
     let placed = |path: String| folder.map_or(path.clone(), |folder| format!("{folder}/{path}"));
     files.extend(sources.into_iter().map(|(path, blob)| (placed(path), blob)));
     files.insert(script::FILE.into(), Blob::new(commands.script(folder)));
     folder
 }
 
-pub fn run(cx: &Context, stored: &Stored, matrix: &Matrix, case: &Case, folder: &Path) -> Result<Exit> {
+pub fn run(
+    cx: &Context,
+    stored: &Stored,
+    matrix: &Matrix,
+    case: &Case,
+    folder: &Path,
+) -> Result<Exit> {
     let subject = stored.subject();
     let commands = commands(subject, matrix)?;
     if !subject.cell.outcome.is_observed() {
-        cx.say(&format!("note: the cell is {}, so its commands may stop short", subject.cell.outcome));
+        cx.say(&format!(
+            "note: the cell is {}, so its commands may stop short",
+            subject.cell.outcome
+        ));
     }
-    let nearest = stored.neighbours()?.0.map(|other| Contrast::between(subject, other.subject()));
+    let nearest = stored
+        .neighbours()?
+        .0
+        .map(|other| Contrast::between(subject, other.subject()));
     let mut files = dockerfile::files(subject, matrix);
     let report = bug::render(subject, &case.files, &commands.plain(), nearest.as_ref());
     files.insert(bug::FILE.into(), Blob::new(report));
@@ -80,7 +96,10 @@ pub fn run(cx: &Context, stored: &Stored, matrix: &Matrix, case: &Case, folder: 
         }
         _ => write_folder(&Path::new(".").join(folder), &files).map_err(cannot_write(folder))?,
     }
-    for (path, _) in files.iter().filter(|(_, blob)| blob.bytes().starts_with(b"#!")) {
+    for (path, _) in files
+        .iter()
+        .filter(|(_, blob)| blob.bytes().starts_with(b"#!"))
+    {
         fs::set_permissions(folder.join(path), fs::Permissions::from_mode(0o755))
             .map_err(cannot_write(folder))?;
     }
@@ -112,6 +131,8 @@ pub fn run(cx: &Context, stored: &Stored, matrix: &Matrix, case: &Case, folder: 
         );
         printable(&text).into()
     })?;
-    warning.iter().for_each(|warning| cx.say(&format!("warning: {warning}")));
+    warning
+        .iter()
+        .for_each(|warning| cx.say(&format!("warning: {warning}")));
     Ok(Exit::Done)
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::stored::{Stored, Which};
 use crate::{
     cli::{Context, Error, Result},
-    config::{self, Request},
-    farm::symptom::Symptom,
+    input::{config, config::Request},
     model::{Case, Cell, CellId, Matrix, Outcome},
+    workflow::symptom::Symptom,
 };
 
 #[derive(clap::Args)]
@@ -34,26 +34,50 @@ impl Failing {
     /// The case in `cases/`, else the one in a stored run, else the built-in one.
     pub fn find(cx: &Context, Args { cell, run, symbol }: Args) -> Result<Self> {
         let project = cx.project()?;
-        let id = cell.trim_end_matches('/').parse::<CellId>().map_err(Error::bad_input);
+        let id = cell
+            .trim_end_matches('/')
+            .parse::<CellId>()
+            .map_err(Error::bad_input);
         let has_runs = cx.store(&project).ids().is_ok_and(|ids| !ids.is_empty());
         let which = Which { cell, run };
-        let on_disk = id.as_ref().is_ok_and(|id| project.cases_dir().join(&id.case).exists());
+        let on_disk = id
+            .as_ref()
+            .is_ok_and(|id| project.cases_dir().join(&id.case).exists());
         if which.run.is_some() || (has_runs && !on_disk) {
             match Stored::find(cx, &which) {
                 Ok(stored) => {
-                    cx.say(&format!("note: the sources are those of run {}", stored.run.id));
+                    cx.say(&format!(
+                        "note: the sources are those of run {}",
+                        stored.run.id
+                    ));
                     let (matrix, case) = stored.farm()?;
-                    return Ok(Self { id: stored.cell.id, matrix, case, symbol });
+                    return Ok(Self {
+                        id: stored.cell.id,
+                        matrix,
+                        case,
+                        symbol,
+                    });
                 }
                 Err(error) if which.run.is_some() || id.is_err() => return Err(error),
                 Err(_) => {}
             }
         }
         let id = id?;
-        let selected = project.select(&Request { arguments: vec![id.to_string()], ..Request::default() })?;
-        let case =
-            selected.cases.into_iter().next().ok_or_else(|| Error::bad_input("no cell is selected"))?;
-        Ok(Self { id, matrix: project.matrix, case: Arc::unwrap_or_clone(case), symbol })
+        let selected = project.select(&Request {
+            arguments: vec![id.to_string()],
+            ..Request::default()
+        })?;
+        let case = selected
+            .cases
+            .into_iter()
+            .next()
+            .ok_or_else(|| Error::bad_input("no cell is selected"))?;
+        Ok(Self {
+            id,
+            matrix: project.matrix,
+            case: Arc::unwrap_or_clone(case),
+            symbol,
+        })
     }
 
     pub fn check_toolchain(&self, name: &str) -> Result<()> {
@@ -63,16 +87,24 @@ impl Failing {
     /// What is wrong with the cell as it was just built.
     pub fn symptom(&self, cell: &Cell) -> Result<Symptom> {
         observed(cell)?;
-        Symptom::of(cell, self.symbol.as_deref())
-            .map_err(|cause| Error::bad_input(cause.replacen(&cell.id.to_string(), &self.id.to_string(), 1)))
+        Symptom::of(cell, self.symbol.as_deref()).map_err(|cause| {
+            Error::bad_input(cause.replacen(&cell.id.to_string(), &self.id.to_string(), 1))
+        })
     }
 }
 
 pub fn observed(cell: &Cell) -> Result<()> {
-    let (toolchain, reason) = (&cell.id.toolchain, cell.reason.as_deref().unwrap_or_default());
+    let (toolchain, reason) = (
+        &cell.id.toolchain,
+        cell.reason.as_deref().unwrap_or_default(),
+    );
     match cell.outcome {
-        Outcome::Indeterminate => Err(Error::untold(format!("the farm could not tell: {reason}"))),
-        Outcome::Unsupported => Err(Error::bad_input(format!("{toolchain} cannot do this cell: {reason}"))),
+        Outcome::Indeterminate => Err(Error::indeterminate(format!(
+            "the farm could not tell: {reason}"
+        ))),
+        Outcome::Unsupported => Err(Error::bad_input(format!(
+            "{toolchain} cannot do this cell: {reason}"
+        ))),
         _ => Ok(()),
     }
 }

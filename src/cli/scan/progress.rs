@@ -8,9 +8,12 @@ use std::{
 use indicatif::ProgressBar;
 
 use crate::{
-    cli::progress::{self, PAUSE, say},
-    farm::scan::{Progress, Step},
+    cli::{
+        progress,
+        progress::{PAUSE, say},
+    },
     model::text::{count, printable},
+    pipeline::scan::{Progress, Step},
     sync::locked,
 };
 
@@ -32,7 +35,11 @@ pub fn shown() -> Progress {
                     bar.finish_and_clear();
                 } else if bar.is_hidden() && last.elapsed() > PAUSE {
                     *last = Instant::now();
-                    say(format!("{}/{} units", bar.position(), bar.length().unwrap_or(0)));
+                    say(format!(
+                        "{}/{} units",
+                        bar.position(),
+                        bar.length().unwrap_or(0)
+                    ));
                 }
             }
         }

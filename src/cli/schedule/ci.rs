@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use super::{Args, File, Time, one_line};
 use crate::{
     cli::{Error, Result},
-    config::Project,
+    input::config::Project,
     model::text::shell_word,
 };
 
@@ -24,9 +24,15 @@ pub struct Job {
 
 impl Job {
     pub fn new(project: &Project, reports: &Path, args: &Args) -> Result<Self> {
-        let top = project.root.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(&project.root);
+        let top = project
+            .root
+            .ancestors()
+            .find(|dir| dir.join(".git").exists())
+            .unwrap_or(&project.root);
         let relative = |path: &Path| {
-            let plain = |text: &String| !text.is_empty() && shell_word(text) == *text && !text.contains("..");
+            let plain = |text: &String| {
+                !text.is_empty() && shell_word(text) == *text && !text.contains("..")
+            };
             path.strip_prefix(top).ok().and_then(|path| one_line(path).ok()).filter(plain).ok_or_else(|| {
                 Error::bad_input(format!(
                     "a CI job cannot use {}: it must lie inside {}, at a path with no spaces or quotes",
@@ -52,19 +58,30 @@ impl Job {
     }
 
     pub fn github(&self) -> File {
-        File { path: ".github/workflows/nightly.yml", contents: self.fill(include_str!("github.yml")) }
+        File {
+            path: ".github/workflows/nightly.yml",
+            contents: self.fill(include_str!("github.yml")),
+        }
     }
 
     pub fn gitlab(&self) -> File {
-        File { path: ".gitlab-ci.yml", contents: self.fill(include_str!("gitlab.yml")) }
+        File {
+            path: ".gitlab-ci.yml",
+            contents: self.fill(include_str!("gitlab.yml")),
+        }
     }
 
     /// A line of a template that ends in `#sharded` or `#whole` is only for that kind of job.
     fn fill(&self, template: &str) -> String {
-        let (kept, dropped) =
-            if self.shards.is_some() { (" #sharded", " #whole") } else { (" #whole", " #sharded") };
+        let (kept, dropped) = if self.shards.is_some() {
+            (" #sharded", " #whole")
+        } else {
+            (" #whole", " #sharded")
+        };
         let lines = template.lines().filter(|line| !line.ends_with(dropped));
-        let text: String = lines.map(|line| line.trim_end_matches(kept).to_owned() + "\n").collect();
+        let text: String = lines
+            .map(|line| line.trim_end_matches(kept).to_owned() + "\n")
+            .collect();
         let shards = self.shards.unwrap_or(1);
         let numbers: Vec<String> = (1..=shards).map(|shard| shard.to_string()).collect();
         text.replace("<cron>", &self.at.cron())

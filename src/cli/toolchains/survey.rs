@@ -4,8 +4,8 @@ use futures_util::future::join_all;
 use serde::Serialize;
 
 use crate::{
-    farm::Farm,
     model::{Matrix, Source, ToolchainRecord, ToolchainSpec, text::printable, version_numbers},
+    pipeline::Farm,
     report::terminal::Style,
 };
 
@@ -41,10 +41,16 @@ impl Entry {
         Self {
             name: name.into(),
             state,
-            default: matrix.default_toolchains.iter().any(|default| default == name),
+            default: matrix
+                .default_toolchains
+                .iter()
+                .any(|default| default == name),
             floating: spec.floating,
             source: source(spec),
-            record: ToolchainRecord { host: spec.source == Source::Host, ..record },
+            record: ToolchainRecord {
+                host: spec.source == Source::Host,
+                ..record
+            },
         }
     }
 
@@ -53,7 +59,10 @@ impl Entry {
             matrix,
             name,
             State::Unavailable,
-            ToolchainRecord { error: Some(error), ..Default::default() },
+            ToolchainRecord {
+                error: Some(error),
+                ..Default::default()
+            },
         )
     }
 }
@@ -67,7 +76,11 @@ fn source(spec: &ToolchainSpec) -> String {
         Source::Image(reference) => reference.clone(),
         Source::Host => "this machine, no sandbox".into(),
     };
-    if spec.floating { place + ", floating" } else { place }
+    if spec.floating {
+        place + ", floating"
+    } else {
+        place
+    }
 }
 
 /// Builds the toolchain's image if need be, and probes it.
@@ -89,7 +102,12 @@ pub async fn found(farm: &Farm, name: &str, has_engine: bool) -> Entry {
     }
     match farm.engine.find_image(spec).await {
         Ok(Some(_)) => built(farm, name).await,
-        Ok(None) => Entry::new(&farm.matrix, name, State::NotBuilt, ToolchainRecord::default()),
+        Ok(None) => Entry::new(
+            &farm.matrix,
+            name,
+            State::NotBuilt,
+            ToolchainRecord::default(),
+        ),
         Err(error) => Entry::failed(&farm.matrix, name, error.to_string()),
     }
 }
@@ -98,7 +116,10 @@ pub async fn found(farm: &Farm, name: &str, has_engine: bool) -> Entry {
 pub async fn all(farm: &Farm, has_engine: bool) -> Vec<Entry> {
     let mut names: Vec<_> = farm.matrix.toolchains.keys().collect();
     names.sort_by_key(|name| {
-        let (word, number) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
+        let (word, number) = name.split_at(
+            name.find(|c: char| c.is_ascii_digit())
+                .unwrap_or(name.len()),
+        );
         (word, version_numbers(number))
     });
     join_all(names.into_iter().map(|name| found(farm, name, has_engine))).await
@@ -108,23 +129,38 @@ pub fn table(entries: &[Entry], style: Style) -> String {
     let row = |entry: &Entry| {
         let record = &entry.record;
         let compiler = match (&record.error, entry.state) {
-            (Some(error), _) => console::truncate_str(error.lines().next().unwrap_or(""), 32, "…").into(),
+            (Some(error), _) => {
+                console::truncate_str(error.lines().next().unwrap_or(""), 32, "…").into()
+            }
             (None, State::NotBuilt) => String::new(),
             (None, _) => record.label(),
         };
         let name = format!("{} {}", if entry.default { '*' } else { ' ' }, entry.name);
-        [name, entry.state.to_string(), compiler, entry.source.clone()]
+        [
+            name,
+            entry.state.to_string(),
+            compiler,
+            entry.source.clone(),
+        ]
     };
     let head = ["  toolchain", "state", "compiler", "from"].map(String::from);
     columns([head].into_iter().chain(entries.iter().map(row)), style)
 }
 
 /// Rows as aligned lines, none wider than the terminal. The first row is the head.
-pub fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>, style: Style) -> String {
-    let rows: Vec<_> =
-        rows.into_iter().map(|row| row.map(|text| printable(&text).replace(['\n', '\t'], " "))).collect();
+pub fn columns<const N: usize>(
+    rows: impl IntoIterator<Item = [String; N]>,
+    style: Style,
+) -> String {
+    let rows: Vec<_> = rows
+        .into_iter()
+        .map(|row| row.map(|text| printable(&text).replace(['\n', '\t'], " ")))
+        .collect();
     let widths: [usize; N] = std::array::from_fn(|at| {
-        rows.iter().map(|row| console::measure_text_width(&row[at])).max().unwrap_or(0)
+        rows.iter()
+            .map(|row| console::measure_text_width(&row[at]))
+            .max()
+            .unwrap_or(0)
     });
     let line = |(n, row): (usize, &[String; N])| {
         let padded = row
@@ -133,7 +169,12 @@ pub fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>, styl
             .map(|(text, width)| console::pad_str(text, width + 2, console::Alignment::Left, None));
         let line: String = padded.collect();
         let line = console::truncate_str(line.trim_end(), style.width, "…");
-        format!("{}\n", console::style(line).force_styling(style.colour && n == 0).bold())
+        format!(
+            "{}\n",
+            console::style(line)
+                .force_styling(style.colour && n == 0)
+                .bold()
+        )
     };
     rows.iter().enumerate().map(line).collect()
 }

@@ -7,7 +7,8 @@ use bollard::{
     container::AttachContainerResults,
     models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig},
     query_parameters::{
-        AttachContainerOptions, CreateContainerOptions, ListContainersOptions, RemoveContainerOptions,
+        AttachContainerOptions, CreateContainerOptions, ListContainersOptions,
+        RemoveContainerOptions,
     },
 };
 use futures_util::{StreamExt, future::join_all};
@@ -38,8 +39,10 @@ impl Client {
         script: &str,
         body: ContainerCreateBody,
     ) -> Result<Container, Error> {
-        let labels =
-            [(OWNER_LABEL.into(), self.owner.clone()), (PID_LABEL.into(), std::process::id().to_string())];
+        let labels = [
+            (OWNER_LABEL.into(), self.owner.clone()),
+            (PID_LABEL.into(), std::process::id().to_string()),
+        ];
         let body = ContainerCreateBody {
             image: Some(image.into()),
             entrypoint: Some(vec!["sh".into(), "-c".into()]),
@@ -50,16 +53,24 @@ impl Client {
             attach_stderr: Some(true),
             open_stdin: Some(true),
             stdin_once: Some(true),
-            healthcheck: Some(HealthConfig { test: Some(vec!["NONE".into()]), ..HealthConfig::default() }),
+            healthcheck: Some(HealthConfig {
+                test: Some(vec!["NONE".into()]),
+                ..HealthConfig::default()
+            }),
             host_config: Some(HostConfig {
                 auto_remove: Some(true),
-                log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
+                log_config: Some(HostConfigLogConfig {
+                    typ: Some("none".into()),
+                    config: None,
+                }),
                 ..body.host_config.unwrap_or_default()
             }),
             ..body
         };
         // A task of its own, because a container that is made and not started would stay for ever.
-        tokio::spawn(self.clone().start(body)).await.map_err(|_| Error::Stopped)?
+        tokio::spawn(self.clone().start(body))
+            .await
+            .map_err(|_| Error::Stopped)?
     }
 
     async fn start(self: Arc<Self>, body: ContainerCreateBody) -> Result<Container, Error> {
@@ -69,13 +80,21 @@ impl Client {
         }
         let docker = self.docker().await?;
         locked(&self.sweeper).get_or_insert_with(|| Sweeper::start(&self.owner));
-        let (name, image) = (format!("linkfarm-{:.16}", nonce()), body.image.clone().unwrap_or_default());
-        let options =
-            CreateContainerOptions { name: Some(name.clone()), ..CreateContainerOptions::default() };
-        docker.create_container(Some(options), body).await.map_err(|error| match is_missing(&error) {
-            true => Error::ImageGone(image),
-            false => self.error("create a container", error),
-        })?;
+        let (name, image) = (
+            format!("linkfarm-{:.16}", nonce()),
+            body.image.clone().unwrap_or_default(),
+        );
+        let options = CreateContainerOptions {
+            name: Some(name.clone()),
+            ..CreateContainerOptions::default()
+        };
+        docker
+            .create_container(Some(options), body)
+            .await
+            .map_err(|error| match is_missing(&error) {
+                true => Error::ImageGone(image),
+                false => self.error("create a container", error),
+            })?;
         let started = async {
             let options = AttachContainerOptions {
                 stream: true,
@@ -88,7 +107,12 @@ impl Client {
             docker.start_container(&name, None).await.map(|()| streams)
         };
         match started.await {
-            Ok(streams) => Ok(Container { client: self.clone(), docker, name, streams: streams.into() }),
+            Ok(streams) => Ok(Container {
+                client: self.clone(),
+                docker,
+                name,
+                streams: streams.into(),
+            }),
             Err(error) => {
                 remove(&docker, &name).await;
                 Err(self.error("start a container", error))
@@ -100,7 +124,11 @@ impl Client {
     pub async fn remove_containers(&self, owner: &str) -> Result<(), Error> {
         let docker = self.docker().await?;
         let filters = HashMap::from([("label".to_owned(), vec![format!("{OWNER_LABEL}={owner}")])]);
-        let options = ListContainersOptions { all: true, filters: Some(filters), ..Default::default() };
+        let options = ListContainersOptions {
+            all: true,
+            filters: Some(filters),
+            ..Default::default()
+        };
         // Removing one that the engine is already removing fails at once, so only the list can tell.
         for _ in 0..200 {
             let listed = docker.list_containers(Some(options.clone())).await;
@@ -108,8 +136,12 @@ impl Client {
             if containers.is_empty() {
                 break;
             }
-            join_all(containers.iter().filter_map(|container| Some(remove(&docker, container.id.as_ref()?))))
-                .await;
+            join_all(
+                containers
+                    .iter()
+                    .filter_map(|container| Some(remove(&docker, container.id.as_ref()?))),
+            )
+            .await;
             tokio::time::sleep(Duration::from_millis(25)).await;
         }
         Ok(())
@@ -135,6 +167,10 @@ impl Container {
 }
 
 async fn remove(docker: &Docker, name: &str) {
-    let options = RemoveContainerOptions { force: true, v: true, link: false };
+    let options = RemoveContainerOptions {
+        force: true,
+        v: true,
+        link: false,
+    };
     docker.remove_container(name, Some(options)).await.ok();
 }

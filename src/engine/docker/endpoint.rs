@@ -40,13 +40,24 @@ pub fn candidates(variable: impl Fn(&str) -> Option<String>) -> Result<Vec<Endpo
     let home = PathBuf::from(variable("HOME").unwrap_or_default());
     let config = variable("DOCKER_CONFIG").map_or_else(|| home.join(".docker"), PathBuf::from);
     if let Some(host) = variable("DOCKER_HOST") {
-        let tls = variable("DOCKER_TLS_VERIFY").or_else(|| variable("DOCKER_TLS")).is_some();
+        let tls = variable("DOCKER_TLS_VERIFY")
+            .or_else(|| variable("DOCKER_TLS"))
+            .is_some();
         let certificates = variable("DOCKER_CERT_PATH").map_or(config, PathBuf::from);
-        return Ok(vec![parse(&host, tls, certificates).map_err(|why| format!("DOCKER_HOST {why}"))?]);
+        return Ok(vec![
+            parse(&host, tls, certificates).map_err(|why| format!("DOCKER_HOST {why}"))?,
+        ]);
     }
-    let current = || Some(read_json(&config.join("config.json"))?["currentContext"].as_str()?.to_owned());
-    if let Some(name) =
-        variable("DOCKER_CONTEXT").or_else(current).filter(|name| !matches!(&**name, "" | "default"))
+    let current = || {
+        Some(
+            read_json(&config.join("config.json"))?["currentContext"]
+                .as_str()?
+                .to_owned(),
+        )
+    };
+    if let Some(name) = variable("DOCKER_CONTEXT")
+        .or_else(current)
+        .filter(|name| !matches!(&**name, "" | "default"))
     {
         return Ok(vec![
             context(&config, &name).map_err(|why| format!("the Docker context `{name}` {why}"))?,
@@ -55,40 +66,69 @@ pub fn candidates(variable: impl Fn(&str) -> Option<String>) -> Result<Vec<Endpo
     let runtime = variable("XDG_RUNTIME_DIR")
         .unwrap_or_else(|| format!("/run/user/{}", rustix::process::getuid().as_raw()));
     let own = ["docker.sock", "podman/podman.sock"].map(|socket| Path::new(&runtime).join(socket));
-    let sockets = [SYSTEM_SOCKET.into()].into_iter().chain(own).chain(["/run/podman/podman.sock".into()]);
+    let sockets = [SYSTEM_SOCKET.into()]
+        .into_iter()
+        .chain(own)
+        .chain(["/run/podman/podman.sock".into()]);
     Ok(sockets.map(Endpoint::Unix).collect())
 }
 
 fn parse(host: &str, tls: bool, certificates: PathBuf) -> Result<Endpoint, String> {
-    let (scheme, rest) = host.trim().split_once("://").unwrap_or(("tcp", host.trim()));
+    let (scheme, rest) = host
+        .trim()
+        .split_once("://")
+        .unwrap_or(("tcp", host.trim()));
     let address = |port: u16| match rest.trim_end_matches('/') {
-        address if address.rsplit_once(':').is_some_and(|(_, port)| !port.ends_with(']')) => {
+        address
+            if address
+                .rsplit_once(':')
+                .is_some_and(|(_, port)| !port.ends_with(']')) =>
+        {
             address.to_owned()
         }
         address => format!("{address}:{port}"),
     };
     match scheme {
-        "unix" => Ok(Endpoint::Unix(if rest.is_empty() { SYSTEM_SOCKET } else { rest }.into())),
+        "unix" => Ok(Endpoint::Unix(
+            if rest.is_empty() { SYSTEM_SOCKET } else { rest }.into(),
+        )),
         _ if rest.is_empty() || rest.starts_with(['/', '-']) => {
             Err(format!("is `{host}`, which names no host"))
         }
         "ssh" => Ok(Endpoint::Ssh(rest.into())),
         "tcp" | "http" if !tls => Ok(Endpoint::Tcp(address(2375))),
-        "tcp" | "http" | "https" => Ok(Endpoint::Tls { address: address(2376), certificates }),
-        _ => Err(format!("is `{host}`, and only unix://, tcp:// and ssh:// are known")),
+        "tcp" | "http" | "https" => Ok(Endpoint::Tls {
+            address: address(2376),
+            certificates,
+        }),
+        _ => Err(format!(
+            "is `{host}`, and only unix://, tcp:// and ssh:// are known"
+        )),
     }
 }
 
 fn context(config: &Path, name: &str) -> Result<Endpoint, String> {
-    let folders = fs::read_dir(config.join("contexts/meta")).into_iter().flatten().flatten();
+    let folders = fs::read_dir(config.join("contexts/meta"))
+        .into_iter()
+        .flatten()
+        .flatten();
     let (id, meta) = folders
-        .filter_map(|folder| Some((folder.file_name(), read_json(&folder.path().join("meta.json"))?)))
+        .filter_map(|folder| {
+            Some((
+                folder.file_name(),
+                read_json(&folder.path().join("meta.json"))?,
+            ))
+        })
         .find(|(_, meta)| meta["Name"] == name)
         .ok_or_else(|| format!("is not in {}", config.display()))?;
     let endpoint = &meta["Endpoints"]["docker"];
     let certificates = config.join("contexts/tls").join(id).join("docker");
     let tls = certificates.exists() || endpoint["SkipTLSVerify"] == true;
-    parse(endpoint["Host"].as_str().ok_or("names no engine")?, tls, certificates)
+    parse(
+        endpoint["Host"].as_str().ok_or("names no engine")?,
+        tls,
+        certificates,
+    )
 }
 
 fn read_json(path: &Path) -> Option<Value> {
@@ -100,9 +140,16 @@ mod tests {
     use super::*;
 
     fn with(variables: &[(&str, &str)]) -> Result<Vec<String>, String> {
-        let variable =
-            |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
-        Ok(candidates(variable)?.iter().map(Endpoint::to_string).collect())
+        let variable = |name: &str| {
+            variables
+                .iter()
+                .find(|(key, _)| *key == name)
+                .map(|(_, value)| value.to_string())
+        };
+        Ok(candidates(variable)?
+            .iter()
+            .map(Endpoint::to_string)
+            .collect())
     }
 
     #[test]
@@ -129,7 +176,11 @@ mod tests {
         let sockets = with(&[("XDG_RUNTIME_DIR", "/r"), ("HOME", "/nowhere")]).unwrap();
         assert_eq!(
             sockets[..3],
-            ["unix:///var/run/docker.sock", "unix:///r/docker.sock", "unix:///r/podman/podman.sock"]
+            [
+                "unix:///var/run/docker.sock",
+                "unix:///r/docker.sock",
+                "unix:///r/podman/podman.sock"
+            ]
         );
     }
 
@@ -139,7 +190,9 @@ mod tests {
             assert!(with(&[("DOCKER_HOST", host)]).unwrap_err().contains(host));
         }
         assert!(
-            with(&[("DOCKER_CONTEXT", "lab"), ("HOME", "/nowhere")]).unwrap_err().contains("`lab` is not in")
+            with(&[("DOCKER_CONTEXT", "lab"), ("HOME", "/nowhere")])
+                .unwrap_err()
+                .contains("`lab` is not in")
         );
     }
 }

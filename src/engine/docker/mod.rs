@@ -83,14 +83,23 @@ impl Client {
 
     /// For requests that the engine answers only after it has read or written a whole image.
     pub async fn patient_docker(&self) -> Result<Docker, Error> {
-        Ok(self.docker().await?.with_timeout(Duration::from_secs(6 * 3600)))
+        Ok(self
+            .docker()
+            .await?
+            .with_timeout(Duration::from_secs(6 * 3600)))
     }
 
     pub async fn info(&self) -> Result<DockerInfo, Error> {
-        let Link { docker, endpoint, .. } = self.link().await?;
+        let Link {
+            docker, endpoint, ..
+        } = self.link().await?;
         let (version, info) = tokio::try_join!(docker.version(), docker.info())
             .map_err(|error| self.error("describe itself", error))?;
-        let podman = version.components.iter().flatten().any(|part| part.name.contains("Podman"));
+        let podman = version
+            .components
+            .iter()
+            .flatten()
+            .any(|part| part.name.contains("Podman"));
         Ok(DockerInfo {
             address: endpoint.to_string(),
             product: if podman { "Podman" } else { "Docker" }.into(),
@@ -99,15 +108,26 @@ impl Client {
             architecture: version.arch.unwrap_or_default(),
             cpus: info.ncpu.unwrap_or(0).unsigned_abs(),
             memory_bytes: info.mem_total.unwrap_or(0).unsigned_abs(),
-            rootless: info.security_options.iter().flatten().any(|option| option.contains("rootless")),
+            rootless: info
+                .security_options
+                .iter()
+                .flatten()
+                .any(|option| option.contains("rootless")),
             local: matches!(endpoint, Endpoint::Unix(_)),
             limits: info.memory_limit != Some(false) && info.pids_limit != Some(false),
         })
     }
 
     pub async fn ping(&self) -> Result<(), Error> {
-        let answer = self.docker().await?.with_timeout(GREETING_TIME).ping().await;
-        answer.map(drop).map_err(|error| self.error("answer", error))
+        let answer = self
+            .docker()
+            .await?
+            .with_timeout(GREETING_TIME)
+            .ping()
+            .await;
+        answer
+            .map(drop)
+            .map_err(|error| self.error("answer", error))
     }
 
     /// Waits a while for an engine that has gone. Once that time is up, each caller only looks.
@@ -133,11 +153,17 @@ impl Client {
                 ApiError::DockerResponseServerError { message: cause, .. }
                 | ApiError::DockerStreamError { error: cause },
                 _,
-            ) => Error::Refused { action: action.into(), cause: cause.trim().into() },
+            ) => Error::Refused {
+                action: action.into(),
+                cause: cause.trim().into(),
+            },
             (error, Some(link)) if is_transport(&error) => {
                 unreachable(&link.endpoint, link.tunnel.as_ref(), &error)
             }
-            (error, _) => Error::Refused { action: action.into(), cause: error.to_string() },
+            (error, _) => Error::Refused {
+                action: action.into(),
+                cause: error.to_string(),
+            },
         }
     }
 
@@ -146,12 +172,17 @@ impl Client {
         self.link
             .get_or_try_init(|| async {
                 // Those who queued behind the first attempt share its end, and do not each wait as long again.
-                if let Some((_, error)) = self.first_failure.get().filter(|(failed, _)| asked <= *failed) {
+                if let Some((_, error)) = self
+                    .first_failure
+                    .get()
+                    .filter(|(failed, _)| asked <= *failed)
+                {
                     return Err(error.clone());
                 }
                 let link = connect().await;
                 if let Err(error) = &link {
-                    self.first_failure.get_or_init(|| (Instant::now(), error.clone()));
+                    self.first_failure
+                        .get_or_init(|| (Instant::now(), error.clone()));
                 }
                 link
             })
@@ -175,8 +206,10 @@ impl Client {
 }
 
 async fn connect() -> Result<Link, Error> {
-    let mut endpoints = endpoint::candidates(|name| std::env::var(name).ok()).map_err(Error::Endpoint)?;
-    let is_there = |endpoint: &Endpoint| !matches!(endpoint, Endpoint::Unix(socket) if !socket.exists());
+    let mut endpoints =
+        endpoint::candidates(|name| std::env::var(name).ok()).map_err(Error::Endpoint)?;
+    let is_there =
+        |endpoint: &Endpoint| !matches!(endpoint, Endpoint::Unix(socket) if !socket.exists());
     if endpoints.iter().any(is_there) {
         endpoints.retain(is_there);
     }
@@ -192,26 +225,37 @@ async fn connect() -> Result<Link, Error> {
 
 async fn greet(endpoint: Endpoint) -> Result<Link, Error> {
     let (seconds, version) = (GREETING_TIME.as_secs(), API_DEFAULT_VERSION);
-    let unix =
-        |socket: &std::path::Path| Docker::connect_with_unix(&socket.to_string_lossy(), seconds, version);
+    let unix = |socket: &std::path::Path| {
+        Docker::connect_with_unix(&socket.to_string_lossy(), seconds, version)
+    };
     let mut tunnel = None;
     let docker = match &endpoint {
         Endpoint::Unix(socket) => unix(socket),
         Endpoint::Tcp(address) => Docker::connect_with_http(address, seconds, version),
-        Endpoint::Tls { address, certificates } => {
+        Endpoint::Tls {
+            address,
+            certificates,
+        } => {
             // rustls panics if a dependency brings a second provider. This fails only if one is chosen already.
-            rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
-            let [key, cert, ca] = ["key.pem", "cert.pem", "ca.pem"].map(|file| certificates.join(file));
+            rustls::crypto::aws_lc_rs::default_provider()
+                .install_default()
+                .ok();
+            let [key, cert, ca] =
+                ["key.pem", "cert.pem", "ca.pem"].map(|file| certificates.join(file));
             Docker::connect_with_ssl(address, &key, &cert, &ca, seconds, version)
         }
-        Endpoint::Ssh(address) => {
-            unix(&tunnel.insert(Tunnel::open(address).map_err(Error::io("open an ssh tunnel"))?).socket())
-        }
+        Endpoint::Ssh(address) => unix(
+            &tunnel
+                .insert(Tunnel::open(address).map_err(Error::io("open an ssh tunnel"))?)
+                .socket(),
+        ),
     };
     match async { docker?.negotiate_version().await }.await {
-        Ok(docker) => {
-            Ok(Link { docker: docker.with_timeout(Duration::from_secs(REQUEST_TIME)), endpoint, tunnel })
-        }
+        Ok(docker) => Ok(Link {
+            docker: docker.with_timeout(Duration::from_secs(REQUEST_TIME)),
+            endpoint,
+            tunnel,
+        }),
         Err(error) => Err(unreachable(&endpoint, tunnel.as_ref(), &error)),
     }
 }
@@ -227,18 +271,32 @@ fn is_transport(error: &ApiError) -> bool {
 }
 
 fn unreachable(endpoint: &Endpoint, tunnel: Option<&Tunnel>, error: &ApiError) -> Error {
-    let cause = tunnel.and_then(Tunnel::complaint).unwrap_or_else(|| match error {
-        ApiError::SocketNotFoundError(_) => "there is no such socket".into(),
-        ApiError::RequestTimeoutError => "it did not answer in time".into(),
-        // The outer errors only say which library passed it on.
-        _ => {
-            let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-            causes.last().map(ToString::to_string).unwrap_or_default()
-        }
-    });
-    Error::Unreachable { address: endpoint.to_string(), cause }
+    let cause = tunnel
+        .and_then(Tunnel::complaint)
+        .unwrap_or_else(|| match error {
+            ApiError::SocketNotFoundError(_) => "there is no such socket".into(),
+            ApiError::RequestTimeoutError => "it did not answer in time".into(),
+            // The outer errors only say which library passed it on.
+            _ => {
+                let causes =
+                    std::iter::successors(Some(error as &dyn std::error::Error), |error| {
+                        error.source()
+                    });
+                causes.last().map(ToString::to_string).unwrap_or_default()
+            }
+        });
+    Error::Unreachable {
+        address: endpoint.to_string(),
+        cause,
+    }
 }
 
 pub fn is_missing(error: &ApiError) -> bool {
-    matches!(error, ApiError::DockerResponseServerError { status_code: 404, .. })
+    matches!(
+        error,
+        ApiError::DockerResponseServerError {
+            status_code: 404,
+            ..
+        }
+    )
 }

@@ -29,7 +29,10 @@ pub struct Tunnel {
 impl Tunnel {
     pub fn open(address: &str) -> io::Result<Self> {
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        let dir = tempfile::Builder::new().prefix("linkfarm-ssh-").permissions(private).tempdir()?;
+        let dir = tempfile::Builder::new()
+            .prefix("linkfarm-ssh-")
+            .permissions(private)
+            .tempdir()?;
         let listener = UnixListener::bind(dir.path().join("socket"))?;
         let complaint = Arc::new(Mutex::new(None));
         let (args, last) = (arguments(address), complaint.clone());
@@ -38,13 +41,18 @@ impl Tunnel {
                 let (args, last) = (args.clone(), last.clone());
                 tokio::spawn(async move {
                     // Noted before the stream closes, so that it is there when the caller fails.
-                    let said =
-                        carry(&mut stream, &args).await.unwrap_or_else(|error| Some(format!("ssh: {error}")));
+                    let said = carry(&mut stream, &args)
+                        .await
+                        .unwrap_or_else(|error| Some(format!("ssh: {error}")));
                     *locked(&last) = said;
                 });
             }
         });
-        Ok(Self { dir, accepting, complaint })
+        Ok(Self {
+            dir,
+            accepting,
+            complaint,
+        })
     }
 
     pub fn socket(&self) -> PathBuf {
@@ -65,26 +73,49 @@ impl Drop for Tunnel {
 
 fn arguments(address: &str) -> Vec<String> {
     let (authority, socket) = address.split_once('/').unwrap_or((address, ""));
-    let mut args = ["-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=15"]
-        .map(String::from)
-        .to_vec();
-    let host = match authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()) {
+    let mut args = [
+        "-T",
+        "-o",
+        "BatchMode=yes",
+        "-o",
+        "ConnectTimeout=15",
+        "-o",
+        "ServerAliveInterval=15",
+    ]
+    .map(String::from)
+    .to_vec();
+    let host = match authority
+        .rsplit_once(':')
+        .filter(|(_, port)| port.parse::<u16>().is_ok())
+    {
         Some((host, port)) => {
             args.extend(["-p".into(), port.into()]);
             host
         }
         None => authority,
     };
-    let socket =
-        if socket.is_empty() { String::new() } else { format!(" --host unix:///{}", shell_word(socket)) };
-    args.extend(["--".into(), host.replace(['[', ']'], ""), format!("docker{socket} system dial-stdio")]);
+    let socket = if socket.is_empty() {
+        String::new()
+    } else {
+        format!(" --host unix:///{}", shell_word(socket))
+    };
+    args.extend([
+        "--".into(),
+        host.replace(['[', ']'], ""),
+        format!("docker{socket} system dial-stdio"),
+    ]);
     args
 }
 
 async fn carry(stream: &mut UnixStream, args: &[String]) -> io::Result<Option<String>> {
     let mut command = Command::new("ssh");
     // In a group of its own, so that Ctrl-C leaves linkfarm the means to remove its containers.
-    command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    command
+        .args(args)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .process_group(0);
     let mut ssh = command.kill_on_drop(true).spawn()?;
     let (Some(mut stdin), Some(mut stdout), Some(mut stderr)) =
         (ssh.stdin.take(), ssh.stdout.take(), ssh.stderr.take())
@@ -107,7 +138,10 @@ async fn carry(stream: &mut UnixStream, args: &[String]) -> io::Result<Option<St
     }
     let mut said = Vec::new();
     stderr.read_to_end(&mut said).await?;
-    Ok(String::from_utf8_lossy(&said).lines().last().map(|line| line.trim().to_owned()))
+    Ok(String::from_utf8_lossy(&said)
+        .lines()
+        .last()
+        .map(|line| line.trim().to_owned()))
 }
 
 #[cfg(test)]
@@ -117,7 +151,13 @@ mod tests {
         let args = super::arguments("me@[::1]:2222/run/my engine.sock");
         assert_eq!(
             args[7..],
-            ["-p", "2222", "--", "me@::1", "docker --host unix:///'run/my engine.sock' system dial-stdio"]
+            [
+                "-p",
+                "2222",
+                "--",
+                "me@::1",
+                "docker --host unix:///'run/my engine.sock' system dial-stdio"
+            ]
         );
     }
 }

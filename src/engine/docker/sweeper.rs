@@ -18,8 +18,14 @@ impl Sweeper {
     pub fn start(owner: &str) -> Self {
         let start = |program| {
             let mut command = Command::new(program);
-            command.args(["toolchains", "sweep", owner]).process_group(0);
-            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+            command
+                .args(["toolchains", "sweep", owner])
+                .process_group(0);
+            command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
         };
         Self(std::env::current_exe().and_then(start).ok())
     }

@@ -36,7 +36,11 @@ pub fn can_bootstrap() -> bool {
 
 impl Engine {
     /// The name of a base image of `suite` that is on the engine.
-    pub(super) async fn ensure_base(&self, suite: &str, progress: Progress<'_>) -> Result<String, Error> {
+    pub(super) async fn ensure_base(
+        &self,
+        suite: &str,
+        progress: Progress<'_>,
+    ) -> Result<String, Error> {
         let source = self.settings.images.base;
         let published = format!("{}:{suite}", self.settings.images.repository);
         // Under a name of linkfarm's, so that nothing else takes it for Debian's own image.
@@ -53,31 +57,44 @@ impl Engine {
         self.pull(&published, progress).await.map(|_| published)
     }
 
-    pub(super) async fn pull(&self, reference: &str, progress: Progress<'_>) -> Result<Image, Error> {
+    pub(super) async fn pull(
+        &self,
+        reference: &str,
+        progress: Progress<'_>,
+    ) -> Result<Image, Error> {
         if reference.starts_with("sha256:") {
             return Err(Error::ImageGone(reference.into()));
         }
         progress(&format!("pulling {reference}"));
         // Asked for no tag, the engine pulls them all.
-        let untagged = !reference.rsplit('/').next().is_some_and(|name| name.contains(':'));
+        let untagged = !reference
+            .rsplit('/')
+            .next()
+            .is_some_and(|name| name.contains(':'));
         let options = CreateImageOptions {
             from_image: Some(reference.into()),
             tag: untagged.then(|| "latest".into()),
             ..Default::default()
         };
-        let mut messages = self.client.patient_docker().await?.create_image(Some(options), None, None);
+        let mut messages =
+            self.client
+                .patient_docker()
+                .await?
+                .create_image(Some(options), None, None);
         while let Some(message) = messages.next().await {
-            let message =
-                message.map_err(|error| match self.client.error(&format!("pull {reference}"), error) {
+            let message = message.map_err(|error| {
+                match self.client.error(&format!("pull {reference}"), error) {
                     Error::Refused { action, cause }
                         if ["denied", "auth"].iter().any(|word| cause.contains(word)) =>
                     {
-                        let cause =
-                            format!("{cause}. If it needs a login, fetch it first with `docker pull`");
+                        let cause = format!(
+                            "{cause}. If it needs a login, fetch it first with `docker pull`"
+                        );
                         Error::Refused { action, cause }
                     }
                     error => error,
-                })?;
+                }
+            })?;
             if let (Some(layer), Some("Pull complete")) = (message.id, message.status.as_deref()) {
                 progress(&format!("pulled layer {layer}"));
             }
@@ -91,8 +108,16 @@ impl Engine {
         let archive = tempfile::tempfile().map_err(Error::io(&action))?;
         let mut command = Command::new("mmdebstrap");
         command.args(["--variant=apt", "--format=tar"]).args(LEAN);
-        command.args(apt_settings().await.iter().map(|setting| format!("--aptopt={setting}")));
-        command.args(["--", suite, "-"]).stdin(Stdio::null()).stderr(Stdio::piped());
+        command.args(
+            apt_settings()
+                .await
+                .iter()
+                .map(|setting| format!("--aptopt={setting}")),
+        );
+        command
+            .args(["--", suite, "-"])
+            .stdin(Stdio::null())
+            .stderr(Stdio::piped());
         // Not killed when this is dropped: it has mounts to undo, and ends soon by itself.
         let mut child = command
             .stdout(archive.try_clone().map_err(Error::io(&action))?)
@@ -108,18 +133,27 @@ impl Engine {
         let status = child.wait().await.map_err(Error::io(&action))?;
         // The engine would import an empty or partial archive without complaint.
         if !status.success() || archive.metadata().is_ok_and(|archive| archive.len() == 0) {
-            let cause = format!("{status}. To pull it instead, set `images.base = \"pull\"` in matrix.toml");
+            let cause = format!(
+                "{status}. To pull it instead, set `images.base = \"pull\"` in matrix.toml"
+            );
             return Err(tail.error(action, &cause));
         }
         std::io::Seek::rewind(&mut &archive).map_err(Error::io(&action))?;
-        let body = body_try_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(archive), 1 << 20));
+        let body = body_try_stream(ReaderStream::with_capacity(
+            tokio::fs::File::from_std(archive),
+            1 << 20,
+        ));
         let options = CreateImageOptions {
             from_src: Some("-".into()),
             repo: Some(BASES.into()),
             tag: Some(suite.into()),
             ..Default::default()
         };
-        let imported = self.client.patient_docker().await?.create_image(Some(options), Some(body), None);
+        let imported =
+            self.client
+                .patient_docker()
+                .await?
+                .create_image(Some(options), Some(body), None);
         imported
             .try_collect::<Vec<_>>()
             .await
@@ -130,18 +164,28 @@ impl Engine {
 
 /// How this machine's apt reaches its mirrors: a user behind a proxy or on a snapshot needs the same inside.
 async fn apt_settings() -> Vec<String> {
-    let dump = Command::new("apt-config").args(["dump", "--no-empty", "Acquire"]).output().await;
+    let dump = Command::new("apt-config")
+        .args(["dump", "--no-empty", "Acquire"])
+        .output()
+        .await;
     let dump = dump.map(|dump| dump.stdout).unwrap_or_default();
-    String::from_utf8_lossy(&dump).lines().filter(|line| is_about_reach(line)).map(String::from).collect()
+    String::from_utf8_lossy(&dump)
+        .lines()
+        .filter(|line| is_about_reach(line))
+        .map(String::from)
+        .collect()
 }
 
 /// Settings that name a file or a program of this machine would mean nothing in the image.
 fn is_about_reach(setting: &str) -> bool {
-    const KEYS: [&str; 9] =
-        ["check-", "max-", "min-", "retries", "force", "http::", "https::", "ftp::", "queue-"];
+    const KEYS: [&str; 9] = [
+        "check-", "max-", "min-", "retries", "force", "http::", "https::", "ftp::", "queue-",
+    ];
     let setting = setting.to_ascii_lowercase();
     let key = setting.strip_prefix("acquire::").unwrap_or_default();
-    KEYS.iter().any(|start| key.starts_with(start)) && !key.contains(" \"/") && !key.contains("detect")
+    KEYS.iter().any(|start| key.starts_with(start))
+        && !key.contains(" \"/")
+        && !key.contains("detect")
 }
 
 #[cfg(test)]
@@ -150,9 +194,13 @@ mod tests {
 
     #[test]
     fn proxies_and_snapshot_settings_go_into_a_base_and_paths_do_not() {
-        assert!(is_about_reach("Acquire::http::Proxy \"http://127.0.0.1:3142\";"));
+        assert!(is_about_reach(
+            "Acquire::http::Proxy \"http://127.0.0.1:3142\";"
+        ));
         assert!(is_about_reach("Acquire::Check-Valid-Until \"false\";"));
         assert!(!is_about_reach("Acquire::https::CaInfo \"/etc/our.pem\";"));
-        assert!(!is_about_reach("Acquire::IndexTargets::deb::DEP-11::KeepCompressed \"true\";"));
+        assert!(!is_about_reach(
+            "Acquire::IndexTargets::deb::DEP-11::KeepCompressed \"true\";"
+        ));
     }
 }

@@ -37,10 +37,18 @@ pub struct Tail {
 impl Tail {
     pub fn add(&mut self, text: &str, progress: Progress<'_>) {
         self.unfinished.push_str(text);
-        let Some(end) = self.unfinished.rfind(['\n', '\r']) else { return };
+        let Some(end) = self.unfinished.rfind(['\n', '\r']) else {
+            return;
+        };
         let finished: String = self.unfinished.drain(..=end).collect();
-        for line in console::strip_ansi_codes(&finished).split(['\n', '\r']).map(str::trim_end) {
-            if line.is_empty() || line.starts_with(" ---> ") || line.starts_with("Removing intermediate") {
+        for line in console::strip_ansi_codes(&finished)
+            .split(['\n', '\r'])
+            .map(str::trim_end)
+        {
+            if line.is_empty()
+                || line.starts_with(" ---> ")
+                || line.starts_with("Removing intermediate")
+            {
                 continue;
             }
             let line = console::truncate_str(line, 200, "...");
@@ -61,7 +69,11 @@ impl Tail {
             Some((_, code)) => format!("a command exited with {code}"),
             None => cause.trim().into(),
         };
-        Error::Image { action, cause, lines: self.lines.into() }
+        Error::Image {
+            action,
+            cause,
+            lines: self.lines.into(),
+        }
     }
 }
 
@@ -123,7 +135,10 @@ impl Engine {
                 Err(error) => return Err(error),
             };
             // Each stage has an id, but only this line says that the last one is done.
-            id = text.strip_prefix("Successfully built ").map(|id| id.trim().to_owned()).or(id);
+            id = text
+                .strip_prefix("Successfully built ")
+                .map(|id| id.trim().to_owned())
+                .or(id);
             tail.add(&text, progress);
         }
         match id {
@@ -135,7 +150,8 @@ impl Engine {
     /// Makes `image` the current one of its recipe.
     pub(super) async fn publish(&self, image: Image, build: &Build) -> Result<Image, Error> {
         let hex = image.id.trim_start_matches("sha256:");
-        self.tag(&image.id, &format!("{}-{hex:.12}", build.tag())).await?;
+        self.tag(&image.id, &format!("{}-{hex:.12}", build.tag()))
+            .await?;
         self.tag(&image.id, &build.tag()).await?;
         Ok(image)
     }
@@ -143,7 +159,12 @@ impl Engine {
     /// Removes an image that was built without the layer cache and is not wanted after all.
     pub(super) async fn discard(&self, image: &Image) -> Result<(), Error> {
         // If the engine refuses, all that is lost is space.
-        self.client.docker().await?.remove_image(&image.id, None::<RemoveImageOptions>, None).await.ok();
+        self.client
+            .docker()
+            .await?
+            .remove_image(&image.id, None::<RemoveImageOptions>, None)
+            .await
+            .ok();
         Ok(())
     }
 
@@ -167,6 +188,15 @@ impl Engine {
 
 /// The user's proxy settings. The engine keeps these arguments out of the image and its history.
 pub fn proxies() -> impl Iterator<Item = (String, String)> {
-    let names = ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
-    names.into_iter().filter_map(|name| Some((name.into(), std::env::var(name).ok()?)))
+    let names = [
+        "http_proxy",
+        "https_proxy",
+        "no_proxy",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "NO_PROXY",
+    ];
+    names
+        .into_iter()
+        .filter_map(|name| Some((name.into(), std::env::var(name).ok()?)))
 }

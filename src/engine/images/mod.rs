@@ -5,14 +5,14 @@
 
 mod base;
 mod build;
+mod inventory;
 mod recipe;
 mod refresh;
-mod stock;
 
 use bollard::query_parameters::TagImageOptions;
 
 use self::recipe::Build;
-pub use self::{base::can_bootstrap, stock::OwnImage};
+pub use self::{base::can_bootstrap, inventory::OwnImage};
 use super::{Engine, Error, docker::is_missing};
 use crate::model::{RecipeRecord, Source, ToolchainSpec, is_inside};
 
@@ -39,12 +39,14 @@ impl Engine {
             Source::Host => return Ok(None),
             Source::Image(reference) => self.image_by_id(reference).await?,
             Source::Container(recipe) => {
-                self.image_by_id(&Build::of(recipe, &self.settings.images).tag()).await?
+                self.image_by_id(&Build::of(recipe, &self.settings.images).tag())
+                    .await?
             }
         };
         let found = match found {
             Some(parent) if !spec.packages.is_empty() => {
-                self.image_by_id(&Build::packages(&parent, &spec.packages).tag()).await?
+                self.image_by_id(&Build::packages(&parent, &spec.packages).tag())
+                    .await?
             }
             found => found,
         };
@@ -65,7 +67,8 @@ impl Engine {
                 None => self.pull(reference, progress).await?,
             },
             Source::Container(recipe) => {
-                self.ensure_built(name, &Build::of(recipe, &self.settings.images), progress).await?
+                self.ensure_built(name, &Build::of(recipe, &self.settings.images), progress)
+                    .await?
             }
         };
         self.with_packages(name, image, spec, progress).await
@@ -85,10 +88,17 @@ impl Engine {
         let found = match self.client.docker().await?.inspect_image(id).await {
             Ok(found) => found,
             Err(error) if is_missing(&error) => return Ok(None),
-            Err(error) => return Err(self.client.error(&format!("look for the image {id}"), error)),
+            Err(error) => {
+                return Err(self
+                    .client
+                    .error(&format!("look for the image {id}"), error));
+            }
         };
         let config = found.config.unwrap_or_default();
-        Ok(found.id.map(|id| Image { id, recipe: config.labels.as_ref().and_then(recipe::in_labels) }))
+        Ok(found.id.map(|id| Image {
+            id,
+            recipe: config.labels.as_ref().and_then(recipe::in_labels),
+        }))
     }
 
     async fn with_packages(
@@ -100,7 +110,10 @@ impl Engine {
     ) -> Result<Image, Error> {
         let image = match spec.packages.is_empty() {
             true => image,
-            false => self.ensure_built(name, &Build::packages(&image, &spec.packages), progress).await?,
+            false => {
+                self.ensure_built(name, &Build::packages(&image, &spec.packages), progress)
+                    .await?
+            }
         };
         Ok(self.described(image, spec))
     }
@@ -108,20 +121,34 @@ impl Engine {
     /// The label may come from an equal recipe in another folder, or from an image that this one is built on.
     fn described(&self, image: Image, spec: &ToolchainSpec) -> Image {
         let recipe = match &spec.source {
-            Source::Container(recipe) => Some(recipe::record(recipe, &self.settings.images, &spec.packages)),
+            Source::Container(recipe) => Some(recipe::record(
+                recipe,
+                &self.settings.images,
+                &spec.packages,
+            )),
             Source::Image(_) | Source::Host => None,
         };
         Image { recipe, ..image }
     }
 
     async fn existing(&self, id: &str) -> Result<Image, Error> {
-        self.image_by_id(id).await?.ok_or_else(|| Error::ImageGone(id.into()))
+        self.image_by_id(id)
+            .await?
+            .ok_or_else(|| Error::ImageGone(id.into()))
     }
 
     async fn tag(&self, id: &str, name: &str) -> Result<(), Error> {
         let (repository, tag) = name.rsplit_once(':').unwrap_or((name, "latest"));
-        let options = TagImageOptions { repo: Some(repository.into()), tag: Some(tag.into()) };
-        let tagged = self.client.docker().await?.tag_image(id, Some(options)).await;
+        let options = TagImageOptions {
+            repo: Some(repository.into()),
+            tag: Some(tag.into()),
+        };
+        let tagged = self
+            .client
+            .docker()
+            .await?
+            .tag_image(id, Some(options))
+            .await;
         tagged.map_err(|error| self.client.error(&format!("tag {name}"), error))
     }
 }

@@ -28,20 +28,31 @@ impl Engine {
     ) -> Result<Image, Error> {
         let image = match &spec.source {
             Source::Host => return Err(Error::NoImage),
-            Source::Image(reference) if reference.starts_with("sha256:") => self.existing(reference).await?,
+            Source::Image(reference) if reference.starts_with("sha256:") => {
+                self.existing(reference).await?
+            }
             Source::Image(reference) => self.pull(reference, progress).await?,
             Source::Container(recipe) => {
-                self.renew(name, &Build::of(recipe, &self.settings.images), progress).await?
+                self.renew(name, &Build::of(recipe, &self.settings.images), progress)
+                    .await?
             }
         };
         let image = match spec.packages.is_empty() {
             true => image,
-            false => self.renew(name, &Build::packages(&image, &spec.packages), progress).await?,
+            false => {
+                self.renew(name, &Build::packages(&image, &spec.packages), progress)
+                    .await?
+            }
         };
         Ok(self.described(image, spec))
     }
 
-    async fn renew(&self, name: &str, build: &Build, progress: Progress<'_>) -> Result<Image, Error> {
+    async fn renew(
+        &self,
+        name: &str,
+        build: &Build,
+        progress: Progress<'_>,
+    ) -> Result<Image, Error> {
         // Even a first build is checked, because the layer cache may have supplied old packages.
         self.ensure_built(name, build, progress).await?;
         let _turn = self.turn(build, progress).await;
@@ -57,7 +68,9 @@ impl Engine {
         }
         let mut new = self.build(name, build, Layers::Fresh, progress).await?;
         if outdated.is_some() {
-            new = self.build(name, &Build::upgrade(&new), Layers::Fresh, progress).await?;
+            new = self
+                .build(name, &Build::upgrade(&new), Layers::Fresh, progress)
+                .await?;
             let list = "dpkg-query --show";
             if self.ask_apt(name, &new, list).await? == self.ask_apt(name, &old, list).await? {
                 return self.discard(&new).await.map(|()| old);
@@ -75,33 +88,64 @@ impl Engine {
         progress: Progress<'_>,
     ) -> Result<Option<usize>, Error> {
         progress("looking for newer packages");
-        let latest = if build.args.values().any(|value| value == "latest") { "yes" } else { "no" };
-        let script = format!("{APT_UPDATE} || exit\nLATEST={latest}\n{}", include_str!("outdated.sh"));
+        let latest = if build.args.values().any(|value| value == "latest") {
+            "yes"
+        } else {
+            "no"
+        };
+        let script = format!(
+            "{APT_UPDATE} || exit\nLATEST={latest}\n{}",
+            include_str!("outdated.sh")
+        );
         let output = self.ask_apt(name, image, &script).await?;
-        Ok(output.map(|output| output.lines().filter(|line| line.starts_with("outdated ")).count()))
+        Ok(output.map(|output| {
+            output
+                .lines()
+                .filter(|line| line.starts_with("outdated "))
+                .count()
+        }))
     }
 
     /// Runs a script as root and with the network, as a build would, in a container that is then thrown away.
-    async fn ask_apt(&self, name: &str, image: &Image, script: &str) -> Result<Option<String>, Error> {
+    async fn ask_apt(
+        &self,
+        name: &str,
+        image: &Image,
+        script: &str,
+    ) -> Result<Option<String>, Error> {
         let body = ContainerCreateBody {
             user: Some("0:0".into()),
             env: Some(
-                proxies().map(|(name, value)| format!("{name}={value}")).chain(["LC_ALL=C".into()]).collect(),
+                proxies()
+                    .map(|(name, value)| format!("{name}={value}"))
+                    .chain(["LC_ALL=C".into()])
+                    .collect(),
             ),
-            host_config: Some(HostConfig { network_mode: Some("host".into()), ..HostConfig::default() }),
+            host_config: Some(HostConfig {
+                network_mode: Some("host".into()),
+                ..HostConfig::default()
+            }),
             ..ContainerCreateBody::default()
         };
         let script = format!(
             "exec 2>&1\ncommand -v apt-get >/dev/null || exec echo {NO_APT}\n(\n{script}\n)\n[ $? = 0 ] && echo {DONE}"
         );
-        let output = self.client.start_container(&image.id, &script, body).await?.output().await;
+        let output = self
+            .client
+            .start_container(&image.id, &script, body)
+            .await?
+            .output()
+            .await;
         match output.lines().last() {
             Some(DONE) => Ok(Some(output)),
             Some(NO_APT) => Ok(None),
             _ => {
                 let mut tail = Tail::default();
                 tail.add(&output, &|_| {});
-                Err(tail.error(format!("look for newer packages for {name}"), "apt did not finish"))
+                Err(tail.error(
+                    format!("look for newer packages for {name}"),
+                    "apt did not finish",
+                ))
             }
         }
     }

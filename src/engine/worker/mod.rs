@@ -1,6 +1,6 @@
 //! Long-lived workers: a sandbox with a shell in it runs one step after another.
 
-mod dialogue;
+mod interactive;
 mod reply;
 mod request;
 mod sandbox;
@@ -41,13 +41,36 @@ struct Worker {
 impl Pool {
     pub fn new(client: Arc<Client>, limits: Limits, jobs: usize) -> Self {
         // A container takes as long to start as twenty small steps, so each job keeps one for each toolchain.
-        Self { client, limits, idle: Mutex::default(), most_idle: (jobs * 4).max(24) }
+        Self {
+            client,
+            limits,
+            idle: Mutex::default(),
+            most_idle: (jobs * 4).max(24),
+        }
     }
 
     /// A step whose worker is lost gets one more try, on a new worker.
-    pub async fn run(&self, image: &str, mounts: &[PathBuf], step: &Step) -> Result<StepResult, Error> {
-        let role = if step.runs_program { Role::Runner } else { Role::Builder };
-        match self.attempt(self.take(image, mounts, step, role), image, mounts, step, role).await {
+    pub async fn run(
+        &self,
+        image: &str,
+        mounts: &[PathBuf],
+        step: &Step,
+    ) -> Result<StepResult, Error> {
+        let role = if step.runs_program {
+            Role::Runner
+        } else {
+            Role::Builder
+        };
+        match self
+            .attempt(
+                self.take(image, mounts, step, role),
+                image,
+                mounts,
+                step,
+                role,
+            )
+            .await
+        {
             Err(Error::WorkerLost(_) | Error::Unreachable { .. } | Error::Refused { .. }) => {
                 self.client.await_return().await?;
                 self.attempt(None, image, mounts, step, role).await
@@ -63,10 +86,16 @@ impl Pool {
     /// Prefers a worker that already has the shell, or else the one that was used last.
     fn take(&self, image: &str, mounts: &[PathBuf], step: &Step, role: Role) -> Option<Worker> {
         let mut idle = locked(&self.idle);
-        let fit =
-            idle.iter().enumerate().filter(|(_, worker)| worker.image == image && worker.mounts == mounts);
-        let (at, _) =
-            fit.max_by_key(|(_, worker)| worker.shells.get(&role).map(|shell| shell.holds(&step.kept)))?;
+        let fit = idle
+            .iter()
+            .enumerate()
+            .filter(|(_, worker)| worker.image == image && worker.mounts == mounts);
+        let (at, _) = fit.max_by_key(|(_, worker)| {
+            worker
+                .shells
+                .get(&role)
+                .map(|shell| shell.holds(&step.kept))
+        })?;
         Some(idle.remove(at))
     }
 
@@ -89,7 +118,9 @@ impl Pool {
         };
         let shell = match worker.shells.entry(role) {
             Entry::Occupied(shell) => shell.into_mut(),
-            Entry::Vacant(place) => place.insert(Shell::start(&worker.sandbox, role, &self.limits).await?),
+            Entry::Vacant(place) => {
+                place.insert(Shell::start(&worker.sandbox, role, &self.limits).await?)
+            }
         };
         let (result, reusable) = shell.run(&worker.sandbox, step).await?;
         if reusable {

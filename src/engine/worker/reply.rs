@@ -60,7 +60,14 @@ impl Parts {
     pub fn new(mark: &str, output_limit: u64, room: u64) -> Self {
         let size = |bytes: u64| usize::try_from(bytes).unwrap_or(usize::MAX);
         let (output_limit, room) = (size(output_limit).saturating_add(1), size(room));
-        Self { mark: mark.into(), output_limit, room, done: Vec::new(), open: Vec::new(), searched: 0 }
+        Self {
+            mark: mark.into(),
+            output_limit,
+            room,
+            done: Vec::new(),
+            open: Vec::new(),
+            searched: 0,
+        }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) -> Result<(), Malformed> {
@@ -72,14 +79,23 @@ impl Parts {
             match self.done.len() {
                 OUTPUT => part.truncate(self.output_limit),
                 MOST_PARTS => return Err(Malformed::TooLarge),
-                _ => self.room = self.room.checked_sub(part.len()).ok_or(Malformed::TooLarge)?,
+                _ => {
+                    self.room = self
+                        .room
+                        .checked_sub(part.len())
+                        .ok_or(Malformed::TooLarge)?
+                }
             }
             self.done.push(part);
             self.searched = 0;
         }
         self.searched = self.open.len().saturating_sub(self.mark.len());
         if self.done.len() != OUTPUT {
-            return if self.searched > self.room { Err(Malformed::TooLarge) } else { Ok(()) };
+            return if self.searched > self.room {
+                Err(Malformed::TooLarge)
+            } else {
+                Ok(())
+            };
         }
         if self.searched > self.output_limit {
             // No mark starts in what goes, and the search never looks before `searched` again.
@@ -103,29 +119,59 @@ impl Parts {
 
     /// What came after the last mark: the shell's own complaint, if it gave up.
     pub fn remainder(&self) -> &[u8] {
-        if self.done.len() == OUTPUT { &[] } else { &self.open }
+        if self.done.len() == OUTPUT {
+            &[]
+        } else {
+            &self.open
+        }
     }
 }
 
 /// The reply in a worker's two streams, or `None` while more must come. It takes the files out of `stdout`.
 pub fn read(stdout: &mut Parts, stderr: &Parts) -> Result<Option<Reply>, Malformed> {
-    let Some(head) = stdout.done.get(HEAD).filter(|_| stderr.marks() > OUTPUT) else { return Ok(None) };
-    let fields = head.strip_suffix(b"\0").ok_or(Malformed::Garbled)?.split(|byte| *byte == 0);
-    let fields: Vec<_> = fields.map(|field| str::from_utf8(field).ok().map(String::from)).collect();
-    let [status, kills, refusals, names @ ..] = fields.as_slice() else { return Err(Malformed::Garbled) };
-    let number = |field: &Option<String>| {
-        field.as_ref().and_then(|text| text.parse::<u64>().ok()).ok_or(Malformed::Garbled)
+    let Some(head) = stdout.done.get(HEAD).filter(|_| stderr.marks() > OUTPUT) else {
+        return Ok(None);
     };
-    let status = u8::try_from(number(status)?).map_err(|_| Malformed::Garbled)?.into();
-    let counters = Counters { memory_kills: number(kills)?, refused_forks: number(refusals)? };
-    let Some([.., last]) = stdout.done.get(..HEAD + names.len() + 2) else { return Ok(None) };
+    let fields = head
+        .strip_suffix(b"\0")
+        .ok_or(Malformed::Garbled)?
+        .split(|byte| *byte == 0);
+    let fields: Vec<_> = fields
+        .map(|field| str::from_utf8(field).ok().map(String::from))
+        .collect();
+    let [status, kills, refusals, names @ ..] = fields.as_slice() else {
+        return Err(Malformed::Garbled);
+    };
+    let number = |field: &Option<String>| {
+        field
+            .as_ref()
+            .and_then(|text| text.parse::<u64>().ok())
+            .ok_or(Malformed::Garbled)
+    };
+    let status = u8::try_from(number(status)?)
+        .map_err(|_| Malformed::Garbled)?
+        .into();
+    let counters = Counters {
+        memory_kills: number(kills)?,
+        refused_forks: number(refusals)?,
+    };
+    let Some([.., last]) = stdout.done.get(..HEAD + names.len() + 2) else {
+        return Ok(None);
+    };
     let surroundings = last.clone();
     let contents = stdout.done.drain(HEAD + 1..);
-    let files = names
-        .iter()
-        .zip(contents)
-        .filter_map(|(name, bytes)| Some((name.as_ref()?.strip_prefix("./")?.to_owned(), Blob::new(bytes))));
-    Ok(Some(Reply { status, counters, files: files.collect(), surroundings }))
+    let files = names.iter().zip(contents).filter_map(|(name, bytes)| {
+        Some((
+            name.as_ref()?.strip_prefix("./")?.to_owned(),
+            Blob::new(bytes),
+        ))
+    });
+    Ok(Some(Reply {
+        status,
+        counters,
+        files: files.collect(),
+        surroundings,
+    }))
 }
 
 #[cfg(test)]
@@ -139,19 +185,32 @@ mod tests {
 
     fn parts(bytes: &[u8], chunk: usize) -> Result<Parts, Malformed> {
         let mut parts = Parts::new(MARK, LIMIT as u64, 4096);
-        bytes.chunks(chunk).try_for_each(|bytes| parts.feed(bytes))?;
+        bytes
+            .chunks(chunk)
+            .try_for_each(|bytes| parts.feed(bytes))?;
         Ok(parts)
     }
 
     fn reply(stdout: &[u8], chunk: usize) -> Result<Option<Reply>, Malformed> {
-        read(&mut parts(stdout, chunk)?, &parts(MARK.repeat(2).as_bytes(), chunk)?)
+        read(
+            &mut parts(stdout, chunk)?,
+            &parts(MARK.repeat(2).as_bytes(), chunk)?,
+        )
     }
 
     fn stream(output: &[u8], status: u8, files: &Files) -> Vec<u8> {
         let head = format!("{status}\x001\x002\0")
-            + &files.keys().map(|name| format!("./{name}\0")).collect::<String>();
-        let parts = [b"late", output, head.as_bytes()].into_iter().chain(files.values().map(Blob::bytes));
-        parts.chain([&b"limits"[..]]).flat_map(|part| [part, MARK.as_bytes()].concat()).collect()
+            + &files
+                .keys()
+                .map(|name| format!("./{name}\0"))
+                .collect::<String>();
+        let parts = [b"late", output, head.as_bytes()]
+            .into_iter()
+            .chain(files.values().map(Blob::bytes));
+        parts
+            .chain([&b"limits"[..]])
+            .flat_map(|part| [part, MARK.as_bytes()].concat())
+            .collect()
     }
 
     /// Bytes that often hold a piece of the mark.
@@ -163,7 +222,9 @@ mod tests {
         ];
         collection::vec(piece, 0..40)
             .prop_map(|pieces| pieces.concat())
-            .prop_filter("no mark", |bytes| memmem::find(bytes, MARK.as_bytes()).is_none())
+            .prop_filter("no mark", |bytes| {
+                memmem::find(bytes, MARK.as_bytes()).is_none()
+            })
     }
 
     fn files() -> impl Strategy<Value = Files> {
@@ -198,6 +259,9 @@ mod tests {
     fn endless_output_takes_no_memory_and_endless_files_are_refused() {
         let flood = [MARK.as_bytes(), &[b'y'; 100_000]].concat();
         assert!(parts(&flood, 1000).unwrap().open.len() < 100);
-        assert_eq!(parts(&[MARK.as_bytes(), &flood].concat(), 1000).err(), Some(Malformed::TooLarge));
+        assert_eq!(
+            parts(&[MARK.as_bytes(), &flood].concat(), 1000).err(),
+            Some(Malformed::TooLarge)
+        );
     }
 }

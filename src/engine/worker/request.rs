@@ -26,7 +26,9 @@ pub fn kept_path(blob: &Blob) -> String {
 /// Makes the folders that the step's files are in.
 pub fn folders(step: &Step) -> String {
     let paths = step.inputs.keys().chain(step.kept.keys());
-    let folders: BTreeSet<_> = paths.filter_map(|path| Some(here(path.rsplit_once('/')?.0))).collect();
+    let folders: BTreeSet<_> = paths
+        .filter_map(|path| Some(here(path.rsplit_once('/')?.0)))
+        .collect();
     command("mkdir -p", folders)
 }
 
@@ -41,19 +43,33 @@ pub fn large_inputs(step: &Step) -> impl Iterator<Item = (String, &Blob)> {
 /// Writes the small inputs, and completes the folder once the large and the kept ones are there.
 pub fn small_inputs(step: &Step) -> String {
     let mut script = String::new();
-    for (path, blob) in step.inputs.iter().filter(|(_, blob)| blob.bytes().len() <= INLINE_BYTES) {
-        script += &format!("printf -- '{}' >{} || exit\n", printf_format(blob.bytes()), here(path));
+    for (path, blob) in step
+        .inputs
+        .iter()
+        .filter(|(_, blob)| blob.bytes().len() <= INLINE_BYTES)
+    {
+        script += &format!(
+            "printf -- '{}' >{} || exit\n",
+            printf_format(blob.bytes()),
+            here(path)
+        );
     }
     for (path, blob) in &step.kept {
         script += &command("ln -s", [kept_path(blob), here(path)]);
     }
-    let programs = step.inputs.iter().filter(|(_, blob)| folder::is_program(blob));
+    let programs = step
+        .inputs
+        .iter()
+        .filter(|(_, blob)| folder::is_program(blob));
     script + &command("chmod +x", programs.map(|(path, _)| here(path)))
 }
 
 /// Runs the command, sends the reply and empties the `scratch` folders.
 pub fn run(step: &Step, limits: &Limits, scratch: &[&str]) -> String {
-    let env = step.env.iter().map(|(name, value)| format!("{name}={value}"));
+    let env = step
+        .env
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"));
     let outputs = step.outputs.iter().map(|output| match output {
         Output::File(path) => here(path),
         Output::Suffix(suffix) => format!("./*{0} ./.*{0}", shell_word(suffix)),
@@ -65,14 +81,22 @@ pub fn run(step: &Step, limits: &Limits, scratch: &[&str]) -> String {
         shell_line(&step.argv),
         outputs.collect::<Vec<_>>().join(" "),
         scratch.join(" "),
-        if step.runs_program { "surroundings; " } else { "" },
+        if step.runs_program {
+            "surroundings; "
+        } else {
+            ""
+        },
     )
 }
 
 /// Nothing, if there are no words.
 fn command(program: &str, words: impl IntoIterator<Item = String>) -> String {
     let words: Vec<_> = words.into_iter().collect();
-    if words.is_empty() { String::new() } else { format!("{program} {} || exit\n", words.join(" ")) }
+    if words.is_empty() {
+        String::new()
+    } else {
+        format!("{program} {} || exit\n", words.join(" "))
+    }
 }
 
 /// A format, fit to stand between single quotes, that makes `printf` print exactly these bytes.
@@ -102,6 +126,13 @@ mod tests {
         let mut bytes = b"-n".to_vec();
         bytes.extend((0..=255).flat_map(|byte| [byte, b'1', byte, 0, byte, b'\\', byte, b'%']));
         let script = format!("printf -- '{}'", printf_format(&bytes));
-        assert_eq!(Command::new("sh").args(["-c", &script]).output().unwrap().stdout, bytes);
+        assert_eq!(
+            Command::new("sh")
+                .args(["-c", &script])
+                .output()
+                .unwrap()
+                .stdout,
+            bytes
+        );
     }
 }

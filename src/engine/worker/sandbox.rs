@@ -53,9 +53,16 @@ impl Sandbox {
         let mut scratch = vec![WORK, TEMP, "/tmp"];
         scratch.retain(|folder| !mounts.iter().any(|mount| mount.starts_with(folder)));
         let builder = builder(client, mounts).await?;
-        let options = |mode| format!("rw,exec,nosuid,nodev,mode={mode},size={}", limits.memory_bytes);
-        let mut tmpfs: HashMap<_, _> =
-            scratch.iter().map(|folder| (folder.to_string(), options("0777"))).collect();
+        let options = |mode| {
+            format!(
+                "rw,exec,nosuid,nodev,mode={mode},size={}",
+                limits.memory_bytes
+            )
+        };
+        let mut tmpfs: HashMap<_, _> = scratch
+            .iter()
+            .map(|folder| (folder.to_string(), options("0777")))
+            .collect();
         // Podman lets no tmpfs have an owner, so the builder makes its private folder in a public one.
         tmpfs.insert(AREA.into(), options("1777"));
         scratch.extend(["/dev/shm", "/dev/mqueue"]);
@@ -88,14 +95,24 @@ impl Sandbox {
             ..ContainerCreateBody::default()
         };
         // The shell stays, to collect the orphans of every step.
-        let container = client.start_container(image, "cat >/dev/null; exit", body).await?;
-        Ok(Self { container, scratch, builder })
+        let container = client
+            .start_container(image, "cat >/dev/null; exit", body)
+            .await?;
+        Ok(Self {
+            container,
+            scratch,
+            builder,
+        })
     }
 
     /// Every folder in which a step can leave a file that it was not meant to.
     pub fn scratch(&self, role: Role) -> Vec<&'static str> {
         // Podman makes the last two writable even on a read-only root.
-        let more: &[_] = if role == Role::Runner { &[AREA, "/run", "/var/tmp"] } else { &[] };
+        let more: &[_] = if role == Role::Runner {
+            &[AREA, "/run", "/var/tmp"]
+        } else {
+            &[]
+        };
         [&self.scratch, more].concat()
     }
 
@@ -117,7 +134,12 @@ impl Sandbox {
             working_dir: Some(WORK.into()),
             ..config
         };
-        let Container { docker, name, client, .. } = &self.container;
+        let Container {
+            docker,
+            name,
+            client,
+            ..
+        } = &self.container;
         let options = bollard::exec::StartExecOptions {
             tty: config.tty == Some(true),
             output_capacity: Some(1 << 16),
@@ -125,7 +147,11 @@ impl Sandbox {
         };
         let failed = |error| client.error("start a shell in a worker", error);
         let id = docker.create_exec(name, config).await.map_err(failed)?.id;
-        match docker.start_exec(&id, Some(options)).await.map_err(failed)? {
+        match docker
+            .start_exec(&id, Some(options))
+            .await
+            .map_err(failed)?
+        {
             StartExecResults::Attached { output, input } => {
                 Ok((id, AttachContainerResults { output, input }))
             }
@@ -136,8 +162,10 @@ impl Sandbox {
 
 /// The builder's user: its own, unless only the owner may read a mounted folder.
 async fn builder(client: &Client, mounts: &[PathBuf]) -> Result<String, Error> {
-    let private =
-        mounts.iter().filter_map(|path| path.metadata().ok()).find(|folder| folder.mode() & 0o4 == 0);
+    let private = mounts
+        .iter()
+        .filter_map(|path| path.metadata().ok())
+        .find(|folder| folder.mode() & 0o4 == 0);
     Ok(match private {
         None => format!("{BUILDER}:{BUILDER}"),
         // A rootless engine shows its user's files as root's.

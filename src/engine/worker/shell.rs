@@ -13,13 +13,13 @@ use tokio::{
 };
 
 use super::{
-    SCRIPT,
-    reply::{self, Parts, Reply},
+    SCRIPT, reply,
+    reply::{Parts, Reply},
     request,
     sandbox::{KEPT, Role, Sandbox, TEMP},
 };
 use crate::{
-    engine::{Error, folder, nonce, trouble::SIGKILL},
+    engine::{Error, folder, infra_failure::SIGKILL, nonce},
     model::{Blob, Digest, Files, Limits, Status, Step, StepResult},
 };
 
@@ -53,7 +53,11 @@ fn lost(cause: impl ToString) -> Error {
 
 impl Shell {
     pub async fn start(sandbox: &Sandbox, role: Role, limits: &Limits) -> Result<Self, Error> {
-        let command: &[&str] = if role == Role::Runner { &["sh", "-c", UNTRACEABLE] } else { &["sh"] };
+        let command: &[&str] = if role == Role::Runner {
+            &["sh", "-c", UNTRACEABLE]
+        } else {
+            &["sh"]
+        };
         let config = ExecConfig {
             cmd: Some(command.iter().map(|word| word.to_string()).collect()),
             ..ExecConfig::default()
@@ -63,11 +67,21 @@ impl Shell {
             streams,
             limits: limits.clone(),
             scratch: sandbox.scratch(role),
-            unsent: [SCRIPT, if role == Role::Builder { "use_huge_pages\n" } else { "" }].concat(),
+            unsent: [
+                SCRIPT,
+                if role == Role::Builder {
+                    "use_huge_pages\n"
+                } else {
+                    ""
+                },
+            ]
+            .concat(),
             kept: HashMap::new(),
             surroundings: Vec::new(),
         };
-        let mut exchange = shell.send(&format!("clear {TEMP}; mark; surroundings; mark\n")).await?;
+        let mut exchange = shell
+            .send(&format!("clear {TEMP}; mark; surroundings; mark\n"))
+            .await?;
         shell.await_marks(&mut exchange, 2).await?;
         shell.surroundings = exchange.stdout.output().into();
         Ok(shell)
@@ -85,9 +99,15 @@ impl Shell {
     }
 
     /// Gives the step's result, and whether the sandbox is as it was before and so fit for another step.
-    pub async fn run(&mut self, sandbox: &Sandbox, step: &Step) -> Result<(StepResult, bool), Error> {
+    pub async fn run(
+        &mut self,
+        sandbox: &Sandbox,
+        step: &Step,
+    ) -> Result<(StepResult, bool), Error> {
         self.lay_out(step).await?;
-        let mut exchange = self.send(&request::run(step, &self.limits, &self.scratch)).await?;
+        let mut exchange = self
+            .send(&request::run(step, &self.limits, &self.scratch))
+            .await?;
         self.await_marks(&mut exchange, 1).await?;
         let in_time = self.await_end(&mut exchange, step.timeout).await?;
         let reply = match in_time {
@@ -95,8 +115,15 @@ impl Shell {
             false => self.stop(sandbox, &mut exchange).await?,
         };
         let streams = [exchange.stdout.output(), exchange.stderr.output()];
-        let result = |status, files| folder::result(status, streams, files, self.limits.output_bytes);
-        let Some(Reply { status, counters, mut files, surroundings }) = reply else {
+        let result =
+            |status, files| folder::result(status, streams, files, self.limits.output_bytes);
+        let Some(Reply {
+            status,
+            counters,
+            mut files,
+            surroundings,
+        }) = reply
+        else {
             return Ok((result(Status::TimedOut, Files::new()), false));
         };
         // A sandbox is used again only while its counters are zero, so whatever they count was this step.
@@ -108,14 +135,20 @@ impl Shell {
         }
         files.retain(|path, _| folder::is_wanted(&step.outputs, path));
         let unchanged = !step.runs_program || surroundings == self.surroundings;
-        Ok((result(Status::Exit(status), files), in_time && unchanged && counters.refused_forks == 0))
+        Ok((
+            result(Status::Exit(status), files),
+            in_time && unchanged && counters.refused_forks == 0,
+        ))
     }
 
     /// Whether the command ends within `limit`.
     async fn await_end(&mut self, exchange: &mut Exchange, limit: Duration) -> Result<bool, Error> {
         let started = Instant::now();
         // A command that prints without end always has more to read, so the clock is asked each time.
-        while let (1, Some(left)) = (exchange.stdout.marks(), limit.checked_sub(started.elapsed())) {
+        while let (1, Some(left)) = (
+            exchange.stdout.marks(),
+            limit.checked_sub(started.elapsed()),
+        ) {
             timeout(left, self.read(exchange)).await.unwrap_or(Ok(()))?;
         }
         Ok(exchange.stdout.marks() > 1)
@@ -125,12 +158,18 @@ impl Shell {
     ///
     /// Silence may also be a stalled connection, or linkfarm itself may have been suspended. So it is a
     /// timeout only if the streams then end as they should and held no reply.
-    async fn stop(&mut self, sandbox: &Sandbox, exchange: &mut Exchange) -> Result<Option<Reply>, Error> {
+    async fn stop(
+        &mut self,
+        sandbox: &Sandbox,
+        exchange: &mut Exchange,
+    ) -> Result<Option<Reply>, Error> {
         let drained = async {
             sandbox.container.hang_up().await;
             while self.read(exchange).await.is_ok() {}
         };
-        timeout(PATIENCE, drained).await.map_err(|_| lost("it stopped answering"))?;
+        timeout(PATIENCE, drained)
+            .await
+            .map_err(|_| lost("it stopped answering"))?;
         sandbox.container.client.ping().await?;
         let reply = reply::read(&mut exchange.stdout, &exchange.stderr).map_err(lost)?;
         Ok(reply.filter(|reply| reply.status != SIGKILL))
@@ -143,7 +182,8 @@ impl Shell {
     }
 
     pub fn holds(&self, kept: &Files) -> bool {
-        kept.values().all(|blob| self.kept.contains_key(&blob.digest()))
+        kept.values()
+            .all(|blob| self.kept.contains_key(&blob.digest()))
     }
 
     async fn keep(&mut self, files: &Files) -> Result<(), Error> {
@@ -155,12 +195,19 @@ impl Shell {
             self.kept.clear();
             self.unsent += &format!("rm -rf {KEPT} && mkdir -m 700 {KEPT} || exit\n");
         }
-        let time = jiff::Timestamp::constant(folder::KEPT_TIME as i64, 0).strftime("%Y%m%d%H%M").to_string();
+        let time = jiff::Timestamp::constant(folder::KEPT_TIME as i64, 0)
+            .strftime("%Y%m%d%H%M")
+            .to_string();
         for blob in files.values() {
-            if self.kept.insert(blob.digest(), blob.bytes().len() as u64).is_none() {
+            if self
+                .kept
+                .insert(blob.digest(), blob.bytes().len() as u64)
+                .is_none()
+            {
                 let path = request::kept_path(blob);
                 self.upload(&path, blob).await?;
-                self.unsent += &format!("TZ=UTC0 touch -t {time} {path} && chmod 400 {path} || exit\n");
+                self.unsent +=
+                    &format!("TZ=UTC0 touch -t {time} {path} && chmod 400 {path} || exit\n");
             }
         }
         Ok(())
@@ -168,7 +215,10 @@ impl Shell {
 
     /// The shell and `head` both read ahead, so each must have finished before the other's bytes are sent.
     async fn upload(&mut self, place: &str, blob: &Blob) -> Result<(), Error> {
-        let command = format!("mark; head -c {} >{place} || exit; mark\n", blob.bytes().len());
+        let command = format!(
+            "mark; head -c {} >{place} || exit; mark\n",
+            blob.bytes().len()
+        );
         let mut exchange = self.send(&command).await?;
         self.await_marks(&mut exchange, 1).await?;
         self.write(blob.bytes()).await?;
@@ -177,19 +227,34 @@ impl Shell {
 
     async fn send(&mut self, commands: &str) -> Result<Exchange, Error> {
         let mark = nonce();
-        let script = format!("{}mark={mark}\n{commands}", std::mem::take(&mut self.unsent));
+        let script = format!(
+            "{}mark={mark}\n{commands}",
+            std::mem::take(&mut self.unsent)
+        );
         self.write(script.as_bytes()).await?;
         let parts = || {
-            Parts::new(&mark, self.limits.output_bytes, self.limits.file_bytes.saturating_mul(2).max(1 << 20))
+            Parts::new(
+                &mark,
+                self.limits.output_bytes,
+                self.limits.file_bytes.saturating_mul(2).max(1 << 20),
+            )
         };
-        Ok(Exchange { stdout: parts(), stderr: parts() })
+        Ok(Exchange {
+            stdout: parts(),
+            stderr: parts(),
+        })
     }
 
     async fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
         let input = &mut self.streams.input;
         for chunk in bytes.chunks(1 << 20) {
-            let written = timeout(PATIENCE, async { input.write_all(chunk).await.and(input.flush().await) });
-            written.await.map_err(|_| lost("it stopped reading"))?.map_err(lost)?;
+            let written = timeout(PATIENCE, async {
+                input.write_all(chunk).await.and(input.flush().await)
+            });
+            written
+                .await
+                .map_err(|_| lost("it stopped reading"))?
+                .map_err(lost)?;
         }
         Ok(())
     }
@@ -211,7 +276,9 @@ impl Shell {
     }
 
     async fn read_soon(&mut self, exchange: &mut Exchange) -> Result<(), Error> {
-        timeout(PATIENCE, self.read(exchange)).await.map_err(|_| lost("it stopped answering"))?
+        timeout(PATIENCE, self.read(exchange))
+            .await
+            .map_err(|_| lost("it stopped answering"))?
     }
 
     async fn read(&mut self, exchange: &mut Exchange) -> Result<(), Error> {
@@ -220,7 +287,10 @@ impl Shell {
             Some(LogOutput::StdErr { message }) => exchange.stderr.feed(&message).map_err(lost),
             _ => {
                 let complaint = String::from_utf8_lossy(exchange.stderr.remainder());
-                Err(lost(format!("{:.200}", complaint.lines().next().unwrap_or("its connection ended"))))
+                Err(lost(format!(
+                    "{:.200}",
+                    complaint.lines().next().unwrap_or("its connection ended")
+                )))
             }
         }
     }

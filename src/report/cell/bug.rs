@@ -2,12 +2,12 @@
 
 use super::{Subject, dockerfile, nearest::Contrast, script};
 use crate::{
-    diagnose::change,
     model::{
         Files, Finding, FindingKind, Outcome, Reason, Status,
         text::{count, printable, shell_line},
     },
     report::{glossary, markdown::text},
+    store::change,
 };
 
 pub const FILE: &str = "report.md";
@@ -26,9 +26,13 @@ fn rule_broken(subject: Subject, finding: &Finding) -> Option<&'static str> {
         FindingKind::InlineWithoutDefinition => {
             "A C99, OpenCL or gnu_inline body only serves inlining, and one unit must hold an external definition."
         }
-        FindingKind::InternalDefinition => "A definition with internal linkage cannot serve another unit.",
+        FindingKind::InternalDefinition => {
+            "A definition with internal linkage cannot serve another unit."
+        }
         FindingKind::MissingOverload => "The program uses an overload that it never defines.",
-        FindingKind::DuplicateDefinition => "A symbol that is not inline may have only one definition.",
+        FindingKind::DuplicateDefinition => {
+            "A symbol that is not inline may have only one definition."
+        }
         FindingKind::HiddenSymbol => "A hidden symbol cannot be used from outside its library.",
         FindingKind::NeedsRdc => {
             "Device code reaches another unit only with -fgpu-rdc, at the compile and the link."
@@ -42,11 +46,20 @@ fn rule_broken(subject: Subject, finding: &Finding) -> Option<&'static str> {
             "The units declare the function differently, or spell its name by hand."
         }
         FindingKind::FailedInlining => {
-            let records = subject.cell.symbols.iter().filter(|record| record.name == finding.symbol);
-            let mut reasons = records.flat_map(|record| &record.call_sites).map(|site| site.reason);
+            let records = subject
+                .cell
+                .symbols
+                .iter()
+                .filter(|record| record.name == finding.symbol);
+            let mut reasons = records
+                .flat_map(|record| &record.call_sites)
+                .map(|site| site.reason);
             let is_impossible = |reason| {
                 use Reason::{Incompatible, Interposable, NoBody, NotInlinable, Recursive};
-                matches!(reason, NoBody | Recursive | Incompatible | Interposable | NotInlinable)
+                matches!(
+                    reason,
+                    NoBody | Recursive | Incompatible | Interposable | NotInlinable
+                )
             };
             if !finding.defined_by.is_empty() && !reasons.any(is_impossible) {
                 return None;
@@ -60,8 +73,11 @@ fn rule_broken(subject: Subject, finding: &Finding) -> Option<&'static str> {
 pub fn program_at_fault(subject: Subject) -> Option<String> {
     let outcome = subject.cell.outcome;
     let explains = |finding: &&Finding| !finding.latent || outcome == Outcome::Ok;
-    let mut findings =
-        subject.findings().into_iter().filter(explains).filter(|_| outcome != Outcome::CompilerCrash);
+    let mut findings = subject
+        .findings()
+        .into_iter()
+        .filter(explains)
+        .filter(|_| outcome != Outcome::CompilerCrash);
     findings.find_map(|finding| {
         let (rule, Finding { kind, display, fix, .. }) = (rule_broken(subject, finding)?, finding);
         Some(format!("The finding {kind} on {display} means that the program is at fault, not the compiler. {rule} {fix}"))
@@ -72,13 +88,23 @@ pub fn program_at_fault(subject: Subject) -> Option<String> {
 fn fenced(language: &str, body: &str) -> String {
     let longest = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}\n\n", printable(body).trim_end())
+    format!(
+        "{fence}{language}\n{}\n{fence}\n\n",
+        printable(body).trim_end()
+    )
 }
 
-pub fn render(subject: Subject, sources: &Files, commands: &str, nearest: Option<&Contrast>) -> String {
+pub fn render(
+    subject: Subject,
+    sources: &Files,
+    commands: &str,
+    nearest: Option<&Contrast>,
+) -> String {
     let cell = subject.cell;
-    let about =
-        subject.findings().first().map(|finding| format!(" ({} on {})", finding.kind, finding.display));
+    let about = subject
+        .findings()
+        .first()
+        .map(|finding| format!(" ({} on {})", finding.kind, finding.display));
     let title = format!(
         "{}: {} at {}{}",
         subject.compiler(),
@@ -87,7 +113,9 @@ pub fn render(subject: Subject, sources: &Files, commands: &str, nearest: Option
         about.unwrap_or_default()
     );
     let mut out = format!("# {}\n\n", text(&title));
-    out.extend(program_at_fault(subject).map(|warning| format!("> **Warning:** {}\n\n", text(&warning))));
+    out.extend(
+        program_at_fault(subject).map(|warning| format!("> **Warning:** {}\n\n", text(&warning))),
+    );
     out += &format!("## Versions\n\n{}", versions(subject));
     out += &format!("## Expected\n\n{}", expected(subject, nearest));
     out += &format!("## Actual\n\n{}", actual(subject));
@@ -99,12 +127,19 @@ pub fn render(subject: Subject, sources: &Files, commands: &str, nearest: Option
     );
     let mut room = SOURCE_BYTES;
     for (path, blob) in sources {
-        let source = std::str::from_utf8(blob.bytes()).ok().filter(|s| s.len() <= room && !s.contains('\0'));
+        let source = std::str::from_utf8(blob.bytes())
+            .ok()
+            .filter(|s| s.len() <= room && !s.contains('\0'));
         out += &format!("### {}\n\n", text(path));
         out += &match source {
-            Some(source) => {
-                fenced(if path.ends_with(".c") || path.ends_with(".cl") { "c" } else { "cpp" }, source)
-            }
+            Some(source) => fenced(
+                if path.ends_with(".c") || path.ends_with(".cl") {
+                    "c"
+                } else {
+                    "cpp"
+                },
+                source,
+            ),
             None => format!("To be attached: {}.\n\n", count(blob.bytes().len(), "byte")),
         };
         room -= source.map_or(0, str::len);
@@ -117,26 +152,48 @@ pub fn render(subject: Subject, sources: &Files, commands: &str, nearest: Option
 
 fn versions(subject: Subject) -> String {
     let mut out = String::new();
-    for record in subject.toolchains().into_iter().filter_map(|name| subject.run.toolchains.get(name)) {
+    for record in subject
+        .toolchains()
+        .into_iter()
+        .filter_map(|name| subject.run.toolchains.get(name))
+    {
         let mut lines = vec![record.banner.clone(), format!("Target: {}", record.triple)];
-        lines.extend(record.hip_version.iter().map(|version| format!("HIP: {version}")));
-        let suite = record.recipe.as_ref().and_then(|recipe| recipe.args.get("SUITE"));
+        lines.extend(
+            record
+                .hip_version
+                .iter()
+                .map(|version| format!("HIP: {version}")),
+        );
+        let suite = record
+            .recipe
+            .as_ref()
+            .and_then(|recipe| recipe.args.get("SUITE"));
         lines.extend(suite.map(|suite| format!("System: Debian {suite}")));
         lines.extend(record.image.iter().map(|image| format!("Image: {image}")));
-        lines.extend(record.packages.iter().map(|(name, version)| format!("{name} {version}")));
+        lines.extend(
+            record
+                .packages
+                .iter()
+                .map(|(name, version)| format!("{name} {version}")),
+        );
         out += &fenced("text", &lines.join("\n"));
     }
     out
 }
 
 fn list<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
-    let list: String = items.into_iter().map(|item| format!("- {}\n", text(item))).collect();
+    let list: String = items
+        .into_iter()
+        .map(|item| format!("- {}\n", text(item)))
+        .collect();
     if list.is_empty() { list } else { list + "\n" }
 }
 
 fn expected(subject: Subject, nearest: Option<&Contrast>) -> String {
-    let is_about_inlining =
-        subject.findings().iter().any(|finding| finding.kind == FindingKind::FailedInlining);
+    let is_about_inlining = subject
+        .findings()
+        .iter()
+        .any(|finding| finding.kind == FindingKind::FailedInlining);
     let mut out = format!(
         "Every command succeeds, and {}.\n\n",
         if is_about_inlining {
@@ -146,7 +203,10 @@ fn expected(subject: Subject, nearest: Option<&Contrast>) -> String {
         }
     );
     if !subject.cell.mismatches.is_empty() {
-        out += &format!("Against the case's own expectations:\n\n{}", list(&subject.cell.mismatches));
+        out += &format!(
+            "Against the case's own expectations:\n\n{}",
+            list(&subject.cell.mismatches)
+        );
     }
     if let Some(nearest) = nearest.filter(|nearest| nearest.outcome == Outcome::Ok) {
         out += &format!("It works with this change:\n\n{}", list(&nearest.differs));
@@ -156,20 +216,51 @@ fn expected(subject: Subject, nearest: Option<&Contrast>) -> String {
 
 fn actual(subject: Subject) -> String {
     let cell = subject.cell;
-    let mut out = format!("`{}`: {}.\n\n", cell.outcome, glossary::outcome(cell.outcome));
+    let mut out = format!(
+        "`{}`: {}.\n\n",
+        cell.outcome,
+        glossary::outcome(cell.outcome)
+    );
     if let Some(step) = subject.steps().find(|step| step.status != Status::Exit(0)) {
-        let output = step.output.lines().take(OUTPUT_LINES).map(|line| format!("{line}\n"));
-        let cut = if step.output.lines().nth(OUTPUT_LINES).is_some() { "[...]\n" } else { "" };
-        let session =
-            format!("$ {}\n{}{cut}[{}]", shell_line(&step.argv), output.collect::<String>(), step.status);
+        let output = step
+            .output
+            .lines()
+            .take(OUTPUT_LINES)
+            .map(|line| format!("{line}\n"));
+        let cut = if step.output.lines().nth(OUTPUT_LINES).is_some() {
+            "[...]\n"
+        } else {
+            ""
+        };
+        let session = format!(
+            "$ {}\n{}{cut}[{}]",
+            shell_line(&step.argv),
+            output.collect::<String>(),
+            step.status
+        );
         out += &fenced("console", &session);
     }
     let findings = subject.findings();
     // Messages mark names with backquotes, which escaping would show.
-    out.extend(findings.iter().map(|finding| format!("{}\n\n", text(&finding.message.replace('`', "")))));
-    let fates = subject.records().into_iter().filter(|_| !findings.is_empty()).take(12);
+    out.extend(
+        findings
+            .iter()
+            .map(|finding| format!("{}\n\n", text(&finding.message.replace('`', "")))),
+    );
+    let fates = subject
+        .records()
+        .into_iter()
+        .filter(|_| !findings.is_empty())
+        .take(12);
     let fates: Vec<String> = fates
-        .map(|record| format!("{}: {}, {}", change::subject(record), record.linkage, record.inlining))
+        .map(|record| {
+            format!(
+                "{}: {}, {}",
+                change::subject(record),
+                record.linkage,
+                record.inlining
+            )
+        })
         .collect();
     out + &list(&fates)
 }
@@ -180,6 +271,9 @@ mod tests {
 
     #[test]
     fn a_source_cannot_close_its_fence() {
-        assert_eq!(fenced("c", "/*\n````\n*/\n"), "`````c\n/*\n````\n*/\n`````\n\n");
+        assert_eq!(
+            fenced("c", "/*\n````\n*/\n"),
+            "`````c\n/*\n````\n*/\n`````\n\n"
+        );
     }
 }

@@ -15,18 +15,25 @@ pub fn files(subject: Subject, matrix: &Matrix) -> Files {
     let (mut bases, mut stages) = (String::new(), String::new());
     let mut earlier: Option<String> = None;
     for name in &toolchains {
-        let Some(spec) = matrix.toolchains.get(*name) else { continue };
+        let Some(spec) = matrix.toolchains.get(*name) else {
+            continue;
+        };
         let is_own = *name == subject.cell.id.toolchain;
-        let base = if is_own { "BASE".into() } else { format!("BASE_{}", script::suffix(name)) };
+        let base = if is_own {
+            "BASE".into()
+        } else {
+            format!("BASE_{}", script::suffix(name))
+        };
         let (image, mut stage) = match &spec.source {
             Source::Container(recipe) => {
                 files.extend(recipe.files.clone());
                 resolved(recipe, &matrix.images.repository, &base)
             }
             Source::Image(image) => (Some(image.clone()), format!("FROM ${{{base}}}\n")),
-            Source::Host => {
-                (Some(format!("{}:stable", matrix.images.repository)), on_host(subject, name, &base))
-            }
+            Source::Host => (
+                Some(format!("{}:stable", matrix.images.repository)),
+                on_host(subject, name, &base),
+            ),
         };
         bases.extend(image.map(|image| format!("ARG {base}={}\n", quoted(&image))));
         if !spec.packages.is_empty() {
@@ -39,29 +46,55 @@ pub fn files(subject: Subject, matrix: &Matrix) -> Files {
         stage += "WORKDIR /repro\n";
         if spec.source != Source::Host {
             let settings = script::environment(subject, name);
-            stage.extend(settings.iter().map(|(name, value)| format!("ENV {name}={}\n", quoted(value))));
+            stage.extend(
+                settings
+                    .iter()
+                    .map(|(name, value)| format!("ENV {name}={}\n", quoted(value))),
+            );
         }
         let part = (toolchains.len() > 1).then_some(*name);
-        let command = serde_json::json!(["sh", script::FILE].into_iter().chain(part).collect::<Vec<_>>());
+        let command = serde_json::json!(
+            ["sh", script::FILE]
+                .into_iter()
+                .chain(part)
+                .collect::<Vec<_>>()
+        );
         if is_own {
             stage += &format!("ENTRYPOINT []\nCMD {command}\n");
         } else {
             stage += &format!("RUN {command}\n");
-            earlier = Some(name_last_stage(&mut stage, &format!("with-{}", name.to_ascii_lowercase())));
+            earlier = Some(name_last_stage(
+                &mut stage,
+                &format!("with-{}", name.to_ascii_lowercase()),
+            ));
         }
         stages += &format!("\n{stage}");
     }
     let head = [
-        &format!("Repeats {}, as seen with {}.", subject.cell.id, subject.compiler()),
+        &format!(
+            "Repeats {}, as seen with {}.",
+            subject.cell.id,
+            subject.compiler()
+        ),
         "It installs the packages of today, which may be newer than those in the report.",
         "  docker build -t repro . && docker run --rm repro",
     ];
-    files.insert(FILE.into(), Blob::new(format!("{}\n{bases}{stages}", head.map(script::comment).concat())));
+    files.insert(
+        FILE.into(),
+        Blob::new(format!(
+            "{}\n{bases}{stages}",
+            head.map(script::comment).concat()
+        )),
+    );
     files
 }
 
 fn quoted(value: &str) -> String {
-    let escaped = value.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$").replace('\n', " ");
+    let escaped = value
+        .replace('\\', r"\\")
+        .replace('"', "\\\"")
+        .replace('$', r"\$")
+        .replace('\n', " ");
     if escaped.is_empty() || escaped.contains([' ', '\t', '\\', '\'']) {
         format!("\"{escaped}\"")
     } else {
@@ -84,8 +117,12 @@ fn on_host(subject: Subject, toolchain: &str, base: &str) -> String {
     };
     let banner = record.map_or("", |record| &record.banner);
     let variables = script::environment(subject, toolchain).into_keys();
-    let settings =
-        variables.map(|name| format!("ENV {name}={}\n", if name.starts_with("CC") { cc } else { cxx }));
+    let settings = variables.map(|name| {
+        format!(
+            "ENV {name}={}\n",
+            if name.starts_with("CC") { cc } else { cxx }
+        )
+    });
     format!(
         "FROM ${{{base}}}\n{}{}{}",
         script::comment(&format!(
@@ -103,12 +140,17 @@ fn instruction<'a>(line: &'a str, word: &str) -> Option<&'a str> {
 }
 
 fn expand(text: &str, values: &BTreeMap<String, String>) -> String {
-    static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$(?:\{(\w+)(?::-([^}]*))?\}|(\w+))").expect("a valid pattern"));
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$(?:\{(\w+)(?::-([^}]*))?\}|(\w+))").expect("a valid pattern")
+    });
     let value = |found: &Captures| {
-        let name = found.get(1).or(found.get(3)).map_or("", |name| name.as_str());
+        let name = found
+            .get(1)
+            .or(found.get(3))
+            .map_or("", |name| name.as_str());
         let set = values.get(name).filter(|value| !value.is_empty()).cloned();
-        set.or_else(|| found.get(2).map(|default| default.as_str().into())).unwrap_or_default()
+        set.or_else(|| found.get(2).map(|default| default.as_str().into()))
+            .unwrap_or_default()
     };
     VARIABLE.replace_all(text, value).into()
 }
@@ -117,18 +159,29 @@ fn expand(text: &str, values: &BTreeMap<String, String>) -> String {
 /// That image becomes the argument `base`, because recipes that share a file cannot share arguments.
 fn resolved(recipe: &Recipe, repository: &str, base: &str) -> (Option<String>, String) {
     let source = recipe.files.get(FILE).map(Blob::text).unwrap_or_default();
-    let (mut values, mut image, mut text) = (BTreeMap::<String, String>::new(), None, String::new());
+    let (mut values, mut image, mut text) =
+        (BTreeMap::<String, String>::new(), None, String::new());
     for line in source.trim_start_matches('\u{feff}').lines() {
         if let Some(rest) = instruction(line, "ARG").and_then(shlex::split) {
             for argument in rest {
-                let (name, default) =
-                    argument.split_once('=').map_or((&*argument, None), |(n, d)| (n, Some(d)));
-                let suite = values.get("SUITE").or(recipe.args.get("SUITE")).filter(|_| name == "BASE");
-                let value =
-                    recipe.args.get(name).cloned().or(suite.map(|suite| format!("{repository}:{suite}")));
+                let (name, default) = argument
+                    .split_once('=')
+                    .map_or((&*argument, None), |(n, d)| (n, Some(d)));
+                let suite = values
+                    .get("SUITE")
+                    .or(recipe.args.get("SUITE"))
+                    .filter(|_| name == "BASE");
+                let value = recipe
+                    .args
+                    .get(name)
+                    .cloned()
+                    .or(suite.map(|suite| format!("{repository}:{suite}")));
                 match (image.is_some(), value, default) {
                     (false, value, default) => {
-                        values.insert(name.into(), value.unwrap_or(expand(default.unwrap_or(""), &values)));
+                        values.insert(
+                            name.into(),
+                            value.unwrap_or(expand(default.unwrap_or(""), &values)),
+                        );
                     }
                     (true, Some(value), _) => text += &format!("ARG {name}={}\n", quoted(&value)),
                     (true, None, Some(default)) => {
@@ -141,8 +194,14 @@ fn resolved(recipe: &Recipe, repository: &str, base: &str) -> (Option<String>, S
                 }
             }
         } else if let Some(rest) = instruction(line, "FROM") {
-            let mut words: Vec<String> = expand(rest, &values).split_whitespace().map(String::from).collect();
-            if let (None, Some(word)) = (&image, words.iter_mut().find(|word| !word.starts_with("--"))) {
+            let mut words: Vec<String> = expand(rest, &values)
+                .split_whitespace()
+                .map(String::from)
+                .collect();
+            if let (None, Some(word)) = (
+                &image,
+                words.iter_mut().find(|word| !word.starts_with("--")),
+            ) {
                 image = Some(std::mem::replace(word, format!("${{{base}}}")));
             }
             text += &format!("FROM {}\n", words.join(" "));
@@ -156,7 +215,10 @@ fn resolved(recipe: &Recipe, repository: &str, base: &str) -> (Option<String>, S
 /// The name of the last stage, which is given `name` if it has none.
 fn name_last_stage(stage: &mut String, name: &str) -> String {
     let mut lines: Vec<String> = stage.lines().map(String::from).collect();
-    let Some(from) = lines.iter_mut().rfind(|line| instruction(line, "FROM").is_some()) else {
+    let Some(from) = lines
+        .iter_mut()
+        .rfind(|line| instruction(line, "FROM").is_some())
+    else {
         return name.into();
     };
     if let [.., word, own] = from.split_whitespace().collect::<Vec<_>>()[..]
@@ -176,9 +238,20 @@ mod tests {
     use super::*;
 
     fn resolve(dockerfile: &str, args: &[(&str, &str)]) -> (Option<String>, String) {
-        let args = args.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        let args = args
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string()))
+            .collect();
         let files = [(FILE.into(), Blob::new(dockerfile))].into();
-        resolved(&Recipe { folder: "c".into(), files, args }, "mirror/debian", "BASE_X")
+        resolved(
+            &Recipe {
+                folder: "c".into(),
+                files,
+                args,
+            },
+            "mirror/debian",
+            "BASE_X",
+        )
     }
 
     #[test]
@@ -186,16 +259,25 @@ mod tests {
         let recipe = "# about\nARG SUITE=sid\nARG BASE=debian:${SUITE}\nFROM ${BASE}\nARG SUITE\narg V=1 W=2\nRUN x $V\n";
         let (image, text) = resolve(recipe, &[("SUITE", "trixie"), ("V", "a $b")]);
         assert_eq!(image.as_deref(), Some("mirror/debian:trixie"));
-        assert_eq!(text, "FROM ${BASE_X}\nARG SUITE=trixie\nARG V=\"a \\$b\"\nARG W=\"2\"\nRUN x $V\n");
+        assert_eq!(
+            text,
+            "FROM ${BASE_X}\nARG SUITE=trixie\nARG V=\"a \\$b\"\nARG W=\"2\"\nRUN x $V\n"
+        );
     }
 
     #[test]
     fn only_the_first_stage_takes_the_base() {
-        let (image, mut text) = resolve("ARG T\nFROM --platform=p a:${T:-1} AS one\nFROM b:2$T\n", &[]);
+        let (image, mut text) = resolve(
+            "ARG T\nFROM --platform=p a:${T:-1} AS one\nFROM b:2$T\n",
+            &[],
+        );
         assert_eq!(image.as_deref(), Some("a:1"));
         assert_eq!(name_last_stage(&mut text, "two"), "two");
         assert_eq!(name_last_stage(&mut text, "three"), "two");
-        assert_eq!(text, "FROM --platform=p ${BASE_X} AS one\nFROM b:2 AS two\n");
+        assert_eq!(
+            text,
+            "FROM --platform=p ${BASE_X} AS one\nFROM b:2 AS two\n"
+        );
     }
 
     proptest! {

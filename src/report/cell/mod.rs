@@ -24,7 +24,8 @@ impl<'a> Subject<'a> {
 
     /// Such as `gcc 12.2.0`.
     pub fn compiler(&self) -> String {
-        self.toolchain().map_or_else(|| self.cell.id.toolchain.clone(), ToolchainRecord::label)
+        self.toolchain()
+            .map_or_else(|| self.cell.id.toolchain.clone(), ToolchainRecord::label)
     }
 
     /// The steps that a person would type.
@@ -35,14 +36,21 @@ impl<'a> Subject<'a> {
     /// The toolchains that ran a step: those that single units name, then the cell's own.
     pub fn toolchains(&self) -> Vec<&'a str> {
         let own = self.cell.id.toolchain.as_str();
-        let others = self.steps().map(|step| step.toolchain.as_str()).filter(|name| *name != own);
+        let others = self
+            .steps()
+            .map(|step| step.toolchain.as_str())
+            .filter(|name| *name != own);
         super::grid::distinct(others.chain([own]))
     }
 
     /// The findings that have done harm, else the latent ones.
     pub fn findings(&self) -> Vec<&'a Finding> {
         let any_harm = self.cell.findings.iter().any(|finding| !finding.latent);
-        self.cell.findings.iter().filter(|finding| finding.latent != any_harm).collect()
+        self.cell
+            .findings
+            .iter()
+            .filter(|finding| finding.latent != any_harm)
+            .collect()
     }
 
     /// The records of the symbols behind the findings, else all of them.
@@ -51,10 +59,17 @@ impl<'a> Subject<'a> {
         let is_behind = |record: &&SymbolRecord| {
             findings.iter().any(|finding| {
                 finding.symbol == record.name
-                    || finding.defined_by.iter().any(|party| party.symbol == record.name)
+                    || finding
+                        .defined_by
+                        .iter()
+                        .any(|party| party.symbol == record.name)
             })
         };
         let behind: Vec<_> = self.cell.symbols.iter().filter(is_behind).collect();
-        if behind.is_empty() { self.cell.symbols.iter().collect() } else { behind }
+        if behind.is_empty() {
+            self.cell.symbols.iter().collect()
+        } else {
+            behind
+        }
     }
 }

@@ -6,19 +6,29 @@ use crate::{
         text::{count, shell_line},
     },
     report::{
-        glance::Tone,
+        cell_summary::Severity,
         terminal::page::{Ink, Page},
     },
 };
 
 /// The command on one line, so that it can be copied, and up to `most` lines of its output.
 pub fn show(page: &mut Page, step: &StepLog, most: usize) {
-    page.line(&[(Ink::Dim, "  $ ".into()), (Ink::Bold, shell_line(&step.argv))]);
-    step.output.lines().take(most).for_each(|line| page.line(&[(Ink::Plain, format!("    {line}"))]));
+    page.line(&[
+        (Ink::Dim, "  $ ".into()),
+        (Ink::Bold, shell_line(&step.argv)),
+    ]);
+    step.output
+        .lines()
+        .take(most)
+        .for_each(|line| page.line(&[(Ink::Plain, format!("    {line}"))]));
     if let hidden @ 1.. = step.output.lines().count().saturating_sub(most) {
         page.prose(4, Ink::Dim, &format!("and {}", count(hidden, "more line")));
     }
     if step.status != Status::Exit(0) {
-        page.prose(4, Ink::Tone(Tone::Bad), &format!("[{}]", step.status));
+        page.prose(
+            4,
+            Ink::Severity(Severity::Bad),
+            &format!("[{}]", step.status),
+        );
     }
 }

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     model::{Cell, CellId, Outcome, Status, SymbolRecord, ToolchainRecord, Verdict, text::count},
     report::{
-        glance::{Glance, Tone},
+        cell_summary::{CellSummary, Severity},
         glossary,
         grid::{distinct, grouped},
         terminal::{
@@ -42,23 +42,42 @@ pub struct Distance {
 impl Distance {
     /// Those that the compiler printed itself, the closest call first.
     pub fn printed<'a>(records: impl IntoIterator<Item = &'a SymbolRecord>) -> Vec<Self> {
-        let sites = records.into_iter().flat_map(|record| record.call_sites.iter().map(move |s| (record, s)));
-        let mut all =
-            distinct(sites.filter_map(|(record, site)| {
-                Some(Self::of(record, site.inlined?, site.cost?, site.threshold?))
-            }));
+        let sites = records
+            .into_iter()
+            .flat_map(|record| record.call_sites.iter().map(move |s| (record, s)));
+        let mut all = distinct(sites.filter_map(|(record, site)| {
+            Some(Self::of(record, site.inlined?, site.cost?, site.threshold?))
+        }));
         all.sort_by_key(|distance| distance.cost.abs_diff(distance.threshold));
         all
     }
 
     pub fn of(record: &SymbolRecord, inlined: bool, cost: i64, threshold: i64) -> Self {
         let (symbol, display) = (record.name.clone(), record.display.clone());
-        Self { symbol, display, place: record.place.name().into(), inlined, cost, threshold, parameter: None }
+        Self {
+            symbol,
+            display,
+            place: record.place.name().into(),
+            inlined,
+            cost,
+            threshold,
+            parameter: None,
+        }
     }
 
     fn sentence(&self) -> String {
-        let Self { display, place, cost, threshold, .. } = self;
-        let fate = if self.inlined { "inlined" } else { "not inlined" };
+        let Self {
+            display,
+            place,
+            cost,
+            threshold,
+            ..
+        } = self;
+        let fate = if self.inlined {
+            "inlined"
+        } else {
+            "not inlined"
+        };
         let gap = match cost.abs_diff(*threshold) {
             0 => "exactly at".into(),
             gap => format!("{gap} {}", if cost < threshold { "under" } else { "over" }),
@@ -106,7 +125,11 @@ pub fn render(subject: Subject, story: &Story, style: Style) -> String {
         page.gap();
         evidence::finding(&mut page, finding);
     }
-    more(&mut page, cell.findings.len() - findings.len().min(SHOWN), "finding");
+    more(
+        &mut page,
+        cell.findings.len() - findings.len().min(SHOWN),
+        "finding",
+    );
     if findings.iter().all(|finding| finding.latent)
         && let Some(step) = subject.steps().find(|step| step.status != Status::Exit(0))
     {
@@ -117,38 +140,75 @@ pub fn render(subject: Subject, story: &Story, style: Style) -> String {
     if !story.distances.is_empty() || story.unmeasured.is_some() {
         page.heading("Distance from the inliner's threshold");
         distances(&mut page, &story.distances);
-        story.unmeasured.iter().for_each(|why| page.prose(2, Ink::Dim, why));
+        story
+            .unmeasured
+            .iter()
+            .for_each(|why| page.prose(2, Ink::Dim, why));
     }
     if cell.outcome.is_observed() {
         nearest(&mut page, story);
     }
     if Trouble::of(cell) == Trouble::Harm {
         page.gap();
-        page.prose(0, Ink::Dim, &format!("Next: linkfarm repro {}, then bisect or reduce.", cell.id));
+        page.prose(
+            0,
+            Ink::Dim,
+            &format!("Next: linkfarm repro {}, then bisect or reduce.", cell.id),
+        );
     }
     page.finish()
 }
 
 fn more(page: &mut Page, hidden: usize, noun: &str) {
     if hidden > 0 {
-        page.prose(2, Ink::Dim, &format!("--json has {}.", count(hidden, &format!("more {noun}"))));
+        page.prose(
+            2,
+            Ink::Dim,
+            &format!("--json has {}.", count(hidden, &format!("more {noun}"))),
+        );
     }
 }
 
 fn head(page: &mut Page, subject: Subject, story: &Story) {
     let cell = subject.cell;
-    let verdict = if cell.verdict == Verdict::Unexpected { Ink::Alarm } else { Ink::Dim };
+    let verdict = if cell.verdict == Verdict::Unexpected {
+        Ink::Alarm
+    } else {
+        Ink::Dim
+    };
     page.line(&[
         (Ink::Bold, format!("{}: ", cell.id)),
-        (Ink::Tone(Glance::of(cell).tone), format!("{} ", cell.outcome)),
+        (
+            Ink::Severity(CellSummary::of(cell).tone),
+            format!("{} ", cell.outcome),
+        ),
         (verdict, format!("({})", cell.verdict)),
     ]);
-    page.prose(2, Ink::Dim, &format!("{}, run {}", subject.compiler(), subject.run.id));
-    let at = cell.failed_at.as_ref().map(|at| format!("At {at}: ")).unwrap_or_default();
-    let reason = cell.reason.as_deref().unwrap_or(glossary::outcome(cell.outcome));
+    page.prose(
+        2,
+        Ink::Dim,
+        &format!("{}, run {}", subject.compiler(), subject.run.id),
+    );
+    let at = cell
+        .failed_at
+        .as_ref()
+        .map(|at| format!("At {at}: "))
+        .unwrap_or_default();
+    let reason = cell
+        .reason
+        .as_deref()
+        .unwrap_or(glossary::outcome(cell.outcome));
     page.prose(2, Ink::Plain, &format!("{at}{reason}"));
-    cell.mismatches.iter().for_each(|sentence| page.prose(2, Ink::Tone(Tone::Bad), sentence));
-    cell.known_bug.iter().for_each(|bug| page.prose(2, Ink::Tone(Tone::Warn), &format!("Known bug: {bug}")));
+    cell.mismatches
+        .iter()
+        .for_each(|sentence| page.prose(2, Ink::Severity(Severity::Bad), sentence));
+    cell.known_bug.iter().for_each(|bug| {
+        page.prose(
+            2,
+            Ink::Severity(Severity::Warn),
+            &format!("Known bug: {bug}"),
+        )
+    });
     if let (Some(good), Some(bad)) = (&story.last_good, &story.first_bad) {
         page.prose(
             2,
@@ -159,9 +219,18 @@ fn head(page: &mut Page, subject: Subject, story: &Story) {
 }
 
 fn symbols(page: &mut Page, subject: Subject) {
-    let by_name = grouped(subject.records().into_iter().map(|record| (&record.name, record.clone())));
+    let by_name = grouped(
+        subject
+            .records()
+            .into_iter()
+            .map(|record| (&record.name, record.clone())),
+    );
     let hidden = by_name.len().saturating_sub(SHOWN);
-    let shown: Vec<SymbolRecord> = by_name.into_iter().take(SHOWN).flat_map(|(_, records)| records).collect();
+    let shown: Vec<SymbolRecord> = by_name
+        .into_iter()
+        .take(SHOWN)
+        .flat_map(|(_, records)| records)
+        .collect();
     if !shown.is_empty() {
         page.heading("In each unit");
         evidence::symbols(page, &shown);
@@ -171,7 +240,9 @@ fn symbols(page: &mut Page, subject: Subject) {
 }
 
 fn distances(page: &mut Page, all: &[Distance]) {
-    all.iter().take(SHOWN).for_each(|distance| page.prose(2, Ink::Plain, &distance.sentence()));
+    all.iter()
+        .take(SHOWN)
+        .for_each(|distance| page.prose(2, Ink::Plain, &distance.sentence()));
 }
 
 fn nearest(page: &mut Page, story: &Story) {
@@ -180,15 +251,26 @@ fn nearest(page: &mut Page, story: &Story) {
         Trouble::Latent => "has no finding",
         Trouble::Harm => "works",
     };
-    let Some(Nearest { contrast, distances: theirs, unmeasured }) = &story.nearest else {
+    let Some(Nearest {
+        contrast,
+        distances: theirs,
+        unmeasured,
+    }) = &story.nearest
+    else {
         page.gap();
         let case = &story.cell.id.case;
         return page.prose(0, Ink::Plain, &format!("No stored cell of {case} {that}."));
     };
     page.heading(&format!("Nearest cell that {that}: {}", contrast.id));
-    let outcome = (contrast.outcome != Outcome::Ok).then(|| format!("outcome {}", contrast.outcome));
+    let outcome =
+        (contrast.outcome != Outcome::Ok).then(|| format!("outcome {}", contrast.outcome));
     let run = (contrast.run != story.run).then(|| format!("from run {}", contrast.run));
-    for line in contrast.differs.iter().chain(&outcome).chain(contrast.effects.iter().take(SHOWN)).chain(&run)
+    for line in contrast
+        .differs
+        .iter()
+        .chain(&outcome)
+        .chain(contrast.effects.iter().take(SHOWN))
+        .chain(&run)
     {
         page.prose(2, Ink::Plain, line);
     }

@@ -7,13 +7,16 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::{
-    Site,
+    PageRoot,
     highlight::Source,
-    matrix::{self, Face, Filters, Setting},
+    matrix,
+    matrix::{Face, Filters, Setting},
     render,
 };
 use crate::{
-    model::{CaseLog, CaseRecord, CellId, Files, Outcome, Role, Run, StepLog, Verdict, text::shell_line},
+    model::{
+        CaseLog, CaseRecord, CellId, Files, Outcome, Role, Run, StepLog, Verdict, text::shell_line,
+    },
     report::{
         Result,
         files::Folder,
@@ -23,21 +26,39 @@ use crate::{
 };
 
 /// Writes `html/cases/NAME.html` and `html/cases/NAME.js`.
-pub fn put(folder: &Folder, site: Site, run: &Run, grid: &Grid, log: &CaseLog, files: &Files) -> Result<()> {
+pub fn put(
+    folder: &Folder,
+    site: PageRoot,
+    run: &Run,
+    grid: &Grid,
+    log: &CaseLog,
+    files: &Files,
+) -> Result<()> {
     let prefix = format!("cases/{}/", grid.case);
-    let own =
-        files.range(prefix.clone()..).map_while(|(path, blob)| Some((path.strip_prefix(&prefix)?, blob)));
+    let own = files
+        .range(prefix.clone()..)
+        .map_while(|(path, blob)| Some((path.strip_prefix(&prefix)?, blob)));
     let mut sources: Vec<_> = own.map(|(path, blob)| Source::of(path, blob)).collect();
     sources.sort_by_key(|source| source.path.ends_with(".toml"));
 
     let top = site.top.map(|top| format!("../../{top}"));
-    let site = Site { root: "../../", top: top.as_deref(), run: "../../" };
-    folder.put(&format!("html/cases/{}.html", grid.case), &page(site, run, grid, &sources)?)?;
+    let site = PageRoot {
+        root: "../../",
+        top: top.as_deref(),
+        run: "../../",
+    };
+    folder.put(
+        &format!("html/cases/{}.html", grid.case),
+        &page(site, run, grid, &sources)?,
+    )?;
     sources.retain(|source| !matches!(source.path, "case.toml" | "expect.toml"));
-    folder.put(&format!("html/cases/{}.js", grid.case), &data(grid, log, &sources)?)
+    folder.put(
+        &format!("html/cases/{}.js", grid.case),
+        &data(grid, log, &sources)?,
+    )
 }
 
-fn page(site: Site, run: &Run, grid: &Grid, sources: &[Source]) -> Result<String> {
+fn page(site: PageRoot, run: &Run, grid: &Grid, sources: &[Source]) -> Result<String> {
     #[derive(Serialize)]
     struct Page<'a> {
         case: &'a str,
@@ -59,7 +80,11 @@ fn page(site: Site, run: &Run, grid: &Grid, sources: &[Source]) -> Result<String
     let page = Page {
         case: grid.case,
         record,
-        references: record.references.iter().map(|url| (url.as_str(), is_web(url))).collect(),
+        references: record
+            .references
+            .iter()
+            .map(|url| (url.as_str(), is_web(url)))
+            .collect(),
         totals,
         summary: totals.outcomes(),
         sections: super::overview::case_sections(&Triage::of(grids)),
@@ -98,13 +123,20 @@ struct Step<'a> {
 
 impl<'a> Step<'a> {
     fn of(step: &'a StepLog) -> Self {
-        let settings = step.env.iter().map(|(name, value)| format!("{name}={value}"));
+        let settings = step
+            .env
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"));
         let env = (!step.env.is_empty()).then(|| "env".to_owned());
         Self {
             role: step.role,
             subject: &step.subject,
             toolchain: &step.toolchain,
-            command: shell_line(env.into_iter().chain(settings).chain(step.argv.iter().cloned())),
+            command: shell_line(
+                env.into_iter()
+                    .chain(settings)
+                    .chain(step.argv.iter().cloned()),
+            ),
             evidence_flags: shell_line(&step.evidence_flags),
             status: step.status.to_string(),
             output: &step.output,
@@ -128,7 +160,11 @@ impl Pool {
     fn finish(self) -> String {
         let mut values: Vec<_> = self.0.into_iter().collect();
         values.sort_unstable_by_key(|(_, place)| *place);
-        values.into_iter().map(|(json, _)| json).collect::<Vec<_>>().join(",\n")
+        values
+            .into_iter()
+            .map(|(json, _)| json)
+            .collect::<Vec<_>>()
+            .join(",\n")
     }
 }
 
@@ -151,7 +187,10 @@ fn data(grid: &Grid, log: &CaseLog, sources: &[Source]) -> Result<String> {
             steps: pool.add(log.get(&cell.id).into_iter().flatten().map(Step::of))?,
         });
     }
-    let (cells, sources) = (serde_json::to_string(&cells)?, serde_json::to_string(sources)?);
+    let (cells, sources) = (
+        serde_json::to_string(&cells)?,
+        serde_json::to_string(sources)?,
+    );
     Ok(format!(
         "linkfarmData({{\"cells\":{cells},\n\"sources\":{sources},\n\"pool\":[{}]}});\n",
         pool.finish()

@@ -65,7 +65,8 @@ impl<'a> Source<'a> {
                 note: Some(format!("A binary file of {} bytes.", bytes.len())),
             };
         }
-        let text = String::from_utf8_lossy(&bytes[..bytes.len().min(MOST_BYTES)]).replace("\r\n", "\n");
+        let text =
+            String::from_utf8_lossy(&bytes[..bytes.len().min(MOST_BYTES)]).replace("\r\n", "\n");
         let mut lines = lines(text.strip_suffix('\n').unwrap_or(&text), lexer(path));
         let cut = bytes.len() > MOST_BYTES || lines.len() > MOST_LINES;
         lines.truncate(MOST_LINES);
@@ -79,9 +80,8 @@ impl<'a> Source<'a> {
 
 fn lexer(path: &str) -> Option<&'static Regex> {
     match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
-        "c" | "cc" | "cpp" | "cxx" | "hip" | "cl" | "h" | "hh" | "hpp" | "hxx" | "cuh" | "inc" | "inl" => {
-            Some(&C)
-        }
+        "c" | "cc" | "cpp" | "cxx" | "hip" | "cl" | "h" | "hh" | "hpp" | "hxx" | "cuh" | "inc"
+        | "inl" => Some(&C),
         "toml" => Some(&TOML),
         _ => None,
     }
@@ -100,8 +100,9 @@ fn lines(text: &str, lexer: Option<&Regex>) -> Vec<Vec<Token>> {
     let mut done = 0;
     for token in lexer.iter().flat_map(|lexer| lexer.captures_iter(text)) {
         let whole = token.get_match();
-        let group =
-            ["comment", "string", "directive", "number"].into_iter().find(|g| token.name(g).is_some());
+        let group = ["comment", "string", "directive", "number"]
+            .into_iter()
+            .find(|g| token.name(g).is_some());
         if let Some(class) = group.or_else(|| word(whole.as_str())) {
             push("", &text[done..whole.start()]);
             push(class, whole.as_str());
@@ -113,8 +114,15 @@ fn lines(text: &str, lexer: Option<&Regex>) -> Vec<Vec<Token>> {
 }
 
 fn word(word: &str) -> Option<&'static str> {
-    let lists = [(SPECIFIER_MACRO, "variant"), (SPECIFIERS, "specifier"), (KEYWORDS, "keyword")];
-    lists.into_iter().find(|(list, _)| list.split(' ').any(|listed| listed == word)).map(|(_, class)| class)
+    let lists = [
+        (SPECIFIER_MACRO, "variant"),
+        (SPECIFIERS, "specifier"),
+        (KEYWORDS, "keyword"),
+    ];
+    lists
+        .into_iter()
+        .find(|(list, _)| list.split(' ').any(|listed| listed == word))
+        .map(|(_, class)| class)
 }
 
 #[cfg(test)]
@@ -130,7 +138,10 @@ mod tests {
     fn words_in_comments_and_strings_are_not_keywords() {
         let lines = lines("LF_INLINE int f; /* static\nint */ \"inline\" x1", Some(&C));
         let classes = |line: &Vec<Token>| line.iter().map(|token| token.0).collect::<Vec<_>>();
-        assert_eq!(classes(&lines[0]), ["variant", "", "keyword", "", "comment"]);
+        assert_eq!(
+            classes(&lines[0]),
+            ["variant", "", "keyword", "", "comment"]
+        );
         assert_eq!(classes(&lines[1]), ["comment", "", "string", ""]);
     }
 

@@ -3,20 +3,14 @@
 use serde::Serialize;
 use serde_json::{Map, json};
 
-use super::{Site, overview::duration, render, when};
+use super::{PageRoot, overview::duration, render, when};
 use crate::{
-    diagnose::change::Change,
     model::{Outcome, RunKind, Verdict},
     report::{
-        Result,
-        files::Folder,
-        glance::Tone,
-        glossary,
-        grid::grouped,
-        news,
-        triage::{self, Totals},
+        Result, cell_summary::Severity, change_summary, files::Folder, glossary, grid::grouped,
+        triage, triage::Totals,
     },
-    store::{RunSummary, Span, Store},
+    store::{RunSummary, Span, Store, change::Change},
 };
 
 /// One run in the list.
@@ -29,13 +23,13 @@ pub struct Row<'a> {
     duration: String,
     /// Whether its pages exist.
     viewable: bool,
-    tone: Tone,
+    tone: Severity,
     sign: char,
     headline: String,
     totals: Totals,
     /// How many cells regressed, improved or changed otherwise.
     moved: [usize; 3],
-    changes: Vec<(Tone, String)>,
+    changes: Vec<(Severity, String)>,
     upgrades: Vec<String>,
     notices: &'a [String],
 }
@@ -44,11 +38,19 @@ impl<'a> Row<'a> {
     pub fn of(store: &Store, run: &'a RunSummary) -> Self {
         let outcome = |outcome| run.outcomes.get(&outcome).copied().unwrap_or(0);
         let verdict = |verdict| run.verdicts.get(&verdict).copied().unwrap_or(0);
-        let (unsupported, indeterminate) = (outcome(Outcome::Unsupported), outcome(Outcome::Indeterminate));
+        let (unsupported, indeterminate) = (
+            outcome(Outcome::Unsupported),
+            outcome(Outcome::Indeterminate),
+        );
         let totals = Totals {
             cells: run.cells,
             ok: outcome(Outcome::Ok),
-            failing: run.outcomes.iter().filter(|(outcome, _)| outcome.is_failure()).map(|(_, n)| n).sum(),
+            failing: run
+                .outcomes
+                .iter()
+                .filter(|(outcome, _)| outcome.is_failure())
+                .map(|(_, n)| n)
+                .sum(),
             unsupported,
             indeterminate,
             unexpected: verdict(Verdict::Unexpected),
@@ -57,8 +59,16 @@ impl<'a> Row<'a> {
             unchecked: verdict(Verdict::Unchecked).saturating_sub(unsupported + indeterminate),
         };
         let (tone, headline) = triage::standing(run.complete, &totals);
-        let changed = run.changes.iter().filter(|(change, _)| **change != Change::Same);
-        let upgrade = |name| format!("{name}: {}", run.toolchains.get(name).map_or("", String::as_str));
+        let changed = run
+            .changes
+            .iter()
+            .filter(|(change, _)| **change != Change::Same);
+        let upgrade = |name| {
+            format!(
+                "{name}: {}",
+                run.toolchains.get(name).map_or("", String::as_str)
+            )
+        };
         Self {
             id: &run.id,
             when: when(&run.started),
@@ -72,7 +82,9 @@ impl<'a> Row<'a> {
             totals,
             moved: [Change::Regressed, Change::Improved, Change::Changed]
                 .map(|change| run.changes.get(&change).copied().unwrap_or(0)),
-            changes: changed.map(|(change, n)| (news::tone(*change), format!("{n} {change}"))).collect(),
+            changes: changed
+                .map(|(change, n)| (change_summary::tone(*change), format!("{n} {change}")))
+                .collect(),
             upgrades: run.upgraded.iter().map(upgrade).collect(),
             notices: &run.notices,
         }
@@ -83,7 +95,7 @@ impl<'a> Row<'a> {
 #[derive(Serialize)]
 struct Chart {
     title: &'static str,
-    series: Vec<(Tone, &'static str)>,
+    series: Vec<(Severity, &'static str)>,
     /// The top of the scale.
     most: usize,
     bars: Vec<Bar>,
@@ -93,49 +105,85 @@ struct Chart {
 struct Bar {
     label: String,
     /// Each with its distance from the top and its height, in cells.
-    parts: Vec<(Tone, usize, usize)>,
+    parts: Vec<(Severity, usize, usize)>,
 }
 
-type Series = (Tone, &'static str, fn(&Row) -> usize);
+type Series = (Severity, &'static str, fn(&Row) -> usize);
 
 fn chart(title: &'static str, rows: &[&Row], series: &[Series]) -> Chart {
-    let most = rows.iter().map(|row| series.iter().map(|(.., of)| of(row)).sum()).max().unwrap_or(0).max(1);
+    let most = rows
+        .iter()
+        .map(|row| series.iter().map(|(.., of)| of(row)).sum())
+        .max()
+        .unwrap_or(0)
+        .max(1);
     let bar = |row: &&Row| {
-        let held = || series.iter().map(|(tone, name, of)| (*tone, name, of(row))).filter(|(.., n)| *n > 0);
+        let held = || {
+            series
+                .iter()
+                .map(|(tone, name, of)| (*tone, name, of(row)))
+                .filter(|(.., n)| *n > 0)
+        };
         let counts: Vec<_> = held().map(|(_, name, n)| format!("{n} {name}")).collect();
         let mut top = most;
         let stacked = held().map(|(tone, _, n)| {
             top -= n;
             (tone, top, n)
         });
-        Bar { label: format!("{}: {}", row.when, counts.join(", ")), parts: stacked.collect() }
+        Bar {
+            label: format!("{}: {}", row.when, counts.join(", ")),
+            parts: stacked.collect(),
+        }
     };
     let bars = rows.iter().map(bar).collect();
-    Chart { title, series: series.iter().map(|(tone, name, _)| (*tone, *name)).collect(), most, bars }
+    Chart {
+        title,
+        series: series
+            .iter()
+            .map(|(tone, name, _)| (*tone, *name))
+            .collect(),
+        most,
+        bars,
+    }
 }
 
 /// Writes `runs.html` and the timelines. `rows` has the oldest first.
-pub fn put(folder: &Folder, site: Site, store: &Store, rows: &[Row], notices: &[String]) -> Result<()> {
+pub fn put(
+    folder: &Folder,
+    site: PageRoot,
+    store: &Store,
+    rows: &[Row],
+    notices: &[String],
+) -> Result<()> {
     // A run of a few cells would only put a dent in the trend.
     let any_full = rows.iter().any(|row| row.full);
     let charted: Vec<_> = rows.iter().filter(|row| row.full || !any_full).collect();
     let outcomes: [Series; 4] = [
-        (Tone::Bad, "failing", |row| row.totals.failing),
-        (Tone::Unsure, "indeterminate", |row| row.totals.indeterminate),
-        (Tone::Good, "ok", |row| row.totals.ok),
-        (Tone::Off, "unsupported", |row| row.totals.unsupported),
+        (Severity::Bad, "failing", |row| row.totals.failing),
+        (Severity::Unsure, "indeterminate", |row| {
+            row.totals.indeterminate
+        }),
+        (Severity::Good, "ok", |row| row.totals.ok),
+        (Severity::Off, "unsupported", |row| row.totals.unsupported),
     ];
     let changes: [Series; 3] = [
-        (Tone::Bad, "regressed", |row| row.moved[0]),
-        (Tone::Good, "improved", |row| row.moved[1]),
-        (Tone::Warn, "changed", |row| row.moved[2]),
+        (Severity::Bad, "regressed", |row| row.moved[0]),
+        (Severity::Good, "improved", |row| row.moved[1]),
+        (Severity::Warn, "changed", |row| row.moved[2]),
     ];
     let charts = [
         chart("Outcomes", &charted, &outcomes),
-        chart("Unexpected cells", &charted, &[(Tone::Bad, "unexpected", |row| row.totals.unexpected)]),
+        chart(
+            "Unexpected cells",
+            &charted,
+            &[(Severity::Bad, "unexpected", |row| row.totals.unexpected)],
+        ),
         chart("Changes", &charted, &changes),
     ];
-    let marks: Vec<_> = charted.iter().map(|row| (row.id, &row.when, row.upgrades.join("; "))).collect();
+    let marks: Vec<_> = charted
+        .iter()
+        .map(|row| (row.id, &row.when, row.upgrades.join("; ")))
+        .collect();
     let values = json!({
         "rows": rows,
         "charts": charts,
@@ -152,7 +200,9 @@ fn put_timelines(folder: &Folder, store: &Store, rows: &[Row]) -> Result<()> {
     let timelines = store.timelines()?;
     let mut upgrades = Map::new();
     for (name, all) in &timelines.upgrades {
-        let each = all.iter().map(|to| json!({ "run": to.run, "text": news::versions(&to.old, &to.new) }));
+        let each = all
+            .iter()
+            .map(|to| json!({ "run": to.run, "text": change_summary::versions(&to.old, &to.new) }));
         upgrades.insert(name.clone(), each.collect());
     }
     let cases = grouped(timelines.cells.iter().map(|cell| (&cell.0.case, cell)));
@@ -163,7 +213,7 @@ fn put_timelines(folder: &Folder, store: &Store, rows: &[Row]) -> Result<()> {
     #[derive(Serialize)]
     struct Cell<'a> {
         id: String,
-        spans: Vec<(Tone, char, &'a Span)>,
+        spans: Vec<(Severity, char, &'a Span)>,
         last_good: &'a Option<String>,
         first_bad: &'a Option<String>,
         gone: &'a Option<String>,
@@ -171,23 +221,30 @@ fn put_timelines(folder: &Folder, store: &Store, rows: &[Row]) -> Result<()> {
     for (case, cells) in &cases {
         let cells = cells.iter().map(|(id, timeline)| Cell {
             id: id.to_string(),
-            spans: timeline.spans.iter().map(|span| (tone(span), glossary::sign(tone(span)), span)).collect(),
+            spans: timeline
+                .spans
+                .iter()
+                .map(|span| (tone(span), glossary::sign(tone(span)), span))
+                .collect(),
             last_good: &timeline.last_good,
             first_bad: &timeline.first_bad,
             gone: &timeline.gone,
         });
         let cells = serde_json::to_string(&cells.collect::<Vec<_>>())?;
-        folder.put(&format!("html/timelines/{case}.js"), &format!("linkfarmData({cells});\n"))?;
+        folder.put(
+            &format!("html/timelines/{case}.js"),
+            &format!("linkfarmData({cells});\n"),
+        )?;
     }
     folder.put("html/history.js", &format!("linkfarmData({history});\n"))
 }
 
-fn tone(span: &Span) -> Tone {
+fn tone(span: &Span) -> Severity {
     match span.outcome {
-        Outcome::Ok if span.findings.is_empty() => Tone::Good,
-        Outcome::Ok => Tone::Warn,
-        Outcome::Unsupported => Tone::Off,
-        Outcome::Indeterminate => Tone::Unsure,
-        _ => Tone::Bad,
+        Outcome::Ok if span.findings.is_empty() => Severity::Good,
+        Outcome::Ok => Severity::Warn,
+        Outcome::Unsupported => Severity::Off,
+        Outcome::Indeterminate => Severity::Unsure,
+        _ => Severity::Bad,
     }
 }

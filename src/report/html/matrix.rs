@@ -3,14 +3,14 @@
 use serde::Serialize;
 use strum::VariantArray;
 
-use super::{Site, render};
+use super::{PageRoot, render};
 use crate::{
     model::{Definition, FindingKind, Inlining, Linkage, Outcome, Run, Verdict},
     report::{
         Result,
-        glance::{Mark, Tone},
-        glossary,
-        grid::{self, Agreement, Entry, Grid, distinct},
+        cell_summary::{Mark, Severity},
+        glossary, grid,
+        grid::{Agreement, Entry, Grid, distinct},
         triage::Totals,
     },
 };
@@ -24,7 +24,7 @@ pub const CELLS_AT_ONCE: usize = 2500;
 /// What a cell shows in a matrix.
 #[derive(Serialize)]
 pub struct Face<'a> {
-    tone: Tone,
+    tone: Severity,
     /// A sign and a word, so that colour is never the only clue.
     head: String,
     linkage: &'a str,
@@ -38,15 +38,23 @@ pub struct Face<'a> {
 
 impl<'a> Face<'a> {
     pub fn of(entry: &'a Entry) -> Self {
-        let (cell, glance) = (entry.cell, &entry.glance);
-        let latent = if glance.tone == Tone::Warn && glance.has(Mark::Latent) { ", latent" } else { "" };
+        let (cell, cell_summary) = (entry.cell, &entry.cell_summary);
+        let latent = if cell_summary.tone == Severity::Warn && cell_summary.has(Mark::Latent) {
+            ", latent"
+        } else {
+            ""
+        };
         Self {
-            tone: glance.tone,
-            head: format!("{} {}{latent}", glossary::sign(glance.tone), glossary::short(cell.outcome)),
-            linkage: &glance.linkage,
-            inlining: &glance.inlining,
-            internal: glance.has(Mark::Internal),
-            failed: glance.has(Mark::FailedInlining),
+            tone: cell_summary.tone,
+            head: format!(
+                "{} {}{latent}",
+                glossary::sign(cell_summary.tone),
+                glossary::short(cell.outcome)
+            ),
+            linkage: &cell_summary.linkage,
+            inlining: &cell_summary.inlining,
+            internal: cell_summary.has(Mark::Internal),
+            failed: cell_summary.has(Mark::FailedInlining),
             badge: match cell.verdict {
                 Verdict::Unexpected => "unexpected",
                 Verdict::KnownBug => "known bug",
@@ -61,22 +69,54 @@ impl<'a> Face<'a> {
 type Quick = (&'static str, &'static str, fn(&Entry) -> bool);
 
 const QUICK: [Quick; 6] = [
-    ("unexpected", "Unexpected", |entry| entry.cell.verdict == Verdict::Unexpected),
-    ("internal", "Internal linkage", |entry| entry.glance.has(Mark::Internal)),
-    ("failed-inlining", "Failed inlining", |entry| entry.glance.has(Mark::FailedInlining)),
-    ("link-failure", "Link failures", |entry| entry.cell.outcome.is_link_failure()),
-    ("disagree", "Toolchains disagree", |entry| entry.agreement != Agreement::Agree),
-    ("latent", "Latent", |entry| entry.glance.has(Mark::Latent)),
+    ("unexpected", "Unexpected", |entry| {
+        entry.cell.verdict == Verdict::Unexpected
+    }),
+    ("internal", "Internal linkage", |entry| {
+        entry.cell_summary.has(Mark::Internal)
+    }),
+    ("failed-inlining", "Failed inlining", |entry| {
+        entry.cell_summary.has(Mark::FailedInlining)
+    }),
+    ("link-failure", "Link failures", |entry| {
+        entry.cell.outcome.is_link_failure()
+    }),
+    ("disagree", "Toolchains disagree", |entry| {
+        entry.agreement != Agreement::Agree
+    }),
+    ("latent", "Latent", |entry| {
+        entry.cell_summary.has(Mark::Latent)
+    }),
 ];
 
 /// What filters and the search know about a cell besides its id.
 fn words(entry: &Entry) -> String {
-    let quick = QUICK.iter().filter(|(.., keeps)| keeps(entry)).map(|(word, ..)| *word);
-    let marks = entry.glance.marks.iter().map(|mark| mark.into());
-    let kinds = entry.cell.findings.iter().map(|finding| finding.kind.into());
+    let quick = QUICK
+        .iter()
+        .filter(|(.., keeps)| keeps(entry))
+        .map(|(word, ..)| *word);
+    let marks = entry.cell_summary.marks.iter().map(|mark| mark.into());
+    let kinds = entry
+        .cell
+        .findings
+        .iter()
+        .map(|finding| finding.kind.into());
     let (outcome, face) = (entry.cell.outcome, Face::of(entry));
-    let shown = [outcome.into(), glossary::short(outcome), face.linkage, face.inlining, face.badge];
-    distinct(quick.chain(marks).chain(kinds).chain(shown).filter(|word| !word.is_empty())).join(" ")
+    let shown = [
+        outcome.into(),
+        glossary::short(outcome),
+        face.linkage,
+        face.inlining,
+        face.badge,
+    ];
+    distinct(
+        quick
+            .chain(marks)
+            .chain(kinds)
+            .chain(shown)
+            .filter(|word| !word.is_empty()),
+    )
+    .join(" ")
 }
 
 /// How a table stands on its page.
@@ -117,7 +157,14 @@ struct Head<'a> {
 
 impl<'a> Head<'a> {
     fn of(run: &Run, name: &'a str) -> Self {
-        Self { name, version: run.toolchains.get(name).map(|record| record.label()).unwrap_or_default() }
+        Self {
+            name,
+            version: run
+                .toolchains
+                .get(name)
+                .map(|record| record.label())
+                .unwrap_or_default(),
+        }
     }
 }
 
@@ -135,22 +182,34 @@ struct Square<'a> {
     face: Face<'a>,
 }
 
-pub fn table<'a>(run: &Run, grid: &'a Grid, site: Site, setting: Setting) -> Result<String> {
+pub fn table<'a>(run: &Run, grid: &'a Grid, site: PageRoot, setting: Setting) -> Result<String> {
     let (mut looks, mut squares) = (Vec::new(), Vec::new());
     let mut square = |entry: Option<&'a Entry>| {
         let look = entry.map(words).map(|words| {
-            looks.iter().position(|look| *look == words).unwrap_or_else(|| {
-                looks.push(words);
-                looks.len() - 1
-            })
+            looks
+                .iter()
+                .position(|look| *look == words)
+                .unwrap_or_else(|| {
+                    looks.push(words);
+                    looks.len() - 1
+                })
         });
         squares.push(look.map_or("-".into(), |look| look.to_string()));
-        entry.map(|entry| Square { face: Face::of(entry), id: entry.cell.id.to_string() })
+        entry.map(|entry| Square {
+            face: Face::of(entry),
+            id: entry.cell.id.to_string(),
+        })
     };
     let rows = grid.variants.iter().map(|&variant| {
-        let columns = grid.toolchains.iter().flat_map(|t| grid.profiles.iter().map(move |p| (*t, *p)));
+        let columns = grid
+            .toolchains
+            .iter()
+            .flat_map(|t| grid.profiles.iter().map(move |p| (*t, *p)));
         let splits = |profile: &&str| {
-            let mut entries = grid.toolchains.iter().filter_map(|t| grid.get(variant, t, profile));
+            let mut entries = grid
+                .toolchains
+                .iter()
+                .filter_map(|t| grid.get(variant, t, profile));
             entries.any(|entry| entry.agreement == Agreement::OutcomesDiffer)
         };
         Row {
@@ -163,7 +222,9 @@ pub fn table<'a>(run: &Run, grid: &'a Grid, site: Site, setting: Setting) -> Res
     });
     let rows = rows.collect();
     let cells = || grid.entries.iter().map(|entry| entry.cell);
-    let symbols = cells().flat_map(|cell| &cell.symbols).flat_map(|record| [&*record.display, &*record.name]);
+    let symbols = cells()
+        .flat_map(|cell| &cell.symbols)
+        .flat_map(|record| [&*record.display, &*record.name]);
     let mut names = distinct(symbols);
     names.truncate(SEARCHED_NAMES);
     let record = run.cases.get(grid.case);
@@ -173,7 +234,11 @@ pub fn table<'a>(run: &Run, grid: &'a Grid, site: Site, setting: Setting) -> Res
         explanation: record.map_or(&[], |record| &record.explanation),
         summary: Totals::of(cells()).outcomes(),
         names: names.join(" "),
-        toolchains: grid.toolchains.iter().map(|name| Head::of(run, name)).collect(),
+        toolchains: grid
+            .toolchains
+            .iter()
+            .map(|name| Head::of(run, name))
+            .collect(),
         profiles: &grid.profiles,
         rows,
         setting,
@@ -198,9 +263,17 @@ pub struct Filters<'a> {
 impl<'a> Filters<'a> {
     pub fn of(grids: &[Grid<'a>]) -> Self {
         let entries = || grids.iter().flat_map(|grid| &grid.entries);
-        let quick = QUICK.map(|(word, label, keeps)| (word, label, entries().filter(|e| keeps(e)).count()));
-        let axes = ["case", "variant", "toolchain", "profile"].into_iter().enumerate();
-        let axes = axes.map(|(at, axis)| (axis, grid::distinct(entries().map(|e| e.cell.id.parts()[at]))));
+        let quick =
+            QUICK.map(|(word, label, keeps)| (word, label, entries().filter(|e| keeps(e)).count()));
+        let axes = ["case", "variant", "toolchain", "profile"]
+            .into_iter()
+            .enumerate();
+        let axes = axes.map(|(at, axis)| {
+            (
+                axis,
+                grid::distinct(entries().map(|e| e.cell.id.parts()[at])),
+            )
+        });
         Self {
             cells: entries().count(),
             at_once: CELLS_AT_ONCE,
@@ -226,8 +299,13 @@ pub struct Legend {
 
 impl Legend {
     pub fn new() -> Self {
-        fn terms<T: VariantArray + Copy + Into<&'static str>>(meaning: fn(T) -> &'static str) -> Terms {
-            T::VARIANTS.iter().map(|&word| (word.into(), meaning(word))).collect()
+        fn terms<T: VariantArray + Copy + Into<&'static str>>(
+            meaning: fn(T) -> &'static str,
+        ) -> Terms {
+            T::VARIANTS
+                .iter()
+                .map(|&word| (word.into(), meaning(word)))
+                .collect()
         }
         Self {
             outcome: Outcome::VARIANTS

@@ -45,7 +45,7 @@ const SCRIPT: &str = concat!(
 
 /// Where a page lies, as prefixes for its links.
 #[derive(Clone, Copy, Serialize)]
-pub(super) struct Site<'a> {
+pub(super) struct PageRoot<'a> {
     /// Leads to the folder with the overview, the cell view and the assets.
     pub root: &'a str,
     /// Leads to the front page's folder. `None` where there is no history.
@@ -54,9 +54,17 @@ pub(super) struct Site<'a> {
     pub run: &'a str,
 }
 
-impl Site<'_> {
-    pub const LOOSE: Site<'static> = Site { root: "", top: None, run: "" };
-    pub const STORED: Site<'static> = Site { root: "", top: Some("../../"), run: "" };
+impl PageRoot<'_> {
+    pub const LOOSE: PageRoot<'static> = PageRoot {
+        root: "",
+        top: None,
+        run: "",
+    };
+    pub const STORED: PageRoot<'static> = PageRoot {
+        root: "",
+        top: Some("../../"),
+        run: "",
+    };
 }
 
 /// One page that needs no other file, from a template that extends `layout.html`.
@@ -79,11 +87,14 @@ pub(super) fn edition() -> &'static str {
     EDITION.get_or_init(|| {
         let mut all = Fingerprint::default();
         all.add(env!("CARGO_PKG_VERSION")).add(STYLE).add(SCRIPT);
-        short(all.add_all(TEMPLATES.files().map(|file| file.contents())).finish())
+        short(
+            all.add_all(TEMPLATES.files().map(|file| file.contents()))
+                .finish(),
+        )
     })
 }
 
-pub(super) fn render(template: &str, site: Site, values: &impl Serialize) -> Result<String> {
+pub(super) fn render(template: &str, site: PageRoot, values: &impl Serialize) -> Result<String> {
     let mut context = Context::from_serialize(values)?;
     context.insert("site", &site);
     context.insert("edition", edition());
@@ -105,7 +116,10 @@ fn engine() -> Result<&'static Tera> {
 /// `2026-12-25 02:15 UTC`. What is no time stays as it is.
 pub(super) fn when(started: &str) -> String {
     let time = started.parse::<jiff::Timestamp>();
-    time.map_or_else(|_| started.into(), |time| time.strftime("%Y-%m-%d %H:%M UTC").to_string())
+    time.map_or_else(
+        |_| started.into(),
+        |time| time.strftime("%Y-%m-%d %H:%M UTC").to_string(),
+    )
 }
 
 #[cfg(test)]
@@ -118,10 +132,15 @@ mod tests {
     fn a_standalone_page_needs_no_other_file_and_keeps_text_as_text() {
         let run = sample::hostile();
         let finding = run.cells.iter().find_map(|cell| cell.findings.first());
-        let template =
-            r#"{% extends "layout.html" %}{% block main %}{{<finding finding/>}}{% endblock main %}"#;
+        let template = r#"{% extends "layout.html" %}{% block main %}{{<finding finding/>}}{% endblock main %}"#;
         let page = super::standalone(template, &json!({ "finding": finding })).unwrap();
-        assert!(page.contains("<style>") && page.contains("&lt;script&gt;") && page.contains("\\x1b[31m"));
-        assert!(!page.contains("<script") && !page.contains("report.css") && !page.contains('\x1b'));
+        assert!(
+            page.contains("<style>")
+                && page.contains("&lt;script&gt;")
+                && page.contains("\\x1b[31m")
+        );
+        assert!(
+            !page.contains("<script") && !page.contains("report.css") && !page.contains('\x1b')
+        );
     }
 }

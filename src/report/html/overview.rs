@@ -4,22 +4,24 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
-    Site,
-    matrix::{self, Filters, Legend, Setting},
+    PageRoot, matrix,
+    matrix::{Filters, Legend, Setting},
     render, when,
 };
 use crate::{
-    diagnose::change::Change,
     model::{CellId, Run, RunKind, Selection, ToolchainRecord, Verdict, text::count},
     report::{
         Result,
+        cell_summary::Severity,
+        change_summary,
+        change_summary::{ChangeSummary, Item, Upgrade},
         files::Folder,
-        glance::Tone,
-        glossary,
-        grid::{self, Grid},
-        news::{self, Item, News, Upgrade},
-        triage::{self, Group, Totals, Triage},
+        glossary, grid,
+        grid::Grid,
+        triage,
+        triage::{Group, Totals, Triage},
     },
+    store::change::Change,
     sync::in_parallel,
 };
 
@@ -32,7 +34,7 @@ const NOTES: usize = 3;
 pub struct Section<'a> {
     id: &'static str,
     title: &'static str,
-    tone: Tone,
+    tone: Severity,
     sign: char,
     /// How many of the first groups are unfolded.
     open: usize,
@@ -46,9 +48,9 @@ pub struct Section<'a> {
 
 #[derive(Serialize)]
 struct Card<'a> {
-    tone: Tone,
+    tone: Severity,
     /// What set a change off.
-    blame: &'a str,
+    match_error: &'a str,
     command: Option<String>,
     cause: &'a str,
     subject: &'a str,
@@ -76,15 +78,24 @@ impl<'a> Links<'a> {
     /// `narrowing` ends the query, and leaves out other cells of the same rows and columns.
     fn of(ids: &[&'a CellId], narrowing: &str) -> Self {
         let axes = [0, 1, 2, 3].map(|axis| grid::distinct(ids.iter().map(|id| id.parts()[axis])));
-        let case = if let [case] = axes[0][..] { Some(case) } else { None };
-        let named = || ["case", "variant", "toolchain", "profile"].into_iter().zip(&axes);
+        let case = if let [case] = axes[0][..] {
+            Some(case)
+        } else {
+            None
+        };
+        let named = || {
+            ["case", "variant", "toolchain", "profile"]
+                .into_iter()
+                .zip(&axes)
+        };
         let brief = |(axis, names): (&str, &Vec<&str>)| match names.len() {
             ..=2 => names.join(", "),
             n => count(n, axis),
         };
         let label = |id: &CellId| id.parts()[usize::from(case.is_some())..].join("/");
-        let filter =
-            |(axis, names): (&str, &Vec<&str>)| format!("{axis}={}", names.join(",").replace('+', "%2B"));
+        let filter = |(axis, names): (&str, &Vec<&str>)| {
+            format!("{axis}={}", names.join(",").replace('+', "%2B"))
+        };
         Self {
             case,
             place: named().map(brief).collect::<Vec<_>>().join(" · "),
@@ -98,7 +109,7 @@ impl<'a> Links<'a> {
 fn section<'a>(
     id: &'static str,
     title: &'static str,
-    tone: Tone,
+    tone: Severity,
     open: usize,
     groups: &[Group<'a>],
 ) -> Section<'a> {
@@ -109,14 +120,21 @@ fn section<'a>(
     };
     let card = |group: &Group<'a>| Card {
         tone,
-        blame: "",
+        match_error: "",
         command: None,
         cause: group.cause,
-        subject: if group.finding.is_some() { group.subject } else { "" },
+        subject: if group.finding.is_some() {
+            group.subject
+        } else {
+            ""
+        },
         message: group.message,
         fix: group.finding.map(|finding| finding.fix.as_str()),
         notes: group.notes().into_iter().take(NOTES).collect(),
-        cells: Links::of(&group.cells.iter().map(|cell| &cell.id).collect::<Vec<_>>(), &narrowing(group)),
+        cells: Links::of(
+            &group.cells.iter().map(|cell| &cell.id).collect::<Vec<_>>(),
+            &narrowing(group),
+        ),
     };
     Section {
         id,
@@ -132,15 +150,15 @@ fn section<'a>(
     }
 }
 
-fn changes<'a>(news: &'a News) -> Section<'a> {
+fn changes<'a>(news: &'a ChangeSummary) -> Section<'a> {
     let card = |item: &'a Item| {
         let mut cells = Links::of(&item.ids, "");
         if item.change == Change::Gone {
             (cells.first, cells.query) = Default::default();
         }
         Card {
-            tone: news::tone(item.change),
-            blame: &item.cause,
+            tone: change_summary::tone(item.change),
+            match_error: &item.cause,
             command: item
                 .ids
                 .first()
@@ -161,7 +179,13 @@ fn changes<'a>(news: &'a News) -> Section<'a> {
         more: news.items.len().saturating_sub(GROUPS),
         summary: &news.summary,
         upgrades: &news.upgrades,
-        ..section("changes", "Changes", news.tone, usize::from(news.tone != Tone::Off), &[])
+        ..section(
+            "changes",
+            "Changes",
+            news.tone,
+            usize::from(news.tone != Severity::Off),
+            &[],
+        )
     }
 }
 
@@ -169,13 +193,46 @@ fn changes<'a>(news: &'a News) -> Section<'a> {
 pub fn case_sections<'a>(triage: &Triage<'a>) -> Vec<Section<'a>> {
     let alone = usize::from(triage.unexpected.is_empty());
     let sections = [
-        section("unexpected", "Unexpected", Tone::Bad, 3, &triage.unexpected),
-        section("untold", "Could not be told", Tone::Unsure, 1, &triage.untold),
-        section("unchecked", "Failing, with no expectation", Tone::Bad, alone, &triage.unchecked),
-        section("fixed", "Known bugs that are fixed", Tone::Good, 1, &triage.fixed),
-        section("latent", "Latent findings", Tone::Warn, 0, &triage.latent),
+        section(
+            "unexpected",
+            "Unexpected",
+            Severity::Bad,
+            3,
+            &triage.unexpected,
+        ),
+        section(
+            "untold",
+            "Could not be told",
+            Severity::Unsure,
+            1,
+            &triage.indeterminate,
+        ),
+        section(
+            "unchecked",
+            "Failing, with no expectation",
+            Severity::Bad,
+            alone,
+            &triage.unchecked,
+        ),
+        section(
+            "fixed",
+            "Known bugs that are fixed",
+            Severity::Good,
+            1,
+            &triage.fixed,
+        ),
+        section(
+            "latent",
+            "Latent findings",
+            Severity::Warn,
+            0,
+            &triage.latent,
+        ),
     ];
-    sections.into_iter().filter(|section| section.cells > 0).collect()
+    sections
+        .into_iter()
+        .filter(|section| section.cells > 0)
+        .collect()
 }
 
 #[derive(Serialize)]
@@ -194,7 +251,7 @@ pub struct Overview<'a> {
     duration: String,
     selection: String,
     version: &'a str,
-    tone: Tone,
+    tone: Severity,
     sign: char,
     headline: String,
     totals: Totals,
@@ -214,13 +271,21 @@ pub struct Overview<'a> {
 }
 
 impl<'a> Overview<'a> {
-    pub fn of(run: &'a Run, grids: &[Grid<'a>], news: Option<&'a News>) -> Result<Self> {
+    pub fn of(run: &'a Run, grids: &[Grid<'a>], news: Option<&'a ChangeSummary>) -> Result<Self> {
         let totals = Totals::of(&run.cells);
         let foreseen = |verdict| matches!(verdict, Verdict::Expected | Verdict::KnownBug);
-        let (tone, headline) = news::headline(run, &totals, news);
-        let toolchain =
-            |name| run.toolchains.get(name).map(|record| Toolchain { name, label: record.label(), record });
-        let toolchains: Vec<_> = grid::toolchains(run).into_iter().filter_map(toolchain).collect();
+        let (tone, headline) = change_summary::headline(run, &totals, news);
+        let toolchain = |name| {
+            run.toolchains.get(name).map(|record| Toolchain {
+                name,
+                label: record.label(),
+                record,
+            })
+        };
+        let toolchains: Vec<_> = grid::toolchains(run)
+            .into_iter()
+            .filter_map(toolchain)
+            .collect();
         let facts = json!({
             "id": run.id,
             "when": when(&run.started),
@@ -230,13 +295,18 @@ impl<'a> Overview<'a> {
         });
         let mut before = 0;
         let set = grids.iter().map(|grid| {
-            let setting = if before < matrix::CELLS_AT_ONCE { Setting::Headed } else { Setting::Deferred };
+            let setting = if before < matrix::CELLS_AT_ONCE {
+                Setting::Headed
+            } else {
+                Setting::Deferred
+            };
             before += grid.entries.len();
             (grid, setting)
         });
         let set: Vec<_> = set.collect();
-        let tables: Result<Vec<_>> =
-            in_parallel(&set, |(grid, setting)| matrix::table(run, grid, Site::LOOSE, *setting));
+        let tables: Result<Vec<_>> = in_parallel(&set, |(grid, setting)| {
+            matrix::table(run, grid, PageRoot::LOOSE, *setting)
+        });
         Ok(Self {
             id: &run.id,
             kind: run.kind,
@@ -255,7 +325,11 @@ impl<'a> Overview<'a> {
                 .count(),
             notices: triage::notices(run).into_iter().map(String::from).collect(),
             later: Vec::new(),
-            sections: news.map(changes).into_iter().chain(case_sections(&Triage::of(grids))).collect(),
+            sections: news
+                .map(changes)
+                .into_iter()
+                .chain(case_sections(&Triage::of(grids)))
+                .collect(),
             filters: Filters::of(grids),
             toolchains,
             tables: tables?.concat(),
@@ -264,15 +338,20 @@ impl<'a> Overview<'a> {
     }
 
     /// Writes `index.html`, `cell.html`, `compare.html` and the assets.
-    pub fn put(&mut self, folder: &Folder, site: Site) -> Result<()> {
+    pub fn put(&mut self, folder: &Folder, site: PageRoot) -> Result<()> {
         super::put_assets(folder)?;
         for (view, title) in [("cell", "Cell"), ("compare", "Compare")] {
             let values = json!({ "view": view, "title": title, "facts": self.facts });
-            folder.put(&format!("{view}.html"), &render("frame.html", site, &values)?)?;
+            folder.put(
+                &format!("{view}.html"),
+                &render("frame.html", site, &values)?,
+            )?;
         }
         // The tables are rendered once, and only their links to case pages depend on the site. No text of
         // a user's can hold this, as its quotes are escaped.
-        let moved = self.tables.replace("href=\"html/", &format!("href=\"{}html/", site.run));
+        let moved = self
+            .tables
+            .replace("href=\"html/", &format!("href=\"{}html/", site.run));
         let tables = std::mem::replace(&mut self.tables, moved);
         let page = render("overview.html", site, self);
         self.tables = tables;
@@ -297,6 +376,16 @@ fn selection(selection: &Selection) -> String {
     ];
     let flags = lists.into_iter().filter(|(_, names)| !names.is_empty());
     let flags = flags.map(|(flag, names)| format!("--{flag} {}", names.join(",")));
-    let shard = selection.shard.iter().map(|shard| format!("--shard {shard}"));
-    selection.cells.iter().cloned().chain(flags).chain(shard).collect::<Vec<_>>().join(" ")
+    let shard = selection
+        .shard
+        .iter()
+        .map(|shard| format!("--shard {shard}"));
+    selection
+        .cells
+        .iter()
+        .cloned()
+        .chain(flags)
+        .chain(shard)
+        .collect::<Vec<_>>()
+        .join(" ")
 }

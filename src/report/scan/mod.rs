@@ -11,8 +11,8 @@ use std::{collections::BTreeMap, path::Path};
 use serde::Serialize;
 
 use crate::{
+    input::project::gate::{Baseline, Suppression},
     model::{Finding, FindingKind, Linkage, Location, Side, SymbolRecord, ToolchainRecord},
-    project::gate::{Baseline, Suppression},
 };
 
 /// What `--json` prints.
@@ -138,11 +138,17 @@ impl Scan {
     /// Sets aside the findings that a suppression or the baseline covers.
     pub fn gate(&mut self, baseline: &Baseline, suppressions: Vec<Suppression>) {
         let is_unused = |suppression: &&Suppression| {
-            !self.findings.iter().any(|found| suppression.covers(&found.finding))
+            !self
+                .findings
+                .iter()
+                .any(|found| suppression.covers(&found.finding))
         };
         self.unused_suppressions = suppressions.iter().filter(is_unused).cloned().collect();
         for mut found in std::mem::take(&mut self.findings) {
-            found.reason = suppressions.iter().find(|s| s.covers(&found.finding)).map(|s| s.reason.clone());
+            found.reason = suppressions
+                .iter()
+                .find(|s| s.covers(&found.finding))
+                .map(|s| s.reason.clone());
             match found.reason {
                 Some(_) => self.suppressed.push(found),
                 None if baseline.covers(&found.finding) => self.baselined.push(found),

@@ -5,7 +5,7 @@ use strum::VariantArray;
 
 use super::{Found, Scan};
 use crate::{
-    model::{FindingKind, Location, Party},
+    model::{FindingKind, Location, SymbolSite},
     report::glossary,
 };
 
@@ -21,8 +21,10 @@ pub fn render(scan: &Scan) -> String {
         let on = failed.toolchain.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
         json!({ "level": "error", "message": message(&format!("{} did not compile{on}: {}", failed.unit, failed.reason)) })
     });
-    let remarks =
-        scan.remarks().into_iter().map(|remark| json!({ "level": "note", "message": message(&remark) }));
+    let remarks = scan
+        .remarks()
+        .into_iter()
+        .map(|remark| json!({ "level": "note", "message": message(&remark) }));
     let log = json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
@@ -41,17 +43,25 @@ pub fn render(scan: &Scan) -> String {
 
 fn result(found: &Found) -> Value {
     let finding = &found.finding;
-    let parties = [("defined", &finding.defined_by), ("needed", &finding.needed_by)];
-    let parties =
-        parties.into_iter().flat_map(|(role, parties)| parties.iter().map(move |party| (role, party)));
+    let parties = [
+        ("defined", &finding.defined_by),
+        ("needed", &finding.needed_by),
+    ];
+    let parties = parties
+        .into_iter()
+        .flat_map(|(role, parties)| parties.iter().map(move |party| (role, party)));
     let related = parties.clone().enumerate().map(|(id, (role, party))| {
         let words = format!("{role} by {} ({})", party.unit, party.linkage);
         json!({ "id": id, "physicalLocation": of_party(party), "message": message(&words) })
     });
-    let first =
-        found.place().map(physical).or_else(|| parties.clone().next().map(|(_, party)| of_party(party)));
-    let symbol = json!([{ "fullyQualifiedName": finding.display, "decoratedName": finding.symbol }]);
-    let locations = first.map(|place| json!({ "physicalLocation": place, "logicalLocations": symbol }));
+    let first = found
+        .place()
+        .map(physical)
+        .or_else(|| parties.clone().next().map(|(_, party)| of_party(party)));
+    let symbol =
+        json!([{ "fullyQualifiedName": finding.display, "decoratedName": finding.symbol }]);
+    let locations =
+        first.map(|place| json!({ "physicalLocation": place, "logicalLocations": symbol }));
     json!({
         "ruleId": finding.kind,
         "ruleIndex": FindingKind::VARIANTS.iter().position(|kind| *kind == finding.kind),
@@ -70,14 +80,17 @@ fn message(text: &str) -> Value {
     json!({ "text": text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}") })
 }
 
-fn of_party(party: &Party) -> Value {
+fn of_party(party: &SymbolSite) -> Value {
     // A file that is built twice has its target after its name.
     let file = party
         .unit
         .strip_suffix(')')
         .and_then(|name| name.rsplit_once(" ("))
         .map_or(&*party.unit, |(file, _)| file);
-    party.location.as_ref().map_or_else(|| json!({ "artifactLocation": artifact(file) }), physical)
+    party
+        .location
+        .as_ref()
+        .map_or_else(|| json!({ "artifactLocation": artifact(file) }), physical)
 }
 
 fn physical(at: &Location) -> Value {
@@ -94,6 +107,12 @@ fn artifact(file: &str) -> Value {
 fn escaped(path: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
     path.bytes()
-        .map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") })
+        .map(|byte| {
+            if is_plain(byte) {
+                char::from(byte).into()
+            } else {
+                format!("%{byte:02X}")
+            }
+        })
         .collect()
 }

@@ -4,7 +4,7 @@ use super::Scan;
 use crate::{
     model::{Linkage, text::count},
     report::{
-        glance::Tone,
+        cell_summary::Severity,
         glossary,
         terminal::{
             Style, evidence,
@@ -20,7 +20,10 @@ const NAMES: usize = 6;
 pub fn render(scan: &Scan, style: Style) -> String {
     let mut page = Page::new(style);
     // Only a replay drops flags that matter.
-    let is_replay = scan.toolchains.keys().any(|name| !name.contains(['/', '`']));
+    let is_replay = scan
+        .toolchains
+        .keys()
+        .any(|name| !name.contains(['/', '`']));
     if is_replay && !scan.dropped_flags.is_empty() {
         page.heading("Dropped flags");
         for (reason, flags) in scan.dropped() {
@@ -35,17 +38,29 @@ pub fn render(scan: &Scan, style: Style) -> String {
     }
     for found in &scan.findings {
         evidence::finding(&mut page, &found.finding);
-        page.hanging((Ink::Dim, format!("    {:12}", "toolchains")), Ink::Plain, &found.harms());
+        page.hanging(
+            (Ink::Dim, format!("    {:12}", "toolchains")),
+            Ink::Plain,
+            &found.harms(),
+        );
         page.gap();
     }
     troubles(&mut page, scan);
 
     page.gap();
     for remark in scan.remarks() {
-        page.hanging((Ink::Tone(Tone::Warn), "note: ".into()), Ink::Plain, &remark);
+        page.hanging(
+            (Ink::Severity(Severity::Warn), "note: ".into()),
+            Ink::Plain,
+            &remark,
+        );
     }
     let (tone, headline) = scan.headline();
-    page.prose(0, Ink::Tone(tone), &format!("{} {headline}", glossary::sign(tone)));
+    page.prose(
+        0,
+        Ink::Severity(tone),
+        &format!("{} {headline}", glossary::sign(tone)),
+    );
     page.prose(2, Ink::Dim, &scan.summary());
     page.finish()
 }
@@ -56,18 +71,27 @@ fn troubles(page: &mut Page, scan: &Scan) {
         page.heading("Did not compile");
     }
     for trouble in troubles.iter().take(TROUBLES) {
-        let mut names = trouble.units.iter().take(NAMES).copied().collect::<Vec<_>>().join(", ");
+        let mut names = trouble
+            .units
+            .iter()
+            .take(NAMES)
+            .copied()
+            .collect::<Vec<_>>()
+            .join(", ");
         if trouble.units.len() > NAMES {
             names += &format!(" and {} more", trouble.units.len() - NAMES);
         }
-        page.prose(2, Ink::Tone(Tone::Unsure), &names);
+        page.prose(2, Ink::Severity(Severity::Unsure), &names);
         page.prose(4, Ink::Plain, &trouble.reason);
     }
     if troubles.len() > TROUBLES {
         page.prose(
             2,
             Ink::Dim,
-            &format!("and {}, which the report lists", count(troubles.len() - TROUBLES, "more reason")),
+            &format!(
+                "and {}, which the report lists",
+                count(troubles.len() - TROUBLES, "more reason")
+            ),
         );
     }
 }
@@ -77,8 +101,13 @@ fn matrix(page: &mut Page, scan: &Scan) {
     if scan.differences.is_empty() {
         return page.prose(2, Ink::Dim, "none");
     }
-    let padded = |text: &str, column: &String| format!("  {text:0$}", column.len().max("local-clone".len()));
-    let heads: String = scan.compared.iter().map(|name| padded(name, name)).collect();
+    let padded =
+        |text: &str, column: &String| format!("  {text:0$}", column.len().max("local-clone".len()));
+    let heads: String = scan
+        .compared
+        .iter()
+        .map(|name| padded(name, name))
+        .collect();
     page.line(&[(Ink::Dim, format!("{heads}  symbol"))]);
     for row in scan.differences.iter().take(ROWS) {
         let cells: String = row
@@ -87,25 +116,46 @@ fn matrix(page: &mut Page, scan: &Scan) {
             .zip(&scan.compared)
             .map(|(cell, name)| padded(cell, name))
             .collect();
-        let at = row.defined_at.as_ref().map(|at| format!(" at {at}")).unwrap_or_default();
-        let (ink, kind) = row
-            .finding
-            .map_or((Ink::Plain, String::new()), |kind| (Ink::Tone(Tone::Bad), format!(": {kind}")));
+        let at = row
+            .defined_at
+            .as_ref()
+            .map(|at| format!(" at {at}"))
+            .unwrap_or_default();
+        let (ink, kind) = row.finding.map_or((Ink::Plain, String::new()), |kind| {
+            (Ink::Severity(Severity::Bad), format!(": {kind}"))
+        });
         // The full name of a template may fill a screen.
-        let name = Some(row.name()).filter(|name| name.len() <= 60).unwrap_or(row.source_name.clone());
-        page.line(&[(ink, format!("{cells}  {name}")), (Ink::Dim, at), (ink, kind)]);
+        let name = Some(row.name())
+            .filter(|name| name.len() <= 60)
+            .unwrap_or(row.source_name.clone());
+        page.line(&[
+            (ink, format!("{cells}  {name}")),
+            (Ink::Dim, at),
+            (ink, kind),
+        ]);
     }
     if scan.differences.len() > ROWS {
         page.prose(
             2,
             Ink::Dim,
-            &format!("and {} more, which the report lists", scan.differences.len() - ROWS),
+            &format!(
+                "and {} more, which the report lists",
+                scan.differences.len() - ROWS
+            ),
         );
     }
     for linkage in [Linkage::Discarded, Linkage::LocalClone] {
-        if scan.differences.iter().take(ROWS).any(|row| row.fates.values().any(|fate| *fate == Some(linkage)))
+        if scan
+            .differences
+            .iter()
+            .take(ROWS)
+            .any(|row| row.fates.values().any(|fate| *fate == Some(linkage)))
         {
-            page.prose(2, Ink::Dim, &format!("{linkage}: {}", glossary::linkage(linkage)));
+            page.prose(
+                2,
+                Ink::Dim,
+                &format!("{linkage}: {}", glossary::linkage(linkage)),
+            );
         }
     }
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Style;
 use crate::{
-    diagnose::change::{CellChange, Change, Changes, Group, ToolchainChange},
     model::{
         Outcome, Run, Verdict,
         text::{and_list, count, printable, shell_word},
     },
+    store::change::{CellChange, Change, Changes, Group, ToolchainChange},
 };
 
 /// How many groups are listed, and how many lines of one kind, unless all are asked for.
@@ -23,14 +23,33 @@ struct Lines {
 
 /// The toolchains, the groups, and last the totals with the command to go on with.
 pub fn render(changes: &Changes, all: bool, style: Style) -> String {
-    let mut lines = Lines { text: String::new(), style, all };
-    changes.toolchains.iter().for_each(|toolchain| lines.toolchain(toolchain));
-    let (listed, groups): (Vec<_>, Vec<_>) =
-        changes.groups().into_iter().partition(|group| matches!(group.change, Change::New | Change::Gone));
-    let shown = if all { groups.len() } else { groups.len().min(GROUPS) };
+    let mut lines = Lines {
+        text: String::new(),
+        style,
+        all,
+    };
+    changes
+        .toolchains
+        .iter()
+        .for_each(|toolchain| lines.toolchain(toolchain));
+    let (listed, groups): (Vec<_>, Vec<_>) = changes
+        .groups()
+        .into_iter()
+        .partition(|group| matches!(group.change, Change::New | Change::Gone));
+    let shown = if all {
+        groups.len()
+    } else {
+        groups.len().min(GROUPS)
+    };
     groups[..shown].iter().for_each(|group| lines.group(group));
     if shown < groups.len() {
-        lines.add(0, &format!("and {} (--all lists them)", count(groups.len() - shown, "more group")));
+        lines.add(
+            0,
+            &format!(
+                "and {} (--all lists them)",
+                count(groups.len() - shown, "more group")
+            ),
+        );
         lines.text.push('\n');
     }
     for same_change in listed.chunk_by(|a, b| a.change == b.change) {
@@ -38,7 +57,9 @@ pub fn render(changes: &Changes, all: bool, style: Style) -> String {
         lines.list(
             2,
             same_change.iter().flat_map(|group| match &group.cells[..] {
-                cells if all || cells.len() == 1 => cells.iter().map(|cell| cell.id.to_string()).collect(),
+                cells if all || cells.len() == 1 => {
+                    cells.iter().map(|cell| cell.id.to_string()).collect()
+                }
                 cells => vec![format!("{}: {}", group.case, count(cells.len(), "cell"))],
             }),
         );
@@ -53,18 +74,47 @@ pub fn render(changes: &Changes, all: bool, style: Style) -> String {
 
 /// A night's notices, what is wrong with it whether new or not, and its changes.
 pub fn night(run: &Run, changes: &Changes, style: Style) -> String {
-    let mut lines = Lines { text: String::new(), style, all: false };
-    run.notices.iter().for_each(|notice| lines.add(0, &format!("note: {notice}")));
-    let mut untold: BTreeMap<&str, usize> = BTreeMap::new();
-    for cell in run.cells.iter().filter(|cell| cell.outcome == Outcome::Indeterminate) {
-        *untold.entry(cell.reason.as_deref().unwrap_or_default()).or_default() += 1;
+    let mut lines = Lines {
+        text: String::new(),
+        style,
+        all: false,
+    };
+    run.notices
+        .iter()
+        .for_each(|notice| lines.add(0, &format!("note: {notice}")));
+    let mut indeterminate: BTreeMap<&str, usize> = BTreeMap::new();
+    for cell in run
+        .cells
+        .iter()
+        .filter(|cell| cell.outcome == Outcome::Indeterminate)
+    {
+        *indeterminate
+            .entry(cell.reason.as_deref().unwrap_or_default())
+            .or_default() += 1;
     }
-    lines.list(0, untold.iter().map(|(why, n)| format!("{}: {why}", count(*n, "indeterminate cell"))));
+    lines.list(
+        0,
+        indeterminate
+            .iter()
+            .map(|(why, n)| format!("{}: {why}", count(*n, "indeterminate cell"))),
+    );
     for verdict in [Verdict::Unexpected, Verdict::Fixed] {
-        let cells: Vec<_> = run.cells.iter().filter(|cell| cell.verdict == verdict).collect();
+        let cells: Vec<_> = run
+            .cells
+            .iter()
+            .filter(|cell| cell.verdict == verdict)
+            .collect();
         if !cells.is_empty() {
-            lines.add(0, &format!("{}:", count(cells.len(), &format!("{verdict} cell"))));
-            lines.list(2, cells.iter().map(|cell| format!("{}: {}", cell.id, cell.mismatches.join("; "))));
+            lines.add(
+                0,
+                &format!("{}:", count(cells.len(), &format!("{verdict} cell"))),
+            );
+            lines.list(
+                2,
+                cells
+                    .iter()
+                    .map(|cell| format!("{}: {}", cell.id, cell.mismatches.join("; "))),
+            );
         }
     }
     let gap = if lines.text.is_empty() { "" } else { "\n" };
@@ -73,12 +123,19 @@ pub fn night(run: &Run, changes: &Changes, style: Style) -> String {
 
 /// `2 regressed, 40 same`.
 pub fn totals(changes: &Changes) -> String {
-    let mut parts: Vec<String> = changes.counts().iter().map(|(change, n)| format!("{n} {change}")).collect();
+    let mut parts: Vec<String> = changes
+        .counts()
+        .iter()
+        .map(|(change, n)| format!("{n} {change}"))
+        .collect();
     if changes.changes.is_empty() && changes.indeterminate == 0 {
         return format!("nothing changed in {}", count(changes.same, "cell"));
     }
     if changes.indeterminate > 0 {
-        parts.push(format!("{} indeterminate and not compared", changes.indeterminate));
+        parts.push(format!(
+            "{} indeterminate and not compared",
+            changes.indeterminate
+        ));
     }
     parts.join(", ")
 }
@@ -100,15 +157,23 @@ impl Lines {
 
     fn list(&mut self, indent: usize, items: impl Iterator<Item = String>) {
         let items: Vec<String> = items.collect();
-        let shown = if self.all || items.len() <= LINES + 1 { items.len() } else { LINES };
-        items[..shown].iter().for_each(|item| self.add(indent, item));
+        let shown = if self.all || items.len() <= LINES + 1 {
+            items.len()
+        } else {
+            LINES
+        };
+        items[..shown]
+            .iter()
+            .for_each(|item| self.add(indent, item));
         if shown < items.len() {
             self.add(indent, &format!("and {} more", items.len() - shown));
         }
     }
 
     fn heading(&mut self, change: Change, rest: &str) {
-        let word = console::style(change).force_styling(self.style.colour).bold();
+        let word = console::style(change)
+            .force_styling(self.style.colour)
+            .bold();
         let word = match change {
             Change::Regressed => word.red(),
             Change::Improved => word.green(),
@@ -119,7 +184,13 @@ impl Lines {
     }
 
     fn toolchain(&mut self, toolchain: &ToolchainChange) {
-        let ToolchainChange { name, old, new, packages, .. } = toolchain;
+        let ToolchainChange {
+            name,
+            old,
+            new,
+            packages,
+            ..
+        } = toolchain;
         self.add(
             0,
             &match (old == new, packages.is_empty()) {
@@ -133,24 +204,41 @@ impl Lines {
     }
 
     fn group(&mut self, group: &Group) {
-        let symbol = group.symbol.map(|symbol| format!("{symbol} in ")).unwrap_or_default();
+        let symbol = group
+            .symbol
+            .map(|symbol| format!("{symbol} in "))
+            .unwrap_or_default();
         let cells = count(group.cells.len(), "cell");
         self.heading(
             group.change,
-            &format!(": {symbol}{}, {cells}, cause {}", group.case, and_list(group.cause)),
+            &format!(
+                ": {symbol}{}, {cells}, cause {}",
+                group.case,
+                and_list(group.cause)
+            ),
         );
         let since: BTreeSet<&String> = group.cells.iter().flat_map(|cell| &cell.since).collect();
         self.add(2, &format!("since run {}", and_list(since)));
         let mut by_details: BTreeMap<&[String], Vec<&CellChange>> = BTreeMap::new();
-        group.cells.iter().for_each(|cell| by_details.entry(&cell.details).or_default().push(cell));
-        let shown = if self.all { by_details.len() } else { by_details.len().min(LINES / 2) };
+        group
+            .cells
+            .iter()
+            .for_each(|cell| by_details.entry(&cell.details).or_default().push(cell));
+        let shown = if self.all {
+            by_details.len()
+        } else {
+            by_details.len().min(LINES / 2)
+        };
         for (details, cells) in by_details.iter().take(shown) {
             self.list(2, cells.iter().map(|cell| cell_line(cell)));
             self.list(6, details.iter().cloned());
         }
         let hidden: usize = by_details.values().skip(shown).map(Vec::len).sum();
         if hidden > 0 {
-            self.add(2, &format!("and {} (--all lists them)", count(hidden, "more cell")));
+            self.add(
+                2,
+                &format!("and {} (--all lists them)", count(hidden, "more cell")),
+            );
         }
         self.text.push('\n');
     }
@@ -161,8 +249,16 @@ fn cell_line(cell: &CellChange) -> String {
         (Some(old), Some(new)) if old != new => Some(format!("{old} -> {new}")),
         _ => None,
     };
-    let verdict = cell.verdict.filter(|verdict| *verdict != Verdict::Unchecked).map(|v| v.to_string());
-    match [version, verdict].into_iter().flatten().collect::<Vec<_>>().join(", ") {
+    let verdict = cell
+        .verdict
+        .filter(|verdict| *verdict != Verdict::Unchecked)
+        .map(|v| v.to_string());
+    match [version, verdict]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(", ")
+    {
         notes if notes.is_empty() => cell.id.to_string(),
         notes => format!("{} ({notes})", cell.id),
     }

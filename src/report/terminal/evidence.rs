@@ -4,24 +4,44 @@ use std::collections::BTreeSet;
 
 use super::page::{Ink, Page, Span, spaces};
 use crate::{
-    model::{CallSite, Finding, Inlining, Linkage, Party, Place, Side, SymbolRecord, text::count},
-    report::{glance::Tone, glossary, grid::grouped},
+    model::{
+        CallSite, Finding, Inlining, Linkage, Place, Side, SymbolRecord, SymbolSite, text::count,
+    },
+    report::{cell_summary::Severity, glossary, grid::grouped},
 };
 
 /// How many call sites of one record are listed.
 const CALL_SITES: usize = 6;
 
 pub fn symbols(page: &mut Page, records: &[SymbolRecord]) {
-    let place_width = records.iter().map(|r| place(r).chars().count()).max().unwrap_or(0).min(page.width / 3);
+    let place_width = records
+        .iter()
+        .map(|r| place(r).chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(page.width / 3);
     for (name, records) in grouped(records.iter().map(|record| (&record.name, record))) {
         let display = &records[0].display;
-        page.prose(2, Ink::Bold, &if display == name { name.clone() } else { format!("{display} [{name}]") });
+        page.prose(
+            2,
+            Ink::Bold,
+            &if display == name {
+                name.clone()
+            } else {
+                format!("{display} [{name}]")
+            },
+        );
         for record in records {
             record_line(page, record, place_width);
             for site in record.call_sites.iter().take(CALL_SITES) {
                 page.hanging(spaces(6), Ink::Dim, &call_site(site));
             }
-            if let Some(more) = record.call_sites.len().checked_sub(CALL_SITES).filter(|more| *more > 0) {
+            if let Some(more) = record
+                .call_sites
+                .len()
+                .checked_sub(CALL_SITES)
+                .filter(|more| *more > 0)
+            {
                 page.prose(6, Ink::Dim, &format!("and {}", count(more, "more call")));
             }
         }
@@ -31,8 +51,15 @@ pub fn symbols(page: &mut Page, records: &[SymbolRecord]) {
 /// Explains the two linkages that people take for internal linkage, if the records hold them.
 pub fn mistakable<'a>(page: &mut Page, records: impl IntoIterator<Item = &'a SymbolRecord>) {
     let held: BTreeSet<_> = records.into_iter().map(|record| record.linkage).collect();
-    for linkage in [Linkage::Discarded, Linkage::LocalClone].into_iter().filter(|l| held.contains(l)) {
-        page.prose(2, Ink::Dim, &format!("{linkage}: {}", glossary::linkage(linkage)));
+    for linkage in [Linkage::Discarded, Linkage::LocalClone]
+        .into_iter()
+        .filter(|l| held.contains(l))
+    {
+        page.prose(
+            2,
+            Ink::Dim,
+            &format!("{linkage}: {}", glossary::linkage(linkage)),
+        );
     }
 }
 
@@ -56,8 +83,16 @@ fn record_line(page: &mut Page, record: &SymbolRecord, place_width: usize) {
     facts.push(format!("definition {}", record.definition));
     facts.extend((record.always_inline == Some(true)).then(|| "always_inline".into()));
     facts.extend(record.hidden.then(|| "hidden".into()));
-    facts.extend((!record.clones.is_empty()).then(|| format!("clones {}", record.clones.join(" "))));
-    let label: Span = (Ink::Plain, format!("    {:place_width$}  {:11}  ", place(record), record.linkage));
+    facts
+        .extend((!record.clones.is_empty()).then(|| format!("clones {}", record.clones.join(" "))));
+    let label: Span = (
+        Ink::Plain,
+        format!(
+            "    {:place_width$}  {:11}  ",
+            place(record),
+            record.linkage
+        ),
+    );
     page.hanging(label, Ink::Plain, &facts.join("; "));
 }
 
@@ -71,28 +106,57 @@ fn call_site(site: &CallSite) -> String {
         Some(false) => "not inlined",
         None => "fate unknown",
     };
-    let remark = site.remark.as_ref().map(|remark| format!(": {remark}")).unwrap_or_default();
+    let remark = site
+        .remark
+        .as_ref()
+        .map(|remark| format!(": {remark}"))
+        .unwrap_or_default();
     format!("{at}in {}: {fate} ({}){remark}", site.caller, site.reason)
 }
 
 pub fn finding(page: &mut Page, finding: &Finding) {
-    let (tone, latent) = if finding.latent { (Tone::Warn, " (latent)") } else { (Tone::Bad, "") };
-    let side = if finding.side == Side::Device { ", on the device" } else { "" };
-    page.prose(2, Ink::Tone(tone), &format!("{}{latent}: {}{side}", finding.kind, finding.display));
+    let (tone, latent) = if finding.latent {
+        (Severity::Warn, " (latent)")
+    } else {
+        (Severity::Bad, "")
+    };
+    let side = if finding.side == Side::Device {
+        ", on the device"
+    } else {
+        ""
+    };
+    page.prose(
+        2,
+        Ink::Severity(tone),
+        &format!("{}{latent}: {}{side}", finding.kind, finding.display),
+    );
     page.prose(4, Ink::Plain, &finding.message);
-    let mut field =
-        |name: &str, text: &str| page.hanging((Ink::Dim, format!("    {name:12}")), Ink::Plain, text);
-    for (name, parties) in [("needed by", &finding.needed_by), ("defined by", &finding.defined_by)] {
-        field(name, &parties.iter().map(party).collect::<Vec<_>>().join(", "));
+    let mut field = |name: &str, text: &str| {
+        page.hanging((Ink::Dim, format!("    {name:12}")), Ink::Plain, text)
+    };
+    for (name, parties) in [
+        ("needed by", &finding.needed_by),
+        ("defined by", &finding.defined_by),
+    ] {
+        field(
+            name,
+            &parties.iter().map(party).collect::<Vec<_>>().join(", "),
+        );
     }
     if let Some(mismatch) = &finding.mismatch {
-        field("wanted", &format!("{} (with {})", mismatch.wanted, mismatch.wanted_part));
-        field("defined", &format!("{} (with {})", mismatch.defined, mismatch.defined_part));
+        field(
+            "wanted",
+            &format!("{} (with {})", mismatch.wanted, mismatch.wanted_part),
+        );
+        field(
+            "defined",
+            &format!("{} (with {})", mismatch.defined, mismatch.defined_part),
+        );
     }
     field("fix", &finding.fix);
 }
 
-fn party(party: &Party) -> String {
+fn party(party: &SymbolSite) -> String {
     match &party.location {
         Some(at) if at.file == party.unit => format!("{at} ({})", party.linkage),
         Some(at) => format!("{} at {at} ({})", party.unit, party.linkage),

@@ -7,10 +7,11 @@ mod table;
 
 use self::page::{Ink, Page};
 use super::{
-    glance::Tone,
-    grid::{self, Grid},
-    plain,
-    triage::{self, Group, Totals, Triage},
+    cell_summary::Severity,
+    grid,
+    grid::Grid,
+    plain, triage,
+    triage::{Group, Totals, Triage},
 };
 use crate::model::{
     Finding, Run, SymbolRecord,
@@ -47,7 +48,11 @@ pub fn matrix(run: &Run, style: Style) -> String {
 
     page.gap();
     for notice in triage::notices(run) {
-        page.hanging((Ink::Tone(Tone::Warn), "note: ".into()), Ink::Plain, notice);
+        page.hanging(
+            (Ink::Severity(Severity::Warn), "note: ".into()),
+            Ink::Plain,
+            notice,
+        );
     }
     toolchains(&mut page, run);
 
@@ -59,26 +64,51 @@ pub fn matrix(run: &Run, style: Style) -> String {
             page.heading("Unsupported");
         }
         for group in triage.unsupported.iter().take(GROUPS) {
-            let on = and_list(grid::distinct(group.cells.iter().map(|cell| &cell.id.toolchain)));
+            let on = and_list(grid::distinct(
+                group.cells.iter().map(|cell| &cell.id.toolchain),
+            ));
             page.prose(
                 2,
                 Ink::Plain,
-                &format!("{} on {on}: {}", count(group.cells.len(), "cell"), group.message),
+                &format!(
+                    "{} on {on}: {}",
+                    count(group.cells.len(), "cell"),
+                    group.message
+                ),
             );
         }
         more(&mut page, 2, triage.unsupported.len(), GROUPS);
         if grids.len() <= FEW_CASES {
-            section(&mut page, "Latent", Tone::Warn, &triage.latent);
-            section(&mut page, "Failing, with no expectation", Tone::Bad, &triage.unchecked);
+            section(&mut page, "Latent", Severity::Warn, &triage.latent);
+            section(
+                &mut page,
+                "Failing, with no expectation",
+                Severity::Bad,
+                &triage.unchecked,
+            );
         }
-        section(&mut page, "Known bugs that are fixed", Tone::Good, &triage.fixed);
-        section(&mut page, "Could not be told", Tone::Unsure, &triage.untold);
-        section(&mut page, "Unexpected", Tone::Bad, &triage.unexpected);
+        section(
+            &mut page,
+            "Known bugs that are fixed",
+            Severity::Good,
+            &triage.fixed,
+        );
+        section(
+            &mut page,
+            "Could not be told",
+            Severity::Unsure,
+            &triage.indeterminate,
+        );
+        section(&mut page, "Unexpected", Severity::Bad, &triage.unexpected);
     }
 
     let totals = Totals::of(&run.cells);
     let (tone, headline) = triage::headline(run, &totals);
-    let ink = if tone == Tone::Off { Ink::Plain } else { Ink::Tone(tone) };
+    let ink = if tone == Severity::Off {
+        Ink::Plain
+    } else {
+        Ink::Severity(tone)
+    };
     page.gap();
     page.prose(0, ink, &format!("{}. {headline}.", totals.outcomes()));
     page.finish()
@@ -90,7 +120,11 @@ pub fn symbols(records: &[SymbolRecord], style: Style) -> String {
     evidence::symbols(&mut page, records);
     page.gap();
     evidence::mistakable(&mut page, records);
-    page.finish().trim_end().lines().flat_map(|line| [line, "\n"]).collect()
+    page.finish()
+        .trim_end()
+        .lines()
+        .flat_map(|line| [line, "\n"])
+        .collect()
 }
 
 /// Each finding with who needs the symbol, who defines it, and the fix.
@@ -105,10 +139,13 @@ pub fn findings(findings: &[Finding], style: Style) -> String {
 
 /// Among many cases, only what fits on one line each: the report has the rest.
 fn explain(page: &mut Page, run: &Run, case: &str, in_full: bool) {
-    let Some(record) = run.cases.get(case) else { return };
+    let Some(record) = run.cases.get(case) else {
+        return;
+    };
     let safe = (!record.safe_variants.is_empty() && !record.explanation.is_empty())
         .then(|| format!("Safe in every cell: {}.", and_list(&record.safe_variants)));
-    let brief = record.explanation.len() <= 2 && record.explanation.iter().all(|s| s.len() + 4 <= page.width);
+    let brief = record.explanation.len() <= 2
+        && record.explanation.iter().all(|s| s.len() + 4 <= page.width);
     let explanation = record.explanation.iter().filter(|_| in_full || brief);
     for sentence in explanation.chain(&safe) {
         page.hanging((Ink::Dim, "  > ".into()), Ink::Dim, sentence);
@@ -139,7 +176,11 @@ fn cells(page: &mut Page, run: &Run) {
             page.prose(2, Ink::Plain, text);
         }
         for mismatch in &cell.mismatches {
-            page.hanging((Ink::Tone(Tone::Bad), "  ! ".into()), Ink::Plain, mismatch);
+            page.hanging(
+                (Ink::Severity(Severity::Bad), "  ! ".into()),
+                Ink::Plain,
+                mismatch,
+            );
         }
         for finding in &cell.findings {
             evidence::finding(page, finding);
@@ -148,19 +189,26 @@ fn cells(page: &mut Page, run: &Run) {
     }
 }
 
-fn section(page: &mut Page, title: &str, tone: Tone, groups: &[Group]) {
+fn section(page: &mut Page, title: &str, tone: Severity, groups: &[Group]) {
     if groups.is_empty() {
         return;
     }
-    page.heading(&format!("{title} ({})", count(triage::cell_count(groups), "cell")));
+    page.heading(&format!(
+        "{title} ({})",
+        count(triage::cell_count(groups), "cell")
+    ));
     for group in groups.iter().take(GROUPS) {
         let head = format!("{}: {}", group.cause, group.subject);
-        page.prose(2, Ink::Tone(tone), head.trim_end_matches([':', ' ']));
-        for (label, lines) in
-            [("    ", group.globs()), ("    ! ", group.notes().into_iter().map(Into::into).collect())]
-        {
+        page.prose(2, Ink::Severity(tone), head.trim_end_matches([':', ' ']));
+        for (label, lines) in [
+            ("    ", group.globs()),
+            (
+                "    ! ",
+                group.notes().into_iter().map(Into::into).collect(),
+            ),
+        ] {
             for line in lines.iter().take(LINES) {
-                page.hanging((Ink::Tone(tone), label.into()), Ink::Plain, line);
+                page.hanging((Ink::Severity(tone), label.into()), Ink::Plain, line);
             }
             more(page, label.len(), lines.len(), LINES);
         }
@@ -174,7 +222,11 @@ fn section(page: &mut Page, title: &str, tone: Tone, groups: &[Group]) {
 
 fn more(page: &mut Page, indent: usize, all: usize, shown: usize) {
     if all > shown {
-        page.prose(indent, Ink::Dim, &format!("and {} more in the report", all - shown));
+        page.prose(
+            indent,
+            Ink::Dim,
+            &format!("and {} more in the report", all - shown),
+        );
     }
 }
 

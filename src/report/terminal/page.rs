@@ -3,14 +3,14 @@
 use console::measure_text_width as width_of;
 
 use super::Style;
-use crate::{model::text::printable, report::glance::Tone};
+use crate::{model::text::printable, report::cell_summary::Severity};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ink {
     Plain,
     Bold,
     Dim,
-    Tone(Tone),
+    Severity(Severity),
     /// For what is unexpected.
     Alarm,
 }
@@ -28,7 +28,11 @@ const NARROWEST: usize = 40;
 
 impl Page {
     pub fn new(style: Style) -> Self {
-        Self { text: String::new(), colour: style.colour, width: style.width.max(NARROWEST) }
+        Self {
+            text: String::new(),
+            colour: style.colour,
+            width: style.width.max(NARROWEST),
+        }
     }
 
     pub fn finish(self) -> String {
@@ -55,14 +59,18 @@ impl Page {
                 _ if !self.colour || text.trim().is_empty() => "",
                 Ink::Plain => "",
                 Ink::Bold => "1",
-                Ink::Dim | Ink::Tone(Tone::Off) => "2",
-                Ink::Tone(Tone::Good) => "32",
-                Ink::Tone(Tone::Warn) => "33",
-                Ink::Tone(Tone::Bad) => "31",
-                Ink::Tone(Tone::Unsure) => "35",
+                Ink::Dim | Ink::Severity(Severity::Off) => "2",
+                Ink::Severity(Severity::Good) => "32",
+                Ink::Severity(Severity::Warn) => "33",
+                Ink::Severity(Severity::Bad) => "31",
+                Ink::Severity(Severity::Unsure) => "35",
                 Ink::Alarm => "1;7;31",
             };
-            self.text += &if code.is_empty() { text } else { format!("\x1b[{code}m{text}\x1b[0m") };
+            self.text += &if code.is_empty() {
+                text
+            } else {
+                format!("\x1b[{code}m{text}\x1b[0m")
+            };
         }
         self.text.truncate(self.text.trim_end_matches(' ').len());
         self.text.push('\n');
@@ -87,7 +95,11 @@ impl Page {
 
     /// Terms in a column, with their meanings beside them.
     pub fn definitions(&mut self, ink: Ink, items: &[(String, String)]) {
-        let widest = items.iter().map(|(term, _)| width_of(&one_line(term))).max().unwrap_or(0);
+        let widest = items
+            .iter()
+            .map(|(term, _)| width_of(&one_line(term)))
+            .max()
+            .unwrap_or(0);
         for (term, meaning) in items {
             self.hanging((Ink::Plain, format!("  {term:widest$}  ")), ink, meaning);
         }

@@ -21,8 +21,16 @@ impl Layout {
         let rows = || tables.iter().flatten();
         let squares = rows().flat_map(|row| row.squares.iter().flatten());
         Self {
-            variant: rows().map(|row| row.variant.len()).max().unwrap_or(0).min(width / 5),
-            profiles: rows().map(|row| row.profiles.len()).max().unwrap_or(0).min(width / 7),
+            variant: rows()
+                .map(|row| row.variant.len())
+                .max()
+                .unwrap_or(0)
+                .min(width / 5),
+            profiles: rows()
+                .map(|row| row.profiles.len())
+                .max()
+                .unwrap_or(0)
+                .min(width / 7),
             square: squares.map(|square| square.text.len()).max().unwrap_or(0),
         }
     }
@@ -34,8 +42,11 @@ impl Layout {
     pub fn draw(&self, page: &mut Page, grid: &Grid, rows: &[Row]) {
         // A column is a space, the verdict's sign and its text.
         let room = page.width - self.label() - POINTER;
-        let widths: Vec<_> =
-            grid.toolchains.iter().map(|name| (2 + name.len().max(self.square)).min(room)).collect();
+        let widths: Vec<_> = grid
+            .toolchains
+            .iter()
+            .map(|name| (2 + name.len().max(self.square)).min(room))
+            .collect();
         let mut start = 0;
         while start < widths.len() {
             let mut end = start + 1;
@@ -50,7 +61,11 @@ impl Layout {
             }
             page.line(&head);
             for (n, row) in rows.iter().enumerate() {
-                let mut variant = if n > 0 && rows[n - 1].variant == row.variant { "" } else { row.variant };
+                let mut variant = if n > 0 && rows[n - 1].variant == row.variant {
+                    ""
+                } else {
+                    row.variant
+                };
                 if variant.len() > self.variant {
                     page.prose(2, Ink::Plain, std::mem::take(&mut variant));
                 }
@@ -60,7 +75,8 @@ impl Layout {
                     line.extend(square(held.as_ref(), *width));
                 }
                 line.extend(
-                    row.pointer.map(|c| (if c == '~' { Ink::Dim } else { Ink::Bold }, format!(" {c}"))),
+                    row.pointer
+                        .map(|c| (if c == '~' { Ink::Dim } else { Ink::Bold }, format!(" {c}"))),
                 );
                 page.line(&line);
             }
@@ -81,8 +97,14 @@ impl Layout {
 }
 
 fn square(square: Option<&Square>, width: usize) -> Vec<(Ink, String)> {
-    let Some(Square { tone, sign, text }) = square else { return vec![spaces(width)] };
-    let ink = if *sign == Some('!') { Ink::Alarm } else { Ink::Tone(*tone) };
+    let Some(Square { tone, sign, text }) = square else {
+        return vec![spaces(width)];
+    };
+    let ink = if *sign == Some('!') {
+        Ink::Alarm
+    } else {
+        Ink::Severity(*tone)
+    };
     let shown = format!("{}{text}", sign.unwrap_or(' '));
     let rest = width.saturating_sub(1 + shown.len());
     vec![spaces(1), (ink, shown), spaces(rest)]

@@ -6,10 +6,15 @@ use proptest::{
 use super::*;
 use crate::{model::Outcome, report::sample};
 
-const PLAIN: Style = Style { width: 100, colour: false };
+const PLAIN: Style = Style {
+    width: 100,
+    colour: false,
+};
 
 fn squeezed(text: &str) -> Vec<String> {
-    text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+    text.lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect()
 }
 
 #[test]
@@ -26,30 +31,54 @@ fn the_matrix_points_at_the_row_where_toolchains_disagree() {
         "2 cells on gcc-11 and gcc-12: gcc cannot compile HIP",
         "30 cells: 25 ok, 2 failing, 2 unsupported, 1 indeterminate. 2 unexpected cells.",
     ] {
-        assert!(lines.iter().any(|line| line == wanted), "no line `{wanted}` in\n{text}");
+        assert!(
+            lines.iter().any(|line| line == wanted),
+            "no line `{wanted}` in\n{text}"
+        );
     }
     assert!(
-        lines.iter().any(|line| line.starts_with("D discarded") && line.ends_with("not internal linkage"))
+        lines
+            .iter()
+            .any(|line| line.starts_with("D discarded") && line.ends_with("not internal linkage"))
     );
 }
 
 #[test]
 fn a_few_cells_come_with_their_evidence() {
     let mut run = sample::run();
-    run.cells.retain(|cell| cell.id.to_string() == "inline-helper/inline/gcc-12/O2");
+    run.cells
+        .retain(|cell| cell.id.to_string() == "inline-helper/inline/gcc-12/O2");
     let text = matrix(&run, PLAIN);
     let lines = squeezed(&text);
-    assert!(lines.contains(&"owner.cpp discarded inlined; definition discardable".into()), "{text}");
-    assert!(lines.contains(&"needed by user.cpp:10 (undefined)".into()), "{text}");
+    assert!(
+        lines.contains(&"owner.cpp discarded inlined; definition discardable".into()),
+        "{text}"
+    );
+    assert!(
+        lines.contains(&"needed by user.cpp:10 (undefined)".into()),
+        "{text}"
+    );
     assert!(symbols(&run.cells[0].symbols, PLAIN).ends_with("not internal linkage\n"));
-    assert!(findings(&run.cells[0].findings, PLAIN).contains("discardable-definition: ensure(Buf*, int)"));
+    assert!(
+        findings(&run.cells[0].findings, PLAIN)
+            .contains("discardable-definition: ensure(Buf*, int)")
+    );
 }
 
 #[test]
 fn what_was_not_observed_is_never_green() {
     let mut run = sample::run();
     run.cells.retain(|cell| !cell.outcome.is_observed());
-    assert!(!matrix(&run, Style { colour: true, ..PLAIN }).contains("\x1b[32m"));
+    assert!(
+        !matrix(
+            &run,
+            Style {
+                colour: true,
+                ..PLAIN
+            }
+        )
+        .contains("\x1b[32m")
+    );
 }
 
 #[test]
@@ -59,7 +88,10 @@ fn foreign_text_cannot_steer_the_terminal() {
         run.cells.sort_by_key(|cell| cell.findings.is_empty());
         run.cells.truncate(keep);
         let text = matrix(&run, PLAIN);
-        assert!(!text.contains('\x1b') && text.contains("\\x1b[31m"), "{text}");
+        assert!(
+            !text.contains('\x1b') && text.contains("\\x1b[31m"),
+            "{text}"
+        );
     }
 }
 

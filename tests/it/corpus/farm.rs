@@ -13,7 +13,8 @@ const CHOICE: &str = "LINKFARM_TEST_TOOLCHAINS";
 const DEFAULTS: &str = "gcc-11,gcc-12,clang-upstream,rocm";
 
 /// Each floating toolchain, the rows that were measured on it, and its major version then.
-const FLOATING: [(&str, &str, &str); 2] = [("clang-upstream", "clang-23", "23"), ("rocm", "rocm", "21")];
+const FLOATING: [(&str, &str, &str); 2] =
+    [("clang-upstream", "clang-23", "23"), ("rocm", "rocm", "21")];
 
 pub struct Corpus {
     pub cases: Vec<String>,
@@ -51,7 +52,11 @@ impl Corpus {
         if toolchains.split(',').all(|name| name.starts_with("host-")) {
             cases.retain(|case| unit_toolchains(case).is_empty());
         }
-        let mut corpus = Self { cases, run: Value::Null, toolchains };
+        let mut corpus = Self {
+            cases,
+            run: Value::Null,
+            toolchains,
+        };
         corpus.run = corpus.run_again();
         for name in corpus.toolchains().filter(|name| corpus.has_moved(name)) {
             let version = &corpus.run["toolchains"][name]["version"];
@@ -69,7 +74,12 @@ impl Corpus {
         }
         let ended = scratch.run(&["run", "--json", "--toolchain", &self.toolchains]);
         // Unexpected and indeterminate cells are reported one by one, not through the exit code.
-        assert!(!ended.stdout.is_empty(), "exit {:?}:\n{}", ended.code, ended.stderr);
+        assert!(
+            !ended.stdout.is_empty(),
+            "exit {:?}:\n{}",
+            ended.code,
+            ended.stderr
+        );
         ended.json()
     }
 
@@ -91,12 +101,18 @@ impl Corpus {
     }
 
     fn has_moved(&self, toolchain: &str) -> bool {
-        let then = FLOATING.iter().find(|(name, ..)| *name == toolchain).map(|(.., major)| *major);
-        then.zip(self.major(toolchain)).is_some_and(|(then, now)| then != now)
+        let then = FLOATING
+            .iter()
+            .find(|(name, ..)| *name == toolchain)
+            .map(|(.., major)| *major);
+        then.zip(self.major(toolchain))
+            .is_some_and(|(then, now)| then != now)
     }
 
     fn takes_moved_unit(&self, case: &str) -> bool {
-        unit_toolchains(case).iter().any(|name| self.has_moved(name))
+        unit_toolchains(case)
+            .iter()
+            .any(|name| self.has_moved(name))
     }
 
     /// Whether a cell's compilers are still those that its rules were written for.
@@ -111,11 +127,17 @@ impl Corpus {
             Some((_, rows, _)) => (*rows).to_owned(),
             None if self.is_host(name) => {
                 let family = self.run["toolchains"][name]["family"].as_str();
-                format!("{}-{}", family.unwrap_or_default(), self.major(name).unwrap_or_default())
+                format!(
+                    "{}-{}",
+                    family.unwrap_or_default(),
+                    self.major(name).unwrap_or_default()
+                )
             }
             None => name.to_owned(),
         };
-        let standing = self.toolchains().filter(|name| rows_of(name) == measured && !self.has_moved(name));
+        let standing = self
+            .toolchains()
+            .filter(|name| rows_of(name) == measured && !self.has_moved(name));
         standing.filter(|_| !self.takes_moved_unit(case)).collect()
     }
 
@@ -130,7 +152,12 @@ impl Corpus {
 /// The toolchains that compile single units of a case, whatever the cell's is.
 fn unit_toolchains(case: &str) -> Vec<String> {
     let description = case_toml(case);
-    let units =
-        description.get("unit").and_then(toml::Value::as_table).into_iter().flat_map(|units| units.values());
-    units.filter_map(|unit| Some(unit.get("toolchain")?.as_str()?.to_owned())).collect()
+    let units = description
+        .get("unit")
+        .and_then(toml::Value::as_table)
+        .into_iter()
+        .flat_map(|units| units.values());
+    units
+        .filter_map(|unit| Some(unit.get("toolchain")?.as_str()?.to_owned()))
+        .collect()
 }

@@ -14,19 +14,28 @@ fn corpus() -> Option<&'static Corpus> {
 
 /// The cell that `pattern` names for each toolchain, which takes the place of its `*`.
 fn across(corpus: &'static Corpus, toolchains: &[&str], pattern: &str) -> Vec<&'static Value> {
-    toolchains.iter().filter_map(|name| corpus.steady(&pattern.replace('*', name))).collect()
+    toolchains
+        .iter()
+        .filter_map(|name| corpus.steady(&pattern.replace('*', name)))
+        .collect()
 }
 
 #[track_caller]
 fn record<'a>(cell: &'a Value, place: &str, name: &str) -> &'a Value {
-    let is_it =
-        |record: &&Value| record["name"] == name && (record["unit"] == place || record["target"] == place);
-    list(&cell["symbols"]).iter().find(is_it).unwrap_or_else(|| panic!("no {name} in {place}: {cell:#}"))
+    let is_it = |record: &&Value| {
+        record["name"] == name && (record["unit"] == place || record["target"] == place)
+    };
+    list(&cell["symbols"])
+        .iter()
+        .find(is_it)
+        .unwrap_or_else(|| panic!("no {name} in {place}: {cell:#}"))
 }
 
 #[track_caller]
 fn only_finding<'a>(cell: &'a Value, kind: &str) -> &'a Value {
-    let [finding] = list(&cell["findings"]) else { panic!("not one finding: {cell:#}") };
+    let [finding] = list(&cell["findings"]) else {
+        panic!("not one finding: {cell:#}")
+    };
     assert_eq!(finding["kind"], kind, "{cell:#}");
     finding
 }
@@ -34,22 +43,36 @@ fn only_finding<'a>(cell: &'a Value, kind: &str) -> &'a Value {
 #[test]
 fn gcc_12_discards_the_inline_helper_that_others_keep_by_luck() {
     let Some(corpus) = corpus() else { return };
-    for kept in across(corpus, &["gcc-11", "clang-upstream"], "inline-helper/inline/*/O2") {
+    for kept in across(
+        corpus,
+        &["gcc-11", "clang-upstream"],
+        "inline-helper/inline/*/O2",
+    ) {
         assert_eq!(kept["outcome"], "ok");
-        assert_eq!(record(kept, "owner.cpp", "_Z6ensureP3Bufi")["linkage"], "comdat");
+        assert_eq!(
+            record(kept, "owner.cpp", "_Z6ensureP3Bufi")["linkage"],
+            "comdat"
+        );
         assert_eq!(only_finding(kept, "discardable-definition")["latent"], true);
     }
     let lost = cell(&corpus.run, "inline-helper/inline/gcc-12/O2");
     assert_eq!(lost["outcome"], "undefined-symbol");
     let ensure = record(lost, "owner.cpp", "_Z6ensureP3Bufi");
     assert_eq!(
-        [&ensure["linkage"], &ensure["definition"], &ensure["inlining"]],
+        [
+            &ensure["linkage"],
+            &ensure["definition"],
+            &ensure["inlining"]
+        ],
         ["discarded", "discardable", "inlined"]
     );
     let finding = only_finding(lost, "discardable-definition");
     assert_eq!(finding["latent"], false);
     assert_eq!(
-        [&finding["needed_by"][0]["unit"], &finding["defined_by"][0]["unit"]],
+        [
+            &finding["needed_by"][0]["unit"],
+            &finding["defined_by"][0]["unit"]
+        ],
         ["user.cpp", "owner.cpp"]
     );
 }
@@ -58,9 +81,15 @@ fn gcc_12_discards_the_inline_helper_that_others_keep_by_luck() {
 fn only_the_static_helper_is_internal() {
     let Some(corpus) = corpus() else { return };
     let mut copies = 0;
-    for cell in corpus.cells().iter().filter(|cell| text(&cell["id"]).starts_with("inline-helper/")) {
+    for cell in corpus
+        .cells()
+        .iter()
+        .filter(|cell| text(&cell["id"]).starts_with("inline-helper/"))
+    {
         let is_static = text(&cell["id"]).contains("/static-inline/");
-        let owned = list(&cell["symbols"]).iter().filter(|record| record["unit"] == "owner.cpp");
+        let owned = list(&cell["symbols"])
+            .iter()
+            .filter(|record| record["unit"] == "owner.cpp");
         for copy in owned.filter(|record| record["linkage"] != "discarded") {
             assert_eq!(copy["linkage"] == "internal", is_static, "{cell:#}");
             copies += usize::from(is_static);
@@ -75,27 +104,44 @@ fn calls_left_in_a_builtin_library_are_not_undefined() {
     for plain in across(corpus, &CLANG, "builtin-library-calls/plain/*/O2") {
         assert_eq!(plain["outcome"], "ok");
         let wide = record(plain, "builtins.bc", "_Z10core_curveDv16_f");
-        assert_eq!((text(&wide["linkage"]), &wide["calls_left"]), ("internal", &3.into()));
+        assert_eq!(
+            (text(&wide["linkage"]), &wide["calls_left"]),
+            ("internal", &3.into())
+        );
         assert!(list(&plain["findings"]).is_empty(), "{plain:#}");
     }
-    for forced in across(corpus, &CLANG, "builtin-library-calls/bare-always-inline/*/O2") {
+    for forced in across(
+        corpus,
+        &CLANG,
+        "builtin-library-calls/bare-always-inline/*/O2",
+    ) {
         assert_eq!(forced["outcome"], "ok");
-        let mut linked = list(&forced["symbols"]).iter().filter(|record| record["target"] == "builtins.bc");
+        let mut linked = list(&forced["symbols"])
+            .iter()
+            .filter(|record| record["target"] == "builtins.bc");
         assert!(linked.all(|record| record["calls_left"] == 0), "{forced:#}");
-        assert_eq!(record(forced, "builtins.bc", "_Z10core_curveDv16_f")["inlining"], "inlined");
+        assert_eq!(
+            record(forced, "builtins.bc", "_Z10core_curveDv16_f")["inlining"],
+            "inlined"
+        );
     }
 }
 
 #[test]
 fn a_hand_mangled_name_is_undefined_until_it_is_spelt_right() {
     let Some(corpus) = corpus() else { return };
-    let spellings =
-        [("missing-substitution", "_Z5splitDv2_fPDv2_f"), ("private-address-space", "_Z5splitDv2_fPU3AS5S_")];
+    let spellings = [
+        ("missing-substitution", "_Z5splitDv2_fPDv2_f"),
+        ("private-address-space", "_Z5splitDv2_fPU3AS5S_"),
+    ];
     for (variant, spelt) in spellings {
         for wrong in across(corpus, &CLANG, &format!("hand-mangled-name/{variant}/*/O2")) {
             assert_eq!(wrong["outcome"], "undefined-symbol");
             let names = &only_finding(wrong, "mangling-mismatch")["mismatch"];
-            assert_eq!([&names["wanted"], &names["defined"]], ["_Z5splitDv2_fPS_", spelt]);
+            assert_eq!(
+                [&names["wanted"], &names["defined"]],
+                ["_Z5splitDv2_fPS_", spelt]
+            );
         }
     }
     for fixed in across(corpus, &CLANG, "hand-mangled-name/fix/*/O2") {
@@ -127,7 +173,10 @@ fn gcc_builds_host_code_that_calls_hip_and_links_it_with_kernels_from_rocm() {
         ("hip-api-inline-helper/plain/*/O2", "ok"),
         ("hip-api-inline-helper/inline/*/O2", "undefined-symbol"),
         ("kernel-launcher-not-instantiated/fix/*/O2", "ok"),
-        ("kernel-launcher-not-instantiated/as-written/*/O2", "undefined-symbol"),
+        (
+            "kernel-launcher-not-instantiated/as-written/*/O2",
+            "undefined-symbol",
+        ),
     ] {
         for cell in across(corpus, &GCC, pattern) {
             assert_eq!(cell["outcome"], outcome, "{cell:#}");

@@ -6,30 +6,44 @@ mod table;
 
 use std::{collections::BTreeSet, fs};
 
+use farm::Corpus;
 use serde_json::Value;
 
 use crate::support::{Scratch, list, need_docker, repository};
-use farm::Corpus;
 
 fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("not a string: {value}"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("not a string: {value}"))
 }
 
 fn case_names() -> Vec<String> {
-    let folders =
-        fs::read_dir(repository("cases")).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_dir());
-    let mut names: Vec<_> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    let folders = fs::read_dir(repository("cases"))
+        .unwrap()
+        .map(Result::unwrap)
+        .filter(|entry| entry.path().is_dir());
+    let mut names: Vec<_> = folders
+        .map(|entry| entry.file_name().into_string().unwrap())
+        .collect();
     names.sort();
     names
 }
 
 fn case_toml(case: &str) -> toml::Table {
-    fs::read_to_string(repository(&format!("cases/{case}/case.toml"))).unwrap().parse().unwrap()
+    fs::read_to_string(repository(&format!("cases/{case}/case.toml")))
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 #[track_caller]
 fn assert_none(faults: &[String]) {
-    assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
+    assert!(
+        faults.is_empty(),
+        "{} faults:\n{}",
+        faults.len(),
+        faults.join("\n")
+    );
 }
 
 #[test]
@@ -41,7 +55,9 @@ fn every_case_is_described_expected_and_measured() {
             faults.push(format!("{case} is not in docs/corpus.md"));
         }
         let description = case_toml(&case);
-        let lacking = ["title", "about"].into_iter().filter(|key| !description.contains_key(*key));
+        let lacking = ["title", "about"]
+            .into_iter()
+            .filter(|key| !description.contains_key(*key));
         faults.extend(lacking.map(|key| format!("{case} has no `{key}`")));
         if !repository(&format!("cases/{case}/expect.toml")).is_file() {
             faults.push(format!("{case} has no expect.toml"));
@@ -66,10 +82,13 @@ fn every_cell_agrees_with_its_table_and_its_rules() {
                 match corpus.cells().iter().find(|cell| cell["id"] == id) {
                     None => faults.push(format!("{id}: no such cell")),
                     // The host need not have every linker and header that the images have.
-                    Some(cell) if cell["outcome"] == "unsupported" && corpus.is_host(toolchain) => {}
-                    Some(cell) => {
-                        faults.extend(row.disagreements(cell).iter().map(|what| format!("{id}: {what}")))
+                    Some(cell) if cell["outcome"] == "unsupported" && corpus.is_host(toolchain) => {
                     }
+                    Some(cell) => faults.extend(
+                        row.disagreements(cell)
+                            .iter()
+                            .map(|what| format!("{id}: {what}")),
+                    ),
                 }
             }
         }
@@ -80,12 +99,17 @@ fn every_cell_agrees_with_its_table_and_its_rules() {
             ("indeterminate", _) => faults.push(format!("{id}: indeterminate: {}", cell["reason"])),
             ("unsupported", _) => {}
             (_, "unchecked") => faults.push(format!("{id}: no rule of expect.toml matches")),
-            (_, "unexpected") if corpus.is_steady(id) => faults.push(format!("{id}: {}", cell["mismatches"])),
+            (_, "unexpected") if corpus.is_steady(id) => {
+                faults.push(format!("{id}: {}", cell["mismatches"]))
+            }
             _ => {}
         }
     }
     assert_none(&faults);
-    assert!(rows > 0 || corpus.toolchains().all(|name| corpus.is_host(name)), "no row was checked");
+    assert!(
+        rows > 0 || corpus.toolchains().all(|name| corpus.is_host(name)),
+        "no row was checked"
+    );
 }
 
 #[test]
@@ -100,18 +124,32 @@ fn the_cache_changes_no_cell() {
 #[test]
 fn building_afresh_changes_no_cell() {
     let Some(corpus) = Corpus::get() else { return };
-    let toolchain =
-        corpus.toolchains().find(|name| name.contains("gcc")).or(corpus.toolchains().next()).unwrap();
+    let toolchain = corpus
+        .toolchains()
+        .find(|name| name.contains("gcc"))
+        .or(corpus.toolchains().next())
+        .unwrap();
     let scratch = Scratch::new();
     scratch.case("call-traps").case("lto-drops-asm-only-symbol");
-    assert_as_in(corpus, &scratch.run(&["run", "--json", "--no-cache", "--toolchain", toolchain]).json());
+    assert_as_in(
+        corpus,
+        &scratch
+            .run(&["run", "--json", "--no-cache", "--toolchain", toolchain])
+            .json(),
+    );
 }
 
 #[track_caller]
 fn assert_as_in(corpus: &Corpus, run: &Value) {
     assert!(!list(&run["cells"]).is_empty());
-    let differing = list(&run["cells"]).iter().filter(|cell| !corpus.cells().contains(cell));
-    assert_none(&differing.map(|cell| format!("{} differs: {cell}", cell["id"])).collect::<Vec<_>>());
+    let differing = list(&run["cells"])
+        .iter()
+        .filter(|cell| !corpus.cells().contains(cell));
+    assert_none(
+        &differing
+            .map(|cell| format!("{} differs: {cell}", cell["id"]))
+            .collect::<Vec<_>>(),
+    );
 }
 
 #[test]
@@ -122,13 +160,22 @@ fn the_corpus_shows_every_finding_and_failure() {
     let run = Corpus::defaults();
     let seen: BTreeSet<_> = (run.cells().iter())
         .flat_map(|cell| {
-            list(&cell["findings"]).iter().map(|finding| &finding["kind"]).chain([&cell["outcome"]])
+            list(&cell["findings"])
+                .iter()
+                .map(|finding| &finding["kind"])
+                .chain([&cell["outcome"]])
         })
         .map(text)
         .collect();
     let wanted = "discardable-definition inline-without-definition internal-definition failed-inlining \
         mangling-mismatch missing-overload duplicate-definition hidden-symbol needs-rdc missing-kernel \
         inlining-error compile-error undefined-symbol duplicate-symbol link-error load-error wrong-result";
-    let unseen = wanted.split_whitespace().filter(|word| !seen.contains(word));
-    assert_none(&unseen.map(|word| format!("no cell shows {word}")).collect::<Vec<_>>());
+    let unseen = wanted
+        .split_whitespace()
+        .filter(|word| !seen.contains(word));
+    assert_none(
+        &unseen
+            .map(|word| format!("no cell shows {word}"))
+            .collect::<Vec<_>>(),
+    );
 }

@@ -24,8 +24,11 @@ struct Symbol {
 
 pub fn read(case: &str) -> Vec<Row> {
     let path = format!("tests/measured/{case}.tsv");
-    let table = fs::read_to_string(repository(&path)).unwrap_or_else(|error| panic!("{path}: {error}"));
-    let row = |(index, line)| Row::parse(line).unwrap_or_else(|| panic!("{path}:{}: not a row", index + 1));
+    let table =
+        fs::read_to_string(repository(&path)).unwrap_or_else(|error| panic!("{path}: {error}"));
+    let row = |(index, line)| {
+        Row::parse(line).unwrap_or_else(|| panic!("{path}:{}: not a row", index + 1))
+    };
     table.lines().enumerate().skip(1).map(row).collect()
 }
 
@@ -33,14 +36,29 @@ impl Symbol {
     fn parse(word: &str) -> Option<Self> {
         let (key, rest) = word.split_once('=')?;
         let (linkage, calls) = rest.split_once('/')?;
-        let calls_left = if calls == "?" { None } else { Some(calls.parse().ok()?) };
-        Some(Self { key: key.into(), linkage: linkage.into(), calls_left })
+        let calls_left = if calls == "?" {
+            None
+        } else {
+            Some(calls.parse().ok()?)
+        };
+        Some(Self {
+            key: key.into(),
+            linkage: linkage.into(),
+            calls_left,
+        })
     }
 }
 
 fn key(record: &Value) -> String {
-    let place = record["unit"].as_str().or(record["target"].as_str()).unwrap_or_default();
-    format!("{place}:{}:{}", text(&record["side"]), text(&record["name"]))
+    let place = record["unit"]
+        .as_str()
+        .or(record["target"].as_str())
+        .unwrap_or_default();
+    format!(
+        "{place}:{}:{}",
+        text(&record["side"]),
+        text(&record["name"])
+    )
 }
 
 impl Row {
@@ -70,40 +88,62 @@ impl Row {
 
     pub fn disagreements(&self, cell: &Value) -> Vec<String> {
         if cell["outcome"] != self.outcome {
-            return vec![format!("measured {}, got {}: {}", self.outcome, cell["outcome"], cell["reason"])];
+            return vec![format!(
+                "measured {}, got {}: {}",
+                self.outcome, cell["outcome"], cell["reason"]
+            )];
         }
         let records = list(&cell["symbols"]);
         let mut found = Vec::new();
-        for Symbol { key: wanted, linkage, calls_left } in &self.symbols {
+        for Symbol {
+            key: wanted,
+            linkage,
+            calls_left,
+        } in &self.symbols
+        {
             let Some(record) = records.iter().find(|record| key(record) == *wanted) else {
                 found.push(format!("{wanted}: measured {linkage}, got no record"));
                 continue;
             };
             if record["linkage"] != *linkage {
-                found.push(format!("{wanted}: measured {linkage}, got {}", record["linkage"]));
+                found.push(format!(
+                    "{wanted}: measured {linkage}, got {}",
+                    record["linkage"]
+                ));
             }
             if let Some(calls) = calls_left.filter(|calls| record["calls_left"] != *calls) {
-                found.push(format!("{wanted}: measured {calls} calls left, got {}", record["calls_left"]));
+                found.push(format!(
+                    "{wanted}: measured {calls} calls left, got {}",
+                    record["calls_left"]
+                ));
             }
         }
         let extra = records.iter().filter(|record| {
             record["linkage"] != "discarded"
-                && record["unit"].as_str().is_some_and(|unit| self.lists_all_of(unit))
+                && record["unit"]
+                    .as_str()
+                    .is_some_and(|unit| self.lists_all_of(unit))
                 && !self.symbols.iter().any(|symbol| symbol.key == key(record))
         });
-        found.extend(
-            extra.map(|record| format!("{}: not in the output, got {}", key(record), record["linkage"])),
-        );
+        found.extend(extra.map(|record| {
+            format!(
+                "{}: not in the output, got {}",
+                key(record),
+                record["linkage"]
+            )
+        }));
         found
     }
 }
 
 #[test]
 fn a_row_notices_each_way_of_being_wrong() {
-    let row = Row::parse("inline\tgcc-12\tO2\tok\ta.c:host:f=comdat/2 b.c:host:f=undefined/?").unwrap();
+    let row =
+        Row::parse("inline\tgcc-12\tO2\tok\ta.c:host:f=comdat/2 b.c:host:f=undefined/?").unwrap();
     let record = |unit: &str, linkage: &str, calls: u32| serde_json::json!({"unit": unit, "side": "host", "name": "f", "linkage": linkage, "calls_left": calls});
     let count = |outcome: &str, records: &[&Value]| {
-        row.disagreements(&serde_json::json!({"outcome": outcome, "symbols": records})).len()
+        row.disagreements(&serde_json::json!({"outcome": outcome, "symbols": records}))
+            .len()
     };
     let (a, b) = (record("a.c", "comdat", 2), record("b.c", "undefined", 7));
     assert_eq!(count("ok", &[&a, &b, &record("c.c", "discarded", 0)]), 0);

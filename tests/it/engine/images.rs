@@ -13,7 +13,10 @@ const OWN: &str = "toolchains = ['own']\ntoolchain.own.container = 'own'\n";
 
 /// Builds a toolchain that need not work as one, and gives its image.
 fn stock(farm: &Scratch, name: &str) -> String {
-    let saved = farm.run(&["toolchains", "save", "images.tar", name, "--json"]).exits(0).json();
+    let saved = farm
+        .run(&["toolchains", "save", "images.tar", name, "--json"])
+        .exits(0)
+        .json();
     saved["toolchains"][name].as_str().unwrap().into()
 }
 
@@ -28,17 +31,35 @@ fn an_image_is_built_once_and_again_when_its_recipe_changes() {
         images.dockerfile("scratch", "COPY Dockerfile /\nARG WORD=a\nENV WORD=$WORD"),
     );
     let listed = farm.run(&["toolchains", "--json"]).exits(0).json();
-    let own = list(&listed["toolchains"]).iter().find(|toolchain| toolchain["name"] == "own").unwrap();
-    assert!(own["state"] == "not-built" && images.ids().is_empty(), "{own}");
+    let own = list(&listed["toolchains"])
+        .iter()
+        .find(|toolchain| toolchain["name"] == "own")
+        .unwrap();
+    assert!(
+        own["state"] == "not-built" && images.ids().is_empty(),
+        "{own}"
+    );
 
-    let build = || Running::start(&mut farm.command(&["toolchains", "save", "images.tar", "--json"]));
+    let build =
+        || Running::start(&mut farm.command(&["toolchains", "save", "images.tar", "--json"]));
     let [first, second] = [build(), build()].map(|mut build| build.wait().exits(0).json());
     assert!(first == second && images.ids().len() == 1);
     let again = build().wait().exits(0);
-    assert!(again.json() == first && !again.stderr.contains("image of"), "{again:?}");
+    assert!(
+        again.json() == first && !again.stderr.contains("image of"),
+        "{again:?}"
+    );
 
     set_matrix(&farm, &format!("{OWN}toolchain.own.args.WORD = 'b'"));
-    assert!(docker(&["inspect", "--format", "{{.Config.Env}}", &stock(&farm, "own")]).contains("WORD=b"));
+    assert!(
+        docker(&[
+            "inspect",
+            "--format",
+            "{{.Config.Env}}",
+            &stock(&farm, "own")
+        ])
+        .contains("WORD=b")
+    );
 }
 
 #[test]
@@ -47,7 +68,10 @@ fn a_failed_build_shows_the_lines_that_caused_it() {
         return;
     }
     let farm = farm(OWN);
-    farm.write("own/Dockerfile", format!("FROM {}\nRUN seq 500; ls /no/such/thing\n", gcc_image()));
+    farm.write(
+        "own/Dockerfile",
+        format!("FROM {}\nRUN seq 500; ls /no/such/thing\n", gcc_image()),
+    );
     program(&farm, "any", "return 0;");
     let ended = run(&farm, &[]).exits(3).says("a command exited with 2");
     let ended = ended.says("| ls: cannot access '/no/such/thing': No such file or directory");
@@ -72,17 +96,30 @@ fn a_base_and_a_named_image_are_pulled() {
     let repository = format!("127.0.0.1:{port}/base");
     let push = |tag: &str| {
         let name = format!("{repository}:{tag}");
-        images.build(&farm, "base", &name, "scratch", &format!("COPY Dockerfile /{}", unique()));
+        images.build(
+            &farm,
+            "base",
+            &name,
+            "scratch",
+            &format!("COPY Dockerfile /{}", unique()),
+        );
         let id = docker(&["inspect", "--format", "{{.Id}}", &name]);
         docker(&["push", &name]);
         docker(&["rmi", &name]);
         id
     };
     let (base, latest) = (push("suite"), push("latest"));
-    let named =
-        format!("toolchain.named.image = '{repository}'\ntoolchain.absent.image = '{repository}:absent'\n");
-    set_matrix(&farm, &format!("{OWN}{named}[images]\nbase = 'pull'\nrepository = '{repository}'"));
-    farm.write("own/Dockerfile", "ARG SUITE=suite\nARG BASE\nFROM ${BASE}\n");
+    let named = format!(
+        "toolchain.named.image = '{repository}'\ntoolchain.absent.image = '{repository}:absent'\n"
+    );
+    set_matrix(
+        &farm,
+        &format!("{OWN}{named}[images]\nbase = 'pull'\nrepository = '{repository}'"),
+    );
+    farm.write(
+        "own/Dockerfile",
+        "ARG SUITE=suite\nARG BASE\nFROM ${BASE}\n",
+    );
 
     assert!(docker(&["history", "--quiet", "--no-trunc", &stock(&farm, "own")]).contains(&base));
     assert_eq!(stock(&farm, "named"), latest);
@@ -97,11 +134,16 @@ fn saved_images_load_as_the_same_toolchains() {
         return;
     }
     let (farm, images) = (farm(OWN), Images::new());
-    farm.write("own/Dockerfile", images.dockerfile("scratch", "COPY Dockerfile /"));
+    farm.write(
+        "own/Dockerfile",
+        images.dockerfile("scratch", "COPY Dockerfile /"),
+    );
     let id = stock(&farm, "own");
     docker(&["rmi", "--force", &id]);
     assert!(images.ids().is_empty());
-    farm.run(&["toolchains", "load", "images.tar"]).exits(0).says("linkfarm/toolchain:");
+    farm.run(&["toolchains", "load", "images.tar"])
+        .exits(0)
+        .says("linkfarm/toolchain:");
     // A new build would have another id.
     assert_eq!(stock(&farm, "own"), id);
 
@@ -121,7 +163,10 @@ fn prune_keeps_what_the_matrix_and_stored_runs_need_and_all_that_is_not_its_own(
     proxy.list_only(&images.label);
     let [stored, unused, current] = ["stored", "unused", "current"].map(|word| {
         stock(
-            farm.write("own/Dockerfile", images.dockerfile("scratch", &format!("COPY Dockerfile /{word}"))),
+            farm.write(
+                "own/Dockerfile",
+                images.dockerfile("scratch", &format!("COPY Dockerfile /{word}")),
+            ),
             "own",
         )
     });
@@ -131,15 +176,23 @@ fn prune_keeps_what_the_matrix_and_stored_runs_need_and_all_that_is_not_its_own(
     program(&farm, "any", "return 0;");
     let ran = run(&farm, &["--toolchain", "gcc-12"]).exits(0).json();
     let file = format!("reports/runs/{}/run.json", ran["id"].as_str().unwrap());
-    let in_stored = farm.read(&file).replace(ran["toolchains"]["gcc-12"]["image"].as_str().unwrap(), &stored);
+    let in_stored = farm.read(&file).replace(
+        ran["toolchains"]["gcc-12"]["image"].as_str().unwrap(),
+        &stored,
+    );
 
     let prune = |args: &[&str]| {
         Ended::of(
-            farm.command(&["toolchains", "prune", "--json"]).args(args).env("DOCKER_HOST", proxy.host()),
+            farm.command(&["toolchains", "prune", "--json"])
+                .args(args)
+                .env("DOCKER_HOST", proxy.host()),
         )
     };
     let removed = |args: &[&str]| -> Vec<Value> {
-        list(&prune(args).exits(0).json()["removed"]).iter().map(|image| image["id"].clone()).collect()
+        list(&prune(args).exits(0).json()["removed"])
+            .iter()
+            .map(|image| image["id"].clone())
+            .collect()
     };
     let is_there = |image: &String| images.ids().contains(image);
     // A run that cannot be read may need any image.
@@ -148,7 +201,9 @@ fn prune_keeps_what_the_matrix_and_stored_runs_need_and_all_that_is_not_its_own(
 
     farm.write(&file, in_stored);
     assert!(removed(&["--dry-run"]) == [&*unused] && is_there(&unused));
-    assert!(removed(&[]) == [&*unused] && !is_there(&unused) && is_there(&stored) && is_there(&current));
+    assert!(
+        removed(&[]) == [&*unused] && !is_there(&unused) && is_there(&stored) && is_there(&current)
+    );
     assert!(removed(&["--all"]) == [&*current] && is_there(&stored));
     docker(&["inspect", &users]);
 }
@@ -157,15 +212,22 @@ fn prune_keeps_what_the_matrix_and_stored_runs_need_and_all_that_is_not_its_own(
 fn doctor_and_the_list_say_what_is_missing() {
     let farm = farm("");
     let without_engine = |args| {
-        Ended::of(farm.command(args).env("DOCKER_HOST", format!("unix://{}", farm.path("none").display())))
+        Ended::of(farm.command(args).env(
+            "DOCKER_HOST",
+            format!("unix://{}", farm.path("none").display()),
+        ))
     };
     without_engine(&["doctor"])
         .exits(3)
         .says("there is no such socket")
         .says("Check DOCKER_HOST")
         .says("cannot run here");
-    without_engine(&["toolchains"]).exits(3).says("* gcc-12 unavailable it needs a Docker engine");
-    without_engine(&["toolchains", "build", "gcc12"]).exits(2).says("did you mean `gcc-12`?");
+    without_engine(&["toolchains"])
+        .exits(3)
+        .says("* gcc-12 unavailable it needs a Docker engine");
+    without_engine(&["toolchains", "build", "gcc12"])
+        .exits(2)
+        .says("did you mean `gcc-12`?");
     without_engine(&["toolchains", "save", "images.tar", "host-gcc"])
         .exits(2)
         .says("there is no image of host-gcc");
@@ -186,20 +248,37 @@ fn a_missing_base_is_bootstrapped_once_and_never_from_a_failed_attempt() {
         return;
     }
     // If linkfarm chose to pull, it would find nothing on loopback.
-    let (farm, images, suite) =
-        (farm(&format!("{OWN}images.repository = '127.0.0.1:1/base'")), Images::new(), unique());
+    let (farm, images, suite) = (
+        farm(&format!("{OWN}images.repository = '127.0.0.1:1/base'")),
+        Images::new(),
+        unique(),
+    );
     let recipe = |word: &str| {
-        format!("ARG SUITE={suite}\nARG BASE\n{}", images.dockerfile("${BASE}", &format!("ENV WORD={word}")))
+        format!(
+            "ARG SUITE={suite}\nARG BASE\n{}",
+            images.dockerfile("${BASE}", &format!("ENV WORD={word}"))
+        )
     };
-    let path = format!("{}:{}", farm.path("bin").display(), std::env::var("PATH").unwrap());
+    let path = format!(
+        "{}:{}",
+        farm.path("bin").display(),
+        std::env::var("PATH").unwrap()
+    );
     let build_with = |script: &str| {
         farm.write("bin/mmdebstrap", format!("#!/bin/sh\n{script}\n"));
         Ended::of(&mut shell(&farm, "chmod +x bin/mmdebstrap")).exits(0);
-        Ended::of(farm.command(&["toolchains", "save", "images.tar"]).env("PATH", &path))
+        Ended::of(
+            farm.command(&["toolchains", "save", "images.tar"])
+                .env("PATH", &path),
+        )
     };
     farm.write("own/Dockerfile", recipe("first"));
-    build_with("tar -c own; echo 'E: no mirror' >&2; exit 25").exits(3).says("| E: no mirror");
-    build_with("exit 0").exits(3).says(&format!("cannot bootstrap Debian {suite}"));
+    build_with("tar -c own; echo 'E: no mirror' >&2; exit 25")
+        .exits(3)
+        .says("| E: no mirror");
+    build_with("exit 0")
+        .exits(3)
+        .says(&format!("cannot bootstrap Debian {suite}"));
     build_with("tar -c own").exits(0);
     farm.write("own/Dockerfile", recipe("second"));
     build_with("exit 1").exits(0);

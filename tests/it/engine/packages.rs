@@ -15,8 +15,14 @@ use crate::support::{Ended, Scratch, need_docker, need_program};
 
 /// Serves the farm's `mirror` folder on loopback, and gives the line that names it to apt.
 fn mirror(farm: &Scratch) -> String {
-    let (listener, folder) = (TcpListener::bind("127.0.0.1:0").unwrap(), farm.path("mirror"));
-    let source = format!("deb [trusted=yes] http://{} ./\n", listener.local_addr().unwrap());
+    let (listener, folder) = (
+        TcpListener::bind("127.0.0.1:0").unwrap(),
+        farm.path("mirror"),
+    );
+    let source = format!(
+        "deb [trusted=yes] http://{} ./\n",
+        listener.local_addr().unwrap()
+    );
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             let head: Vec<_> = BufReader::new(&stream)
@@ -24,11 +30,16 @@ fn mirror(farm: &Scratch) -> String {
                 .map_while(Result::ok)
                 .take_while(|line| !line.is_empty())
                 .collect();
-            let name = head.first().and_then(|line| line.split(' ').nth(1)?.rsplit('/').next()).unwrap_or("");
-            let (status, body) =
-                fs::read(folder.join(name)).map_or(("404 Not Found", Vec::new()), |body| ("200 OK", body));
-            let head =
-                format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len());
+            let name = head
+                .first()
+                .and_then(|line| line.split(' ').nth(1)?.rsplit('/').next())
+                .unwrap_or("");
+            let (status, body) = fs::read(folder.join(name))
+                .map_or(("404 Not Found", Vec::new()), |body| ("200 OK", body));
+            let head = format!(
+                "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+                body.len()
+            );
             stream.write_all(&[head.as_bytes(), &body].concat()).ok();
         }
     });
@@ -40,8 +51,10 @@ fn publish(farm: &Scratch, name: &str, version: u32) {
     let control = format!(
         "Package: {name}\nVersion: {version}\nArchitecture: all\nMaintainer: nobody\nDescription: a header\n"
     );
-    farm.write("package/DEBIAN/control", control)
-        .write("package/usr/include/answer.h", format!("#define ANSWER {version}\n"));
+    farm.write("package/DEBIAN/control", control).write(
+        "package/usr/include/answer.h",
+        format!("#define ANSWER {version}\n"),
+    );
     let script = format!(
         "mkdir -p mirror; chmod -R go=rX package; cd mirror; deb={name}_{version}.deb; dpkg-deb -Zgzip --build ../package $deb
          {{ cat ../package/DEBIAN/control; echo Filename: ./$deb; echo Size: $(wc -c <$deb)
@@ -65,13 +78,23 @@ fn extra_packages_are_installed_and_an_update_changes_the_image_only_for_newer_o
         "own/apt/apt.conf.d/only-mirror",
         "Dir::Etc::SourceList \"mirror.list\";\nDir::Etc::SourceParts \"none\";\nAcquire::Retries \"0\";\n",
     );
-    farm.write("own/Dockerfile", images.dockerfile(&gcc_image(), "COPY apt /etc/apt"));
+    farm.write(
+        "own/Dockerfile",
+        images.dockerfile(&gcc_image(), "COPY apt /etc/apt"),
+    );
     publish(&farm, "answer", 1);
     let answers = |version: u32| {
-        program(&farm, "asks", &format!("#include <answer.h>\nreturn ANSWER != {version};"));
+        program(
+            &farm,
+            "asks",
+            &format!("#include <answer.h>\nreturn ANSWER != {version};"),
+        );
         let ran = run(&farm, &[]).exits(0).json();
         assert_outcome(&ran, "asks", "ok", "");
-        assert_eq!(ran["toolchains"]["own"]["packages"]["answer"], version.to_string());
+        assert_eq!(
+            ran["toolchains"]["own"]["packages"]["answer"],
+            version.to_string()
+        );
         ran["toolchains"]["own"]["image"].clone()
     };
     let update = || farm.run(&["toolchains", "update", "own", "--json"]);

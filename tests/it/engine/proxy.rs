@@ -30,7 +30,9 @@ struct State {
 
 /// The socket of the engine that the tests use.
 pub fn engine_socket() -> PathBuf {
-    let named = env::var("DOCKER_HOST").ok().and_then(|host| Some(host.strip_prefix("unix://")?.into()));
+    let named = env::var("DOCKER_HOST")
+        .ok()
+        .and_then(|host| Some(host.strip_prefix("unix://")?.into()));
     named.unwrap_or_else(|| "/var/run/docker.sock".into())
 }
 
@@ -38,7 +40,10 @@ impl Proxy {
     pub fn start() -> Self {
         let dir = tempfile::tempdir().unwrap();
         let listener = UnixListener::bind(dir.path().join("docker.sock")).unwrap();
-        let proxy = Self { dir, shared: Arc::default() };
+        let proxy = Self {
+            dir,
+            shared: Arc::default(),
+        };
         let shared = proxy.shared.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
@@ -74,7 +79,9 @@ impl Proxy {
     }
 
     pub fn await_held(&self) {
-        eventually("a request to hold", 900, || self.shared.0.lock().unwrap().held.then_some(()));
+        eventually("a request to hold", 900, || {
+            self.shared.0.lock().unwrap().held.then_some(())
+        });
     }
 
     /// Hides the images of other tests from a command that would remove them.
@@ -104,14 +111,20 @@ fn serve(mut client: UnixStream, (state, changed): &(Mutex<State>, Condvar)) -> 
     if state.down {
         return Ok(());
     }
-    if let Some(label) = state.label.as_ref().filter(|_| line.contains("/images/json")) {
+    if let Some(label) = state
+        .label
+        .as_ref()
+        .filter(|_| line.contains("/images/json"))
+    {
         line = format!(
             "GET /images/json?filters=%7B%22label%22:%5B%22{}%22%5D%7D HTTP/1.1\r\n",
             label.replace('=', "%3D")
         );
     }
     let mut engine = UnixStream::connect(engine_socket())?;
-    state.open.extend([client.try_clone()?, engine.try_clone()?]);
+    state
+        .open
+        .extend([client.try_clone()?, engine.try_clone()?]);
     drop(state);
     engine.write_all(line.as_bytes())?;
     let pass = |mut from: &UnixStream, mut to: &UnixStream| {

@@ -34,12 +34,16 @@ pub fn set_matrix(farm: &Scratch, matrix: &str) {
 
 /// A case whose `main` is `body`. Its object and its program are in no cache yet.
 pub fn program(farm: &Scratch, case: &str, body: &str) {
-    let headers =
-        "stdio stdlib string unistd fcntl signal time errno dirent sys/prctl sys/stat sys/shm sys/resource";
-    let includes: String = headers.split(' ').map(|header| format!("#include <{header}.h>\n")).collect();
+    let headers = "stdio stdlib string unistd fcntl signal time errno dirent sys/prctl sys/stat sys/shm sys/resource";
+    let includes: String = headers
+        .split(' ')
+        .map(|header| format!("#include <{header}.h>\n"))
+        .collect();
     let check = "#define CHECK(x) if (!(x)) { puts(\"failed: \" #x); return 1; }";
-    let source =
-        format!("{includes}{check}\nconst char tag[] = \"{}\";\nint main(void) {{\n{body}\n}}\n", unique());
+    let source = format!(
+        "{includes}{check}\nconst char tag[] = \"{}\";\nint main(void) {{\n{body}\n}}\n",
+        unique()
+    );
     farm.write(&format!("cases/{case}/main.c"), source);
 }
 
@@ -49,27 +53,48 @@ pub const SLOW: &str = "prctl(PR_SET_NAME, \"waiting\"); sleep(4); return 0;";
 /// The only cell of a case.
 #[track_caller]
 pub fn cell_of<'a>(run: &'a Value, case: &str) -> &'a Value {
-    let is_its = |cell: &&Value| cell["id"].as_str().unwrap().starts_with(&format!("{case}/"));
-    list(&run["cells"]).iter().find(is_its).unwrap_or_else(|| panic!("no cell of {case} in {run}"))
+    let is_its = |cell: &&Value| {
+        cell["id"]
+            .as_str()
+            .unwrap()
+            .starts_with(&format!("{case}/"))
+    };
+    list(&run["cells"])
+        .iter()
+        .find(is_its)
+        .unwrap_or_else(|| panic!("no cell of {case} in {run}"))
 }
 
 #[track_caller]
 pub fn assert_outcome(run: &Value, case: &str, outcome: &str, reason: &str) {
     let cell = cell_of(run, case);
-    assert!(cell["outcome"] == outcome && cell["reason"].as_str().unwrap_or("").contains(reason), "{cell}");
+    assert!(
+        cell["outcome"] == outcome && cell["reason"].as_str().unwrap_or("").contains(reason),
+        "{cell}"
+    );
 }
 
 /// What a case's program printed, as the run stored it.
 pub fn printed(farm: &Scratch, run: &Value, case: &str) -> String {
-    let log = farm.read(&format!("reports/runs/{}/logs/{case}.json", run["id"].as_str().unwrap()));
+    let log = farm.read(&format!(
+        "reports/runs/{}/logs/{case}.json",
+        run["id"].as_str().unwrap()
+    ));
     let log: Value = serde_json::from_str(&log).unwrap();
     let steps = list(&log[cell_of(run, case)["id"].as_str().unwrap()]);
-    steps.iter().find(|step| step["role"] == "run").unwrap()["output"].as_str().unwrap_or("").into()
+    steps.iter().find(|step| step["role"] == "run").unwrap()["output"]
+        .as_str()
+        .unwrap_or("")
+        .into()
 }
 
 #[track_caller]
 pub fn docker(args: &[&str]) -> String {
-    Ended::of(Command::new("docker").args(args)).exits(0).stdout.trim().into()
+    Ended::of(Command::new("docker").args(args))
+        .exits(0)
+        .stdout
+        .trim()
+        .into()
 }
 
 #[track_caller]
@@ -87,7 +112,10 @@ pub fn eventually<T>(what: &str, seconds: u64, mut look: impl FnMut() -> Option<
 
 /// The id of the default gcc 12 image.
 pub fn gcc_image() -> String {
-    let built = Scratch::new().run(&["toolchains", "build", "gcc-12", "--json"]).exits(0).json();
+    let built = Scratch::new()
+        .run(&["toolchains", "build", "gcc-12", "--json"])
+        .exits(0)
+        .json();
     built["toolchains"][0]["image"].as_str().unwrap().into()
 }
 
@@ -102,34 +130,57 @@ impl Running {
         let output = tempfile::tempdir().unwrap();
         let [stdout, stderr] =
             ["stdout", "stderr"].map(|name| File::create(output.path().join(name)).unwrap());
-        Self { child: command.stdout(stdout).stderr(stderr).process_group(0).spawn().unwrap(), output }
+        Self {
+            child: command
+                .stdout(stdout)
+                .stderr(stderr)
+                .process_group(0)
+                .spawn()
+                .unwrap(),
+            output,
+        }
     }
 
     /// To its whole group, as a terminal or a service manager would.
     pub fn signal(&self, signal: rustix::process::Signal) {
-        rustix::process::kill_process_group(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+        rustix::process::kill_process_group(rustix::process::Pid::from_child(&self.child), signal)
+            .unwrap();
     }
 
     pub fn containers(&self) -> Vec<String> {
         let filter = format!("label=linkfarm.pid={}", self.child.id());
-        docker(&["ps", "--all", "--quiet", "--filter", &filter]).lines().map(String::from).collect()
+        docker(&["ps", "--all", "--quiet", "--filter", &filter])
+            .lines()
+            .map(String::from)
+            .collect()
     }
 
     /// The container in which a [`SLOW`] program is running.
     pub fn await_program(&mut self) -> String {
         eventually("the program to start", 900, || {
-            assert!(self.child.try_wait().unwrap().is_none(), "it ended first: {:?}", self.wait());
-            let processes =
-                |id: &String| Ended::of(Command::new("docker").args(["top", id, "-o", "pid,comm"])).stdout;
-            self.containers().into_iter().find(|id| processes(id).contains("waiting"))
+            assert!(
+                self.child.try_wait().unwrap().is_none(),
+                "it ended first: {:?}",
+                self.wait()
+            );
+            let processes = |id: &String| {
+                Ended::of(Command::new("docker").args(["top", id, "-o", "pid,comm"])).stdout
+            };
+            self.containers()
+                .into_iter()
+                .find(|id| processes(id).contains("waiting"))
         })
     }
 
     pub fn wait(&mut self) -> Ended {
         let status = eventually("it to end", 900, || self.child.try_wait().unwrap());
-        let [stdout, stderr] =
-            ["stdout", "stderr"].map(|name| fs::read_to_string(self.output.path().join(name)).unwrap());
-        Ended { code: status.code(), stdout, stderr }
+        let [stdout, stderr] = ["stdout", "stderr"]
+            .map(|name| fs::read_to_string(self.output.path().join(name)).unwrap());
+        Ended {
+            code: status.code(),
+            stdout,
+            stderr,
+        }
     }
 
     /// Waits for its end, by which no container of its may be left.
@@ -161,7 +212,9 @@ pub struct Images {
 
 impl Images {
     pub fn new() -> Self {
-        Self { label: format!("linkfarm.test={}", unique()) }
+        Self {
+            label: format!("linkfarm.test={}", unique()),
+        }
     }
 
     pub fn dockerfile(&self, from: &str, rest: &str) -> String {
@@ -172,27 +225,49 @@ impl Images {
     pub fn build(&self, farm: &Scratch, folder: &str, tag: &str, from: &str, rest: &str) {
         farm.write(&format!("{folder}/Dockerfile"), self.dockerfile(from, rest));
         let mut build = Command::new("docker");
-        build.args(["build", "--force-rm", "--tag", tag]).arg(farm.path(folder)).env("DOCKER_BUILDKIT", "0");
+        build
+            .args(["build", "--force-rm", "--tag", tag])
+            .arg(farm.path(folder))
+            .env("DOCKER_BUILDKIT", "0");
         Ended::of(&mut build).exits(0);
     }
 
     /// gcc 12 with the files of `folder` in `/usr/local`, and an entry point that fails. It is made in one
     /// step, because each step of a build reads the whole image.
     pub fn on_gcc(&self, farm: &Scratch, folder: &str) -> String {
-        let (tag, container) =
-            (format!("linkfarm-test:{}", unique()), docker(&["create", &gcc_image(), "sh"]));
+        let (tag, container) = (
+            format!("linkfarm-test:{}", unique()),
+            docker(&["create", &gcc_image(), "sh"]),
+        );
         fs::create_dir_all(farm.path(folder)).unwrap();
-        docker(&["cp", &format!("{}/.", farm.path(folder).display()), &format!("{container}:/usr/local")]);
+        docker(&[
+            "cp",
+            &format!("{}/.", farm.path(folder).display()),
+            &format!("{container}:/usr/local"),
+        ]);
         let label = format!("LABEL {}", self.label);
-        docker(&["commit", "--change", &label, "--change", "ENTRYPOINT [\"false\"]", &container, &tag]);
+        docker(&[
+            "commit",
+            "--change",
+            &label,
+            "--change",
+            "ENTRYPOINT [\"false\"]",
+            &container,
+            &tag,
+        ]);
         docker(&["rm", &container]);
         tag
     }
 
     /// Newest first.
     pub fn ids(&self) -> Vec<String> {
-        let listed =
-            docker(&["images", "--quiet", "--no-trunc", "--filter", &format!("label={}", self.label)]);
+        let listed = docker(&[
+            "images",
+            "--quiet",
+            "--no-trunc",
+            "--filter",
+            &format!("label={}", self.label),
+        ]);
         let mut ids: Vec<_> = listed.lines().map(String::from).collect();
         ids.dedup();
         ids
@@ -207,7 +282,11 @@ impl Drop for Images {
             if ids.is_empty() {
                 break;
             }
-            Command::new("docker").args(["rmi", "--force"]).args(ids).output().ok();
+            Command::new("docker")
+                .args(["rmi", "--force"])
+                .args(ids)
+                .output()
+                .ok();
         }
     }
 }

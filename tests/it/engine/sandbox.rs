@@ -3,7 +3,8 @@
 use std::{fs, os::unix::fs::symlink, process::Command};
 
 use super::rig::{
-    GCC, HOST, Images, Running, SLOW, assert_outcome, docker, farm, printed, program, run, set_matrix,
+    GCC, HOST, Images, Running, SLOW, assert_outcome, docker, farm, printed, program, run,
+    set_matrix,
 };
 use crate::support::{Ended, cell, list, need_docker, need_program};
 
@@ -25,8 +26,7 @@ fn a_program_has_no_network_no_privilege_and_nowhere_lasting_to_write() {
     "#;
     program(&farm, "inside", &format!("{body}{SLOW}"));
     let mut running = Running::start(farm.command(&["run", "--json"]).env("A_SECRET", "1"));
-    let format =
-        "{{.HostConfig.NetworkMode}} {{.HostConfig.Memory}} {{.HostConfig.MemorySwap}} {{len .Mounts}}";
+    let format = "{{.HostConfig.NetworkMode}} {{.HostConfig.Memory}} {{.HostConfig.MemorySwap}} {{len .Mounts}}";
     assert_eq!(
         docker(&["inspect", "--format", format, &running.await_program()]),
         "none 734003200 734003200 0"
@@ -56,9 +56,19 @@ fn one_cell_never_sees_what_another_left() {
     "#;
     let memory = "CHECK(shmget(7, 4096, IPC_CREAT | IPC_EXCL | 0600) >= 0);";
     let farm = farm(GCC);
-    let cases = [("a", body), ("b", body), ("c", body), ("d", memory), ("e", memory)];
+    let cases = [
+        ("a", body),
+        ("b", body),
+        ("c", body),
+        ("d", memory),
+        ("e", memory),
+    ];
     for (case, body) in cases {
-        program(&farm, case, &format!("{body} return system(\"cut -d' ' -f22 /proc/1/stat\");"));
+        program(
+            &farm,
+            case,
+            &format!("{body} return system(\"cut -d' ' -f22 /proc/1/stat\");"),
+        );
     }
     let ran = run(&farm, &["--jobs", "1"]).exits(0).json();
     for (case, _) in cases {
@@ -76,7 +86,12 @@ fn a_link_in_place_of_an_output_brings_nothing_back() {
     }
     let farm = farm("toolchains = ['gcc-12', 'host-gcc']");
     farm.write("outside.c", "int outside;");
-    Ended::of(Command::new("gcc").args(["-c", "outside.c"]).current_dir(farm.path(""))).exits(0);
+    Ended::of(
+        Command::new("gcc")
+            .args(["-c", "outside.c"])
+            .current_dir(farm.path("")),
+    )
+    .exits(0);
     // Either would link, if the farm followed the link and took it for the unit's object.
     let script = format!(
         "\"$@\" || exit\n[ \"${{1##*/}}\" = as ] || exit 0\n\
@@ -84,11 +99,18 @@ fn a_link_in_place_of_an_output_brings_nothing_back() {
          while [ \"$1\" != -o ]; do shift; done\nln -sf $file \"$2\"\n",
         farm.path("outside.o").display()
     );
-    farm.write("cases/linked/wrap.sh", script).write("cases/linked/unit.c", "int inside;");
-    farm.write("cases/linked/case.toml", "compile_flags = ['-wrapper', 'sh,wrap.sh']");
+    farm.write("cases/linked/wrap.sh", script)
+        .write("cases/linked/unit.c", "int inside;");
+    farm.write(
+        "cases/linked/case.toml",
+        "compile_flags = ['-wrapper', 'sh,wrap.sh']",
+    );
     let ran = run(&farm, &[]).json();
     for cell in list(&ran["cells"]) {
-        assert!(cell["outcome"] != "ok" && cell["symbols"] == serde_json::json!([]), "{cell}");
+        assert!(
+            cell["outcome"] != "ok" && cell["symbols"] == serde_json::json!([]),
+            "{cell}"
+        );
     }
 }
 
@@ -98,13 +120,23 @@ fn a_host_toolchain_needs_no_engine_and_keeps_secrets_from_programs() {
         return;
     }
     let farm = farm(HOST);
-    program(&farm, "plain", r#"CHECK(!getenv("A_SECRET") && access("../../cases", F_OK) < 0); return 0;"#);
+    program(
+        &farm,
+        "plain",
+        r#"CHECK(!getenv("A_SECRET") && access("../../cases", F_OK) < 0); return 0;"#,
+    );
     let mut command = farm.command(&["run", "--json"]);
-    command.env("DOCKER_HOST", format!("unix://{}", farm.path("none").display())).env("A_SECRET", "1");
+    command
+        .env(
+            "DOCKER_HOST",
+            format!("unix://{}", farm.path("none").display()),
+        )
+        .env("A_SECRET", "1");
     let ran = Ended::of(&mut command).exits(0).json();
     assert_outcome(&ran, "plain", "ok", "");
     assert!(
-        ran["toolchains"]["host-gcc"]["host"] == true && ran["toolchains"]["host-gcc"]["image"].is_null()
+        ran["toolchains"]["host-gcc"]["host"] == true
+            && ran["toolchains"]["host-gcc"]["image"].is_null()
     );
 }
 
@@ -125,7 +157,10 @@ fn an_existing_image_works_with_busybox_or_bash_and_any_entry_point() {
     symlink("/bin/bash", farm.path("bash/bin/sh")).unwrap();
     let mut matrix = "toolchains = ['busybox', 'bash']\n".to_owned();
     for shell in ["busybox", "bash"] {
-        matrix += &format!("toolchain.{shell}.image = '{}'\n", images.on_gcc(&farm, shell));
+        matrix += &format!(
+            "toolchain.{shell}.image = '{}'\n",
+            images.on_gcc(&farm, shell)
+        );
     }
     set_matrix(&farm, &matrix);
     // Too large to be written by the shell itself, and with every byte in it.
@@ -145,7 +180,10 @@ fn an_existing_image_works_with_busybox_or_bash_and_any_entry_point() {
         let cell = cell(&ran, &format!("files/as-written/{shell}/O0"));
         assert!(
             cell["outcome"] == "ok"
-                && images.ids().iter().any(|id| ran["toolchains"][shell]["image"] == **id),
+                && images
+                    .ids()
+                    .iter()
+                    .any(|id| ran["toolchains"][shell]["image"] == **id),
             "{cell}"
         );
     }

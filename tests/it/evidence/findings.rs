@@ -7,7 +7,9 @@ use crate::support::{list, need_docker};
 
 #[track_caller]
 fn only_finding(cell: &Value) -> &Value {
-    let [finding] = list(&cell["findings"]) else { panic!("not one finding: {cell:#}") };
+    let [finding] = list(&cell["findings"]) else {
+        panic!("not one finding: {cell:#}")
+    };
     finding
 }
 
@@ -46,8 +48,15 @@ int main(int n, char **) {
   return std::move(box).get() + shape.sides() + hook() + declared(0) + same_name(helper(0)) + in_header(0);
 }
 "#;
-    let run =
-        run(&[("all.h", header), ("library.cpp", library), ("main.cpp", main)], &FAMILIES, "O0,O2,O2+lto");
+    let run = run(
+        &[
+            ("all.h", header),
+            ("library.cpp", library),
+            ("main.cpp", main),
+        ],
+        &FAMILIES,
+        "O0,O2,O2+lto",
+    );
     for cell in list(&run["cells"]) {
         assert!(matches!(cell["outcome"].as_str(), Some("ok")), "{cell:#}");
         assert_eq!(cell["findings"], json!([]), "{}", cell["id"]);
@@ -64,11 +73,15 @@ fn a_finding_names_both_sides_with_their_lines() {
             "owner.cpp",
             "\ninline int scale(int v) {\n  return v * 3;\n}\nint own(int v) { return scale(v); }\n",
         ),
-        ("user.cpp", "int scale(int v);\nint main(int n, char **) {\n  return scale(n) != 3;\n}\n"),
+        (
+            "user.cpp",
+            "int scale(int v);\nint main(int n, char **) {\n  return scale(n) != 3;\n}\n",
+        ),
     ];
     let run = run(&files, &FAMILIES, "O0,O2");
-    for (toolchain, (profile, latent)) in
-        FAMILIES.into_iter().flat_map(|name| [(name, ("O0", true)), (name, ("O2", false))])
+    for (toolchain, (profile, latent)) in FAMILIES
+        .into_iter()
+        .flat_map(|name| [(name, ("O0", true)), (name, ("O2", false))])
     {
         let finding = only_finding(of(&run, toolchain, profile));
         assert_eq!(
@@ -76,10 +89,19 @@ fn a_finding_names_both_sides_with_their_lines() {
             (&json!("discardable-definition"), &json!("_Z5scalei"))
         );
         assert_eq!(finding["latent"], latent);
-        assert_eq!(finding["needed_by"][0]["location"], json!({"file": "user.cpp", "line": 3}));
-        assert_eq!(finding["defined_by"][0]["location"], json!({"file": "owner.cpp", "line": 2}));
         assert_eq!(
-            finding["message"].as_str().unwrap().contains("only because this compiler kept a copy"),
+            finding["needed_by"][0]["location"],
+            json!({"file": "user.cpp", "line": 3})
+        );
+        assert_eq!(
+            finding["defined_by"][0]["location"],
+            json!({"file": "owner.cpp", "line": 2})
+        );
+        assert_eq!(
+            finding["message"]
+                .as_str()
+                .unwrap()
+                .contains("only because this compiler kept a copy"),
             latent
         );
     }
@@ -96,7 +118,11 @@ fn an_unused_definition_still_explains_a_failure() {
     let owner = "const int limit = 4;\ninline int level = 1;\nstatic int hidden(int v) { return v; }\n\
         namespace n { namespace { int unnamed(int v) { return v; } } }\n";
     let run = run(
-        &[("owner.cpp", owner), ("user.cpp", user), ("case.toml", "flags = ['-std=c++17']")],
+        &[
+            ("owner.cpp", owner),
+            ("user.cpp", user),
+            ("case.toml", "flags = ['-std=c++17']"),
+        ],
         &FAMILIES,
         "O2",
     );
@@ -128,7 +154,10 @@ fn an_inline_constructor_is_found_under_any_of_its_names() {
             "a.cpp",
             "#include \"s.h\"\ninline S::S(int x) : v(x) {}\nS::~S() {}\nint S::get() { return S(1).v; }\n",
         ),
-        ("b.cpp", "#include \"s.h\"\nint main() {\n  S s(0);\n  return s.get() - 1;\n}\n"),
+        (
+            "b.cpp",
+            "#include \"s.h\"\nint main() {\n  S s(0);\n  return s.get() - 1;\n}\n",
+        ),
     ];
     let run = run(&files, &FAMILIES, "O0,O2");
     for cell in list(&run["cells"]) {
@@ -138,7 +167,10 @@ fn an_inline_constructor_is_found_under_any_of_its_names() {
             (&json!("discardable-definition"), &json!("S::S"))
         );
         assert_eq!(finding["latent"], cell["outcome"] == "ok");
-        assert_eq!(super::record(cell, "b.cpp", "S::get")["call_sites"][0]["line"], 4);
+        assert_eq!(
+            super::record(cell, "b.cpp", "S::get")["call_sites"][0]["line"],
+            4
+        );
     }
 }
 
@@ -149,13 +181,19 @@ fn a_missing_extern_c_shows_both_names() {
     }
     let files = [
         ("a.c", "int start(int v) { return v; }\n"),
-        ("b.cpp", "int start(int);\nint main() { return start(0); }\n"),
+        (
+            "b.cpp",
+            "int start(int);\nint main() { return start(0); }\n",
+        ),
     ];
     for cell in list(&run(&files, &FAMILIES, "O0")["cells"]) {
         let finding = only_finding(cell);
         assert_eq!(finding["kind"], "mangling-mismatch");
         assert_eq!(
-            (&finding["mismatch"]["wanted"], &finding["mismatch"]["defined"]),
+            (
+                &finding["mismatch"]["wanted"],
+                &finding["mismatch"]["defined"]
+            ),
             (&json!("_Z5starti"), &json!("start"))
         );
     }
@@ -172,7 +210,10 @@ fn always_inline_fails_also_where_clang_says_nothing() {
     let run = run(&[("main.c", source)], &FAMILIES, "O0,O2");
     for cell in list(&run["cells"]) {
         let silent = cell["id"].as_str().unwrap().contains("clang");
-        assert_eq!(cell["outcome"], if silent { "ok" } else { "inlining-error" });
+        assert_eq!(
+            cell["outcome"],
+            if silent { "ok" } else { "inlining-error" }
+        );
         let finding = only_finding(cell);
         assert_eq!(
             (&finding["kind"], &finding["symbol"], &finding["latent"]),
@@ -193,5 +234,12 @@ fn a_shared_library_may_need_only_what_it_is_allowed_to() {
     let strict = run(&[source], &["gcc-12"], "O2");
     assert_eq!(of(&strict, "gcc-12", "O2")["outcome"], "undefined-symbol");
     let case = "[[target]]\nname = 'a.so'\nkind = 'shared'\ninputs = ['a.c']\nallow_undefined = ['from_*']\n";
-    assert_eq!(of(&run(&[source, ("case.toml", case)], &["gcc-12"], "O2"), "gcc-12", "O2")["outcome"], "ok");
+    assert_eq!(
+        of(
+            &run(&[source, ("case.toml", case)], &["gcc-12"], "O2"),
+            "gcc-12",
+            "O2"
+        )["outcome"],
+        "ok"
+    );
 }

@@ -17,7 +17,14 @@ fn run(files: &[(&str, &str)], toolchains: &[&str], profiles: &str) -> Value {
         scratch.write(&format!("cases/it/{name}"), text);
     }
     scratch
-        .run(&["run", "--json", "--toolchain", &toolchains.join(","), "--profile", profiles])
+        .run(&[
+            "run",
+            "--json",
+            "--toolchain",
+            &toolchains.join(","),
+            "--profile",
+            profiles,
+        ])
         .exits(0)
         .json()
 }
@@ -28,12 +35,17 @@ fn of<'a>(run: &'a Value, toolchain: &str, profile: &str) -> &'a Value {
 
 fn records<'a>(cell: &'a Value, place: &'a str, name: &'a str) -> impl Iterator<Item = &'a Value> {
     let is_here = move |record: &&Value| record["unit"] == place || record["target"] == place;
-    list(&cell["symbols"]).iter().filter(is_here).filter(move |record| record["source_name"] == name)
+    list(&cell["symbols"])
+        .iter()
+        .filter(is_here)
+        .filter(move |record| record["source_name"] == name)
 }
 
 #[track_caller]
 fn record<'a>(cell: &'a Value, place: &'a str, name: &'a str) -> &'a Value {
-    records(cell, place, name).next().unwrap_or_else(|| panic!("no {name} in {place} of {cell:#}"))
+    records(cell, place, name)
+        .next()
+        .unwrap_or_else(|| panic!("no {name} in {place} of {cell:#}"))
 }
 
 /// Each row is a name, then its linkage, definition, inlining, calls left and always_inline.
@@ -41,12 +53,25 @@ fn record<'a>(cell: &'a Value, place: &'a str, name: &'a str) -> &'a Value {
 fn assert_rows(cell: &Value, place: &str, rows: &[&str]) {
     let row = |expected: &&str| {
         let name = expected.split(' ').next().unwrap();
-        let Some(record) = records(cell, place, name).next() else { return format!("{name} absent") };
-        let fields = ["linkage", "definition", "inlining", "calls_left", "always_inline"]
-            .map(|key| record[key].to_string());
+        let Some(record) = records(cell, place, name).next() else {
+            return format!("{name} absent");
+        };
+        let fields = [
+            "linkage",
+            "definition",
+            "inlining",
+            "calls_left",
+            "always_inline",
+        ]
+        .map(|key| record[key].to_string());
         format!("{name} {}", fields.join(" ").replace('"', ""))
     };
-    assert_eq!(rows.iter().map(row).collect::<Vec<_>>(), rows, "{}", cell["id"]);
+    assert_eq!(
+        rows.iter().map(row).collect::<Vec<_>>(),
+        rows,
+        "{}",
+        cell["id"]
+    );
 }
 
 const ARCHIVE: &str = "[[target]]\nname = 'it.a'\nkind = 'archive'\ninputs = ['a.cpp']\n";
@@ -76,7 +101,11 @@ fn functions_have_each_linkage_definition_and_inlining() {
     if !need_docker() {
         return;
     }
-    let run = run(&[("a.cpp", FUNCTIONS), ("case.toml", ARCHIVE)], &FAMILIES, "O2");
+    let run = run(
+        &[("a.cpp", FUNCTIONS), ("case.toml", ARCHIVE)],
+        &FAMILIES,
+        "O2",
+    );
     for toolchain in FAMILIES {
         let rows = [
             "strong external guaranteed no-calls 0 false",
@@ -95,14 +124,20 @@ fn functions_have_each_linkage_definition_and_inlining() {
         ];
         let cell = of(&run, toolchain, "O2");
         assert_rows(cell, "a.cpp", &rows);
-        assert_eq!(record(cell, "a.cpp", "unused_local")["name"], "_ZL12unused_locali");
+        assert_eq!(
+            record(cell, "a.cpp", "unused_local")["name"],
+            "_ZL12unused_locali"
+        );
         assert_eq!(record(cell, "a.cpp", "forced")["defined_at"]["line"], 7);
         let site = &record(cell, "a.cpp", "forced")["call_sites"][0];
         assert_eq!(
             (&site["file"], &site["line"], &site["caller"]),
             (&"a.cpp".into(), &17.into(), &"all(int)".into())
         );
-        assert_eq!((&site["inlined"], &site["reason"]), (&true.into(), &"forced".into()));
+        assert_eq!(
+            (&site["inlined"], &site["reason"]),
+            (&true.into(), &"forced".into())
+        );
         assert!(site["remark"].as_str().unwrap().contains("forced"));
     }
 }
@@ -136,10 +171,22 @@ fn a_c99_body_is_undefined_until_it_is_inlined() {
         return;
     }
     let source = "inline int body(int v) { return v * 3; }\nint use(int v) { return body(v); }\n";
-    let run = run(&[("a.c", source), ("case.toml", &ARCHIVE.replace("cpp", "c"))], &FAMILIES, "O0,O2");
+    let run = run(
+        &[("a.c", source), ("case.toml", &ARCHIVE.replace("cpp", "c"))],
+        &FAMILIES,
+        "O0,O2",
+    );
     for toolchain in FAMILIES {
-        assert_rows(of(&run, toolchain, "O0"), "a.c", &["body undefined inline-only not-inlined 1 false"]);
-        assert_rows(of(&run, toolchain, "O2"), "a.c", &["body discarded inline-only inlined 0 false"]);
+        assert_rows(
+            of(&run, toolchain, "O0"),
+            "a.c",
+            &["body undefined inline-only not-inlined 1 false"],
+        );
+        assert_rows(
+            of(&run, toolchain, "O2"),
+            "a.c",
+            &["body discarded inline-only inlined 0 false"],
+        );
     }
 }
 
@@ -150,9 +197,17 @@ fn a_call_that_vanished_was_not_inlined() {
     }
     let source = "__attribute__((noinline)) int idle(int v) { return v * 7; }\n\
         int use(int v) { idle(v); return v; }\n";
-    let run = run(&[("a.cpp", source), ("case.toml", ARCHIVE)], &FAMILIES, "O2");
+    let run = run(
+        &[("a.cpp", source), ("case.toml", ARCHIVE)],
+        &FAMILIES,
+        "O2",
+    );
     for toolchain in FAMILIES {
-        assert_rows(of(&run, toolchain, "O2"), "a.cpp", &["idle external guaranteed eliminated 0 false"]);
+        assert_rows(
+            of(&run, toolchain, "O2"),
+            "a.cpp",
+            &["idle external guaranteed eliminated 0 false"],
+        );
     }
 }
 
@@ -163,10 +218,18 @@ fn gcc_inlines_a_function_that_is_called_once_without_a_remark() {
     }
     let source = "int step(int);\n#define S4 v = step(step(step(step(v))));\n#define S16 S4 S4 S4 S4\n\
         static int once(int v) { S16 S16 S16 S16 return v; }\nint use(int v) { return once(v) + 1; }\n";
-    for cell in list(&run(&[("a.cpp", source), ("case.toml", ARCHIVE)], &["gcc-12"], "O1,O2,Os")["cells"]) {
+    for cell in list(
+        &run(
+            &[("a.cpp", source), ("case.toml", ARCHIVE)],
+            &["gcc-12"],
+            "O1,O2,Os",
+        )["cells"],
+    ) {
         assert_rows(cell, "a.cpp", &["once discarded internal inlined 0 false"]);
         assert!(
-            list(&record(cell, "a.cpp", "once")["call_sites"]).iter().all(|site| site["inlined"] == true)
+            list(&record(cell, "a.cpp", "once")["call_sites"])
+                .iter()
+                .all(|site| site["inlined"] == true)
         );
     }
 }
@@ -179,11 +242,24 @@ fn clang_gives_cost_and_threshold_for_a_partly_inlined_function() {
     let source = "int step(int);\n#define S4 v = step(step(step(step(v))));\n\
         int large(int v, bool quick) { if (quick) return v; S4 S4 S4 S4 S4 return v; }\n\
         int cheap(int v) { return large(v, true); }\nint costly(int v) { return large(v, false) + 1; }\n";
-    let run = run(&[("a.cpp", source), ("case.toml", ARCHIVE)], &["clang-upstream"], "O2");
+    let run = run(
+        &[("a.cpp", source), ("case.toml", ARCHIVE)],
+        &["clang-upstream"],
+        "O2",
+    );
     let cell = of(&run, "clang-upstream", "O2");
-    assert_rows(cell, "a.cpp", &["large external guaranteed partial 1 false"]);
-    let [cheap, costly] = list(&record(cell, "a.cpp", "large")["call_sites"]) else { panic!("{cell:#}") };
-    assert_eq!((&cheap["reason"], &costly["reason"]), (&"profitable".into(), &"too-costly".into()));
+    assert_rows(
+        cell,
+        "a.cpp",
+        &["large external guaranteed partial 1 false"],
+    );
+    let [cheap, costly] = list(&record(cell, "a.cpp", "large")["call_sites"]) else {
+        panic!("{cell:#}")
+    };
+    assert_eq!(
+        (&cheap["reason"], &costly["reason"]),
+        (&"profitable".into(), &"too-costly".into())
+    );
     assert!(costly["cost"].as_i64().unwrap() >= costly["threshold"].as_i64().unwrap());
 }
 
@@ -195,12 +271,19 @@ fn without_a_linkage_table_a_call_is_still_no_address() {
     let source = "int called(int);\nint taken(int);\nvoid keep(int (*)(int));\n\
         int all(int v) { keep(taken); return called(called(called(called(v)))) + 1; }\n";
     let case = format!("flags = ['-fno-plt', '-fPIC']\n{ARCHIVE}");
-    let run = run(&[("a.cpp", source), ("case.toml", &case)], &FAMILIES, "O0,O2");
+    let run = run(
+        &[("a.cpp", source), ("case.toml", &case)],
+        &FAMILIES,
+        "O0,O2",
+    );
     for cell in list(&run["cells"]) {
         assert_rows(
             cell,
             "a.cpp",
-            &["called undefined none not-inlined 4 false", "taken undefined none no-calls 0 false"],
+            &[
+                "called undefined none not-inlined 4 false",
+                "taken undefined none no-calls 0 false",
+            ],
         );
     }
 }
@@ -211,8 +294,16 @@ fn calls_on_another_cpu_are_unknown() {
         return;
     }
     let case = format!("flags = ['--target=aarch64-linux-gnu']\n{ARCHIVE}");
-    let run = run(&[("a.cpp", FUNCTIONS), ("case.toml", &case)], &["clang-upstream"], "O2");
-    assert_rows(of(&run, "clang-upstream", "O2"), "a.cpp", &["shared comdat discardable unknown null false"]);
+    let run = run(
+        &[("a.cpp", FUNCTIONS), ("case.toml", &case)],
+        &["clang-upstream"],
+        "O2",
+    );
+    assert_rows(
+        of(&run, "clang-upstream", "O2"),
+        "a.cpp",
+        &["shared comdat discardable unknown null false"],
+    );
 }
 
 #[test]
@@ -225,17 +316,26 @@ fn under_lto_the_target_decides() {
             "far.c",
             "int far(int v) { return v * 3; }\n__attribute__((noinline)) int kept(int v) { return v * v; }\n",
         ),
-        ("main.c", "int far(int), kept(int);\nint main(int n, char **a) { return far(n) + kept(n) != 4; }\n"),
+        (
+            "main.c",
+            "int far(int), kept(int);\nint main(int n, char **a) { return far(n) + kept(n) != 4; }\n",
+        ),
     ];
     let run = run(&files, &FAMILIES, "O2+lto");
     for cell in list(&run["cells"]) {
         assert_eq!(cell["outcome"], "ok");
         let unit = record(cell, "far.c", "far");
-        assert_eq!((&unit["linkage"], &unit["deferred"]), (&"external".into(), &true.into()));
+        assert_eq!(
+            (&unit["linkage"], &unit["deferred"]),
+            (&"external".into(), &true.into())
+        );
         assert_rows(
             cell,
             "app",
-            &["far discarded guaranteed inlined 0 false", "kept internal guaranteed not-inlined 1 false"],
+            &[
+                "far discarded guaranteed inlined 0 false",
+                "kept internal guaranteed not-inlined 1 false",
+            ],
         );
     }
 }
@@ -250,7 +350,14 @@ fn each_side_of_a_hip_unit_has_only_its_own_functions() {
         DEVICE inline __attribute__((always_inline)) int forced(int v) { return v * 3; }\n\
         DEVICE __attribute__((noinline)) int kept(int v) { return forced(v) * v; }\nint on_host(int v) { return v; }\n";
     let toolchains = ["clang-upstream", "rocm"];
-    let run = run(&[("a.hip", source), ("case.toml", &ARCHIVE.replace("cpp", "hip"))], &toolchains, "O2+rdc");
+    let run = run(
+        &[
+            ("a.hip", source),
+            ("case.toml", &ARCHIVE.replace("cpp", "hip")),
+        ],
+        &toolchains,
+        "O2+rdc",
+    );
     for cell in list(&run["cells"]) {
         for (name, side) in [
             ("host_unused", "host"),
@@ -260,7 +367,9 @@ fn each_side_of_a_hip_unit_has_only_its_own_functions() {
             ("kept", "device"),
         ] {
             assert_eq!(
-                records(cell, "a.hip", name).map(|record| &record["side"]).collect::<Vec<_>>(),
+                records(cell, "a.hip", name)
+                    .map(|record| &record["side"])
+                    .collect::<Vec<_>>(),
                 [side],
                 "{name}"
             );
@@ -268,7 +377,10 @@ fn each_side_of_a_hip_unit_has_only_its_own_functions() {
         assert_rows(
             cell,
             "a.hip",
-            &["forced discarded discardable inlined 0 true", "kept external guaranteed no-calls 0 false"],
+            &[
+                "forced discarded discardable inlined 0 true",
+                "kept external guaranteed no-calls 0 false",
+            ],
         );
     }
 }

@@ -8,7 +8,11 @@ use crate::support::{list, need_docker};
 /// Each finding as its kind and its symbol.
 fn findings(cell: &Value) -> Vec<String> {
     let line = |finding: &Value| {
-        let latent = if finding["latent"] == true { " latent" } else { "" };
+        let latent = if finding["latent"] == true {
+            " latent"
+        } else {
+            ""
+        };
         format!("{} {}{latent}", finding["kind"], finding["symbol"]).replace('"', "")
     };
     list(&cell["findings"]).iter().map(line).collect()
@@ -27,10 +31,15 @@ int caller(int n) { return wide(1L) + other::wide(n) + wide(n); }
     let run = run(&[("a.cpp", source)], &FAMILIES, "O2");
     let gcc = of(&run, "gcc-12", "O2");
     assert_eq!(findings(gcc), ["failed-inlining _Z4widei"]);
-    let refused = records(gcc, "a.cpp", "wide").find(|record| record["name"] == "_Z4widei").unwrap();
+    let refused = records(gcc, "a.cpp", "wide")
+        .find(|record| record["name"] == "_Z4widei")
+        .unwrap();
     assert_eq!(list(&refused["call_sites"]).len(), 1, "{refused:#}");
     // clang prints no parameters.
-    assert_eq!(findings(of(&run, "clang-upstream", "O2")), ["failed-inlining wide"]);
+    assert_eq!(
+        findings(of(&run, "clang-upstream", "O2")),
+        ["failed-inlining wide"]
+    );
 }
 
 #[test]
@@ -52,10 +61,18 @@ int main(int n, char **v) { sink = step(n) + first(n); return 0; }
     let run = run(&[("a.c", first), ("b.c", second)], &FAMILIES, "O2,O2+lto");
     for cell in list(&run["cells"]) {
         assert_eq!(findings(cell), [""; 0], "{}", cell["id"]);
-        assert_eq!(record(cell, "app", "step")["always_inline"], Value::Null, "{}", cell["id"]);
+        assert_eq!(
+            record(cell, "app", "step")["always_inline"],
+            Value::Null,
+            "{}",
+            cell["id"]
+        );
     }
     for toolchain in FAMILIES {
-        assert_eq!(record(of(&run, toolchain, "O2"), "app", "hook")["defined_at"]["file"], "b.c");
+        assert_eq!(
+            record(of(&run, toolchain, "O2"), "app", "hook")["defined_at"]["file"],
+            "b.c"
+        );
     }
 }
 
@@ -68,9 +85,15 @@ fn extern_c_is_blamed_only_where_it_would_help() {
 namespace io { int flush_all(); extern int level; }
 int main() { return List().size() + io::flush_all() + io::level; }
 ";
-    let library = "int size(void) { return 0; }\nint flush_all(void) { return 0; }\nint level = 0;\n";
+    let library =
+        "int size(void) { return 0; }\nint flush_all(void) { return 0; }\nint level = 0;\n";
     for cell in list(&run(&[("a.cpp", user), ("b.c", library)], &FAMILIES, "O0")["cells"]) {
-        assert_eq!(findings(cell), ["mangling-mismatch _ZN2io9flush_allEv"], "{}", cell["id"]);
+        assert_eq!(
+            findings(cell),
+            ["mangling-mismatch _ZN2io9flush_allEv"],
+            "{}",
+            cell["id"]
+        );
     }
 }
 
@@ -88,7 +111,10 @@ int main(int n, char **v) { return toascii(less(n)); }
     for toolchain in FAMILIES {
         // The C library has `toascii`.
         assert_eq!(of(&run, toolchain, "O0")["reason"], "undefined: less");
-        assert_eq!(findings(of(&run, toolchain, "O2")), ["inline-without-definition less latent"]);
+        assert_eq!(
+            findings(of(&run, toolchain, "O2")),
+            ["inline-without-definition less latent"]
+        );
     }
 }
 
@@ -120,20 +146,37 @@ fn unused_overloads_have_their_own_lines_and_nothing_of_linkfarm_s_is_listed() {
     if !need_docker() {
         return;
     }
-    let source =
-        "inline int idle(int v) { return v; }\ninline int idle(long v) { return v; }\nint main() {}\n";
-    for cell in list(&run(&[("a.cpp", source), ("case.toml", "watch = ['*']")], &FAMILIES, "O2")["cells"]) {
-        let in_unit = list(&cell["symbols"]).iter().filter(|record| record["unit"] == "a.cpp");
-        let lines: Vec<_> =
-            in_unit.map(|record| format!("{} {}", record["name"], record["defined_at"]["line"])).collect();
-        assert_eq!(lines, [r#""_Z4idlei" 1"#, r#""_Z4idlel" 2"#, r#""main" 3"#], "{}", cell["id"]);
+    let source = "inline int idle(int v) { return v; }\ninline int idle(long v) { return v; }\nint main() {}\n";
+    for cell in list(
+        &run(
+            &[("a.cpp", source), ("case.toml", "watch = ['*']")],
+            &FAMILIES,
+            "O2",
+        )["cells"],
+    ) {
+        let in_unit = list(&cell["symbols"])
+            .iter()
+            .filter(|record| record["unit"] == "a.cpp");
+        let lines: Vec<_> = in_unit
+            .map(|record| format!("{} {}", record["name"], record["defined_at"]["line"]))
+            .collect();
+        assert_eq!(
+            lines,
+            [r#""_Z4idlei" 1"#, r#""_Z4idlel" 2"#, r#""main" 3"#],
+            "{}",
+            cell["id"]
+        );
     }
 }
 
 #[test]
 fn the_body_that_clang_splits_from_an_opencl_kernel_demands_nothing() {
     if need_docker() {
-        let run = run(&[("a.cl", "kernel void fill(global int *p) { *p = 1; }")], &["clang-upstream"], "O0");
+        let run = run(
+            &[("a.cl", "kernel void fill(global int *p) { *p = 1; }")],
+            &["clang-upstream"],
+            "O0",
+        );
         assert_eq!(findings(of(&run, "clang-upstream", "O0")), [""; 0]);
     }
 }
@@ -149,7 +192,10 @@ fn calls_in_large_position_independent_code_are_unknown_and_never_none() {
         ];
         let run = run(&files, &["gcc-12"], "O2");
         for place in ["a.c", "app"] {
-            assert_eq!(record(of(&run, "gcc-12", "O2"), place, "outside")["calls_left"], Value::Null);
+            assert_eq!(
+                record(of(&run, "gcc-12", "O2"), place, "outside")["calls_left"],
+                Value::Null
+            );
         }
     }
 }

@@ -9,8 +9,14 @@ use crate::{
 };
 
 fn entries(farm: &Scratch) -> Vec<PathBuf> {
-    let found = walkdir::WalkDir::new(farm.path(".cache/steps")).sort_by_file_name().into_iter().flatten();
-    found.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+    let found = walkdir::WalkDir::new(farm.path(".cache/steps"))
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    found
+        .filter(|entry| entry.file_type().is_file())
+        .map(walkdir::DirEntry::into_path)
+        .collect()
 }
 
 #[test]
@@ -21,7 +27,10 @@ fn two_processes_share_a_cache_and_damaged_entries_are_misses() {
     let farm = Scratch::with_own_cache();
     set_matrix(&farm, HOST);
     program(&farm, "clock", CLOCK);
-    farm.write("cases/unlinked/main.c", "inline int f(void) { return 0; }\nint main(void) { return f(); }\n");
+    farm.write(
+        "cases/unlinked/main.c",
+        "inline int f(void) { return 0; }\nint main(void) { return f(); }\n",
+    );
     let start = || Running::start(&mut farm.command(&["run", "--json"]));
     let [first, second] = [start(), start()].map(|mut running| running.wait().exits(0).json());
     assert_eq!(first["cells"], second["cells"]);
@@ -58,11 +67,23 @@ fn the_cache_keeps_to_its_bound() {
     let farm = Scratch::with_own_cache();
     set_matrix(&farm, &format!("{HOST}limits.cache_mib = 1"));
     for case in ["a", "b", "c"] {
-        program(&farm, case, "static volatile char large[300000] = {1}; return large[1];");
+        program(
+            &farm,
+            case,
+            "static volatile char large[300000] = {1}; return large[1];",
+        );
     }
     let ran = farm.run(&["run", "--json"]).exits(0).json();
-    assert!(list(&ran["cells"]).iter().all(|cell| cell["outcome"] == "ok"), "{ran}");
-    let size: u64 = entries(&farm).iter().map(|entry| entry.metadata().unwrap().len()).sum();
+    assert!(
+        list(&ran["cells"])
+            .iter()
+            .all(|cell| cell["outcome"] == "ok"),
+        "{ran}"
+    );
+    let size: u64 = entries(&farm)
+        .iter()
+        .map(|entry| entry.metadata().unwrap().len())
+        .sum();
     assert!((100_000..=1 << 20).contains(&size), "{size}");
 }
 
@@ -76,12 +97,16 @@ fn the_profile_lists_the_steps_that_ran_and_an_edit_repeats_only_its_case() {
     let compiled = |profile: &str| -> Vec<String> {
         Ended::of(farm.command(&["run"]).env("LINKFARM_PROFILE", profile)).exits(0);
         let text = farm.read(profile);
-        let steps = text.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+        let steps = text
+            .lines()
+            .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
         let words = steps
             .inspect(|step| assert!(step["seconds"].as_f64().unwrap() > 0.0))
             .flat_map(|step| list(&step["argv"]).to_vec());
-        let mut sources: Vec<String> =
-            words.map(|word| word.as_str().unwrap().to_owned()).filter(|word| word.ends_with(".c")).collect();
+        let mut sources: Vec<String> = words
+            .map(|word| word.as_str().unwrap().to_owned())
+            .filter(|word| word.ends_with(".c"))
+            .collect();
         sources.sort();
         sources
     };

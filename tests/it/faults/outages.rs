@@ -6,8 +6,8 @@ use crate::{
     engine::{
         proxy::Proxy,
         rig::{
-            GCC, HOST, Images, Running, SLOW, assert_outcome, docker, eventually, farm, program, run,
-            set_matrix,
+            GCC, HOST, Images, Running, SLOW, assert_outcome, docker, eventually, farm, program,
+            run, set_matrix,
         },
     },
     support::{Ended, LINKFARM, Scratch, need, need_docker, need_program, succeeds},
@@ -15,7 +15,10 @@ use crate::{
 
 fn start_behind(proxy: &Proxy, farm: &Scratch) -> Running {
     program(farm, "slow", SLOW);
-    Running::start(farm.command(&["run", "--json"]).env("DOCKER_HOST", proxy.host()))
+    Running::start(
+        farm.command(&["run", "--json"])
+            .env("DOCKER_HOST", proxy.host()),
+    )
 }
 
 #[test]
@@ -53,8 +56,15 @@ fn an_engine_that_stays_away_makes_cells_indeterminate_and_caches_nothing() {
     let mut running = start_behind(&proxy, &farm);
     running.await_program();
     proxy.cut();
-    assert_outcome(&running.wait().exits(3).json(), "slow", "indeterminate", "no Docker engine answers");
-    eventually("its containers to go", 10, || running.containers().is_empty().then_some(()));
+    assert_outcome(
+        &running.wait().exits(3).json(),
+        "slow",
+        "indeterminate",
+        "no Docker engine answers",
+    );
+    eventually("its containers to go", 10, || {
+        running.containers().is_empty().then_some(())
+    });
     assert_outcome(&run(&farm, &[]).exits(0).json(), "slow", "ok", "");
 }
 
@@ -65,12 +75,21 @@ fn a_deleted_image_makes_cells_indeterminate() {
     }
     let (farm, images, proxy) = (farm(""), Images::new(), Proxy::start());
     let tag = images.on_gcc(&farm, "own");
-    set_matrix(&farm, &format!("toolchains = ['own']\ntoolchain.own.image = '{tag}'"));
+    set_matrix(
+        &farm,
+        &format!("toolchains = ['own']\ntoolchain.own.image = '{tag}'"),
+    );
     let mut running = start_behind(&proxy, &farm);
     running.await_program();
     proxy.hold("/containers/create");
-    Command::new("docker").args(["rm", "--force"]).args(running.containers()).output().unwrap();
-    eventually("the image to go", 20, || succeeds("docker", &["rmi", &tag]).then_some(()));
+    Command::new("docker")
+        .args(["rm", "--force"])
+        .args(running.containers())
+        .output()
+        .unwrap();
+    eventually("the image to go", 20, || {
+        succeeds("docker", &["rmi", &tag]).then_some(())
+    });
     proxy.mend();
     assert_outcome(
         &running.finish().exits(3).json(),
@@ -81,17 +100,29 @@ fn a_deleted_image_makes_cells_indeterminate() {
 }
 
 fn need_own_mounts() -> bool {
-    need("a mount namespace", succeeds("unshare", &["--map-root-user", "--mount", "true"]))
+    need(
+        "a mount namespace",
+        succeeds("unshare", &["--map-root-user", "--mount", "true"]),
+    )
 }
 
 /// Runs a script in which `small` is a disk of its own, `fill N` leaves N KiB of it, and `$0` is linkfarm.
 fn on_a_small_disk(farm: &Scratch, script: &str) -> Ended {
     let fill = "fill() { head -c $1k /dev/zero >small/spare; cat /dev/zero >small/full 2>/dev/null; rm small/spare; }";
-    let script = format!("mkdir small && mount -t tmpfs -o size=8m none small || exit 99\n{fill}\n{script}");
+    let script =
+        format!("mkdir small && mount -t tmpfs -o size=8m none small || exit 99\n{fill}\n{script}");
     let template = farm.command(&[]);
     let mut command = Command::new("unshare");
-    command.args(["--map-root-user", "--mount", "sh", "-c", &script, LINKFARM]).current_dir(farm.path(""));
-    Ended::of(command.envs(template.get_envs().filter_map(|(name, value)| Some((name, value?)))))
+    command
+        .args(["--map-root-user", "--mount", "sh", "-c", &script, LINKFARM])
+        .current_dir(farm.path(""));
+    Ended::of(
+        command.envs(
+            template
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        ),
+    )
 }
 
 #[test]
@@ -106,8 +137,15 @@ fn a_full_cache_disk_costs_only_time_and_a_full_reports_disk_loses_no_run() {
         $0 run --reports small/reports; [ $? = 3 ] || exit 98
         diff -r before/* small/reports/runs/$(ls before) || exit 97
         LINKFARM_CACHE_DIR=small/cache $0 run --json >run.json";
-    on_a_small_disk(&farm, script).exits(0).says("No space left on device");
-    assert_outcome(&serde_json::from_str(&farm.read("run.json")).unwrap(), "any", "ok", "");
+    on_a_small_disk(&farm, script)
+        .exits(0)
+        .says("No space left on device");
+    assert_outcome(
+        &serde_json::from_str(&farm.read("run.json")).unwrap(),
+        "any",
+        "ok",
+        "",
+    );
 }
 
 #[test]
@@ -116,8 +154,19 @@ fn a_compile_on_a_full_disk_is_indeterminate_and_not_cached() {
         return;
     }
     let farm = farm(HOST);
-    program(&farm, "large", "static volatile char large[1 << 20] = {1}; return large[1];");
-    let ran = on_a_small_disk(&farm, "fill 400; TMPDIR=$PWD/small $0 run --json").exits(3).json();
+    program(
+        &farm,
+        "large",
+        "static volatile char large[1 << 20] = {1}; return large[1];",
+    );
+    let ran = on_a_small_disk(&farm, "fill 400; TMPDIR=$PWD/small $0 run --json")
+        .exits(3)
+        .json();
     assert_outcome(&ran, "large", "indeterminate", "disk space");
-    assert_outcome(&farm.run(&["run", "--json"]).exits(0).json(), "large", "ok", "");
+    assert_outcome(
+        &farm.run(&["run", "--json"]).exits(0).json(),
+        "large",
+        "ok",
+        "",
+    );
 }

@@ -14,7 +14,12 @@ const LIMITS: &str =
 fn assert_runaways_are_stopped(farm: &Scratch) {
     let cases = [
         ("loops", "for (;;) usleep(1000);", "timeout", ""),
-        ("prints", "for (;; usleep(5000)) printf(\"%50000s\", \"\\n\");", "timeout", ""),
+        (
+            "prints",
+            "for (;; usleep(5000)) printf(\"%50000s\", \"\\n\");",
+            "timeout",
+            "",
+        ),
         (
             "writes",
             "for (int file = creat(\"f\", 0600);;) { static char b[1 << 20]; write(file, b, sizeof b); }",
@@ -48,8 +53,15 @@ fn assert_runaways_are_stopped(farm: &Scratch) {
 
 /// With time enough, even on a busy machine, to reach the limit on memory first.
 fn assert_hoarding_is_stopped(toolchains: &str) -> Scratch {
-    let farm = farm(&format!("{toolchains}{}", LIMITS.replace("run_seconds = 2", "run_seconds = 60")));
-    program(&farm, "allocates", "for (;; usleep(1000)) memset(malloc(1 << 20), 1, 1 << 20);");
+    let farm = farm(&format!(
+        "{toolchains}{}",
+        LIMITS.replace("run_seconds = 2", "run_seconds = 60")
+    ));
+    program(
+        &farm,
+        "allocates",
+        "for (;; usleep(1000)) memset(malloc(1 << 20), 1, 1 << 20);",
+    );
     assert_outcome(
         &farm.run(&["run", "--json"]).exits(3).json(),
         "allocates",
@@ -66,7 +78,11 @@ fn runaway_programs_are_stopped_in_a_sandbox() {
     }
     assert_runaways_are_stopped(&farm(&format!("{GCC}{LIMITS}")));
     let farm = assert_hoarding_is_stopped(GCC);
-    program(&farm, "forks", "for (int child; (child = fork()) >= 0;) if (!child) pause(); return 1;");
+    program(
+        &farm,
+        "forks",
+        "for (int child; (child = fork()) >= 0;) if (!child) pause(); return 1;",
+    );
     program(
         &farm,
         "kills",
@@ -100,9 +116,16 @@ fn a_compiler_that_crashes_is_not_one_that_is_killed() {
     ] {
         program(&farm, case, "return 0;");
         farm.write(&format!("cases/{case}/wrap.sh"), script);
-        farm.write(&format!("cases/{case}/case.toml"), "compile_flags = ['-wrapper', 'sh,wrap.sh']");
+        farm.write(
+            &format!("cases/{case}/case.toml"),
+            "compile_flags = ['-wrapper', 'sh,wrap.sh']",
+        );
     }
-    program(&farm, "quotes", &format!("#error out of memory, No space left on device {}", unique()));
+    program(
+        &farm,
+        "quotes",
+        &format!("#error out of memory, No space left on device {}", unique()),
+    );
     let ran = run(&farm, &[]).exits(3).json();
     assert_outcome(&ran, "crashes", "compiler-crash", "");
     assert_outcome(&ran, "killed", "indeterminate", "signal 9");
@@ -118,12 +141,23 @@ fn a_timeout_or_a_kill_is_never_cached() {
     }
     let farm = farm(&format!("{HOST}{LIMITS}"));
     for (case, fault) in [("hangs", "pause()"), ("killed", "raise(SIGTERM)")] {
-        program(&farm, case, &format!("if (access({:?}, F_OK) < 0) {fault}; return 0;", farm.path("mended")));
+        program(
+            &farm,
+            case,
+            &format!(
+                "if (access({:?}, F_OK) < 0) {fault}; return 0;",
+                farm.path("mended")
+            ),
+        );
     }
     let ran = farm.run(&["run", "--json"]).exits(3).json();
     assert_outcome(&ran, "hangs", "timeout", "");
     assert_outcome(&ran, "killed", "indeterminate", "");
-    let ran = farm.write("mended", "").run(&["run", "--json"]).exits(0).json();
+    let ran = farm
+        .write("mended", "")
+        .run(&["run", "--json"])
+        .exits(0)
+        .json();
     assert_outcome(&ran, "hangs", "ok", "");
     assert_outcome(&ran, "killed", "ok", "");
 }

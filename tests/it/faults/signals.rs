@@ -33,13 +33,22 @@ fn stopped_by(signal: Signal) {
     assert_eq!(stopped["complete"], false);
     assert_outcome(&stopped, "quick", "ok", "");
     assert_outcome(&stopped, "slow", "indeterminate", "");
-    let stored = farm.read(&format!("reports/runs/{}/run.json", stopped["id"].as_str().unwrap()));
-    assert_eq!(serde_json::from_str::<serde_json::Value>(&stored).unwrap(), stopped);
+    let stored = farm.read(&format!(
+        "reports/runs/{}/run.json",
+        stopped["id"].as_str().unwrap()
+    ));
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&stored).unwrap(),
+        stopped
+    );
 
     let resumed = run(&farm, &[]).exits(0).json();
     assert_eq!(resumed["complete"], true);
     assert_outcome(&resumed, "slow", "ok", "");
-    assert_eq!(printed(&farm, &resumed, "quick"), printed(&farm, &before, "quick"));
+    assert_eq!(
+        printed(&farm, &resumed, "quick"),
+        printed(&farm, &before, "quick")
+    );
 }
 
 #[test]
@@ -55,7 +64,9 @@ fn so_does_sigterm() {
 fn kill(mut running: Running) {
     running.signal(Signal::KILL);
     running.wait();
-    eventually("its containers to go", CLEAN_UP_SECONDS, || running.containers().is_empty().then_some(()));
+    eventually("its containers to go", CLEAN_UP_SECONDS, || {
+        running.containers().is_empty().then_some(())
+    });
 }
 
 #[test]
@@ -97,7 +108,11 @@ fn time_spent_suspended_is_not_a_timeout() {
         return;
     }
     let farm = farm(&format!("{GCC}limits.run_seconds = 6"));
-    program(&farm, "slow", &format!("for (int i = 0; i < 9; i++) write(1, \"x\", 1); {SLOW}"));
+    program(
+        &farm,
+        "slow",
+        &format!("for (int i = 0; i < 9; i++) write(1, \"x\", 1); {SLOW}"),
+    );
     let mut running = Running::start(&mut farm.command(&["run", "--json"]));
     running.await_program();
     running.signal(Signal::STOP);

@@ -11,9 +11,21 @@ fn format_1_still_opens() {
     let diff = farm.run(&["diff", "--json"]).exits(1).json();
     assert_eq!(changes(&diff), [format!("{SPLIT} regressed toolchain")]);
     let change = &diff["changes"][0];
-    assert_eq!([&change["old_version"], &change["new_version"]], ["11.3.0", "12.2.0"]);
+    assert_eq!(
+        [&change["old_version"], &change["new_version"]],
+        ["11.3.0", "12.2.0"]
+    );
     for id in [&change["since"], &diff["run"]].map(|id| id.as_str().unwrap()) {
-        assert!(!farm.run(&["report", id]).exits(0).stderr.contains("damaged"));
-        assert!(farm.read(&format!("reports/runs/{id}/report.md")).contains("inline-helper"));
+        assert!(
+            !farm
+                .run(&["report", id])
+                .exits(0)
+                .stderr
+                .contains("damaged")
+        );
+        assert!(
+            farm.read(&format!("reports/runs/{id}/report.md"))
+                .contains("inline-helper")
+        );
     }
 }

@@ -8,7 +8,8 @@ const ODD: &str = "my 100% $farm's \"home\"";
 
 fn odd_farm() -> (Scratch, String) {
     let (farm, matrix) = (Scratch::new(), format!("{ODD}/matrix.toml"));
-    farm.write(&matrix, "").copy("cases/inline-helper", &format!("{ODD}/cases/inline-helper"));
+    farm.write(&matrix, "")
+        .copy("cases/inline-helper", &format!("{ODD}/cases/inline-helper"));
     (farm, matrix)
 }
 
@@ -18,13 +19,22 @@ fn systemd_accepts_the_units() {
         return;
     }
     let (farm, matrix) = odd_farm();
-    let write = |at| farm.run(&["schedule", "systemd", "--at", at, "--matrix", &matrix, "--output", "units"]);
+    let write = |at| {
+        farm.run(&[
+            "schedule", "systemd", "--at", at, "--matrix", &matrix, "--output", "units",
+        ])
+    };
     write("3:05").exits(0);
-    assert!(farm.read("units/linkfarm-nightly.timer").contains("OnCalendar=*-*-* 03:05:00\n"));
     assert!(
-        farm.read("units/linkfarm-nightly.service").contains(r#"/my 100%% $$farm's \"home\"/matrix.toml""#)
+        farm.read("units/linkfarm-nightly.timer")
+            .contains("OnCalendar=*-*-* 03:05:00\n")
     );
-    let units = ["service", "timer"].map(|kind| farm.path(&format!("units/linkfarm-nightly.{kind}")));
+    assert!(
+        farm.read("units/linkfarm-nightly.service")
+            .contains(r#"/my 100%% $$farm's \"home\"/matrix.toml""#)
+    );
+    let units =
+        ["service", "timer"].map(|kind| farm.path(&format!("units/linkfarm-nightly.{kind}")));
     let verified = Ended::of(Command::new("systemd-analyze").arg("verify").args(units)).exits(0);
     assert!(!verified.stderr.contains("linkfarm"), "{verified:?}");
     write("4:05").exits(2).says("is there and differs");
@@ -34,14 +44,23 @@ fn systemd_accepts_the_units() {
 #[test]
 fn the_cron_line_runs_a_night() {
     let (farm, matrix) = odd_farm();
-    let line =
-        Ended::of(&mut without_engine(&farm, &["schedule", "cron", "--matrix", &matrix])).exits(0).stdout;
+    let line = Ended::of(&mut without_engine(
+        &farm,
+        &["schedule", "cron", "--matrix", &matrix],
+    ))
+    .exits(0)
+    .stdout;
     let command = line.strip_prefix("15 2 * * * ").unwrap();
     assert_eq!(command.matches('%').count(), command.matches(r"\%").count());
     let mut cron = Command::new("/bin/sh");
-    cron.args(["-c", &command.replace(r"\%", "%")]).env_clear().env("HOME", farm.path(""));
+    cron.args(["-c", &command.replace(r"\%", "%")])
+        .env_clear()
+        .env("HOME", farm.path(""));
     Ended::of(cron.env("PATH", "/usr/bin:/bin")).exits(3);
-    assert!(farm.read(&format!("{ODD}/reports/nightly.log")).contains("no-engine.sock"));
+    assert!(
+        farm.read(&format!("{ODD}/reports/nightly.log"))
+            .contains("no-engine.sock")
+    );
 }
 
 #[test]
@@ -51,8 +70,17 @@ fn actionlint_accepts_the_workflows() {
     }
     let farm = Scratch::new();
     farm.write(".git/HEAD", "").write("farm/matrix.toml", "");
-    for more in [&[][..], &["--shards", "3"], &["--matrix", "farm/matrix.toml", "--install", "make tool"]] {
-        farm.write("nightly.yml", farm.run(&[&["schedule", "github"], more].concat()).exits(0).stdout);
+    for more in [
+        &[][..],
+        &["--shards", "3"],
+        &["--matrix", "farm/matrix.toml", "--install", "make tool"],
+    ] {
+        farm.write(
+            "nightly.yml",
+            farm.run(&[&["schedule", "github"], more].concat())
+                .exits(0)
+                .stdout,
+        );
         Ended::of(Command::new("actionlint").arg(farm.path("nightly.yml"))).exits(0);
     }
     assert!(
@@ -65,18 +93,34 @@ fn actionlint_accepts_the_workflows() {
 fn shards_are_run_and_then_merged() {
     let farm = Scratch::new();
     let text = |scheduler| farm.run(&["schedule", scheduler, "--shards", "3"]).exits(0);
-    text("github").says("shard: [1, 2, 3]").says("--shard ${{ matrix.shard }}/3").says("--merge shards/*");
+    text("github")
+        .says("shard: [1, 2, 3]")
+        .says("--shard ${{ matrix.shard }}/3")
+        .says("--merge shards/*");
     text("gitlab").says("parallel: 3").says("--merge shards/*");
     // The repository has a second package with binaries, so cargo must be told which.
     text("gitlab").says("URL of linkfarm}\" linkfarm\n");
-    assert!(!farm.run(&["schedule", "gitlab"]).exits(0).stdout.contains("shard"));
+    assert!(
+        !farm
+            .run(&["schedule", "gitlab"])
+            .exits(0)
+            .stdout
+            .contains("shard")
+    );
     farm.run(&["schedule", "cron", "--shards", "3"]).exits(2);
 }
 
 #[test]
 fn the_repository_has_the_workflow_that_it_prints() {
-    let printed =
-        Ended::of(Scratch::new().command(&["schedule", "github"]).current_dir(repository(""))).exits(0);
+    let printed = Ended::of(
+        Scratch::new()
+            .command(&["schedule", "github"])
+            .current_dir(repository("")),
+    )
+    .exits(0);
     let shipped = fs::read_to_string(repository(".github/workflows/nightly.yml")).unwrap();
-    assert_eq!(shipped, printed.stdout, "run `linkfarm schedule github > .github/workflows/nightly.yml`");
+    assert_eq!(
+        shipped, printed.stdout,
+        "run `linkfarm schedule github > .github/workflows/nightly.yml`"
+    );
 }

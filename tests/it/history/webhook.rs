@@ -25,8 +25,10 @@ impl Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let ((sender, bodies), address) = (mpsc::channel(), listener.local_addr().unwrap());
         thread::spawn(move || {
-            for (mut stream, status) in
-                listener.incoming().flatten().zip(statuses.iter().chain([500].iter().cycle()))
+            for (mut stream, status) in listener
+                .incoming()
+                .flatten()
+                .zip(statuses.iter().chain([500].iter().cycle()))
             {
                 if let Some(body) = body(&stream) {
                     let _ = sender.send(body);
@@ -41,11 +43,22 @@ impl Server {
     }
 
     fn told(&self, mut command: Command) -> (Ended, Vec<String>) {
-        command.env("LINKFARM_WEBHOOK_URL", format!("http://{}/{SECRET}", self.address));
-        let ended = Ended::of(command.env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1"));
+        command.env(
+            "LINKFARM_WEBHOOK_URL",
+            format!("http://{}/{SECRET}", self.address),
+        );
+        let ended = Ended::of(
+            command
+                .env("NO_PROXY", "127.0.0.1")
+                .env("no_proxy", "127.0.0.1"),
+        );
         assert!(!format!("{ended:?}").contains(SECRET));
-        let text =
-            |body: Vec<u8>| serde_json::from_slice::<Value>(&body).unwrap()["text"].as_str().unwrap().into();
+        let text = |body: Vec<u8>| {
+            serde_json::from_slice::<Value>(&body).unwrap()["text"]
+                .as_str()
+                .unwrap()
+                .into()
+        };
         (ended, self.bodies.try_iter().map(text).collect())
     }
 }
@@ -53,11 +66,23 @@ impl Server {
 /// `None` for what is not HTTP, such as a client that tries TLS first.
 fn body(stream: &TcpStream) -> Option<Vec<u8>> {
     let mut reader = BufReader::new(stream);
-    reader.fill_buf().ok()?.first().filter(|byte| byte.is_ascii_uppercase())?;
-    let head: Vec<String> =
-        reader.by_ref().lines().map_while(Result::ok).take_while(|l| !l.is_empty()).collect();
-    let length =
-        head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    reader
+        .fill_buf()
+        .ok()?
+        .first()
+        .filter(|byte| byte.is_ascii_uppercase())?;
+    let head: Vec<String> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|l| !l.is_empty())
+        .collect();
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length: ")?
+            .parse()
+            .ok()
+    });
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok().map(|()| body)
 }
@@ -77,12 +102,25 @@ fn only_a_change_is_posted_and_the_url_stays_secret() {
     move_to(&farm, 12);
     let posts = night(1);
     assert_eq!(posts, [&*posts[0], &*posts[0]]);
-    assert!(posts[0].starts_with("linkfarm nightly: 1 regressed, 1 same"), "{posts:?}");
-    assert!(posts[0].contains("gcc 11.3.0 -&gt; gcc 12.2.0") && !posts[0].contains(['<', '>']), "{posts:?}");
+    assert!(
+        posts[0].starts_with("linkfarm nightly: 1 regressed, 1 same"),
+        "{posts:?}"
+    );
+    assert!(
+        posts[0].contains("gcc 11.3.0 -&gt; gcc 12.2.0") && !posts[0].contains(['<', '>']),
+        "{posts:?}"
+    );
     assert_eq!(night(0).len(), 0);
-    for file in walkdir::WalkDir::new(farm.path("reports")).into_iter().flatten() {
+    for file in walkdir::WalkDir::new(farm.path("reports"))
+        .into_iter()
+        .flatten()
+    {
         let bytes = std::fs::read(file.path()).unwrap_or_default();
-        assert!(!String::from_utf8_lossy(&bytes).contains(SECRET), "{}", file.path().display());
+        assert!(
+            !String::from_utf8_lossy(&bytes).contains(SECRET),
+            "{}",
+            file.path().display()
+        );
     }
 }
 
@@ -90,7 +128,9 @@ fn only_a_change_is_posted_and_the_url_stays_secret() {
 fn a_lost_engine_is_posted_once_and_retries_are_bounded() {
     let (farm, server) = (farm(), Server::answering(&[]));
     let (ended, posts) = server.told(without_engine(&farm, &["nightly"]));
-    ended.exits(3).says("the webhook was not told: it answered 500 Internal Server Error, in 3 attempts");
+    ended
+        .exits(3)
+        .says("the webhook was not told: it answered 500 Internal Server Error, in 3 attempts");
     assert_eq!(posts.len(), 3);
     assert!(posts[0].contains("2 indeterminate"), "{posts:?}");
     assert_eq!(server.told(without_engine(&farm, &["nightly"])).1.len(), 0);
@@ -101,7 +141,13 @@ fn a_refusal_or_a_bad_url_is_not_tried_again() {
     let (ended, posts) = Server::answering(&[404]).told(without_engine(&farm(), &["nightly"]));
     ended.says("it answered 404");
     assert_eq!(posts.len(), 1);
-    let ended =
-        Ended::of(without_engine(&farm(), &["nightly"]).env("LINKFARM_WEBHOOK_URL", format!("/{SECRET}")));
-    assert!(!ended.says("is not an http or https URL").stderr.contains(SECRET));
+    let ended = Ended::of(
+        without_engine(&farm(), &["nightly"]).env("LINKFARM_WEBHOOK_URL", format!("/{SECRET}")),
+    );
+    assert!(
+        !ended
+            .says("is not an http or https URL")
+            .stderr
+            .contains(SECRET)
+    );
 }

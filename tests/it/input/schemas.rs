@@ -16,7 +16,11 @@ fn the_published_schemas_are_what_linkfarm_prints() {
             fs::write(&path, &printed).unwrap();
         }
         let same = fs::read_to_string(&path).is_ok_and(|published| published == printed);
-        assert!(same, "{} is out of date: run this test with UPDATE_SCHEMAS=1", path.display());
+        assert!(
+            same,
+            "{} is out of date: run this test with UPDATE_SCHEMAS=1",
+            path.display()
+        );
     }
 }
 
@@ -34,7 +38,10 @@ fn validate(schema: &str, files: impl IntoIterator<Item = String>) -> Ended {
 
 #[test]
 fn a_validator_accepts_the_shipped_files_and_refuses_slips() {
-    if !need("python3-jsonschema", succeeds(PYTHON, &["-c", "import jsonschema"])) {
+    if !need(
+        "python3-jsonschema",
+        succeeds(PYTHON, &["-c", "import jsonschema"]),
+    ) {
         return;
     }
     let shipped = |name: &'static str| {
@@ -45,7 +52,16 @@ fn a_validator_accepts_the_shipped_files_and_refuses_slips() {
     validate("case", shipped("case.toml")).exits(0);
     let rule = "[[expect]]\nvariant = ['a']\nprofile = 'O2'\nsymbol = [{ name = 'f', linkage = 'absent' }]";
     validate("expect", shipped("expect.toml").chain([rule.into()])).exits(0);
-    validate("matrix", ["toolchain.a.hots = true".into()]).exits(1).says("hots");
-    validate("case", ["target = [{ name = 'a', kind = 'dll', inputs = [] }]".into()]).exits(1).says("dll");
-    validate("expect", [rule.replace("absent", "gone")]).exits(1).says("gone");
+    validate("matrix", ["toolchain.a.hots = true".into()])
+        .exits(1)
+        .says("hots");
+    validate(
+        "case",
+        ["target = [{ name = 'a', kind = 'dll', inputs = [] }]".into()],
+    )
+    .exits(1)
+    .says("dll");
+    validate("expect", [rule.replace("absent", "gone")])
+        .exits(1)
+        .says("gone");
 }

@@ -7,13 +7,25 @@ use serde_json::Value;
 use crate::support::{Ended, Scratch, list, need, need_docker, need_program};
 
 fn on_host(scratch: &Scratch, script: &str) {
-    Ended::of(std::process::Command::new("sh").args(["-ec", script]).current_dir(scratch.path(""))).exits(0);
+    Ended::of(
+        std::process::Command::new("sh")
+            .args(["-ec", script])
+            .current_dir(scratch.path("")),
+    )
+    .exits(0);
 }
 
 fn toolchain(name: &str) -> Value {
     let scratch = Scratch::new();
-    let run =
-        scratch.write("a.c", "int a;").run(&["try", "a.c", "--json", "--toolchain", name, "--profile", "O0"]);
+    let run = scratch.write("a.c", "int a;").run(&[
+        "try",
+        "a.c",
+        "--json",
+        "--toolchain",
+        name,
+        "--profile",
+        "O0",
+    ]);
     run.exits(0).json()["toolchains"][name].clone()
 }
 
@@ -21,13 +33,24 @@ fn toolchain(name: &str) -> Value {
 fn rows(inspected: &Value, name: &str) -> Vec<String> {
     let row = |record: &Value| {
         let place = record.get("unit").unwrap_or(&record["target"]);
-        format!("{place} {} {} {}", record["side"], record["linkage"], record["calls_left"]).replace('"', "")
+        format!(
+            "{place} {} {} {}",
+            record["side"], record["linkage"], record["calls_left"]
+        )
+        .replace('"', "")
     };
-    list(&inspected["symbols"]).iter().filter(|record| record["name"] == name).map(row).collect()
+    list(&inspected["symbols"])
+        .iter()
+        .filter(|record| record["name"] == name)
+        .map(row)
+        .collect()
 }
 
 fn kinds(inspected: &Value) -> Vec<&str> {
-    list(&inspected["findings"]).iter().map(|finding| finding["kind"].as_str().unwrap()).collect()
+    list(&inspected["findings"])
+        .iter()
+        .map(|finding| finding["kind"].as_str().unwrap())
+        .collect()
 }
 
 fn host_files() -> Scratch {
@@ -53,7 +76,10 @@ fn objects_archives_libraries_and_programs_are_read() {
         return;
     }
     let scratch = host_files();
-    let inspected = scratch.run(&["inspect", "--json", "main.o", "lib.a", "lib.so", "app"]).exits(0).json();
+    let inspected = scratch
+        .run(&["inspect", "--json", "main.o", "lib.a", "lib.so", "app"])
+        .exits(0)
+        .json();
     assert_eq!(inspected["format"], 1);
     let expected = [
         "main.o host undefined 1",
@@ -62,7 +88,10 @@ fn objects_archives_libraries_and_programs_are_read() {
         "app host undefined 1",
     ];
     assert_eq!(rows(&inspected, "shared"), expected);
-    assert_eq!(rows(&inspected, "own"), ["lib.a(lib.o) host internal 2", "lib.so host internal 2"]);
+    assert_eq!(
+        rows(&inspected, "own"),
+        ["lib.a(lib.o) host internal 2", "lib.so host internal 2"]
+    );
 }
 
 #[test]
@@ -71,19 +100,51 @@ fn the_gate_keeps_its_two_questions_apart() {
         return;
     }
     let scratch = host_files();
-    scratch.run(&["inspect", "lib.o", "--deny", "undefined"]).exits(0);
-    scratch.run(&["inspect", "lib.o", "--deny", "calls"]).exits(1).says("own in lib.o, 2 calls");
-    scratch.run(&["inspect", "main.o", "--deny", "calls"]).exits(0);
-    scratch.run(&["inspect", "main.o", "--deny", "undefined"]).exits(1).says("shared in main.o");
-    scratch.run(&["inspect", "app", "lib.so", "--deny", "undefined"]).exits(0);
+    scratch
+        .run(&["inspect", "lib.o", "--deny", "undefined"])
+        .exits(0);
+    scratch
+        .run(&["inspect", "lib.o", "--deny", "calls"])
+        .exits(1)
+        .says("own in lib.o, 2 calls");
+    scratch
+        .run(&["inspect", "main.o", "--deny", "calls"])
+        .exits(0);
+    scratch
+        .run(&["inspect", "main.o", "--deny", "undefined"])
+        .exits(1)
+        .says("shared in main.o");
+    scratch
+        .run(&["inspect", "app", "lib.so", "--deny", "undefined"])
+        .exits(0);
     scratch.write("allowed.txt", "\u{feff}# libc\r\nput*\r\n");
     scratch
-        .run(&["inspect", "main.o", "lib.o", "--deny", "undefined", "--allow-file", "allowed.txt"])
+        .run(&[
+            "inspect",
+            "main.o",
+            "lib.o",
+            "--deny",
+            "undefined",
+            "--allow-file",
+            "allowed.txt",
+        ])
         .exits(0);
-    scratch.run(&["inspect", "lib.o", "--deny", "undefined,calls", "--allow", "own"]).exits(0);
+    scratch
+        .run(&[
+            "inspect",
+            "lib.o",
+            "--deny",
+            "undefined,calls",
+            "--allow",
+            "own",
+        ])
+        .exits(0);
     // What cannot be counted does not pass.
     on_host(&scratch, "strip lib.so");
-    scratch.run(&["inspect", "lib.so", "--deny", "calls"]).exits(3).says("cannot be counted");
+    scratch
+        .run(&["inspect", "lib.so", "--deny", "calls"])
+        .exits(3)
+        .says("cannot be counted");
 }
 
 #[test]
@@ -100,16 +161,32 @@ fn files_that_belong_together_get_findings() {
         "sound.cpp",
         "extern \"C\" double log(double);\ndouble log(const char *s) { return log(double(*s)); }\n",
     );
-    on_host(&scratch, "g++ -c user.cpp sound.cpp; cp lib.o again.o; ar rc both.a user.o lib.o");
+    on_host(
+        &scratch,
+        "g++ -c user.cpp sound.cpp; cp lib.o again.o; ar rc both.a user.o lib.o",
+    );
     for files in [&["user.o", "lib.o"][..], &["both.a"]] {
-        let inspected = scratch.run(&[&["inspect", "--json"], files].concat()).exits(1).json();
-        assert_eq!(kinds(&inspected), ["internal-definition", "mangling-mismatch"]);
+        let inspected = scratch
+            .run(&[&["inspect", "--json"], files].concat())
+            .exits(1)
+            .json();
+        assert_eq!(
+            kinds(&inspected),
+            ["internal-definition", "mangling-mismatch"]
+        );
     }
     assert_eq!(
-        kinds(&scratch.run(&["inspect", "--json", "lib.o", "again.o"]).exits(1).json()),
+        kinds(
+            &scratch
+                .run(&["inspect", "--json", "lib.o", "again.o"])
+                .exits(1)
+                .json()
+        ),
         ["duplicate-definition"]
     );
-    scratch.run(&["inspect", "sound.o", "lib.o", "./lib.o"]).exits(0);
+    scratch
+        .run(&["inspect", "sound.o", "lib.o", "./lib.o"])
+        .exits(0);
 }
 
 #[test]
@@ -139,9 +216,16 @@ fn cut_and_foreign_files_get_a_clear_error() {
         .says("cut short");
     scratch.write("empty", "");
     for name in ["lib.c", "empty"] {
-        scratch.run(&["inspect", name]).exits(2).says(name).says("not an ELF file");
+        scratch
+            .run(&["inspect", name])
+            .exits(2)
+            .says(name)
+            .says("not an ELF file");
     }
-    scratch.run(&["inspect", "."]).exits(2).says("not a regular file");
+    scratch
+        .run(&["inspect", "."])
+        .exits(2)
+        .says("not a regular file");
 }
 
 /// Without its header, a HIP unit takes a tenth of the time.
@@ -163,19 +247,38 @@ fn device_code_is_found_in_every_wrapping() {
             hip -c -nogpuinc -nogpulib k.hip -DNAME=third -fgpu-rdc -o third.o\n\
             hip -c -nogpuinc -nogpulib k.hip -DNAME=fourth --offload-arch=gfx90a -o fourth.o\n\
             hip -shared first.o second.o -o both.so\n";
-        scratch.write("k.hip", KERNEL).in_image(&toolchain(name), script).exits(0);
-        let inspected = scratch.run(&["inspect", "--json", "both.so", "third.o", "fourth.o"]).exits(0).json();
+        scratch
+            .write("k.hip", KERNEL)
+            .in_image(&toolchain(name), script)
+            .exits(0);
+        let inspected = scratch
+            .run(&["inspect", "--json", "both.so", "third.o", "fourth.o"])
+            .exits(0)
+            .json();
         let on_device = |name| {
-            rows(&inspected, name).into_iter().filter(|row| row.contains(" device ")).collect::<Vec<_>>()
+            rows(&inspected, name)
+                .into_iter()
+                .filter(|row| row.contains(" device "))
+                .collect::<Vec<_>>()
         };
         for kernel in ["first", "second"] {
-            assert_eq!(on_device(kernel), ["both.so device external null"], "{name}");
+            assert_eq!(
+                on_device(kernel),
+                ["both.so device external null"],
+                "{name}"
+            );
         }
         assert_eq!(
             on_device("fourth"),
-            ["fourth.o [gfx906] device external null", "fourth.o [gfx90a] device external null"]
+            [
+                "fourth.o [gfx906] device external null",
+                "fourth.o [gfx90a] device external null"
+            ]
         );
-        assert!(on_device("_ZL5twicei").contains(&"third.o device internal 1".into()), "{name}");
+        assert!(
+            on_device("_ZL5twicei").contains(&"third.o device internal 1".into()),
+            "{name}"
+        );
     }
 }
 
@@ -185,7 +288,10 @@ fn bitcode_and_its_text_give_the_same_finding() {
         return;
     }
     let scratch = Scratch::new();
-    scratch.write("a.cpp", "inline int f(int v) { return v; }\nint own() { return f(1); }\n");
+    scratch.write(
+        "a.cpp",
+        "inline int f(int v) { return v; }\nint own() { return f(1); }\n",
+    );
     scratch.write("b.cpp", "int f(int);\nint use() { return f(2); }\n");
     scratch
         .in_image(
@@ -194,7 +300,10 @@ fn bitcode_and_its_text_give_the_same_finding() {
         )
         .exits(0);
     for files in [["a.bc", "b.bc"], ["a.ll", "b.ll"]] {
-        let inspected = scratch.run(&["inspect", "--json", files[0], files[1]]).exits(1).json();
+        let inspected = scratch
+            .run(&["inspect", "--json", files[0], files[1]])
+            .exits(1)
+            .json();
         assert_eq!(
             (kinds(&inspected), &inspected["findings"][0]["latent"]),
             (vec!["discardable-definition"], &true.into())
@@ -211,16 +320,31 @@ fn libclc_has_calls_left_that_are_not_unresolved() {
     let denied = |file: &str, what: &str| -> Vec<String> {
         let path = folder.join(file);
         let inspected = Scratch::new()
-            .run(&["inspect", "--json", "--watch", "none", "--deny", what, path.to_str().unwrap()])
+            .run(&[
+                "inspect",
+                "--json",
+                "--watch",
+                "none",
+                "--deny",
+                what,
+                path.to_str().unwrap(),
+            ])
             .json();
         list(&inspected["denied"])
             .iter()
             .map(|item| {
-                format!("{} {} {}", item["what"], item["symbol"], item["calls_left"]).replace('"', "")
+                format!("{} {} {}", item["what"], item["symbol"], item["calls_left"])
+                    .replace('"', "")
             })
             .collect()
     };
     let amdgcn = denied("amdgcn-amd-amdhsa.bc", "undefined,calls");
-    assert_eq!(amdgcn, ["calls _Z15__clc_remainderDv16_fS_ 2", "calls _Z9__clc_logDv16_f 3"]);
+    assert_eq!(
+        amdgcn,
+        [
+            "calls _Z15__clc_remainderDv16_fS_ 2",
+            "calls _Z9__clc_logDv16_f 3"
+        ]
+    );
     assert_eq!(denied("nvptx64--nvidiacl.bc", "undefined").len(), 10);
 }

@@ -18,16 +18,28 @@ fn warm_target(scratch: &Scratch) -> PathBuf {
     let built = Path::new(crate::support::LINKFARM).parent().unwrap();
     let target = scratch.path("target");
     for part in [".fingerprint", "build", "deps"] {
-        for entry in walkdir::WalkDir::new(built.join(part)).into_iter().flatten() {
+        for entry in walkdir::WalkDir::new(built.join(part))
+            .into_iter()
+            .flatten()
+        {
             let inside = entry.path().strip_prefix(built).unwrap();
-            let own = |name: &str| ["linkfarm", "liblinkfarm", "it-"].iter().any(|own| name.starts_with(own));
-            if entry.file_type().is_file() && !inside.iter().any(|name| own(&name.to_string_lossy())) {
+            let own = |name: &str| {
+                ["linkfarm", "liblinkfarm", "it-"]
+                    .iter()
+                    .any(|own| name.starts_with(own))
+            };
+            if entry.file_type().is_file()
+                && !inside.iter().any(|name| own(&name.to_string_lossy()))
+            {
                 let copy = target.join("debug").join(inside);
                 fs::create_dir_all(copy.parent().unwrap()).unwrap();
                 fs::copy(entry.path(), &copy).unwrap();
                 // Cargo tells what is fresh by these times.
                 let modified = entry.metadata().unwrap().modified().unwrap();
-                fs::File::open(copy).unwrap().set_modified(modified).unwrap();
+                fs::File::open(copy)
+                    .unwrap()
+                    .set_modified(modified)
+                    .unwrap();
             }
         }
     }
@@ -37,7 +49,14 @@ fn warm_target(scratch: &Scratch) -> PathBuf {
 fn install(scratch: &Scratch, target: &Path, source: &[&str]) {
     let mut install = Command::new(env!("CARGO"));
     // There are no examples. Asking for them gives the dependencies the features that they were built with.
-    install.args(["install", "--debug", "--locked", "--force", "--bins", "--examples"]);
+    install.args([
+        "install",
+        "--debug",
+        "--locked",
+        "--force",
+        "--bins",
+        "--examples",
+    ]);
     install.arg("--root").arg(scratch.path("installed"));
     // What Cargo tells a test about its package would make build scripts that watch those names run again.
     for (name, _) in env::vars_os() {
@@ -48,7 +67,14 @@ fn install(scratch: &Scratch, target: &Path, source: &[&str]) {
             install.env_remove(name);
         }
     }
-    Ended::of(install.arg("--target-dir").arg(target).args(source).env("CARGO_INCREMENTAL", "0")).exits(0);
+    Ended::of(
+        install
+            .arg("--target-dir")
+            .arg(target)
+            .args(source)
+            .env("CARGO_INCREMENTAL", "0"),
+    )
+    .exits(0);
 }
 
 fn run_in_an_empty_folder(scratch: &Scratch) {
@@ -56,18 +82,34 @@ fn run_in_an_empty_folder(scratch: &Scratch) {
     let linkfarm = |args: &[&str]| {
         let model = empty.command(&[]);
         let mut command = Command::new(scratch.path("installed/bin/linkfarm"));
-        command.envs(model.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        command.envs(
+            model
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
         Ended::of(command.args(args).current_dir(empty.path(""))).exits(0)
     };
     let run = ["run", "inline-helper/inline/gcc-*/O2", "--json"];
     let built_in = linkfarm(&run).says("linkfarm init").json();
-    assert_eq!(cell(&built_in, "inline-helper/inline/gcc-11/O2")["outcome"], "ok");
-    assert_eq!(cell(&built_in, "inline-helper/inline/gcc-12/O2")["outcome"], "undefined-symbol");
+    assert_eq!(
+        cell(&built_in, "inline-helper/inline/gcc-11/O2")["outcome"],
+        "ok"
+    );
+    assert_eq!(
+        cell(&built_in, "inline-helper/inline/gcc-12/O2")["outcome"],
+        "undefined-symbol"
+    );
     assert!(empty.read("reports/index.html").contains("inline-helper"));
 
     linkfarm(&["init"]);
     assert_eq!(linkfarm(&run).json()["cells"], built_in["cells"]);
-    let folders = |dir: PathBuf| fs::read_dir(dir).unwrap().flatten().filter(|e| e.path().is_dir()).count();
+    let folders = |dir: PathBuf| {
+        fs::read_dir(dir)
+            .unwrap()
+            .flatten()
+            .filter(|e| e.path().is_dir())
+            .count()
+    };
     assert_eq!(folders(empty.path("cases")), folders(repository("cases")));
 }
 
@@ -79,36 +121,88 @@ fn the_packaged_crate_and_a_git_checkout_both_install_a_whole_product() {
     let scratch = Scratch::new();
     let target = warm_target(&scratch);
 
-    let package = ["package", "--offline", "--locked", "--no-verify", "--allow-dirty", "--target-dir"];
-    succeed(env!("CARGO"), &[&package[..], &[target.to_str().unwrap()]].concat(), &repository(""));
+    let package = [
+        "package",
+        "--offline",
+        "--locked",
+        "--no-verify",
+        "--allow-dirty",
+        "--target-dir",
+    ];
+    succeed(
+        env!("CARGO"),
+        &[&package[..], &[target.to_str().unwrap()]].concat(),
+        &repository(""),
+    );
     let name = concat!("linkfarm-", env!("CARGO_PKG_VERSION"));
-    succeed("tar", &["-xf", &format!("target/package/{name}.crate")], &scratch.path(""));
-    install(&scratch, &target, &["--offline", "--path", scratch.path(name).to_str().unwrap()]);
+    succeed(
+        "tar",
+        &["-xf", &format!("target/package/{name}.crate")],
+        &scratch.path(""),
+    );
+    install(
+        &scratch,
+        &target,
+        &["--offline", "--path", scratch.path(name).to_str().unwrap()],
+    );
     fs::remove_dir_all(scratch.path(name)).unwrap();
     run_in_an_empty_folder(&scratch);
 
     // A repository of the files as they are now, committed or not.
     let unique = format!("linkfarm-install-test-{}", std::process::id());
     let clone = scratch.path(&unique);
-    let listed =
-        succeed("git", &["ls-files", "-z", "--cached", "--others", "--exclude-standard"], &repository(""));
-    for path in listed.stdout.split('\0').filter(|path| repository(path).is_file()) {
-        scratch.write(&format!("{unique}/{path}"), fs::read(repository(path)).unwrap());
+    let listed = succeed(
+        "git",
+        &[
+            "ls-files",
+            "-z",
+            "--cached",
+            "--others",
+            "--exclude-standard",
+        ],
+        &repository(""),
+    );
+    for path in listed
+        .stdout
+        .split('\0')
+        .filter(|path| repository(path).is_file())
+    {
+        scratch.write(
+            &format!("{unique}/{path}"),
+            fs::read(repository(path)).unwrap(),
+        );
     }
-    let commit =
-        ["-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "--no-gpg-sign", "-qm", "Copy"];
+    let commit = [
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@localhost",
+        "commit",
+        "--no-gpg-sign",
+        "-qm",
+        "Copy",
+    ];
     for args in [&["init", "-q"][..], &["add", "."], &commit] {
         succeed("git", args, &clone);
     }
-    install(&scratch, &target, &["--git", &format!("file://{}", clone.display())]);
+    install(
+        &scratch,
+        &target,
+        &["--git", &format!("file://{}", clone.display())],
+    );
     fs::remove_dir_all(&clone).unwrap();
     // Cargo keeps two copies of its own, named after the repository.
-    let home =
-        env::var_os("CARGO_HOME").map_or_else(|| env::home_dir().unwrap().join(".cargo"), PathBuf::from);
-    for copy in
-        ["git/db", "git/checkouts"].iter().flat_map(|dir| fs::read_dir(home.join(dir)).unwrap().flatten())
+    let home = env::var_os("CARGO_HOME")
+        .map_or_else(|| env::home_dir().unwrap().join(".cargo"), PathBuf::from);
+    for copy in ["git/db", "git/checkouts"]
+        .iter()
+        .flat_map(|dir| fs::read_dir(home.join(dir)).unwrap().flatten())
     {
-        if copy.file_name().to_string_lossy().starts_with(&format!("{unique}-")) {
+        if copy
+            .file_name()
+            .to_string_lossy()
+            .starts_with(&format!("{unique}-"))
+        {
             fs::remove_dir_all(copy.path()).unwrap();
         }
     }

@@ -34,23 +34,40 @@ impl Browser {
     pub fn start() -> Self {
         let profile = tempfile::tempdir().unwrap();
         let mut shell = Command::new("sh");
-        shell.args(["-c", START]).arg(profile.path()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        shell
+            .args(["-c", START])
+            .arg(profile.path())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut child = shell.spawn().unwrap();
-        let (output, (sender, messages)) = (BufReader::new(child.stdout.take().unwrap()), channel());
+        let (output, (sender, messages)) =
+            (BufReader::new(child.stdout.take().unwrap()), channel());
         thread::spawn(move || {
-            let mut parsed = output.split(0).map_while(|bytes| serde_json::from_slice(&bytes.ok()?).ok());
+            let mut parsed = output
+                .split(0)
+                .map_while(|bytes| serde_json::from_slice(&bytes.ok()?).ok());
             parsed.try_for_each(|message| sender.send(message))
         });
         let complaints = Vec::new();
-        let mut browser =
-            Self { child, messages, session: Value::Null, calls: 0, loads: 0, complaints, _profile: profile };
+        let mut browser = Self {
+            child,
+            messages,
+            session: Value::Null,
+            calls: 0,
+            loads: 0,
+            complaints,
+            _profile: profile,
+        };
         let target = browser.call("Target.createTarget", json!({ "url": "about:blank" }));
         let attach = json!({ "targetId": target["targetId"], "flatten": true });
         browser.session = browser.call("Target.attachToTarget", attach)["sessionId"].take();
         for domain in ["Page", "Runtime", "Log", "Network"] {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
-        browser.call("Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
+        browser.call(
+            "Emulation.setFocusEmulationEnabled",
+            json!({ "enabled": true }),
+        );
         browser.resize(1440, 900);
         browser
     }
@@ -78,12 +95,17 @@ impl Browser {
     }
 
     fn receive(&mut self) -> Value {
-        let message =
-            self.messages.recv_timeout(PATIENCE).unwrap_or_else(|error| panic!("Chromium: {error}"));
-        let url = message["params"]["request"]["url"].as_str().unwrap_or_default();
+        let message = self
+            .messages
+            .recv_timeout(PATIENCE)
+            .unwrap_or_else(|error| panic!("Chromium: {error}"));
+        let url = message["params"]["request"]["url"]
+            .as_str()
+            .unwrap_or_default();
         match message["method"].as_str().unwrap_or_default() {
             "Page.loadEventFired" => self.loads += 1,
-            "Network.requestWillBeSent" if url.starts_with("file:") || url.starts_with("data:") => {}
+            "Network.requestWillBeSent" if url.starts_with("file:") || url.starts_with("data:") => {
+            }
             "Network.requestWillBeSent"
             | "Network.loadingFailed"
             | "Log.entryAdded"
@@ -112,7 +134,8 @@ impl Browser {
     }
 
     pub fn resize(&mut self, width: u32, height: u32) {
-        let metrics = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
+        let metrics =
+            json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
         self.call("Emulation.setDeviceMetricsOverride", metrics);
     }
 
@@ -121,14 +144,19 @@ impl Browser {
     pub fn until(&mut self, script: &str) -> Value {
         let start = Instant::now();
         loop {
-            let params = json!({ "expression": script, "returnByValue": true, "awaitPromise": true });
+            let params =
+                json!({ "expression": script, "returnByValue": true, "awaitPromise": true });
             let reply = self.attempt("Runtime.evaluate", params);
             let value = &reply["result"]["result"]["value"];
             let threw = reply["result"]["exceptionDetails"].is_object();
             if !threw && ![json!(null), json!(false), json!(0), json!("")].contains(value) {
                 return value.clone();
             }
-            assert!(start.elapsed() < PATIENCE / 4, "never true: {script}\n{reply}\n{:#?}", self.complaints);
+            assert!(
+                start.elapsed() < PATIENCE / 4,
+                "never true: {script}\n{reply}\n{:#?}",
+                self.complaints
+            );
             thread::sleep(Duration::from_millis(25));
         }
     }

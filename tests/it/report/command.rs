@@ -12,17 +12,36 @@ fn the_same_reports_come_back_from_the_stored_run_alone() {
     }
     let (farm, run) = farm();
     let own = format!("reports/runs/{}", run["id"].as_str().unwrap());
-    let own_files =
-        ["index.html", "report.md", "junit.xml", "html/cases/refused.html", "html/cases/refused.js"];
-    let files =
-        own_files.map(|name| format!("{own}/{name}")).into_iter().chain(["reports/index.html".into()]);
+    let own_files = [
+        "index.html",
+        "report.md",
+        "junit.xml",
+        "html/cases/refused.html",
+        "html/cases/refused.js",
+    ];
+    let files = own_files
+        .map(|name| format!("{own}/{name}"))
+        .into_iter()
+        .chain(["reports/index.html".into()]);
     let before: Vec<_> = files.map(|path| (farm.read(&path), path)).collect();
-    before.iter().for_each(|(_, path)| fs::remove_file(farm.path(path)).unwrap());
+    before
+        .iter()
+        .for_each(|(_, path)| fs::remove_file(farm.path(path)).unwrap());
     fs::remove_dir_all(farm.path("cases")).unwrap();
 
     let no_engine = format!("unix://{}", farm.path("no.sock").display());
-    let result = Ended::of(farm.command(&["report", "--json"]).env("DOCKER_HOST", no_engine)).exits(0).json();
-    assert!(result["html"].as_str().unwrap().ends_with("reports/index.html"));
+    let result = Ended::of(
+        farm.command(&["report", "--json"])
+            .env("DOCKER_HOST", no_engine),
+    )
+    .exits(0)
+    .json();
+    assert!(
+        result["html"]
+            .as_str()
+            .unwrap()
+            .ends_with("reports/index.html")
+    );
     for (text, path) in before {
         assert_eq!(farm.read(&path), text, "{path}");
     }
@@ -33,9 +52,20 @@ fn the_same_reports_come_back_from_the_stored_run_alone() {
         "{markdown}"
     );
     let junit = farm.run(&["report", "--print", "junit"]).exits(0).stdout;
-    let cells = |key: &str, value: &str| list(&run["cells"]).iter().filter(|cell| cell[key] == value).count();
-    assert_eq!(junit.matches("<skipped ").count(), cells("outcome", "unsupported"));
-    assert_eq!(junit.matches("<failure ").count(), cells("verdict", "unexpected"));
+    let cells = |key: &str, value: &str| {
+        list(&run["cells"])
+            .iter()
+            .filter(|cell| cell[key] == value)
+            .count()
+    };
+    assert_eq!(
+        junit.matches("<skipped ").count(),
+        cells("outcome", "unsupported")
+    );
+    assert_eq!(
+        junit.matches("<failure ").count(),
+        cells("verdict", "unexpected")
+    );
     assert!(junit.contains(&format!("linkfarm why {BROKEN}")) && junit.contains("<skipped "));
 }
 
@@ -45,7 +75,10 @@ fn a_damaged_log_is_named_and_costs_nothing_else() {
         return;
     }
     let (farm, run) = farm();
-    let log = format!("reports/runs/{}/logs/refused.json", run["id"].as_str().unwrap());
+    let log = format!(
+        "reports/runs/{}/logs/refused.json",
+        run["id"].as_str().unwrap()
+    );
     // Stored files are read-only, which stops everyone but root.
     fs::remove_file(farm.path(&log)).unwrap();
     farm.write(&log, "{").run(&["report"]).exits(0);
@@ -60,7 +93,13 @@ fn open_hands_the_page_to_the_browser() {
     }
     let (farm, _) = farm();
     // The browser outlives linkfarm, so a pipe is what tells when it has spoken.
-    assert!(Command::new("mkfifo").arg(farm.path("opened")).status().unwrap().success());
+    assert!(
+        Command::new("mkfifo")
+            .arg(farm.path("opened"))
+            .status()
+            .unwrap()
+            .success()
+    );
     let browsers = "no-such-browser:sh -c 'echo \"$0\" >opened'";
     let ended = Ended::of(farm.command(&["report", "--open"]).env("BROWSER", browsers)).exits(0);
     assert_eq!(ended.stderr, "");
@@ -74,6 +113,9 @@ fn open_hands_the_page_to_the_browser() {
 #[test]
 fn without_a_run_it_says_how_to_make_one() {
     let empty = Scratch::new();
-    empty.run(&["report"]).exits(2).says("start with `linkfarm run`");
+    empty
+        .run(&["report"])
+        .exits(2)
+        .says("start with `linkfarm run`");
     assert!(!empty.path("reports").exists());
 }

@@ -19,8 +19,11 @@ fn an_upgrade_leads_the_front_page_and_marks_the_timeline_the_trend_and_the_feed
     farm.case("inline-helper")
         .copy("containers/gcc", "containers/gcc")
         .write("cases/inline-helper/expect.toml", "");
-    let [_, good, bad] =
-        [11, 11, 12].map(|version| farm.write("matrix.toml", matrix(version)).run(&["run", "--json"]).json());
+    let [_, good, bad] = [11, 11, 12].map(|version| {
+        farm.write("matrix.toml", matrix(version))
+            .run(&["run", "--json"])
+            .json()
+    });
     let few = farm.run(&["run", "inline-helper/plain", "--json"]).json();
     let [good_id, bad_id, few_id] = [&good, &bad, &few].map(|run| run["id"].as_str().unwrap());
 
@@ -28,8 +31,12 @@ fn an_upgrade_leads_the_front_page_and_marks_the_timeline_the_trend_and_the_feed
     browser.sees("h1", "regressed");
     browser.sees(".meta", bad_id);
     browser.sees(&format!(".later a[href*='{few_id}']"), "3 cells");
-    for text in ["regressed ensure", "cause: toolchain", "gcc 11.3.0 → gcc 12.2.0", "ok → undefined-symbol"]
-    {
+    for text in [
+        "regressed ensure",
+        "cause: toolchain",
+        "gcc 11.3.0 → gcc 12.2.0",
+        "ok → undefined-symbol",
+    ] {
         browser.sees("main > section:first-of-type", text);
     }
     browser.check_links(&bad);
@@ -46,8 +53,14 @@ fn an_upgrade_leads_the_front_page_and_marks_the_timeline_the_trend_and_the_feed
 
     browser.click("[data-nav=runs]");
     browser.sees(&format!("[id='{bad_id}']"), "◆ system: gcc 12.2.0");
-    assert_eq!(browser.value("document.querySelectorAll('.runs tbody tr').length"), 4);
-    assert_eq!(browser.value("document.querySelectorAll('figure:first-child g').length"), 3);
+    assert_eq!(
+        browser.value("document.querySelectorAll('.runs tbody tr').length"),
+        4
+    );
+    assert_eq!(
+        browser.value("document.querySelectorAll('figure:first-child g').length"),
+        3
+    );
     assert_eq!(
         browser.strings("[...document.querySelectorAll('.upgrade')].map(a => a.hash.slice(1))"),
         [bad_id]

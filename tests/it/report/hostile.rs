@@ -19,7 +19,13 @@ fn source(exit: u8) -> Vec<u8> {
         int odd(void) {{ return {exit}; }}\n\
         int main(void) {{ puts(\"<img src=x onerror=alert(1)> \\033[31m \\377\"); return odd(); }}\n"
     );
-    [b"// ", MARKUP.as_bytes(), b" \x1b[31m \xff\xfe", code.as_bytes()].concat()
+    [
+        b"// ",
+        MARKUP.as_bytes(),
+        b" \x1b[31m \xff\xfe",
+        code.as_bytes(),
+    ]
+    .concat()
 }
 
 #[test]
@@ -30,10 +36,13 @@ fn markup_colour_codes_and_bad_bytes_stay_text() {
     let case = format!(
         "title = {text}\nabout = {text}\nreferences = [\"javascript:alert(1)\"]\nwatch = [\"*script*\"]\n"
     );
-    farm.write("matrix.toml", "toolchains = [\"gcc-12\"]\nprofiles = [\"O0\"]\n")
-        .write("cases/odd/case.toml", case)
-        .write("cases/odd/expect.toml", "[[expect]]\noutcome = \"ok\"\n")
-        .write("cases/odd/main.c", source(0));
+    farm.write(
+        "matrix.toml",
+        "toolchains = [\"gcc-12\"]\nprofiles = [\"O0\"]\n",
+    )
+    .write("cases/odd/case.toml", case)
+    .write("cases/odd/expect.toml", "[[expect]]\noutcome = \"ok\"\n")
+    .write("cases/odd/main.c", source(0));
     farm.run(&["run"]).exits(0);
     farm.write("cases/odd/main.c", source(1)).write(
         "cases/odd/expect.toml",
@@ -47,10 +56,26 @@ fn markup_colour_codes_and_bad_bytes_stay_text() {
         (
             "index.html",
             "",
-            &[(".case h3", MARKUP), (".case h3", "\\x1b[31m"), ("#unexpected", "<script>a|'b'")],
+            &[
+                (".case h3", MARKUP),
+                (".case h3", "\\x1b[31m"),
+                ("#unexpected", "<script>a|'b'"),
+            ],
         ),
-        ("html/cases/odd.html", "", &[("h1", MARKUP), (".line", MARKUP), (".line", "\\x1b[31m \u{fffd}")]),
-        ("compare.html", &compared, &[(".versus", "<script>a|'b'"), (".versus", "<img src=x")]),
+        (
+            "html/cases/odd.html",
+            "",
+            &[
+                ("h1", MARKUP),
+                (".line", MARKUP),
+                (".line", "\\x1b[31m \u{fffd}"),
+            ],
+        ),
+        (
+            "compare.html",
+            &compared,
+            &[(".versus", "<script>a|'b'"), (".versus", "<img src=x")],
+        ),
         (
             "cell.html",
             &format!("#{CELL}"),
@@ -71,20 +96,33 @@ fn markup_colour_codes_and_bad_bytes_stay_text() {
             browser.value("document.querySelector('body script, img, [href^=javascript]')"),
             json!(null)
         );
-        assert_eq!(browser.value("document.body.textContent.includes('\\x1b')"), false);
+        assert_eq!(
+            browser.value("document.body.textContent.includes('\\x1b')"),
+            false
+        );
     }
 
     for name in ["junit.xml", "feed.xml"] {
         let xml = json!(farm.read(&format!("reports/{name}")));
         let parsed = format!("new DOMParser().parseFromString({xml}, 'application/xml')");
         assert_eq!(
-            browser.value(&format!("{parsed}.querySelectorAll('parsererror, script, img').length")),
+            browser.value(&format!(
+                "{parsed}.querySelectorAll('parsererror, script, img').length"
+            )),
             0
         );
-        assert_eq!(browser.value(&format!("{parsed}.querySelectorAll('failure, entry').length")), 1);
+        assert_eq!(
+            browser.value(&format!(
+                "{parsed}.querySelectorAll('failure, entry').length"
+            )),
+            1
+        );
     }
     let markdown = farm.read("reports/report.md");
-    assert!(markdown.contains("&lt;script&gt;a\\|'b'") && markdown.contains("\\\\x1b"), "{markdown}");
+    assert!(
+        markdown.contains("&lt;script&gt;a\\|'b'") && markdown.contains("\\\\x1b"),
+        "{markdown}"
+    );
     assert!(!markdown.contains("<script") && !markdown.contains('\x1b'));
     browser.finish();
 }

@@ -31,7 +31,10 @@ fn farm() -> (Scratch, Value) {
             "[[expect]]\nvariant = [\"plain\", \"inline\"]\noutcome = \"ok\"\n",
         )
         .write("cases/refused/main.c", REFUSED)
-        .write("cases/kernel/kernel.hip", "__attribute__((global)) void kernel() {}\n");
+        .write(
+            "cases/kernel/kernel.hip",
+            "__attribute__((global)) void kernel() {}\n",
+        );
     let run = farm.run(&["run", "--json"]).exits(1).json();
     (farm, run)
 }

@@ -9,7 +9,9 @@ use crate::support::list;
 
 fn ids(run: &Value, keep: impl Fn(&Value) -> bool) -> Vec<String> {
     let kept = list(&run["cells"]).iter().filter(|cell| keep(cell));
-    let ids: Vec<String> = kept.map(|cell| cell["id"].as_str().unwrap().into()).collect();
+    let ids: Vec<String> = kept
+        .map(|cell| cell["id"].as_str().unwrap().into())
+        .collect();
     assert!(!ids.is_empty());
     ids
 }
@@ -24,7 +26,17 @@ fn filters_show_exactly_their_cells_and_survive_a_reload() {
     let (farm, run) = farm();
     browser.open(&farm.path("reports/index.html"), "");
     let order = browser.strings("[...document.querySelectorAll('main > section')].map(e => e.id)");
-    assert_eq!(order, ["changes", "unexpected", "unchecked", "latent", "matrix", "toolchains"]);
+    assert_eq!(
+        order,
+        [
+            "changes",
+            "unexpected",
+            "unchecked",
+            "latent",
+            "matrix",
+            "toolchains"
+        ]
+    );
     browser.sees("#unexpected summary", "discardable-definition ensure");
     browser.sees(".matrix thead", "gcc 12.2.0");
     assert_eq!(browser.shown(), ids(&run, |_| true));
@@ -33,12 +45,25 @@ fn filters_show_exactly_their_cells_and_survive_a_reload() {
         (
             "internal",
             ids(&run, |cell| {
-                list(&cell["symbols"]).iter().any(|s| s["linkage"] == "internal" && s["unit"].is_string())
+                list(&cell["symbols"])
+                    .iter()
+                    .any(|s| s["linkage"] == "internal" && s["unit"].is_string())
             }),
         ),
-        ("failed-inlining", ids(&run, |cell| any(cell, "findings", "kind", "failed-inlining"))),
-        ("link-failure", ids(&run, |cell| cell["outcome"] == "undefined-symbol")),
-        ("unexpected", ids(&run, |cell| cell["verdict"] == "unexpected")),
+        (
+            "failed-inlining",
+            ids(&run, |cell| {
+                any(cell, "findings", "kind", "failed-inlining")
+            }),
+        ),
+        (
+            "link-failure",
+            ids(&run, |cell| cell["outcome"] == "undefined-symbol"),
+        ),
+        (
+            "unexpected",
+            ids(&run, |cell| cell["verdict"] == "unexpected"),
+        ),
     ];
     for (word, cells) in quick {
         browser.click(&format!(".quick [value={word}]"));
@@ -50,7 +75,10 @@ fn filters_show_exactly_their_cells_and_survive_a_reload() {
     browser.click("[data-axis=profile] summary");
     browser.click("[name=profile][value=O2]");
     assert_eq!(browser.shown(), [LUCKY, BROKEN]);
-    assert_eq!(browser.value("location.search"), "?show=disagree&variant=inline&profile=O2");
+    assert_eq!(
+        browser.value("location.search"),
+        "?show=disagree&variant=inline&profile=O2"
+    );
     browser.reload();
     assert_eq!(browser.shown(), [LUCKY, BROKEN]);
 
@@ -59,7 +87,13 @@ fn filters_show_exactly_their_cells_and_survive_a_reload() {
         browser.press(&key.to_string());
     }
     browser.reload();
-    assert_eq!(browser.shown(), ["refused/as-written/gcc-11/O0", "refused/as-written/gcc-11/O2"]);
+    assert_eq!(
+        browser.shown(),
+        [
+            "refused/as-written/gcc-11/O0",
+            "refused/as-written/gcc-11/O2"
+        ]
+    );
     browser.open(&farm.path("reports/index.html"), "?q=no-such-word");
     browser.sees("#nothing:not([hidden])", "No cell matches");
     browser.finish();
@@ -93,7 +127,10 @@ fn a_cell_opens_with_its_evidence_and_compares_with_another() {
     browser.until("document.querySelector('#variant-1').focus() || true");
     browser.press("p");
     browser.sees(".versus .differs td:nth-child(3) mark", "external");
-    assert_eq!(browser.value("location.hash"), format!("#{BROKEN},inline-helper/plain/gcc-11/O2"));
+    assert_eq!(
+        browser.value("location.hash"),
+        format!("#{BROKEN},inline-helper/plain/gcc-11/O2")
+    );
 
     for unknown in ["#inline-helper/inline/gcc-99/O2", "#../../x", "#%"] {
         browser.open(&farm.path("reports/cell.html"), unknown);
@@ -106,20 +143,32 @@ fn a_cell_opens_with_its_evidence_and_compares_with_another() {
 fn the_keyboard_alone_moves_through_the_matrix_and_picks_a_pair() {
     let Some(mut browser) = browser() else { return };
     let (farm, _) = farm();
-    browser.open(&farm.path("reports/index.html"), "?case=inline-helper&profile=O2");
+    browser.open(
+        &farm.path("reports/index.html"),
+        "?case=inline-helper&profile=O2",
+    );
     browser.until("document.querySelector('[data-case=inline-helper] h3 a').focus() || true");
     for key in ["Tab", "ArrowDown", "c", "ArrowRight"] {
         browser.press(key);
     }
-    assert_eq!(browser.value("document.activeElement.hash"), format!("#{BROKEN}"));
+    assert_eq!(
+        browser.value("document.activeElement.hash"),
+        format!("#{BROKEN}")
+    );
     browser.press("Enter");
     browser.sees("#differences", "differences");
     assert_eq!(browser.value("location.hash"), format!("#{LUCKY},{BROKEN}"));
 
     browser.open(&farm.path("reports/index.html"), "");
-    browser.until(&format!("document.querySelector({}).focus() || true", json!(square(LUCKY))));
+    browser.until(&format!(
+        "document.querySelector({}).focus() || true",
+        json!(square(LUCKY))
+    ));
     browser.press("Tab");
-    assert_eq!(browser.value("document.activeElement.textContent"), "kernel");
+    assert_eq!(
+        browser.value("document.activeElement.textContent"),
+        "kernel"
+    );
     browser.finish();
 }
 
@@ -137,7 +186,10 @@ fn every_page_is_whole_and_legible_wherever_the_folder_lies() {
         (moved.join("compare.html"), String::new()),
         (own.join("index.html"), String::new()),
         (own.join("cell.html"), "#kernel/as-written/gcc-12/O2".into()),
-        (own.join("compare.html"), format!("#{LUCKY},refused/as-written/gcc-12/O0")),
+        (
+            own.join("compare.html"),
+            format!("#{LUCKY},refused/as-written/gcc-12/O0"),
+        ),
         (own.join("html/cases/inline-helper.html"), String::new()),
     ];
     for (page, rest) in pages {
@@ -163,11 +215,20 @@ fn every_page_is_whole_and_legible_wherever_the_folder_lies() {
             return table.getBoundingClientRect().top < below - 90 && [table.tHead.getBoundingClientRect().top - below];
         })()",
     );
-    assert!(head[0].as_f64().unwrap().abs() < 1.0, "the head does not stick: {head}");
+    assert!(
+        head[0].as_f64().unwrap().abs() < 1.0,
+        "the head does not stick: {head}"
+    );
 
-    browser.call("Emulation.setScriptExecutionDisabled", json!({ "value": true }));
+    browser.call(
+        "Emulation.setScriptExecutionDisabled",
+        json!({ "value": true }),
+    );
     browser.reload();
-    assert_eq!(browser.value("document.querySelector('#filters').checkVisibility()"), false);
+    assert_eq!(
+        browser.value("document.querySelector('#filters').checkVisibility()"),
+        false
+    );
     assert_eq!(browser.shown(), ids(&run, |_| true));
     browser.sees(&square(BROKEN), "✕ undefineddiscarded\ninlined");
     browser.finish();
@@ -179,8 +240,13 @@ fn a_run_too_large_for_one_page_loses_no_cell() {
     let (farm, mut run) = farm();
     let cells = run["cells"].to_string();
     let copy = |n| cells.replace("\"id\":\"", &format!("\"id\":\"n{n}-"));
-    run["cells"] = (0..100).flat_map(|n| serde_json::from_str::<Vec<Value>>(&copy(n)).unwrap()).collect();
-    farm.write(&format!("large/runs/{}/run.json", run["id"].as_str().unwrap()), run.to_string());
+    run["cells"] = (0..100)
+        .flat_map(|n| serde_json::from_str::<Vec<Value>>(&copy(n)).unwrap())
+        .collect();
+    farm.write(
+        &format!("large/runs/{}/run.json", run["id"].as_str().unwrap()),
+        run.to_string(),
+    );
     farm.run(&["report", "--reports", "large"]).exits(0);
     let (all, page) = (ids(&run, |_| true), farm.path("large/index.html"));
     let built = "document.querySelectorAll('.matrix td a').length";
@@ -188,7 +254,8 @@ fn a_run_too_large_for_one_page_loses_no_cell() {
     browser.open(&page, "?q=n99-&show=unexpected");
     assert_eq!(
         browser.shown(),
-        ids(&run, |cell| cell["id"].as_str() > Some("n99-") && cell["verdict"] == "unexpected")
+        ids(&run, |cell| cell["id"].as_str() > Some("n99-")
+            && cell["verdict"] == "unexpected")
     );
     browser.open(&page, "");
     assert_ne!(browser.value(built), all.len());
@@ -196,7 +263,10 @@ fn a_run_too_large_for_one_page_loses_no_cell() {
     browser.until(&format!("{built} === {}", all.len()));
     assert_eq!(browser.shown(), all);
 
-    browser.call("Emulation.setScriptExecutionDisabled", json!({ "value": true }));
+    browser.call(
+        "Emulation.setScriptExecutionDisabled",
+        json!({ "value": true }),
+    );
     browser.reload();
     assert_eq!(browser.shown(), all);
     browser.finish();

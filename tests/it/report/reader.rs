@@ -17,7 +17,10 @@ impl Browser {
     #[track_caller]
     pub fn sees(&mut self, selector: &str, text: &str) {
         let all = format!("[...document.querySelectorAll({})]", json!(selector));
-        self.until(&format!("{all}.some(e => e.textContent.includes({}))", json!(text)));
+        self.until(&format!(
+            "{all}.some(e => e.textContent.includes({}))",
+            json!(text)
+        ));
     }
 
     /// Clicks with the mouse, so an element that is covered or out of reach is not clicked.
@@ -33,8 +36,7 @@ impl Browser {
             json!(selector)
         ));
         for kind in ["mousePressed", "mouseReleased"] {
-            let event =
-                json!({ "type": kind, "x": point[0], "y": point[1], "button": "left", "clickCount": 1 });
+            let event = json!({ "type": kind, "x": point[0], "y": point[1], "button": "left", "clickCount": 1 });
             self.call("Input.dispatchMouseEvent", event);
         }
     }
@@ -47,7 +49,8 @@ impl Browser {
             _ => (0, ""),
         };
         for kind in ["keyDown", "keyUp"] {
-            let event = json!({ "type": kind, "key": key, "text": text, "windowsVirtualKeyCode": code });
+            let event =
+                json!({ "type": kind, "key": key, "text": text, "windowsVirtualKeyCode": code });
             self.call("Input.dispatchKeyEvent", event);
         }
     }
@@ -76,12 +79,23 @@ impl Browser {
         );
         assert!(list(&links).len() > 4);
         for link in list(&links) {
-            let (path, fragment) = (Path::new(link[0].as_str().unwrap()), link[1].as_str().unwrap());
-            let page = std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{link}: {error}"));
-            for name in fragment.trim_start_matches('#').split(',').filter(|name| !name.is_empty()) {
-                let is_cell =
-                    page.contains("data-facts") && list(&run["cells"]).iter().any(|cell| cell["id"] == name);
-                assert!(is_cell || page.contains(&format!("id=\"{name}\"")), "{link}");
+            let (path, fragment) = (
+                Path::new(link[0].as_str().unwrap()),
+                link[1].as_str().unwrap(),
+            );
+            let page =
+                std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{link}: {error}"));
+            for name in fragment
+                .trim_start_matches('#')
+                .split(',')
+                .filter(|name| !name.is_empty())
+            {
+                let is_cell = page.contains("data-facts")
+                    && list(&run["cells"]).iter().any(|cell| cell["id"] == name);
+                assert!(
+                    is_cell || page.contains(&format!("id=\"{name}\"")),
+                    "{link}"
+                );
             }
         }
     }
@@ -89,17 +103,26 @@ impl Browser {
     /// Asserts WCAG AA contrast in both themes, and that a phone need not scroll the page sideways.
     pub fn check_looks(&mut self) {
         let page = self.value("location.href");
-        self.until("document.querySelectorAll('details:not(.menu)').forEach(e => e.open = true) || true");
+        self.until(
+            "document.querySelectorAll('details:not(.menu)').forEach(e => e.open = true) || true",
+        );
         let mut grounds = Vec::new();
         for theme in ["light", "dark"] {
             let features = json!([{ "name": "prefers-color-scheme", "value": theme }]);
-            self.call("Emulation.setEmulatedMedia", json!({ "features": features }));
+            self.call(
+                "Emulation.setEmulatedMedia",
+                json!({ "features": features }),
+            );
             assert_eq!(self.strings(FAINT_TEXT), [""; 0], "{theme} {page}");
             grounds.push(self.value("getComputedStyle(document.body).backgroundColor"));
         }
         assert_ne!(grounds[0], grounds[1]);
         self.resize(360, 740);
-        assert_eq!(self.value("document.documentElement.scrollWidth <= innerWidth"), true, "{page}");
+        assert_eq!(
+            self.value("document.documentElement.scrollWidth <= innerWidth"),
+            true,
+            "{page}"
+        );
         self.resize(1440, 900);
     }
 

@@ -14,18 +14,36 @@ fn latent_means_that_the_real_build_links(cc: &str, cxx: &str) {
     scratch.write("c99.c", "#include <stdlib.h>\ninline int inner(int x) { return x; }\nint outer(int x) { return inner(x) + atoi(\"0\"); }\n");
     for (level, expected, missing) in [
         ("-O0", [LATENT, "inline-without-definition inner"], "inner"),
-        ("-O2", ["discardable-definition helper", "inline-without-definition inner latent"], "helper"),
+        (
+            "-O2",
+            [
+                "discardable-definition helper",
+                "inline-without-definition inner latent",
+            ],
+            "helper",
+        ),
     ] {
         let commands = [(cxx, "owner.cpp"), (cxx, "user.cpp"), (cc, "c99.c")]
             .map(|(driver, file)| format!("{driver} {level} -c {file}"));
-        let link = scratch.sh(&format!("{}; ! {cxx} owner.o user.o c99.o", commands.join("; ")));
+        let link = scratch.sh(&format!(
+            "{}; ! {cxx} owner.o user.o c99.o",
+            commands.join("; ")
+        ));
         assert!(
-            link.stderr.lines().filter(|line| line.contains("undefined")).all(|line| line.contains(missing))
+            link.stderr
+                .lines()
+                .filter(|line| line.contains("undefined"))
+                .all(|line| line.contains(missing))
         );
-        let scan = scratch.database(&commands.each_ref().map(String::as_str)).scan(&["."], 1);
+        let scan = scratch
+            .database(&commands.each_ref().map(String::as_str))
+            .scan(&["."], 1);
         assert_eq!(found(&scan), expected);
         assert_eq!(
-            [place(&scan, "inner", "defined_by"), place(&scan, "helper", "needed_by")],
+            [
+                place(&scan, "inner", "defined_by"),
+                place(&scan, "helper", "needed_by")
+            ],
             ["c99.c:2", "user.cpp:2"]
         );
     }
@@ -47,16 +65,24 @@ fn on_clang_latent_means_that_the_real_build_links() {
 fn evidence_that_cannot_be_read_leaves_the_scan_incomplete() {
     let scratch = Scratch::new();
     let spoil = "#!/bin/sh\ng++ \"$@\" || exit\n[ ! -f .linkfarm.gimple ] || echo spoilt >unit.o\n";
-    scratch.latent_pair().write("spoil", spoil).sh("chmod +x spoil");
+    scratch
+        .latent_pair()
+        .write("spoil", spoil)
+        .sh("chmod +x spoil");
     scratch.database(&["g++ -O2 -c owner.cpp", "./spoil -O2 -c user.cpp"]);
-    scratch.run(&["scan", "."]).exits(3).says("host side could not be read");
+    scratch
+        .run(&["scan", "."])
+        .exits(3)
+        .says("host side could not be read");
 }
 
 #[test]
 fn the_survey_sees_the_source_that_the_build_sees() {
     let scratch = Scratch::new();
-    scratch
-        .write("owner.cpp", format!("#if defined __OPTIMIZE__ && !defined __NO_INLINE__\n{OWNER}#endif\n"));
+    scratch.write(
+        "owner.cpp",
+        format!("#if defined __OPTIMIZE__ && !defined __NO_INLINE__\n{OWNER}#endif\n"),
+    );
     // An optimiser removes this need.
     scratch.write(
         "dead.cpp",
@@ -81,15 +107,24 @@ fn forced_inlining_that_fails_is_found_whether_or_not_the_compiler_says_so() {
         "fine.c",
         "#include \"force.h\"\nFORCED int one(void) { return 1; }\nint fine(void) { return one(); }\n",
     );
-    scratch.write("far.c", "#include \"force.h\"\nint near(int x) { return far(x); }\n");
+    scratch.write(
+        "far.c",
+        "#include \"force.h\"\nint near(int x) { return far(x); }\n",
+    );
     scratch.write(
         "tree.c",
         "#include \"force.h\"\nstatic FORCED int fib(int n) { return n < 2 ? n : fib(n - 1) * fib(n - 2) + 1; }\nint top(int n) { return fib(n); }\n",
     );
     for (cc, failed) in [("clang", 0), ("gcc", 2)] {
         let commands = ["fine.c", "far.c", "tree.c"].map(|file| format!("{cc} -O0 -c {file}"));
-        let scan = scratch.database(&commands.each_ref().map(String::as_str)).scan(&["."], 1);
-        assert_eq!(found(&scan), ["failed-inlining far", "failed-inlining fib"], "{cc}");
+        let scan = scratch
+            .database(&commands.each_ref().map(String::as_str))
+            .scan(&["."], 1);
+        assert_eq!(
+            found(&scan),
+            ["failed-inlining far", "failed-inlining fib"],
+            "{cc}"
+        );
         assert_eq!(scan["units"]["failed"], failed);
     }
 }
@@ -97,13 +132,17 @@ fn forced_inlining_that_fails_is_found_whether_or_not_the_compiler_says_so() {
 #[test]
 fn a_variable_is_not_placed_at_a_namesake() {
     let scratch = Scratch::new();
-    scratch
-        .write("a.h", "struct Other { int id; };\ntemplate <class T> struct Facet {\n  static int id;\n};\n");
+    scratch.write(
+        "a.h",
+        "struct Other { int id; };\ntemplate <class T> struct Facet {\n  static int id;\n};\n",
+    );
     let owner = "template <class T> int Facet<T>::id;\nint *own() { return &Facet<int>::id; }\n";
     scratch.write("owner.cpp", format!("#include \"a.h\"\n{owner}"));
     let user = "int show(int id) { return id; }\nint main() { return Facet<int>::id; }\n";
     scratch.write("user.cpp", format!("#include \"a.h\"\n{user}"));
-    let scan = scratch.database(&["g++ -O2 -c owner.cpp", "g++ -O2 -c user.cpp"]).scan(&["."], 1);
+    let scan = scratch
+        .database(&["g++ -O2 -c owner.cpp", "g++ -O2 -c user.cpp"])
+        .scan(&["."], 1);
     assert_eq!(found(&scan), ["discardable-definition Facet::id latent"]);
     let places = ["defined_by", "needed_by"].map(|role| place(&scan, "Facet::id", role));
     assert_eq!(places, ["owner.cpp:2", "user.cpp:3"]);

@@ -20,12 +20,18 @@ const LATENT: &str = "discardable-definition helper latent";
 impl Scratch {
     #[track_caller]
     fn sh(&self, script: &str) -> Ended {
-        Ended::of(Command::new("sh").args(["-ec", script]).current_dir(self.path(""))).exits(0)
+        Ended::of(
+            Command::new("sh")
+                .args(["-ec", script])
+                .current_dir(self.path("")),
+        )
+        .exits(0)
     }
 
     /// Configures the project in `build`, and asks CMake for its targets.
     fn configure(&self, options: &str) -> &Self {
-        self.copy("tests/it/scan/project", "depot").write("build/.cmake/api/v1/query/codemodel-v2", "");
+        self.copy("tests/it/scan/project", "depot")
+            .write("build/.cmake/api/v1/query/codemodel-v2", "");
         self.sh(&format!("CC=gcc CXX=g++ cmake -S depot -B build {options}"));
         self
     }
@@ -33,7 +39,10 @@ impl Scratch {
     /// A database in this folder, with an entry for each command. Its last word is the source.
     fn database(&self, commands: &[&str]) -> &Self {
         let entry = |command: &&str| json!({ "directory": self.path(""), "command": command, "file": command.rsplit(' ').next() });
-        self.write("compile_commands.json", Value::from_iter(commands.iter().map(entry)).to_string())
+        self.write(
+            "compile_commands.json",
+            Value::from_iter(commands.iter().map(entry)).to_string(),
+        )
     }
 
     fn latent_pair(&self) -> &Self {
@@ -43,14 +52,25 @@ impl Scratch {
 
     #[track_caller]
     fn scan(&self, args: &[&str], exit: i32) -> Value {
-        self.run(&[&["scan", "--json"], args].concat()).exits(exit).json()
+        self.run(&[&["scan", "--json"], args].concat())
+            .exits(exit)
+            .json()
     }
 
     /// Every file and folder but the cache, with its time of change.
     fn listing(&self) -> BTreeMap<PathBuf, std::time::SystemTime> {
-        let all = walkdir::WalkDir::new(self.path("")).min_depth(1).into_iter().map(Result::unwrap);
+        let all = walkdir::WalkDir::new(self.path(""))
+            .min_depth(1)
+            .into_iter()
+            .map(Result::unwrap);
         all.map(|entry| {
-            (entry.path().into(), fs::symlink_metadata(entry.path()).unwrap().modified().unwrap())
+            (
+                entry.path().into(),
+                fs::symlink_metadata(entry.path())
+                    .unwrap()
+                    .modified()
+                    .unwrap(),
+            )
         })
         .collect()
     }
@@ -59,8 +79,16 @@ impl Scratch {
 /// Each finding as `kind name`, and `latent` if it is, in order.
 fn found(scan: &Value) -> Vec<String> {
     let line = |finding: &Value| {
-        let latent = if finding["latent"] == true { " latent" } else { "" };
-        format!("{} {}{latent}", finding["kind"].as_str().unwrap(), finding["source_name"].as_str().unwrap())
+        let latent = if finding["latent"] == true {
+            " latent"
+        } else {
+            ""
+        };
+        format!(
+            "{} {}{latent}",
+            finding["kind"].as_str().unwrap(),
+            finding["source_name"].as_str().unwrap()
+        )
     };
     let mut lines: Vec<_> = list(&scan["findings"]).iter().map(line).collect();
     lines.sort();
@@ -70,7 +98,10 @@ fn found(scan: &Value) -> Vec<String> {
 /// `file:line` of a finding's first party.
 #[track_caller]
 fn place(scan: &Value, name: &str, role: &str) -> String {
-    let finding = list(&scan["findings"]).iter().find(|finding| finding["source_name"] == name).unwrap();
+    let finding = list(&scan["findings"])
+        .iter()
+        .find(|finding| finding["source_name"] == name)
+        .unwrap();
     let at = &finding[role][0]["location"];
     format!("{}:{}", at["file"].as_str().unwrap(), at["line"])
 }

@@ -11,25 +11,54 @@ fn a_replay_shows_the_symbol_that_one_compiler_drops() {
         return;
     }
     let (scratch, elsewhere) = (Scratch::new(), Scratch::new());
-    let header = elsewhere.write("spelling.h", "#define LF_INLINE SPELLING\n").path("spelling.h");
-    scratch.copy("cases/inline-helper", "").write("config.h", format!("#include {header:?}\n"));
+    let header = elsewhere
+        .write("spelling.h", "#define LF_INLINE SPELLING\n")
+        .path("spelling.h");
+    scratch
+        .copy("cases/inline-helper", "")
+        .write("config.h", format!("#include {header:?}\n"));
     let flags = "clang++-99 -O2 -include config.h -Wthread-safety -Werror -fcolor-diagnostics -fno-limit-debug-info -c";
     scratch.database(&[&format!("{flags} owner.cpp"), &format!("{flags} user.cpp")]);
-    scratch.run(&["scan", ".", "--toolchain", "gcc12"]).exits(2).says("did you mean `gcc-12`?");
-    scratch.run(&["scan", ".", "--toolchain", "gcc-12"]).exits(3).says("spelling.h: No such file");
+    scratch
+        .run(&["scan", ".", "--toolchain", "gcc12"])
+        .exits(2)
+        .says("did you mean `gcc-12`?");
+    scratch
+        .run(&["scan", ".", "--toolchain", "gcc-12"])
+        .exits(3)
+        .says("spelling.h: No such file");
 
     let mount = elsewhere.path("").display().to_string();
-    let args = [".", "--toolchain", "gcc-11,gcc-12", "--mount", &mount, "--", "-DSPELLING=inline"];
+    let args = [
+        ".",
+        "--toolchain",
+        "gcc-11,gcc-12",
+        "--mount",
+        &mount,
+        "--",
+        "-DSPELLING=inline",
+    ];
     let scan = scratch.scan(&args, 1);
     assert_eq!(found(&scan), ["discardable-definition ensure"]);
-    assert_eq!(scan["findings"][0]["toolchains"], json!({ "gcc-11": "latent", "gcc-12": "happened" }));
-    let [difference] = list(&scan["differences"]) else { panic!("{}", scan["differences"]) };
-    assert_eq!(difference["fates"], json!({ "gcc-11": "comdat", "gcc-12": "discarded" }));
+    assert_eq!(
+        scan["findings"][0]["toolchains"],
+        json!({ "gcc-11": "latent", "gcc-12": "happened" })
+    );
+    let [difference] = list(&scan["differences"]) else {
+        panic!("{}", scan["differences"])
+    };
+    assert_eq!(
+        difference["fates"],
+        json!({ "gcc-11": "comdat", "gcc-12": "discarded" })
+    );
     let shown = scratch
         .run(&[&["scan"], &args[..]].concat())
         .exits(1)
         .says("comdat discarded ensure(Buf*, int) at owner.cpp:10");
-    shown.says("gcc-11 refuses it: -fno-limit-debug-info").says("-Werror").says("0 compiled");
+    shown
+        .says("gcc-11 refuses it: -fno-limit-debug-info")
+        .says("-Werror")
+        .says("0 compiled");
 
     elsewhere.write("spelling.h", "#define LF_INLINE\n");
     assert_eq!(scratch.scan(&args, 0)["differences"], json!([]));
@@ -41,8 +70,12 @@ fn the_device_side_of_hip_is_scanned() {
         return;
     }
     let scratch = Scratch::new();
-    let words = "#define __device__ __attribute__((device))\n#define __global__ __attribute__((global))\n";
-    scratch.write("lib.cpp", format!("{words}__device__ inline int triple(int v) {{ return 3 * v; }}\n"));
+    let words =
+        "#define __device__ __attribute__((device))\n#define __global__ __attribute__((global))\n";
+    scratch.write(
+        "lib.cpp",
+        format!("{words}__device__ inline int triple(int v) {{ return 3 * v; }}\n"),
+    );
     scratch.write(
         "use.cpp",
         format!("{words}__device__ int triple(int);\n__global__ void apply(int *p) {{ *p = triple(*p); }}\n"),
@@ -51,7 +84,9 @@ fn the_device_side_of_hip_is_scanned() {
     scratch.write("hip.h", "struct dim3 { unsigned x, y, z; };\nextern \"C\" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, struct Stream *);\n");
     let scan = |flags: &str| {
         let commands = ["lib.cpp", "use.cpp"].map(|file| {
-            format!("hipcc --offload-arch=gfx90a -nogpuinc -nogpulib -include hip.h {flags} -c {file}")
+            format!(
+                "hipcc --offload-arch=gfx90a -nogpuinc -nogpulib -include hip.h {flags} -c {file}"
+            )
         });
         scratch
             .database(&commands.each_ref().map(String::as_str))
@@ -60,11 +95,17 @@ fn the_device_side_of_hip_is_scanned() {
     let relocatable = scan("-fgpu-rdc");
     assert_eq!(found(&relocatable), ["discardable-definition triple"]);
     assert_eq!(
-        (&relocatable["findings"][0]["side"], &relocatable["complete"]),
+        (
+            &relocatable["findings"][0]["side"],
+            &relocatable["complete"]
+        ),
         (&json!("device"), &json!(true))
     );
     assert_eq!(place(&relocatable, "triple", "defined_by"), "lib.cpp:3");
 
-    scratch.write("lib.cpp", format!("{words}__device__ int triple(int v) {{ return 3 * v; }}\n"));
+    scratch.write(
+        "lib.cpp",
+        format!("{words}__device__ int triple(int v) {{ return 3 * v; }}\n"),
+    );
     assert_eq!(found(&scan("")), ["needs-rdc triple"]);
 }

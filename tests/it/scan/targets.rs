@@ -3,7 +3,10 @@
 use super::{found, place};
 use crate::support::{Ended, Scratch, list, need_program};
 
-const BOTH: [&str; 2] = ["discardable-definition reserve latent", "inline-without-definition smooth latent"];
+const BOTH: [&str; 2] = [
+    "discardable-definition reserve latent",
+    "inline-without-definition smooth latent",
+];
 
 #[test]
 fn a_green_build_has_two_latent_bugs_and_is_left_untouched() {
@@ -11,31 +14,60 @@ fn a_green_build_has_two_latent_bugs_and_is_left_untouched() {
         return;
     }
     let scratch = Scratch::new();
-    scratch.configure("").sh("cmake --build build && build/pack");
+    scratch
+        .configure("")
+        .sh("cmake --build build && build/pack");
     let before = scratch.listing();
     let mut command = scratch.command(&["scan", "build", "--json"]);
-    let scan = Ended::of(command.env("DOCKER_HOST", format!("unix://{}", scratch.path("none").display())))
-        .exits(1)
-        .json();
+    let scan = Ended::of(command.env(
+        "DOCKER_HOST",
+        format!("unix://{}", scratch.path("none").display()),
+    ))
+    .exits(1)
+    .json();
     assert_eq!(scratch.listing(), before);
     assert_eq!(found(&scan), BOTH);
     assert_eq!(place(&scan, "reserve", "defined_by"), "store/owner.cpp:8");
     assert_eq!(place(&scan, "reserve", "needed_by"), "store/user.cpp:6");
     assert_eq!(place(&scan, "smooth", "defined_by"), "filter/filter.c:7");
-    let record = list(&scan["symbols"]).iter().find(|record| record["unit"] == "store/owner.cpp").unwrap();
-    assert_eq!([&record["linkage"], &record["definition"]], ["comdat", "discardable"]);
+    let record = list(&scan["symbols"])
+        .iter()
+        .find(|record| record["unit"] == "store/owner.cpp")
+        .unwrap();
+    assert_eq!(
+        [&record["linkage"], &record["definition"]],
+        ["comdat", "discardable"]
+    );
 
     let store = scratch.scan(&["build/compile_commands.json", "--target", "store"], 1);
-    assert_eq!((found(&store), &store["units"]["total"]), (vec![BOTH[0].into()], &3.into()));
+    assert_eq!(
+        (found(&store), &store["units"]["total"]),
+        (vec![BOTH[0].into()], &3.into())
+    );
     scratch.scan(&["build", "--target", "unpack"], 0);
-    scratch.scan(&["build", "--exclude", "store", "--exclude", "*/filter.c"], 0);
+    scratch.scan(
+        &["build", "--exclude", "store", "--exclude", "*/filter.c"],
+        0,
+    );
     // The external definition of `clamp` lies outside the selection.
-    assert_eq!(found(&scratch.scan(&["build", "--path", "depot/filter"], 1)), [BOTH[1]]);
-    scratch.run(&["scan", "build", "--target", "stor"]).exits(2).says("Did you mean `store`?");
-    scratch.run(&["scan", "build", "--path", "nowhere"]).exits(2).says("no unit lies in `nowhere`");
+    assert_eq!(
+        found(&scratch.scan(&["build", "--path", "depot/filter"], 1)),
+        [BOTH[1]]
+    );
+    scratch
+        .run(&["scan", "build", "--target", "stor"])
+        .exits(2)
+        .says("Did you mean `store`?");
+    scratch
+        .run(&["scan", "build", "--path", "nowhere"])
+        .exits(2)
+        .says("no unit lies in `nowhere`");
 
     scratch.sh("cmake build -DFIXED=ON");
-    scratch.run(&["scan", "build"]).exits(0).says("No findings in 9 units");
+    scratch
+        .run(&["scan", "build"])
+        .exits(0)
+        .says("No findings in 9 units");
 }
 
 #[test]
@@ -45,7 +77,10 @@ fn what_a_linker_would_refuse_is_claimed_only_with_link_information() {
     }
     let scratch = Scratch::new();
     scratch.configure("-GNinja -DFIXED=ON -DBROKEN=ON");
-    let (discarded, mangled) = ("discardable-definition forgotten", "mangling-mismatch started");
+    let (discarded, mangled) = (
+        "discardable-definition forgotten",
+        "mangling-mismatch started",
+    );
     let all = [
         discarded,
         "duplicate-definition total",
@@ -60,7 +95,12 @@ fn what_a_linker_would_refuse_is_claimed_only_with_link_information() {
     scratch.sh("rm -r build/.cmake");
     let pooled = scratch.scan(&["build"], 1);
     assert_eq!(found(&pooled), [discarded, mangled]);
-    assert!(pooled["notes"][0].as_str().unwrap().contains("codemodel-v2"));
+    assert!(
+        pooled["notes"][0]
+            .as_str()
+            .unwrap()
+            .contains("codemodel-v2")
+    );
     scratch.scan(&["build", "--target", "pack"], 0);
 }
 
@@ -72,5 +112,8 @@ fn the_configurations_of_one_build_are_kept_apart() {
     let scratch = Scratch::new();
     scratch.configure("-G'Ninja Multi-Config' -DCMAKE_CONFIGURATION_TYPES='Debug;Release'");
     let scan = scratch.scan(&["build", "--target", "pack"], 1);
-    assert_eq!((found(&scan), &scan["link_information"]), (BOTH.map(String::from).into(), &"cmake".into()));
+    assert_eq!(
+        (found(&scan), &scan["link_information"]),
+        (BOTH.map(String::from).into(), &"cmake".into())
+    );
 }

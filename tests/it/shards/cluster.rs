@@ -23,7 +23,10 @@ pub struct Cluster {
 /// Debian keeps the daemons off an ordinary user's PATH.
 fn program(name: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&path).chain(["/usr/sbin".into()]).map(|dir| dir.join(name)).find(|path| path.is_file())
+    env::split_paths(&path)
+        .chain(["/usr/sbin".into()])
+        .map(|dir| dir.join(name))
+        .find(|path| path.is_file())
 }
 
 /// Panics with `context` if `ready` has given nothing after two minutes.
@@ -34,7 +37,11 @@ pub fn wait_for<T>(mut ready: impl FnMut() -> Option<T>, context: impl Fn() -> S
         if let Some(value) = ready() {
             return value;
         }
-        assert!(start.elapsed() < Duration::from_secs(120), "waited in vain:\n{}", context());
+        assert!(
+            start.elapsed() < Duration::from_secs(120),
+            "waited in vain:\n{}",
+            context()
+        );
         sleep(Duration::from_millis(200));
     }
 }
@@ -46,12 +53,22 @@ pub fn signal(pid: u32, signal: Signal) {
 impl Cluster {
     pub fn start() -> Option<Self> {
         let programs = ["munged", "slurmctld", "slurmd", "sbatch"];
-        if !need("Slurm (slurm-wlm and munge)", programs.iter().all(|name| program(name).is_some())) {
+        if !need(
+            "Slurm (slurm-wlm and munge)",
+            programs.iter().all(|name| program(name).is_some()),
+        ) {
             return None;
         }
-        let mut cluster = Self { dir: Scratch::new(), daemons: Vec::new() };
+        let mut cluster = Self {
+            dir: Scratch::new(),
+            daemons: Vec::new(),
+        };
         let dir = cluster.dir.path("").display().to_string();
-        let user = Ended::of(Command::new("id").arg("-un")).exits(0).stdout.trim().to_owned();
+        let user = Ended::of(Command::new("id").arg("-un"))
+            .exits(0)
+            .stdout
+            .trim()
+            .to_owned();
         let free = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let [controller, one, two] = free.map(|listener| listener.local_addr().unwrap().port());
         let settings = format!(
@@ -68,29 +85,62 @@ impl Cluster {
              PartitionName=farm Nodes=n1,n2 State=UP\n"
         );
         let key = blake3::hash(dir.as_bytes());
-        cluster.dir.write("slurm.conf", settings).write("munge.key", key.as_bytes());
-        fs::set_permissions(cluster.dir.path("munge.key"), fs::Permissions::from_mode(0o600)).unwrap();
+        cluster
+            .dir
+            .write("slurm.conf", settings)
+            .write("munge.key", key.as_bytes());
+        fs::set_permissions(
+            cluster.dir.path("munge.key"),
+            fs::Permissions::from_mode(0o600),
+        )
+        .unwrap();
 
-        let files = [("key-file", "key"), ("socket", "sock"), ("pid-file", "pid"), ("seed-file", "seed")];
+        let files = [
+            ("key-file", "key"),
+            ("socket", "sock"),
+            ("pid-file", "pid"),
+            ("seed-file", "seed"),
+        ];
         let files = files.map(|(option, extension)| format!("--{option}={dir}munge.{extension}"));
         // Its folder is closed to other users, which munged takes for a mistake unless forced.
         cluster.spawn(
             "munged",
-            &[&["--foreground", "--force"], &files.each_ref().map(String::as_str)[..]].concat(),
+            &[
+                &["--foreground", "--force"],
+                &files.each_ref().map(String::as_str)[..],
+            ]
+            .concat(),
         );
-        wait_for(|| cluster.dir.path("munge.sock").exists().then_some(()), || cluster.log());
+        wait_for(
+            || cluster.dir.path("munge.sock").exists().then_some(()),
+            || cluster.log(),
+        );
         cluster.spawn("slurmctld", &["-D"]);
         cluster.spawn("slurmd", &["-D", "-N", "n1"]);
         cluster.spawn("slurmd", &["-D", "-N", "n2"]);
-        let idle = || cluster.ask("sinfo", &["-h", "-p", "farm", "-o", "%D %t"]).trim() == "2 idle";
+        let idle = || {
+            cluster
+                .ask("sinfo", &["-h", "-p", "farm", "-o", "%D %t"])
+                .trim()
+                == "2 idle"
+        };
         wait_for(|| idle().then_some(()), || cluster.log());
         Some(cluster)
     }
 
     fn spawn(&mut self, name: &str, args: &[&str]) {
-        let log = File::options().create(true).append(true).open(self.dir.path("log")).unwrap();
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(self.dir.path("log"))
+            .unwrap();
         let mut command = Command::new(program(name).unwrap());
-        let daemon = self.join(&mut command).args(args).stdout(log.try_clone().unwrap()).stderr(log).spawn();
+        let daemon = self
+            .join(&mut command)
+            .args(args)
+            .stdout(log.try_clone().unwrap())
+            .stderr(log)
+            .spawn();
         self.daemons.push(daemon.unwrap());
     }
 

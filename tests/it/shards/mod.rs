@@ -13,10 +13,19 @@ use crate::support::Scratch;
 fn farm(matrix: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch
-        .write("matrix.toml", format!("variants = ['plain', 'inline']\nprofiles = ['O0']\n{matrix}"))
+        .write(
+            "matrix.toml",
+            format!("variants = ['plain', 'inline']\nprofiles = ['O0']\n{matrix}"),
+        )
         .write("cases/split/a.c", "LF_INLINE int one(void) { return 0; }\n")
-        .write("cases/split/main.c", "int one(void);\nint main(void) { return one(); }\n")
-        .write("cases/split/expect.toml", "[[expect]]\nvariant = 'inline'\noutcome = 'undefined-symbol'\n")
+        .write(
+            "cases/split/main.c",
+            "int one(void);\nint main(void) { return one(); }\n",
+        )
+        .write(
+            "cases/split/expect.toml",
+            "[[expect]]\nvariant = 'inline'\noutcome = 'undefined-symbol'\n",
+        )
         .write("cases/wrong/main.c", "int main(void) { return 7; }\n")
         .write("cases/wrong/expect.toml", "[[expect]]\noutcome = 'ok'\n")
         .write("cases/quiet/main.c", "int main(void) { return 0; }\n")
@@ -26,7 +35,14 @@ fn farm(matrix: &str) -> Scratch {
 
 #[track_caller]
 fn assert_same_run(merged: &Value, single: &Value) {
-    for key in ["cells", "cases", "toolchains", "selection", "notices", "complete"] {
+    for key in [
+        "cells",
+        "cases",
+        "toolchains",
+        "selection",
+        "notices",
+        "complete",
+    ] {
         assert_eq!(merged[key], single[key], "{key}");
     }
 }

@@ -19,18 +19,26 @@ use crate::support::{Ended, Scratch};
 const RED: &str = "inline-helper/inline/gcc-12/O2";
 
 fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("not text: {value}"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("not text: {value}"))
 }
 
 /// Builds and stores cells, and gives the run.
 fn stored(scratch: &Scratch, cells: &[&str]) -> Value {
-    scratch.run(&[&["run", "--json"], cells].concat()).exits(0).json()
+    scratch
+        .run(&[&["run", "--json"], cells].concat())
+        .exits(0)
+        .json()
 }
 
 /// A farm in which [`RED`] and its neighbours are stored.
 fn with_red_cell() -> (Scratch, Value) {
     let scratch = Scratch::new();
-    let run = stored(scratch.case("inline-helper"), &["inline-helper/{plain,inline}/gcc-1[12]/O[02]"]);
+    let run = stored(
+        scratch.case("inline-helper"),
+        &["inline-helper/{plain,inline}/gcc-1[12]/O[02]"],
+    );
     (scratch, run)
 }
 
@@ -56,5 +64,16 @@ fn docker(args: &[&str]) -> Ended {
 /// Runs a shell command in a plain container, beside a read-only view of a folder at /bug.
 fn in_image(scratch: &Scratch, folder: &str, image: &str, command: &str) -> Ended {
     let mount = format!("{}:/bug:ro", scratch.path(folder).display());
-    docker(&["run", "--rm", "--pull=never", "--network=none", "-v", &mount, image, "sh", "-c", command])
+    docker(&[
+        "run",
+        "--rm",
+        "--pull=never",
+        "--network=none",
+        "-v",
+        &mount,
+        image,
+        "sh",
+        "-c",
+        command,
+    ])
 }

@@ -30,7 +30,10 @@ fn padded() -> Scratch {
     };
     add("buf.h", (0..16).map(class).collect());
     for unit in ["owner", "user"] {
-        add(&format!("{unit}.cpp"), (0..16).map(|n| function(unit, n)).collect());
+        add(
+            &format!("{unit}.cpp"),
+            (0..16).map(|n| function(unit, n)).collect(),
+        );
     }
     scratch
 }
@@ -42,13 +45,20 @@ fn sources(scratch: &Scratch, case: &str) -> String {
         .collect();
     paths.sort();
     paths.retain(|path| path.extension().is_some_and(|end| end != "toml"));
-    paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect()
+    paths
+        .iter()
+        .map(|path| fs::read_to_string(path).unwrap())
+        .collect()
 }
 
 /// Presses Ctrl-C once the progress shows so few characters, and gives the result.
 pub fn reduce_until(scratch: &Scratch, args: &[&str], characters: usize) -> Value {
     let mut command = scratch.command(&[&["reduce", "--json"], args].concat());
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let (mut progress, mut log) = (BufReader::new(child.stderr.take().unwrap()), String::new());
     for line in progress.by_ref().lines().map(Result::unwrap) {
         log += &format!("{line}\n");
@@ -83,11 +93,20 @@ fn three_hundred_lines_come_down_to_under_thirty_and_an_interrupt_loses_nothing(
     assert!(small.lines().count() < 30, "{small}");
     assert_eq!(reduced["after"]["lines"], small.lines().count());
 
-    let run = stored(&scratch, &["inline-helper-reduced/*/host-gcc", "--no-cache"]);
+    let run = stored(
+        &scratch,
+        &["inline-helper-reduced/*/host-gcc", "--no-cache"],
+    );
     let bad = cell(&run, text(&reduced["id"]));
-    assert_eq!([&bad["outcome"], &bad["verdict"]], ["undefined-symbol", "expected"]);
+    assert_eq!(
+        [&bad["outcome"], &bad["verdict"]],
+        ["undefined-symbol", "expected"]
+    );
     let finding = &bad["findings"][0];
-    assert_eq!([&finding["kind"], &finding["symbol"]], ["discardable-definition", "_Z6ensureP3Bufi"]);
+    assert_eq!(
+        [&finding["kind"], &finding["symbol"]],
+        ["discardable-definition", "_Z6ensureP3Bufi"]
+    );
 }
 
 /// The first thing that C-Vise tries would keep the finding, and break the good toolchain.
@@ -97,14 +116,28 @@ fn the_good_toolchain_stays_good() {
         return;
     }
     let scratch = Scratch::new();
-    let toolchain = |name| format!("[toolchain.{name}]\nhost = true\ncxx = 'g++'\nflags = ['-D{name}']\n");
+    let toolchain =
+        |name| format!("[toolchain.{name}]\nhost = true\ncxx = 'g++'\nflags = ['-D{name}']\n");
     scratch.write("matrix.toml", ["old", "young"].map(toolchain).concat());
-    let owner = format!("/* {} */\n#ifndef old\ninline\n#endif\nint f() {{ return 0; }}\n", "x".repeat(500));
-    scratch.write("cases/c/a.cpp", owner).write("cases/c/b.cpp", "int f();\nint main() { return f(); }\n");
-    reduce_until(&scratch, &["c/as-written/young/O0", "--good", "old", "--budget", "1h"], 100);
+    let owner = format!(
+        "/* {} */\n#ifndef old\ninline\n#endif\nint f() {{ return 0; }}\n",
+        "x".repeat(500)
+    );
+    scratch
+        .write("cases/c/a.cpp", owner)
+        .write("cases/c/b.cpp", "int f();\nint main() { return f(); }\n");
+    reduce_until(
+        &scratch,
+        &["c/as-written/young/O0", "--good", "old", "--budget", "1h"],
+        100,
+    );
     let run = stored(&scratch, &["c-reduced", "--toolchain", "old,young"]);
-    let [good, bad] = ["old", "young"].map(|name| cell(&run, &format!("c-reduced/as-written/{name}/O0")));
-    assert_eq!([&good["outcome"], &good["verdict"], &bad["outcome"]], ["ok", "expected", "undefined-symbol"]);
+    let [good, bad] =
+        ["old", "young"].map(|name| cell(&run, &format!("c-reduced/as-written/{name}/O0")));
+    assert_eq!(
+        [&good["outcome"], &good["verdict"], &bad["outcome"]],
+        ["ok", "expected", "undefined-symbol"]
+    );
 }
 
 #[test]
@@ -113,21 +146,37 @@ fn the_budget_ends_it_and_nothing_is_overwritten() {
         return;
     }
     let scratch = Scratch::new();
-    scratch.case("inline-helper").write("cases/inline-helper-reduced/mine.c", "");
+    scratch
+        .case("inline-helper")
+        .write("cases/inline-helper-reduced/mine.c", "");
     let red = "inline-helper/always-inline/host-gcc/O2";
     let ended = scratch.run(&["reduce", red, "--budget", "1s"]).exits(0);
-    ended.says("Wrote cases/inline-helper-reduced-2/").says("The time was up");
+    ended
+        .says("Wrote cases/inline-helper-reduced-2/")
+        .says("The time was up");
     let run = stored(&scratch, &["inline-helper-reduced-2/*/host-gcc"]);
     assert_eq!(run["cells"][0]["outcome"], "undefined-symbol");
 
-    let refused =
-        |args: &[&str], words| drop(scratch.run(&[&["reduce"], args].concat()).exits(2).says(words));
+    let refused = |args: &[&str], words| {
+        drop(
+            scratch
+                .run(&[&["reduce"], args].concat())
+                .exits(2)
+                .says(words),
+        )
+    };
     refused(&[red, "--name", "inline-helper"], "is already there");
     refused(&[red, "--name", "../x"], "cannot name a case");
     refused(&[red, "--budget", "soon"], "write a time such as");
-    refused(&["inline-helper/plain/host-gcc/O2"], "inline-helper/plain/host-gcc/O2 is ok and has no finding");
+    refused(
+        &["inline-helper/plain/host-gcc/O2"],
+        "inline-helper/plain/host-gcc/O2 is ok and has no finding",
+    );
     refused(&[red, "--good", "host-gcc"], "host-gcc is not good");
     scratch.write("cases/wrong/main.c", "int main(void) { return 1; }\n");
-    refused(&["wrong/as-written/host-gcc/O0"], "name a toolchain that works with --good");
+    refused(
+        &["wrong/as-written/host-gcc/O0"],
+        "name a toolchain that works with --good",
+    );
     assert_eq!(fs::read_dir(scratch.path("cases")).unwrap().count(), 4);
 }

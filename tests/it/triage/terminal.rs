@@ -26,11 +26,25 @@ impl Terminal {
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
         let keyboard = File::from(pty::openpt(flags).unwrap());
         pty::unlockpt(&keyboard).unwrap();
-        termios::tcsetwinsize(&keyboard, Winsize { ws_row: 31, ws_col: 97, ws_xpixel: 0, ws_ypixel: 0 })
-            .unwrap();
+        termios::tcsetwinsize(
+            &keyboard,
+            Winsize {
+                ws_row: 31,
+                ws_col: 97,
+                ws_xpixel: 0,
+                ws_ypixel: 0,
+            },
+        )
+        .unwrap();
         let theirs = File::from(pty::ioctl_tiocgptpeer(&keyboard, flags).unwrap());
         let end = || theirs.try_clone().unwrap();
-        let child = command.stdin(end()).stdout(end()).stderr(end()).env("TERM", "xterm").spawn().unwrap();
+        let child = command
+            .stdin(end())
+            .stdout(end())
+            .stderr(end())
+            .env("TERM", "xterm")
+            .spawn()
+            .unwrap();
         let ((sender, screen), mut display) = (channel(), keyboard.try_clone().unwrap());
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
@@ -38,7 +52,12 @@ impl Terminal {
                 sender.send(buffer[..length].to_vec()).ok();
             }
         });
-        Self { child, keyboard, screen, unread: String::new() }
+        Self {
+            child,
+            keyboard,
+            screen,
+            unread: String::new(),
+        }
     }
 
     pub fn send(&mut self, keys: &str) -> &mut Self {

@@ -1,0 +1,59 @@
+//! A slim object for gcc's link-time optimiser. Its ELF symbol table is empty: the global symbols
+//! are in a table of gcc's own, and each function body is a section.
+
+use crate::{
+    binary::{Error, MissingInfo, Module, ObjectSymbol},
+    model::{Linkage, SymbolKind},
+};
+
+pub fn module(sections: &[(&str, &[u8])]) -> Result<Module, Error> {
+    let mut module = Module {
+        blind: MissingInfo::LocalVariables,
+        ..Module::default()
+    };
+    for (_, table) in sections
+        .iter()
+        .filter(|(name, _)| name.starts_with(".gnu.lto_.symtab"))
+    {
+        let mut rest = *table;
+        while !rest.is_empty() {
+            rest =
+                read_symbol(rest, &mut module).ok_or(Error::Damaged("gcc's LTO symbol table"))?;
+        }
+    }
+    for (name, _) in sections {
+        // .gnu.lto_<symbol>.<order>.<id>
+        let symbol = name
+            .strip_prefix(".gnu.lto_")
+            .and_then(|name| name.rsplitn(3, '.').nth(2));
+        if let Some(symbol) = symbol.filter(|symbol| !symbol.is_empty() && !symbol.starts_with('.'))
+        {
+            module.add(
+                symbol,
+                ObjectSymbol::new(Linkage::Internal, SymbolKind::Unknown),
+            );
+        }
+    }
+    Ok(module)
+}
+
+/// An entry is a name, a COMDAT group, a kind, a visibility, and 12 bytes of size and slot.
+fn read_symbol<'a>(bytes: &'a [u8], module: &mut Module) -> Option<&'a [u8]> {
+    let mut fields = bytes.splitn(3, |&byte| byte == 0);
+    let (name, group) = (fields.next()?, fields.next()?);
+    let (&[kind, visibility, ..], rest) = fields.next()?.split_first_chunk::<14>()?;
+    let linkage = match kind {
+        0 | 1 if !group.is_empty() => Linkage::Comdat,
+        0 => Linkage::External,
+        1 | 4 => Linkage::Weak,
+        2 | 3 => Linkage::Undefined,
+        _ => return None,
+    };
+    let entry = ObjectSymbol {
+        hidden: visibility >= 2,
+        optional: kind == 3,
+        ..ObjectSymbol::new(linkage, SymbolKind::Unknown)
+    };
+    module.add(&String::from_utf8_lossy(name), entry);
+    Some(rest)
+}

@@ -1,0 +1,5 @@
+//! Textual LLVM IR.
+
+mod debug_info;
+pub mod ir;
+mod tokens;

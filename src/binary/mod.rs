@@ -1,0 +1,35 @@
+//! Bytes into symbols. Nothing here does any I/O, and no input makes it panic.
+
+mod elf;
+pub mod llvm;
+mod module;
+pub mod names;
+pub mod offload;
+mod pieces;
+
+pub use self::{
+    module::{Call, MissingInfo, Module, ObjectSymbol},
+    pieces::{Content, Piece, device_code, exports, pieces},
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("it is not an ELF file, an archive, an offload bundle, or LLVM bitcode or IR")]
+    Foreign,
+    #[error("it is truncated or damaged: {0}")]
+    Object(#[from] object::Error),
+    #[error("the {0} is cut short")]
+    Truncated(&'static str),
+    #[error("{0} is damaged")]
+    Damaged(&'static str),
+    #[error("line {line} is not {format}")]
+    Syntax { format: &'static str, line: usize },
+    #[error("the IR uses @{0} and never declares it, so it is cut short or damaged")]
+    Undeclared(String),
+    #[error("its device code expands to more than the limit of {} GiB", offload::MAX_DECOMPRESSED >> 30)]
+    TooLarge,
+    #[error("a thin archive holds only the names of its members: name those instead")]
+    ThinArchive,
+    #[error("member {0}: {1}")]
+    Member(String, Box<Error>),
+}

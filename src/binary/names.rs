@@ -1,0 +1,426 @@
+//! Symbol names: the suffixes that optimisers add, and the source name behind a mangled one.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use cpp_demangle::{DemangleOptions, Symbol};
+use regex::Regex;
+
+use crate::model::Pattern;
+
+/// How a symbol in an output relates to the function that the source defined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Derivation {
+    Original,
+    /// The same body under another name: `f.lto_priv.0`, `f.llvm.123`, `f.localalias`, `f.1`.
+    Renamed,
+    /// A changed copy: `f.isra.0`, `f.constprop.0`, `f.part.0`.
+    Clone,
+    /// The rarely run part of a function. It is jumped into, never called.
+    Cold,
+}
+
+/// Splits an optimiser's suffixes from a name. A name with any other suffix is left whole.
+pub fn split_suffix(raw: &str) -> (&str, Derivation) {
+    let Some((base, suffixes)) = raw.split_once('.').filter(|(base, _)| !base.is_empty()) else {
+        return (raw, Derivation::Original);
+    };
+    let mut derivation = Derivation::Renamed;
+    for suffix in suffixes.split('.') {
+        match suffix {
+            "cold" => derivation = Derivation::Cold,
+            "constprop" | "isra" | "part" | "specialized" | "argprom" | "argelim" | "clone" => {
+                if derivation != Derivation::Cold {
+                    derivation = Derivation::Clone;
+                }
+            }
+            "lto_priv" | "llvm" | "localalias" | "__uniq" => {}
+            // HIP makes a static kernel or variable global under a hashed name, so the host can find it.
+            "static" | "intern" if derivation == Derivation::Renamed => break,
+            digits if !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_digit()) => {}
+            _ => return (raw, Derivation::Original),
+        }
+    }
+    (base, derivation)
+}
+
+pub fn is_mangled(raw: &str) -> bool {
+    raw.starts_with("_Z")
+}
+
+/// Whether the compiler made this up for a class or a static local: a vtable, a thunk, a guard.
+pub fn is_special(raw: &str) -> bool {
+    raw.starts_with("_ZT") || raw.starts_with("_ZG")
+}
+
+fn demangle(raw: &str, options: &DemangleOptions) -> Option<String> {
+    // Substitutions let a short name expand without bound, and no real one comes near this length.
+    if !is_mangled(raw) || raw.len() > 4096 {
+        return None;
+    }
+    let mut text = Bounded(String::new());
+    let joined = with_joined_qualifiers(raw);
+    Symbol::new(joined.as_bytes())
+        .ok()?
+        .structured_demangle(&mut text, options)
+        .ok()?;
+    if joined != raw {
+        text.0 = text.0.replace(JOINT, " ");
+    }
+    // The demangler has a spelling of its own for these. Use that of linkers and c++filt.
+    Some(
+        match text
+            .0
+            .strip_prefix("{vtable(")
+            .and_then(|rest| rest.strip_suffix(")}"))
+        {
+            Some(class) => format!("vtable for {class}"),
+            None => text.0,
+        },
+    )
+}
+
+const JOINT: &str = "$$";
+
+/// clang counts `U3AS1K` as one substitution and the demangler as two, which would shift every later
+/// one. Written as a single vendor qualifier, it is one for both.
+fn with_joined_qualifiers(raw: &str) -> Cow<'_, str> {
+    static QUALIFIERS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("U[3-5](AS[0-9]+)(VK|V|K)").expect("a valid pattern"));
+    if !raw.contains("AS") {
+        return raw.into();
+    }
+    QUALIFIERS.replace_all(raw, |found: &regex::Captures| {
+        let words = found[2]
+            .chars()
+            .rev()
+            .map(|code| if code == 'K' { "const" } else { "volatile" });
+        let name = words.chain([&found[1]]).collect::<Vec<_>>().join(JOINT);
+        format!("U{}{name}", name.len())
+    })
+}
+
+struct Bounded(String);
+
+impl std::fmt::Write for Bounded {
+    fn write_str(&mut self, part: &str) -> std::fmt::Result {
+        if self.0.len() > 1 << 16 {
+            return Err(std::fmt::Error);
+        }
+        self.0.push_str(part);
+        Ok(())
+    }
+}
+
+/// The full demangled name, where the demangler knows the grammar that it uses.
+pub fn demangled(raw: &str) -> Option<String> {
+    demangle(raw, &DemangleOptions::new())
+}
+
+/// The name to show.
+pub fn display(raw: &str) -> String {
+    demangled(raw).unwrap_or_else(|| match leading_names(raw) {
+        Some(name) => format!("{name}(...)"),
+        None => raw.into(),
+    })
+}
+
+/// The qualified name without parameters, template arguments, ABI tags or unnamed namespaces.
+/// It is the same for every variant and compiler.
+pub fn source_name(raw: &str) -> String {
+    match demangle(raw, &DemangleOptions::new().no_params().no_return_type()) {
+        Some(text) if is_special(raw) => text,
+        Some(text) => bare_name(&text),
+        None => leading_names(raw).unwrap_or_else(|| raw.into()),
+    }
+}
+
+/// The source name in a declaration as a compiler or linker prints it: `f` in `int f(int) const`.
+pub fn name_in_signature(signature: &str) -> String {
+    let signature = signature.split(" [with ").next().unwrap_or(signature);
+    let bare = bare_name(&signature.replace("<lambda(", "{lambda}<("));
+    let head = &bare[..operator_start(&bare).unwrap_or(bare.len())];
+    let start = head.rfind([' ', '*', '&']).map_or(0, |at| at + 1);
+    bare[start..].into()
+}
+
+/// Whether one of the patterns matches a raw name, or its source name.
+pub fn is_among(patterns: &[Pattern], raw: &str) -> bool {
+    let any = |name: &str| patterns.iter().any(|pattern| pattern.matches(name));
+    !patterns.is_empty() && (any(raw) || any(&source_name(raw)))
+}
+
+/// The last part of a source name.
+pub fn last_part(source_name: &str) -> &str {
+    let head = &source_name[..operator_start(source_name).unwrap_or(source_name.len())];
+    &source_name[head.rfind("::").map_or(0, |at| at + 2)..]
+}
+
+/// The identifiers in a source name.
+pub fn identifiers(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|c: char| !is_identifier(c))
+        .filter(|word| !word.is_empty())
+}
+
+pub fn is_identifier(c: char) -> bool {
+    c.is_alphanumeric() || c == '_' || c == '$'
+}
+
+fn operator_start(text: &str) -> Option<usize> {
+    text.match_indices("operator")
+        .map(|(at, _)| at)
+        .find(|&at| {
+            !text[..at].ends_with(is_identifier)
+                && !text[at + "operator".len()..].starts_with(is_identifier)
+        })
+}
+
+/// Drops everything in brackets, and the qualifiers that follow parameters.
+fn bare_name(text: &str) -> String {
+    let text = text
+        .replace("(anonymous namespace)::", "")
+        .replace("{anonymous}::", "");
+    let mut bare = String::new();
+    let mut depth = 0_usize;
+    let mut rest = text.as_str();
+    while let Some(c) = rest.chars().next() {
+        let mut taken = c.len_utf8();
+        if rest.starts_with("operator")
+            && operator_start(rest) == Some(0)
+            && !bare.ends_with(is_identifier)
+        {
+            taken = "operator".len() + operator_length(&rest["operator".len()..]);
+            if depth == 0 {
+                bare.push_str(&rest[..taken]);
+            }
+        } else if matches!(c, '<' | '(' | '[') {
+            depth += 1;
+        } else if matches!(c, '>' | ')' | ']') {
+            depth = depth.saturating_sub(1);
+            if depth == 0 && c == ')' {
+                taken = rest.len() - without_qualifiers(&rest[1..]).len();
+            }
+        } else if depth == 0 {
+            bare.push(c);
+        }
+        rest = &rest[taken..];
+    }
+    bare.trim_end().into()
+}
+
+fn without_qualifiers(mut rest: &str) -> &str {
+    if rest.starts_with(" requires ") {
+        return "";
+    }
+    while let Some(next) = [" const", " volatile", " &&", " &"]
+        .iter()
+        .find_map(|q| rest.strip_prefix(q))
+    {
+        rest = next;
+    }
+    rest
+}
+
+/// The length of the punctuation that names an operator.
+fn operator_length(rest: &str) -> usize {
+    const BRACKETED: [&str; 15] = [
+        " new[]",
+        " delete[]",
+        "<=>",
+        "<<=",
+        ">>=",
+        "->*",
+        "()",
+        "[]",
+        "<<",
+        ">>",
+        "<=",
+        ">=",
+        "->",
+        "<",
+        ">",
+    ];
+    BRACKETED
+        .iter()
+        .find(|op| rest.starts_with(**op))
+        .map_or(0, |op| op.len())
+}
+
+/// The scopes and name that a mangled name starts with, for grammar that the demangler lacks.
+fn leading_names(raw: &str) -> Option<String> {
+    let rest = raw.strip_prefix("_Z")?;
+    let nested = rest.starts_with('N');
+    let mut rest = rest.trim_start_matches(['N', 'K', 'V', 'R', 'O', 'L']);
+    let mut names = Vec::new();
+    if let Some(after) = rest.strip_prefix("St") {
+        names.push("std");
+        rest = after;
+    }
+    while let Some((name, after)) = length_prefixed(rest) {
+        if !name.starts_with("_GLOBAL__N") {
+            names.push(name);
+        }
+        rest = after.trim_start_matches('L');
+        if !nested {
+            break;
+        }
+    }
+    (!names.is_empty()).then(|| names.join("::"))
+}
+
+/// Reads `3foo` from the front of `text`.
+pub fn length_prefixed(text: &str) -> Option<(&str, &str)> {
+    let digits = text.find(|c: char| !c.is_ascii_digit())?;
+    text[digits..].split_at_checked(text[..digits].parse().ok()?)
+}
+
+/// Whether a name belongs to the C++ standard library or its runtime.
+pub fn is_standard(raw: &str) -> bool {
+    let Some(rest) = raw.strip_prefix("_Z") else {
+        return false;
+    };
+    let rest = rest.trim_start_matches(['N', 'K', 'V', 'R', 'O', 'Z']);
+    [
+        "St",
+        "Sa",
+        "Sb",
+        "Ss",
+        "Si",
+        "So",
+        "Sd",
+        "9__gnu_cxx",
+        "10__cxxabiv1",
+    ]
+    .iter()
+    .any(|p| rest.starts_with(p))
+}
+
+/// Whether a name is that of a template's instantiation, or of a member of one.
+pub fn is_template(raw: &str) -> bool {
+    let name = demangle(raw, &DemangleOptions::new().no_params().no_return_type());
+    name.is_some_and(|name| name[..operator_start(&name).unwrap_or(name.len())].contains('<'))
+}
+
+/// One name for the several symbols of a constructor or destructor. Any other name is its own.
+pub fn constructor_family(raw: &str) -> Cow<'_, str> {
+    let is_marker = |pair: &[u8]| matches!(pair, [b'C' | b'D', b'0'..=b'5', b'E' | b'I' | b'B']);
+    if !raw.starts_with("_ZN") || !raw.as_bytes().windows(3).any(is_marker) {
+        return raw.into();
+    }
+    let name = source_name(raw);
+    match name.rsplit("::").collect::<Vec<_>>()[..] {
+        [member, class, ..] if member.trim_start_matches('~') == class => display(raw).into(),
+        _ => raw.into(),
+    }
+}
+
+/// The kernel that a HIP host stub launches.
+pub fn kernel_of_stub(raw: &str) -> Option<String> {
+    const STUB: &str = "__device_stub__";
+    let (before, after) = raw.split_once(STUB)?;
+    if !is_mangled(raw) {
+        return before.is_empty().then(|| after.into());
+    }
+    // The digits before the stub's name may begin with the end of its namespace's name.
+    let digits = before.len() - before.trim_end_matches(|c: char| c.is_ascii_digit()).len();
+    (1..=digits).find_map(|n| {
+        let (scope, length) = before.split_at(before.len() - n);
+        let length = length.parse::<usize>().ok()?.checked_sub(STUB.len())?;
+        (length > 0 && length <= after.len()).then(|| format!("{scope}{length}{after}"))
+    })
+}
+
+/// Whether a name that a linker printed can be this symbol.
+pub fn names_symbol(printed: &str, raw: &str) -> bool {
+    let printed = printed.split('@').next().unwrap_or(printed);
+    if printed == raw || is_mangled(printed) || !is_mangled(raw) {
+        return split_suffix(printed).0 == raw;
+    }
+    // Demanglers differ in how they write types, so only the names are compared.
+    let name = source_name(raw);
+    name == printed || name == name_in_signature(printed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suffixes_tell_clones_from_renamed_originals() {
+        for (raw, base, derivation) in [
+            ("f", "f", Derivation::Original),
+            ("f.constprop.0.isra.0", "f", Derivation::Clone),
+            ("f.part.0.cold", "f", Derivation::Cold),
+            ("_Z1fv.lto_priv.0", "_Z1fv", Derivation::Renamed),
+            ("f.llvm.8412", "f", Derivation::Renamed),
+            ("_ZL1v.static.3fa9", "_ZL1v", Derivation::Renamed),
+            ("f.resolver", "f.resolver", Derivation::Original),
+            (".str.1", ".str.1", Derivation::Original),
+        ] {
+            assert_eq!(split_suffix(raw), (base, derivation));
+        }
+    }
+
+    #[test]
+    fn source_names_line_up_across_spellings() {
+        for (raw, name) in [
+            ("mix", "mix"),
+            ("_Z6ensureP3Bufi", "ensure"),
+            ("_ZL6ensureP3Bufi", "ensure"),
+            ("_ZN12_GLOBAL__N_16ensureEv", "ensure"),
+            ("_ZN3OutC2Ei", "Out::Out"),
+            ("_ZN3OutD1Ev", "Out::~Out"),
+            ("_ZNK1n1SIiE3getEv", "n::S::get"),
+            ("_Z4nameB5cxx11v", "name"),
+            ("_Z5widthIcE", "width"),
+            ("_ZZ4slotvE1n", "slot::n"),
+            ("_ZNK1VltERKS_", "V::operator<"),
+            ("_ZN1VclEv", "V::operator()"),
+            ("_ZN1VixEi", "V::operator[]"),
+            ("_Z5splitDv2_fPU3AS5S_", "split"),
+            ("_Z5splitDF16_PDF16_", "split"),
+            ("_Z4emitIiTnN3TagIT_E4typeELi0EEiS1_", "emit"),
+        ] {
+            assert_eq!(source_name(raw), name, "{raw}");
+        }
+    }
+
+    #[test]
+    fn signatures_give_the_same_names() {
+        for (signature, name) in [
+            ("int ensure(Buf*, int)", "ensure"),
+            (
+                "const char* n::S<T>::get() const [with T = int]",
+                "n::S::get",
+            ),
+            ("bool V::operator<(const V&) const", "V::operator<"),
+            ("V::operator int() const", "V::operator int"),
+            ("int {anonymous}::f()", "f"),
+            ("const int table [3]", "table"),
+            ("Out::~Out()", "Out::~Out"),
+        ] {
+            assert_eq!(name_in_signature(signature), name);
+        }
+    }
+
+    #[test]
+    fn an_address_space_does_not_shift_substitutions() {
+        assert_eq!(
+            display("_Z1fPU3AS1KfS0_"),
+            "f(float const AS1*, float const AS1*)"
+        );
+    }
+
+    #[test]
+    fn a_stub_names_its_kernel() {
+        assert_eq!(
+            kernel_of_stub("_Z19__device_stub__fillIlEvPT_").unwrap(),
+            "_Z4fillIlEvPT_"
+        );
+        assert_eq!(
+            kernel_of_stub("_ZN2v118__device_stub__runEv").unwrap(),
+            "_ZN2v13runEv"
+        );
+        assert_eq!(kernel_of_stub("__device_stub__run").unwrap(), "run");
+        assert_eq!(kernel_of_stub("_Z4fillv"), None);
+    }
+}

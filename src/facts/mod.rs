@@ -1,0 +1,17 @@
+//! What one unit promised, holds and calls. Nothing here does any I/O.
+
+mod call_counts;
+mod call_sites;
+mod failure;
+mod match_error;
+mod mentions;
+pub mod remark;
+mod source_index;
+mod unit;
+
+pub use self::{
+    failure::{Failure, InliningError},
+    remark::{Remark, Remarks},
+    source_index::SourceIndex,
+    unit::{Evidence, UnitFacts},
+};

@@ -1,0 +1,5 @@
+//! What the user gave, read from files.
+
+pub mod case;
+pub mod config;
+pub mod project;

@@ -1,0 +1,67 @@
+//! What a link takes from outside its program: start-up objects, libraries and version scripts.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct External {
+    pub path: String,
+    pub content: ExternalContent,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ExternalContent {
+    Object(Exports),
+    Archive {
+        members: Vec<(String, Exports)>,
+        /// For each name, the first member that defines it.
+        index: HashMap<String, usize>,
+    },
+    Shared {
+        soname: Option<String>,
+        /// The sonames of the libraries that it needs.
+        libraries: Vec<String>,
+        exports: Exports,
+    },
+}
+
+/// The global names of one object or shared library.
+///
+/// A default version, `f@@V`, stands under both `f` and `f@V`. Any other stands only under `f@V`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Exports {
+    pub defined: HashMap<String, SymbolStrength>,
+    /// What it needs from others. Weak references are left out.
+    pub needed: Vec<String>,
+}
+
+/// How firmly a definition holds its name against another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SymbolStrength {
+    Strong,
+    /// In a COMDAT group, of which a link keeps the first.
+    Comdat,
+    /// A tentative definition.
+    Common,
+    Weak,
+}
+
+/// The text of a file that `--version-script` names, in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct VersionScript {
+    pub patterns: Vec<VersionPattern>,
+}
+
+/// One entry under `global:` or `local:`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VersionPattern {
+    /// `None` in a script whose one node has no name.
+    pub version: Option<String>,
+    pub is_local: bool,
+    pub text: String,
+    /// False for a name in quotes, and for one without `*`, `?` or `[`.
+    pub is_glob: bool,
+    /// Whether it stands in `extern "C++"`, and so is matched against demangled names.
+    pub is_cxx: bool,
+}

@@ -1,0 +1,126 @@
+//! Units, and the links that join them. A cell, a project and a set of built files each become one of these.
+
+use std::sync::Arc;
+
+use super::{External, VersionScript};
+
+/// A place in [`Program::units`].
+pub type UnitId = usize;
+/// A place in [`Program::links`].
+pub type LinkId = usize;
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub units: Vec<Unit>,
+    pub links: Vec<Link>,
+}
+
+/// A translation unit, or a built file that stands for one.
+#[derive(Clone, Debug)]
+pub struct Unit {
+    /// As records and findings name it.
+    pub name: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Link {
+    /// `None` where the items are only pooled, and may not belong to one program.
+    pub name: Option<String>,
+    pub kind: LinkKind,
+    /// In the order in which the linker meets them, with the driver's own files and libraries.
+    pub items: Vec<LinkItem>,
+    pub options: LinkOptions,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinkKind {
+    Executable,
+    Shared,
+    /// An archive, a bitcode module or a pool of objects. It needs no `main`, and hides nothing.
+    Collection,
+}
+
+#[derive(Clone, Debug)]
+pub enum LinkItem {
+    Object(UnitId),
+    Archive {
+        name: String,
+        members: Vec<UnitId>,
+        /// Whether every member is taken, needed or not.
+        whole: bool,
+    },
+    /// A shared library that another link of this program makes.
+    Shared {
+        link: LinkId,
+        as_needed: bool,
+    },
+    /// A file from outside the program, with the linker's state where it stands.
+    External {
+        file: Arc<External>,
+        whole: bool,
+        as_needed: bool,
+    },
+    /// Its archives are searched again and again, until they give nothing more.
+    Group(Vec<LinkItem>),
+    /// An input or an option that could not be read, with the reason. It may define anything.
+    Opaque(String),
+}
+
+/// What a link's command says beside its inputs.
+#[derive(Clone, Debug, Default)]
+pub struct LinkOptions {
+    pub linker: Linker,
+    /// The names of `--wrap`.
+    pub wrapped: Vec<String>,
+    pub defsyms: Vec<Defsym>,
+    /// The names of `-u` and `--entry`. They draw members out of archives, and may stay undefined.
+    pub requested: Vec<String>,
+    /// The names of `--require-defined`.
+    pub required: Vec<String>,
+    pub version_scripts: Vec<VersionScript>,
+    /// The archives of `--exclude-libs`, by file name, or `ALL`.
+    pub excluded_libraries: Vec<String>,
+    /// `--allow-multiple-definition` or `-z muldefs`.
+    pub allows_duplicates: bool,
+    /// Whether the objects may leave a name undefined. `None` leaves it to the kind of link.
+    pub allows_undefined: Option<bool>,
+    /// The same for the shared libraries on the link.
+    pub allows_undefined_in_libraries: Option<bool>,
+    /// `--copy-dt-needed-entries`: the libraries of a library may serve the objects.
+    pub uses_indirect_libraries: bool,
+    /// `--gc-sections`: a need in code that nothing reaches is no error.
+    pub drops_unused_sections: bool,
+    /// Whether some objects hold intermediate code, so that an optimiser may remove their needs.
+    pub optimises: bool,
+}
+
+impl LinkItem {
+    /// The items with every group opened, in order.
+    pub fn flatten(items: &[Self]) -> Vec<&Self> {
+        let mut flat = Vec::new();
+        for item in items {
+            match item {
+                Self::Group(inner) => flat.extend(Self::flatten(inner)),
+                _ => flat.push(item),
+            }
+        }
+        flat
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linker {
+    #[default]
+    Bfd,
+    Gold,
+    Lld,
+    Mold,
+}
+
+/// `--defsym NAME=EXPRESSION`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Defsym {
+    pub name: String,
+    /// The symbols that the expression names.
+    pub needs: Vec<String>,
+}

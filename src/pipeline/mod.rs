@@ -1,0 +1,116 @@
+//! The one conductor: probe, plan, build, ask follow-up questions, diagnose.
+//!
+//! Every command that builds or reads anything comes in through a [`Farm`].
+
+mod build;
+mod cell;
+pub mod follow_up;
+pub mod inspect;
+mod link_step;
+mod precompiled;
+mod run;
+pub mod scan;
+mod session;
+mod target;
+mod toolchain;
+pub mod unit;
+mod watch;
+
+use std::{num::NonZeroUsize, sync::Arc};
+
+pub use self::{
+    cell::{CellResult, LoadedCase},
+    run::{Finished, summarise},
+    session::{Halt, Session},
+    toolchain::Toolchain,
+};
+use crate::{
+    engine,
+    engine::Engine,
+    model::{Cell, Matrix},
+    sync::Once,
+};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub jobs: usize,
+    /// Whether to ignore what earlier runs cached.
+    pub fresh: bool,
+    pub precompile: bool,
+    /// Whether there is known to be no engine, so that a cell which needs an image is unsupported.
+    pub host_only: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let jobs = std::thread::available_parallelism().map_or(1, usize::from);
+        Self {
+            jobs,
+            fresh: false,
+            precompile: true,
+            host_only: false,
+        }
+    }
+}
+
+impl Options {
+    /// The defaults, with the user's number of jobs if there is one.
+    pub fn with_jobs(jobs: Option<NonZeroUsize>) -> Self {
+        let default = Self::default();
+        Self {
+            jobs: jobs.map_or(default.jobs, usize::from),
+            ..default
+        }
+    }
+}
+
+/// What a farm tells about its progress.
+pub enum Event<'a> {
+    /// A line of an image's build.
+    Building {
+        toolchain: &'a str,
+        line: &'a str,
+    },
+    /// A toolchain is ready, or is known not to be.
+    Probed {
+        toolchain: &'a str,
+    },
+    Started {
+        cells: usize,
+    },
+    Finished(&'a Cell),
+    Ended,
+}
+
+pub type Progress = Arc<dyn Fn(Event) + Send + Sync>;
+
+pub struct Farm {
+    pub engine: Engine,
+    pub matrix: Matrix,
+    pub options: Options,
+    pub progress: Progress,
+    toolchains: Once<String, Result<Arc<Toolchain>, String>>,
+    header_words: precompiled::Words,
+    headers_in_use: precompiled::InUse,
+}
+
+impl Farm {
+    /// Does no I/O. End it with `engine.shutdown()`.
+    pub fn new(matrix: Matrix, options: Options, progress: Progress) -> Arc<Self> {
+        let engine = Engine::new(engine::Settings {
+            jobs: options.jobs,
+            limits: matrix.limits.clone(),
+            images: matrix.images.clone(),
+            cache_dir: engine::default_cache_dir(),
+        });
+        Arc::new(Self {
+            engine,
+            matrix,
+            options,
+            progress,
+            toolchains: Once::default(),
+            header_words: Once::default(),
+            headers_in_use: precompiled::InUse::default(),
+        })
+    }
+}

@@ -1,0 +1,349 @@
+//! What changed in a cell since an earlier run, and why.
+
+mod gone;
+mod observation;
+#[cfg(test)]
+pub mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::{
+    gone::{Defaults, Reach},
+    observation::{observation_digest, subject},
+};
+use crate::model::{Cell, CellId, FORMAT, Outcome, Run, ToolchainRecord, Verdict, words};
+
+words! {
+    /// How a cell differs from its newest earlier determinate observation. The worst comes first.
+    pub enum Change {
+        /// `ok` became a failure, or a finding appeared.
+        Regressed,
+        /// A failure became `ok`, or a finding went away.
+        Improved,
+        /// Any other difference, such as a linkage or an inlining decision.
+        Changed,
+        New,
+        /// The selection would have held it, and it is no longer defined.
+        Gone,
+        Same,
+    }
+}
+
+words! {
+    /// What differed in what went into a cell.
+    pub enum Cause {
+        Toolchain,
+        Case,
+        Flags,
+        Linkfarm,
+        /// Nothing that went in differs, or two builds in one night disagreed.
+        Flaky,
+    }
+}
+
+/// One cell that is not the same as before.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CellChange {
+    pub id: CellId,
+    pub change: Change,
+    /// Empty for a cell that is new or gone.
+    pub cause: Vec<Cause>,
+    /// The run of the earlier observation. Null for a new cell.
+    pub since: Option<String>,
+    pub old_outcome: Option<Outcome>,
+    /// Null for a cell that is gone.
+    pub new_outcome: Option<Outcome>,
+    pub verdict: Option<Verdict>,
+    /// The version of the cell's compiler, then and now.
+    pub old_version: Option<String>,
+    pub new_version: Option<String>,
+    /// The source names of the symbols that differ, those with a finding first.
+    pub symbols: Vec<String>,
+    /// Each difference as a line, such as `ensure(Buf*, int) in owner.cpp: linkage comdat -> discarded`.
+    pub details: Vec<String>,
+}
+
+impl CellChange {
+    /// A cell that has no earlier observation.
+    pub fn new(run: &Run, cell: &Cell) -> Self {
+        Self {
+            new_outcome: Some(cell.outcome),
+            verdict: Some(cell.verdict),
+            new_version: version(run, cell),
+            ..Self::bare(&cell.id, Change::New)
+        }
+    }
+
+    pub fn gone(id: &CellId, since: &str, outcome: Outcome) -> Self {
+        Self {
+            since: Some(since.into()),
+            old_outcome: Some(outcome),
+            ..Self::bare(id, Change::Gone)
+        }
+    }
+
+    /// How one cell differs between two runs, if it does. Neither side may be indeterminate.
+    pub fn between((old_run, old): (&Run, &Cell), (new_run, new): (&Run, &Cell)) -> Option<Self> {
+        let difference = observation::difference(old, new)?;
+        Some(Self {
+            change: difference.change,
+            cause: causes((old_run, old), (new_run, new)),
+            since: Some(old_run.id.clone()),
+            old_outcome: Some(old.outcome),
+            old_version: version(old_run, old),
+            symbols: difference.symbols,
+            details: difference.details,
+            ..Self::new(new_run, new)
+        })
+    }
+
+    fn bare(id: &CellId, change: Change) -> Self {
+        Self {
+            id: id.clone(),
+            change,
+            cause: Vec::new(),
+            since: None,
+            old_outcome: None,
+            new_outcome: None,
+            verdict: None,
+            old_version: None,
+            new_version: None,
+            symbols: Vec::new(),
+            details: Vec::new(),
+        }
+    }
+
+    /// Whether it regressed, and no rule says that it should be as it is now.
+    pub fn is_unexpected_regression(&self) -> bool {
+        self.change == Change::Regressed
+            && !matches!(self.verdict, Some(Verdict::Expected | Verdict::KnownBug))
+    }
+}
+
+fn version(run: &Run, cell: &Cell) -> Option<String> {
+    run.toolchains
+        .get(&cell.id.toolchain)
+        .map(|record| record.version.clone())
+        .filter(|text| !text.is_empty())
+}
+
+/// The toolchains that built any part of `cell`.
+fn toolchains_of<'a>(run: &'a Run, cell: &'a CellId) -> impl Iterator<Item = &'a String> {
+    let units = run
+        .cases
+        .get(&cell.case)
+        .into_iter()
+        .flat_map(|case| &case.unit_toolchains);
+    std::iter::once(&cell.toolchain).chain(units)
+}
+
+fn causes((old_run, old): (&Run, &Cell), (new_run, new): (&Run, &Cell)) -> Vec<Cause> {
+    let digest = |run: &Run| run.cases.get(&new.id.case).map(|case| case.digest.clone());
+    let differing = [
+        (
+            Cause::Toolchain,
+            !ToolchainChange::behind(old_run, new_run, &new.id).is_empty(),
+        ),
+        (Cause::Case, digest(old_run) != digest(new_run)),
+        (Cause::Flags, old.flags_digest != new.flags_digest),
+        (Cause::Linkfarm, old_run.linkfarm != new_run.linkfarm),
+    ];
+    let causes: Vec<Cause> = differing
+        .into_iter()
+        .filter_map(|(cause, is)| is.then_some(cause))
+        .collect();
+    if causes.is_empty() || new_run.flaky.contains(&new.id) {
+        vec![Cause::Flaky]
+    } else {
+        causes
+    }
+}
+
+/// A toolchain name that stands for another compiler or other packages than before.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct ToolchainChange {
+    pub name: String,
+    /// A label such as `gcc 11.3.0`. The two are equal where only packages differ.
+    pub old: String,
+    pub new: String,
+    pub old_image: Option<String>,
+    pub new_image: Option<String>,
+    pub packages: Vec<PackageChange>,
+}
+
+/// A Debian package that came, went, or has another version.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct PackageChange {
+    pub name: String,
+    pub old: Option<String>,
+    pub new: Option<String>,
+}
+
+impl PackageChange {
+    /// `binutils 2.40 -> 2.41`, with the arrow that suits the medium.
+    pub fn shown(&self, arrow: &str) -> String {
+        let [old, new] = [&self.old, &self.new].map(|version| version.as_deref().unwrap_or("none"));
+        format!("{} {old} {arrow} {new}", self.name)
+    }
+}
+
+impl ToolchainChange {
+    /// `None` if they are the same, or if either could not be probed.
+    pub fn between(name: &str, old: &ToolchainRecord, new: &ToolchainRecord) -> Option<Self> {
+        let same = (&old.identity, &old.image, &old.version, &old.packages)
+            == (&new.identity, &new.image, &new.version, &new.packages);
+        if same || old.version.is_empty() || new.version.is_empty() {
+            return None;
+        }
+        let names: BTreeSet<&String> = old.packages.keys().chain(new.packages.keys()).collect();
+        let packages = names.into_iter().map(|name| PackageChange {
+            name: name.clone(),
+            old: old.packages.get(name).cloned(),
+            new: new.packages.get(name).cloned(),
+        });
+        Some(Self {
+            name: name.into(),
+            old: old.label(),
+            new: new.label(),
+            old_image: old.image.clone(),
+            new_image: new.image.clone(),
+            packages: packages
+                .filter(|package| package.old != package.new)
+                .collect(),
+        })
+    }
+
+    /// The same, but `None` also for an image that was only built again, as CI does every night.
+    pub fn upgrade(name: &str, old: &ToolchainRecord, new: &ToolchainRecord) -> Option<Self> {
+        let rebuilt = old.recipe.is_some()
+            && !old.packages.is_empty()
+            && (&old.recipe, &old.packages, &old.version)
+                == (&new.recipe, &new.packages, &new.version);
+        Self::between(name, old, new).filter(|_| !rebuilt)
+    }
+
+    /// The changes to the toolchains that build `cell`.
+    pub fn behind(old: &Run, new: &Run, cell: &CellId) -> Vec<Self> {
+        toolchains_of(new, cell)
+            .filter_map(|name| {
+                Self::between(name, old.toolchains.get(name)?, new.toolchains.get(name)?)
+            })
+            .collect()
+    }
+}
+
+/// What one run changed. This is what `diff --json` prints.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Changes {
+    pub format: u32,
+    pub run: String,
+    /// Every cell that is not `same`, the worst first.
+    pub changes: Vec<CellChange>,
+    /// Every toolchain that changed, also where no cell did.
+    pub toolchains: BTreeSet<ToolchainChange>,
+    /// How many cells are the same.
+    pub same: usize,
+    /// How many cells are indeterminate, and so were not compared.
+    pub indeterminate: usize,
+}
+
+/// Cells of one case that changed in the same way, over the same symbol, for the same cause.
+pub struct Group<'a> {
+    pub change: Change,
+    pub case: &'a str,
+    /// `None` where only the outcome differs.
+    pub symbol: Option<&'a str>,
+    pub cause: &'a [Cause],
+    pub cells: Vec<&'a CellChange>,
+}
+
+impl Changes {
+    pub fn none(run: &str) -> Self {
+        Self {
+            format: FORMAT,
+            run: run.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Compares two runs directly, whatever lies between them.
+    pub fn between(old: &Run, new: &Run) -> Self {
+        let mut earlier: BTreeMap<&CellId, &Cell> =
+            old.cells.iter().map(|cell| (&cell.id, cell)).collect();
+        let mut changes = Self::none(&new.id);
+        for cell in &new.cells {
+            match earlier.remove(&cell.id) {
+                _ if cell.outcome == Outcome::Indeterminate => changes.indeterminate += 1,
+                Some(before) if before.outcome == Outcome::Indeterminate => {
+                    changes.indeterminate += 1
+                }
+                Some(before) => changes.compare((old, before), (new, cell)),
+                None => changes.changes.push(CellChange::new(new, cell)),
+            }
+        }
+        let (reach, defaults) = (Reach::of(new), Defaults::of(&old.selection));
+        let gone = earlier
+            .values()
+            .filter(|cell| cell.outcome != Outcome::Indeterminate);
+        changes.changes.extend(
+            gone.filter(|cell| reach.would_hold(&cell.id, defaults))
+                .map(|cell| CellChange::gone(&cell.id, &old.id, cell.outcome)),
+        );
+        changes
+            .toolchains
+            .extend(new.toolchains.iter().filter_map(|(name, record)| {
+                ToolchainChange::upgrade(name, old.toolchains.get(name)?, record)
+            }));
+        changes.sort();
+        changes
+    }
+
+    /// Counts the cell as the same, or adds its change with the toolchains behind that.
+    pub fn compare(&mut self, old: (&Run, &Cell), new: (&Run, &Cell)) {
+        match CellChange::between(old, new) {
+            Some(change) => {
+                self.toolchains
+                    .extend(ToolchainChange::behind(old.0, new.0, &change.id));
+                self.changes.push(change);
+            }
+            None => self.same += 1,
+        }
+    }
+
+    pub fn sort(&mut self) {
+        self.changes
+            .sort_by(|a, b| (a.change, &a.id).cmp(&(b.change, &b.id)));
+    }
+
+    /// How many cells have each kind of change. A kind that none has is left out.
+    pub fn counts(&self) -> BTreeMap<Change, usize> {
+        let mut counts = BTreeMap::from_iter((self.same > 0).then_some((Change::Same, self.same)));
+        self.changes
+            .iter()
+            .for_each(|cell| *counts.entry(cell.change).or_default() += 1);
+        counts
+    }
+
+    /// The changes by kind, case, symbol and cause, the worst first.
+    pub fn groups(&self) -> Vec<Group<'_>> {
+        let mut groups: BTreeMap<_, Vec<&CellChange>> = BTreeMap::new();
+        for cell in &self.changes {
+            let symbol = cell.symbols.first().map(String::as_str);
+            groups
+                .entry((cell.change, cell.id.case.as_str(), symbol, &cell.cause[..]))
+                .or_default()
+                .push(cell);
+        }
+        let group = |((change, case, symbol, cause), cells)| Group {
+            change,
+            case,
+            symbol,
+            cause,
+            cells,
+        };
+        groups.into_iter().map(group).collect()
+    }
+}

@@ -1,0 +1,187 @@
+use super::*;
+use crate::store::change::tests::{cell, finding, record};
+
+fn outcome(outcome: Outcome) -> Rule {
+    Rule {
+        outcome: Some(outcome),
+        ..Rule::default()
+    }
+}
+
+fn bug(rule: Rule) -> Rule {
+    Rule {
+        known_bug: Some("PR 1".into()),
+        ..rule
+    }
+}
+
+fn linkage(name: &str, linkage: Option<Linkage>) -> Rule {
+    let symbol = SymbolRule {
+        line: 1,
+        name: name.parse().unwrap(),
+        unit: Some("a.c".parse().unwrap()),
+        target: None,
+        side: None,
+        linkage: Some(linkage.map_or(ExpectedLinkage::Absent, ExpectedLinkage::Is)),
+        definition: None,
+        inlining: None,
+        calls_left: None,
+        always_inline: None,
+    };
+    Rule {
+        symbols: vec![symbol],
+        ..Rule::default()
+    }
+}
+
+fn holding(outcome: Outcome, linkage: Linkage) -> Cell {
+    Cell {
+        symbols: vec![record(linkage)],
+        ..cell("c/inline/gcc-12/O2", outcome)
+    }
+}
+
+fn verdict(cell: &Cell, rules: &[Rule]) -> Verdict {
+    let mut cell = cell.clone();
+    judge(&mut cell, rules, "12.2.0");
+    assert_eq!(
+        cell.known_bug.is_some(),
+        matches!(cell.verdict, Verdict::KnownBug | Verdict::Fixed)
+    );
+    assert_eq!(
+        !cell.mismatches.is_empty(),
+        matches!(cell.verdict, Verdict::Unexpected | Verdict::Fixed)
+    );
+    cell.verdict
+}
+
+#[test]
+fn later_rules_override_and_the_default_is_ok() {
+    let failing = holding(Outcome::UndefinedSymbol, Linkage::Discarded);
+    let from = |range: &str| Rule {
+        version: range.parse().ok(),
+        ..outcome(Outcome::UndefinedSymbol)
+    };
+    assert_eq!(verdict(&failing, &[]), Verdict::Unchecked);
+    assert_eq!(verdict(&failing, &[from(">=13")]), Verdict::Unchecked);
+    assert_eq!(verdict(&failing, &[Rule::default()]), Verdict::Unexpected);
+    assert_eq!(
+        verdict(
+            &failing,
+            &[outcome(Outcome::Ok), from(">=12"), Rule::default()]
+        ),
+        Verdict::Expected
+    );
+    assert_eq!(
+        verdict(&failing, &[from(">=12"), outcome(Outcome::Ok)]),
+        Verdict::Unexpected
+    );
+    for unseen in [Outcome::Unsupported, Outcome::Indeterminate] {
+        assert_eq!(
+            verdict(&holding(unseen, Linkage::Unknown), &[bug(from("12"))]),
+            Verdict::Unchecked
+        );
+    }
+}
+
+#[test]
+fn findings_are_an_exact_set_with_the_latent_ones() {
+    let lucky = Cell {
+        findings: vec![finding(true)],
+        ..holding(Outcome::Ok, Linkage::Comdat)
+    };
+    let kinds = |kinds: &[FindingKind]| {
+        [Rule {
+            findings: Some(kinds.iter().copied().collect()),
+            ..Rule::default()
+        }]
+    };
+    assert_eq!(verdict(&lucky, &kinds(&[])), Verdict::Unexpected);
+    assert_eq!(
+        verdict(&lucky, &kinds(&[FindingKind::DiscardableDefinition])),
+        Verdict::Expected
+    );
+    assert_eq!(verdict(&lucky, &[Rule::default()]), Verdict::Expected);
+}
+
+#[test]
+fn a_known_bug_is_fixed_only_by_a_sound_cell() {
+    let rules = [bug(outcome(Outcome::UndefinedSymbol))];
+    let ok = |latent| Cell {
+        findings: vec![finding(latent)],
+        ..holding(Outcome::Ok, Linkage::Comdat)
+    };
+    assert_eq!(
+        verdict(
+            &holding(Outcome::UndefinedSymbol, Linkage::Discarded),
+            &rules
+        ),
+        Verdict::KnownBug
+    );
+    assert_eq!(verdict(&ok(true), &rules), Verdict::Fixed);
+    assert_eq!(verdict(&ok(false), &rules), Verdict::Unexpected);
+    assert_eq!(
+        verdict(&holding(Outcome::CompileError, Linkage::Comdat), &rules),
+        Verdict::Unexpected
+    );
+
+    let ended = [
+        rules[0].clone(),
+        Rule {
+            known_bug: Some(String::new()),
+            ..outcome(Outcome::Ok)
+        },
+    ];
+    assert_eq!(verdict(&ok(true), &ended), Verdict::Expected);
+    let unrelated = [
+        linkage("f", Some(Linkage::External)),
+        bug(outcome(Outcome::Ok)),
+    ];
+    assert_eq!(verdict(&ok(true), &unrelated), Verdict::Unexpected);
+}
+
+#[test]
+fn unknown_evidence_meets_no_rule_and_proves_no_fix() {
+    let unread = holding(Outcome::Ok, Linkage::Unknown);
+    assert_eq!(
+        verdict(&unread, &[linkage("f", Some(Linkage::Unknown))]),
+        Verdict::Unexpected
+    );
+    assert_eq!(verdict(&unread, &[linkage("f", None)]), Verdict::Unexpected);
+    assert_eq!(
+        verdict(&unread, &[bug(linkage("f", Some(Linkage::Discarded)))]),
+        Verdict::Unexpected
+    );
+}
+
+#[test]
+fn a_symbol_rule_must_match_something_once_the_cell_compiled() {
+    let (ok, missing) = (
+        holding(Outcome::Ok, Linkage::Comdat),
+        linkage("g", Some(Linkage::Comdat)),
+    );
+    assert_eq!(
+        verdict(&ok, &[linkage("_Z1fv", Some(Linkage::Comdat))]),
+        Verdict::Expected
+    );
+    assert_eq!(
+        verdict(
+            &ok,
+            &[linkage("*", None), linkage("f", Some(Linkage::Comdat))]
+        ),
+        Verdict::Expected
+    );
+    assert_eq!(
+        verdict(&ok, &[missing.clone(), linkage("g", None)]),
+        Verdict::Expected
+    );
+    assert_eq!(
+        verdict(&ok, &[linkage("g", None), missing.clone()]),
+        Verdict::Unexpected
+    );
+    let refused = cell("c/inline/gcc-12/O2", Outcome::CompileError);
+    assert_eq!(
+        verdict(&refused, &[outcome(Outcome::CompileError), missing]),
+        Verdict::Expected
+    );
+}

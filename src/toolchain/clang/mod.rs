@@ -1,0 +1,5 @@
+//! What clang and LLVM's tools print.
+
+pub mod ast;
+pub mod coverage;
+pub mod remarks;

@@ -1,0 +1,115 @@
+//! Feeds any bytes to each parser, and then asks everything that can be asked of the result.
+//! The property tests and the fuzzers share this.
+
+use super::{clang, gcc, gcc::symbol_table::SymbolTable};
+use crate::{
+    binary,
+    binary::{Content, llvm::ir::Ir, names},
+    facts::{Evidence, Failure, Remarks, SourceIndex, UnitFacts},
+    model::{Blob, Files, Language, Place, Role, Side, SourceFacts, Status, SymbolKind},
+};
+
+fn ask_all(evidence: Evidence) {
+    let facts = UnitFacts::new(Place::Unit("unit".into()), Side::Host, evidence);
+    for raw in facts.names().take(100) {
+        assert!(
+            facts.record(raw, true).is_some(),
+            "{raw} is listed and has no record"
+        );
+        facts.first_use(raw);
+    }
+}
+
+/// ELF, archives and offload bundles.
+pub fn binaries(bytes: &[u8]) {
+    for piece in binary::pieces(bytes).unwrap_or_default() {
+        if let Content::Machine { module, .. } = piece.content {
+            ask_all(Evidence {
+                module,
+                ..Evidence::default()
+            });
+        }
+    }
+}
+
+pub fn ir(bytes: &[u8]) {
+    if let Ok(ir) = Ir::parse(bytes) {
+        ask_all(Evidence {
+            module: ir.module(),
+            outline: ir.outline(),
+            outline_is_whole: true,
+            ..Evidence::default()
+        });
+    }
+}
+
+/// The dumps of gcc and clang. Each reader passes over the others' lines.
+pub fn dumps(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let table = SymbolTable::parse(&text, &text);
+    let mut outline = table.outline();
+    gcc::call_graph::locate(&mut outline, &text);
+    clang::coverage::add_unused(&mut outline, &text, Language::Cxx);
+    let _ = clang::ast::refine(
+        &mut SourceFacts::default(),
+        bytes,
+        "helper",
+        Language::Cxx,
+        Side::Host,
+    );
+    ask_all(Evidence {
+        outline,
+        remarks: Some(gcc::remarks::parse(&text, &table)),
+        ..Evidence::default()
+    });
+}
+
+pub fn remarks(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let list = [
+        clang::remarks::from_record(&text),
+        clang::remarks::from_messages(&text),
+    ]
+    .concat();
+    assert!(clang::remarks::without_remarks(&text).len() <= text.len());
+    let mut evidence = Evidence::default();
+    list.iter().for_each(|remark| {
+        clang::coverage::add_unused(
+            &mut evidence.outline,
+            &format!("{}:", remark.callee),
+            Language::C,
+        )
+    });
+    ask_all(Evidence {
+        remarks: Some(Remarks {
+            list,
+            ..Remarks::default()
+        }),
+        ..evidence
+    });
+}
+
+/// What compilers, linkers and loaders say, and the names and source text in it.
+pub fn messages(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    for (role, code) in [(Role::Compile, 1), (Role::Run, 127)] {
+        let failure = Failure::read(role, Status::Exit(code), &text);
+        assert!(failure.outcome != crate::model::Outcome::Ok);
+        ask_all(Evidence {
+            refusals: failure.refusals,
+            ..Evidence::default()
+        });
+    }
+    let source = SourceIndex::new(&Files::from([("unit".into(), Blob::new(bytes))]));
+    for word in text.split_whitespace().take(50) {
+        names::names_symbol(&names::display(word), word);
+        source.definitions(
+            &names::constructor_family(word),
+            SymbolKind::Function,
+            |_| true,
+        );
+        source.own_definitions(word, SymbolKind::Variable, |_| true);
+        source.uses(word, |_| true);
+        names::kernel_of_stub(word);
+    }
+}

@@ -1,0 +1,130 @@
+//! No damage to what a real tool wrote may make a parser panic, or pass for something else.
+
+use proptest::{
+    prelude::*,
+    sample::Index,
+    test_runner::{Config, RngSeed},
+};
+
+use super::exercise;
+use crate::{
+    binary,
+    binary::{llvm::ir::Ir, offload},
+};
+
+macro_rules! fixture {
+    ($name:literal) => {
+        include_bytes!(concat!("../../tests/fixtures/evidence/", $name)).as_slice()
+    };
+}
+
+const OBJECTS: [&[u8]; 3] = [
+    fixture!("binaries/gcc.o"),
+    fixture!("binaries/lto.o"),
+    fixture!("binaries/compressed.hipfb"),
+];
+const IR: &[u8] = fixture!("ir/clang.ll");
+
+/// One of `samples` with some bytes changed, some stretches copied or dropped, and perhaps its end cut off.
+fn damaged(samples: &[&'static [u8]]) -> impl Strategy<Value = Vec<u8>> + use<> {
+    let edits = prop::collection::vec(
+        (0..4_u8, any::<Index>(), any::<Index>(), any::<u8>()),
+        1..12,
+    );
+    (
+        prop::sample::select(samples.to_vec()),
+        edits,
+        any::<Option<Index>>(),
+    )
+        .prop_map(|(sample, edits, cut)| {
+            let mut bytes = sample.to_vec();
+            for (kind, at, from, byte) in edits {
+                let stretch = |start: Index, bytes: &[u8]| {
+                    let start = start.index(bytes.len());
+                    start..(bytes.len() - 1).min(start + usize::from(byte))
+                };
+                let (place, source) = (stretch(at, &bytes), stretch(from, &bytes));
+                match kind {
+                    0 => drop(bytes.splice(place, bytes[source].to_vec())),
+                    _ => bytes[place.start] = byte,
+                }
+            }
+            bytes.truncate(cut.map_or(usize::MAX, |cut| cut.index(bytes.len())));
+            bytes
+        })
+}
+
+/// An offload bundle as clang writes it, with a host entry first.
+fn bundle(images: &[Vec<u8>]) -> Vec<u8> {
+    let ids = (0..images.len()).map(|n| format!("hipv4-amdgcn-amd-amdhsa--gfx{n}"));
+    let ids: Vec<_> = ["host-x86_64-unknown-linux-gnu-".to_owned()]
+        .into_iter()
+        .chain(ids)
+        .collect();
+    let mut offset = offload::BUNDLE.len() + 8 + ids.iter().map(|id| 24 + id.len()).sum::<usize>();
+    let mut bytes = [offload::BUNDLE, &(ids.len() as u64).to_le_bytes()].concat();
+    for (id, size) in ids
+        .iter()
+        .zip([0].into_iter().chain(images.iter().map(Vec::len)))
+    {
+        bytes.extend(
+            [offset, size, id.len()]
+                .into_iter()
+                .flat_map(|number| (number as u64).to_le_bytes()),
+        );
+        bytes.extend(id.bytes());
+        offset += size;
+    }
+    [bytes, images.concat()].concat()
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn damaged_binaries(bytes in damaged(&OBJECTS)) {
+        exercise::binaries(&bytes);
+    }
+
+    #[test]
+    fn damaged_ir(bytes in damaged(&[IR])) {
+        exercise::ir(&bytes);
+    }
+
+    #[test]
+    fn damaged_dumps(bytes in damaged(&[fixture!("dumps/gcc.txt"), fixture!("dumps/clang.json")])) {
+        exercise::dumps(&bytes);
+    }
+
+    #[test]
+    fn damaged_remarks(bytes in damaged(&[fixture!("remarks/record.yaml"), fixture!("remarks/printed.txt")])) {
+        exercise::remarks(&bytes);
+    }
+
+    #[test]
+    fn damaged_messages(bytes in damaged(&[fixture!("messages/errors.txt")])) {
+        exercise::messages(&bytes);
+    }
+
+    #[test]
+    fn a_cut_binary_is_an_error(sample in prop::sample::select(OBJECTS.to_vec()), cut in any::<Index>()) {
+        prop_assert!(binary::pieces(&sample[..cut.index(sample.len())]).is_err());
+    }
+
+    #[test]
+    fn cut_ir_never_gains_an_undefined_symbol(cut in any::<Index>()) {
+        let whole = Ir::parse(IR).unwrap().module();
+        if let Ok(part) = Ir::parse(&IR[..cut.index(IR.len())]) {
+            prop_assert!(part.module().needed().all(|(raw, _)| whole.symbols[raw].is_needed()));
+        }
+    }
+
+    #[test]
+    fn every_image_of_every_bundle_is_found(
+        bundles in prop::collection::vec((prop::collection::vec(prop::collection::vec(any::<u8>(), 1..40), 0..4), 0..9_usize), 1..4),
+    ) {
+        let section: Vec<u8> = bundles.iter().flat_map(|(images, padding)| [bundle(images), vec![0; *padding]].concat()).collect();
+        let found: Vec<_> = offload::images(&section).unwrap().into_iter().map(|image| image.bytes.into_owned()).collect();
+        prop_assert_eq!(found, bundles.into_iter().flat_map(|(images, _)| images).collect::<Vec<_>>());
+    }
+}

@@ -1,0 +1,8 @@
+//! The jobs that take more than one pass through the pipeline.
+
+pub mod bisect;
+pub mod cluster;
+pub mod reduce;
+pub mod restore;
+pub mod symptom;
+pub mod threshold;
