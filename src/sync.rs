@@ -1,8 +1,12 @@
-//! State that tasks share, and work that cores share.
+//! State that tasks share, and files that processes share.
 
 use std::{
     collections::HashMap,
+    fs::Permissions,
     hash::Hash,
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -28,20 +32,14 @@ impl<K: Eq + Hash, V> Once<K, V> {
     }
 }
 
-/// Does `job` for each item on every core, and keeps the order.
-pub fn in_parallel<T: Sync, R: Send, All: FromIterator<R>>(
-    items: &[T],
-    job: impl Fn(&T) -> R + Sync,
-) -> All {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    std::thread::scope(|scope| {
-        let shares = items.chunks(items.len().div_ceil(cores).max(1));
-        let workers: Vec<_> = shares
-            .map(|share| scope.spawn(|| share.iter().map(&job).collect::<Vec<_>>()))
-            .collect();
-        let joined = workers.into_iter().map(|worker| worker.join());
-        joined
-            .flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
+/// Replaces a file whole, so that a reader sees the old bytes or the new ones and never a part.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)?;
+    // The umask narrows these, as it does for any new file.
+    let permissions = Permissions::from_mode(0o666);
+    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
 }

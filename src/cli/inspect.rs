@@ -11,6 +11,8 @@ use std::{
     sync::LazyLock,
 };
 
+use rayon::prelude::*;
+
 use self::gate::{Denied, Deny};
 use super::{Context, Error, Exit, Result, building};
 use crate::{
@@ -22,7 +24,6 @@ use crate::{
     pipeline::{Farm, Options, inspect, inspect::Inspection},
     rules,
     rules::scene::Scene,
-    sync::in_parallel,
 };
 
 /// Show the evidence and findings in files that are already built
@@ -169,9 +170,7 @@ fn report(args: &Args, inspection: &Inspection, cx: &Context) -> Result<Exit> {
         let listed = facts
             .names()
             .filter(|raw| args.watch.is_empty() || names::is_among(&args.watch, raw));
-        in_parallel::<_, _, Vec<_>>(&Vec::from_iter(listed), |raw| facts.record(raw, true))
-            .into_iter()
-            .flatten()
+        Vec::from_iter(listed).par_iter().filter_map(|raw| facts.record(raw, true)).collect::<Vec<_>>()
     };
     let open = gate::open(&all);
     let inspected = Inspected {

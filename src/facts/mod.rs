@@ -5,12 +5,14 @@ mod call_sites;
 mod failure;
 mod match_error;
 mod mentions;
+mod observed;
 pub mod remark;
 mod source_index;
 mod unit;
 
 pub use self::{
     failure::{Failure, InliningError},
+    observed::ObservedUnit,
     remark::{Remark, Remarks},
     source_index::SourceIndex,
     unit::{Evidence, UnitFacts},

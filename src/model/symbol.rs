@@ -65,6 +65,18 @@ super::words! {
     }
 }
 
+impl Definition {
+    /// Whether the source has a body for it, or a variable's storage.
+    pub fn is_defined(self) -> bool {
+        self.is_external() || self == Self::Internal
+    }
+
+    /// Whether the source defines it under a name that other units can mean too.
+    pub fn is_external(self) -> bool {
+        matches!(self, Self::Guaranteed | Self::Discardable | Self::InlineOnly)
+    }
+}
+
 super::words! {
     pub enum Inlining {
         /// A positive remark, and no call left.

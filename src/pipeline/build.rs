@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 
 use super::{Farm, Halt, LoadedCase, Session, Toolchain, follow_up, session, target, unit};
 use crate::{
-    facts::{Failure, UnitFacts},
+    facts::{ObservedUnit, Failure, UnitFacts},
     input::{case, case::Plan},
     model::{
         Cell, CellId, Files, Finding, FindingKind, Outcome, Side, StepLog, SymbolRecord, Target,
@@ -66,7 +66,7 @@ impl<'a> Build<'a> {
 
     async fn findings(
         &mut self,
-        units: &[scene::Unit],
+        units: &[ObservedUnit],
         links: &[scene::Link],
     ) -> Result<Vec<Finding>, Halt> {
         let watch = &self.prepared.watch;
@@ -107,7 +107,7 @@ impl<'a> Build<'a> {
     }
 
     /// Compiles every unit, also after one has failed, and adds the objects to `files`.
-    async fn units(&mut self, files: &mut Files) -> Result<Vec<scene::Unit>, Halt> {
+    async fn units(&mut self, files: &mut Files) -> Result<Vec<ObservedUnit>, Halt> {
         let (plans, sources, watch) = (
             &self.plan.units,
             &self.prepared.case.files,
@@ -167,7 +167,7 @@ impl<'a> Build<'a> {
                     .clone()
                     .map(|object| (plan.compile.object.clone(), object)),
             );
-            unit.into_scene(plan)
+            unit.into_observed(plan)
         };
         Ok(examined?.into_iter().zip(plans).map(finish).collect())
     }
@@ -175,7 +175,7 @@ impl<'a> Build<'a> {
     /// Builds the targets, then runs the programs, up to the first that fails.
     async fn targets(
         &mut self,
-        units: &[scene::Unit],
+        units: &[ObservedUnit],
         links: &mut Vec<scene::Link>,
         files: &mut Files,
     ) -> Result<Option<(String, Failure)>, Halt> {
@@ -267,7 +267,7 @@ impl<'a> Build<'a> {
         inputs
     }
 
-    fn records(&self, units: &[scene::Unit], links: &[scene::Link]) -> Vec<SymbolRecord> {
+    fn records(&self, units: &[ObservedUnit], links: &[scene::Link]) -> Vec<SymbolRecord> {
         let of_units = units
             .iter()
             .flat_map(|unit| &unit.facts)

@@ -7,7 +7,7 @@ use crate::{
     binary,
     binary::{Content, Piece, llvm::ir::Ir, names},
     engine::ExecTarget,
-    facts::{Evidence, UnitFacts},
+    facts::{ObservedUnit, Evidence, UnitFacts},
     model::{Blob, Definition, Files, Place, Side, Source},
     rules::{
         scene,
@@ -36,7 +36,7 @@ enum Kind {
 
 #[derive(Default)]
 pub struct Inspection {
-    pub units: Vec<scene::Unit>,
+    pub units: Vec<ObservedUnit>,
     /// For each unit. Code for a second GPU is a unit of its own, and is linked only with its like.
     kinds: Vec<(Kind, Option<String>)>,
 }
@@ -161,7 +161,7 @@ impl Inspection {
             {
                 Some(unit) => unit.facts.push(facts),
                 None => {
-                    self.units.push(scene::Unit {
+                    self.units.push(ObservedUnit {
                         name: shown,
                         facts: vec![facts],
                         failure: None,

@@ -3,7 +3,7 @@
 use super::{Halt, Session, link_step, session::failure};
 use crate::{
     binary::names::{self, names_symbol},
-    facts::{Failure, UnitFacts},
+    facts::{ObservedUnit, Failure, UnitFacts},
     input::case::TargetPlan,
     model::{Files, Outcome, Place, Side, TargetKind},
     rules::scene::{self, Inputs, LinkResult, on},
@@ -12,7 +12,7 @@ use crate::{
 
 /// What is built so far.
 pub struct Progress<'a> {
-    pub units: &'a [scene::Unit],
+    pub units: &'a [ObservedUnit],
     pub links: &'a [scene::Link],
     /// The case's files, the objects and the earlier targets. A target that links is added.
     pub files: &'a mut Files,

@@ -9,10 +9,9 @@ use super::{
 use crate::{
     binary,
     binary::{Content, Module},
-    facts::{Evidence, Failure, Remarks, UnitFacts},
+    facts::{ObservedUnit, Evidence, Failure, Remarks, UnitFacts},
     input::case::UnitPlan,
     model::{Blob, Family, Files, Language, Outcome, Place, Side, StepResult},
-    rules::scene,
     toolchain,
     toolchain::{Command, clang, files, flags, gcc, gcc::symbol_table::SymbolTable},
 };
@@ -38,10 +37,10 @@ impl CompiledUnit {
         toolchain::precompiled::apply(command, &header)
     }
 
-    pub fn into_scene(self, plan: &UnitPlan) -> scene::Unit {
+    pub fn into_observed(self, plan: &UnitPlan) -> ObservedUnit {
         let facts =
             |(side, evidence)| UnitFacts::new(Place::Unit(plan.name.clone()), side, evidence);
-        scene::Unit {
+        ObservedUnit {
             name: plan.name.clone(),
             facts: self.sides.into_iter().map(facts).collect(),
             failure: self.failure,

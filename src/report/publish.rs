@@ -14,6 +14,8 @@ use std::{
     sync::Mutex,
 };
 
+use rayon::prelude::*;
+
 use super::{
     Result, atom,
     change_summary::ChangeSummary,
@@ -28,7 +30,6 @@ use crate::{
     model::{CaseLog, Files, Run},
     store,
     store::{RunSummary, Store},
-    sync::in_parallel,
 };
 
 pub const PAGE: &str = "index.html";
@@ -84,7 +85,7 @@ pub fn write_loose(
         Grid::all(run),
     );
     let none = CaseLog::new();
-    in_parallel::<_, _, Result<()>>(&grids, |grid| {
+    grids.par_iter().try_for_each(|grid| {
         html::case::put(
             &folder,
             PageRoot::LOOSE,
@@ -180,7 +181,7 @@ fn put_cases(folder: &Folder, store: &Store, run: &Run, grids: &[Grid]) -> Resul
         }
     };
     let sources = store.sources(&run.id).map_err(note).unwrap_or_default();
-    in_parallel::<_, _, Result<()>>(grids, |grid| {
+    grids.par_iter().try_for_each(|grid| {
         let log = store
             .log(&run.id, grid.case)
             .map_err(note)

@@ -4,12 +4,12 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::{
-    facts::{Failure, UnitFacts},
+    facts::{Failure, ObservedUnit, UnitFacts},
     model::Side,
 };
 
 pub struct Scene<'a> {
-    pub units: &'a [Unit],
+    pub units: &'a [ObservedUnit],
     pub links: &'a [Link],
     /// Whether a symbol is the user's own, as opposed to one from a system header. Nobody can act on a
     /// warning about the latter.
@@ -18,16 +18,6 @@ pub struct Scene<'a> {
     pub is_supplied: &'a dyn Fn(&str) -> bool,
     /// Whether a word is known to name a namespace. A mangled name does not tell one from a class.
     pub is_namespace: &'a dyn Fn(&str) -> bool,
-}
-
-#[derive(Clone)]
-pub struct Unit {
-    pub name: String,
-    /// At most one for each side.
-    pub facts: Vec<UnitFacts>,
-    pub failure: Option<Failure>,
-    /// HIP without rdc: the compile linked the device code, with no other unit's.
-    pub links_device_alone: bool,
 }
 
 #[derive(Clone)]
@@ -68,7 +58,7 @@ pub fn on(facts: &[UnitFacts], side: Side) -> Option<&UnitFacts> {
 
 impl Inputs {
     /// The units whose code is in the output, in scene order.
-    pub fn taken(&self, units: &[Unit], side: Side) -> BTreeSet<usize> {
+    pub fn taken(&self, units: &[ObservedUnit], side: Side) -> BTreeSet<usize> {
         let mut taken: BTreeSet<usize> = self.units.iter().copied().collect();
         // A device link takes every member of an archive.
         if side == Side::Device {

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::scene::{Link, LinkResult, Scene, Unit, on};
+use super::scene::{Link, LinkResult, Scene, on};
 use crate::{
     binary::{names, names::names_symbol},
-    facts::{Failure, UnitFacts},
+    facts::{ObservedUnit, Failure, UnitFacts},
     model::{Definition, Finding, FindingKind, Linkage, Side, SymbolSite, text::and_list},
 };
 
@@ -22,7 +22,7 @@ pub struct Scope<'a> {
 /// A unit within reach of the link.
 #[derive(Clone, Copy)]
 pub struct Part<'a> {
-    pub unit: &'a Unit,
+    pub unit: &'a ObservedUnit,
     pub facts: &'a UnitFacts,
     pub standing: Standing<'a>,
 }

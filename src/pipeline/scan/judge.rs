@@ -16,12 +16,12 @@ use super::{
     vet::Vet,
 };
 use crate::{
-    facts::{Failure, UnitFacts},
+    facts::{ObservedUnit, Failure, UnitFacts},
     input::project::Seen,
     model::{Digest, Finding, Outcome},
     report::scan::{Failed, Record},
     rules,
-    rules::scene::{Scene, Unit, on},
+    rules::scene::{Scene, on},
 };
 
 /// Past this many bytes, notes wait in the cache.
@@ -158,7 +158,7 @@ impl Pass {
                 );
                 self.hold(index, Depth::Survey, lost);
             }
-            let unread = || Unit {
+            let unread = || ObservedUnit {
                 name: unit.name.clone(),
                 facts: Vec::new(),
                 failure: None,

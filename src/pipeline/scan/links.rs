@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::Ground;
 use crate::{
     binary::ObjectSymbol,
-    facts::{Evidence, UnitFacts},
+    facts::{ObservedUnit, Evidence, UnitFacts},
     input::project::{Build, Kind},
     model::{Definition, Linkage, Place, Side},
-    rules::scene::{Inputs, Link, LinkResult, Unit, on},
+    rules::scene::{Inputs, Link, LinkResult, on},
 };
 
 fn untried(name: Option<String>, inputs: Inputs, complete: bool) -> Link {
@@ -21,7 +21,7 @@ fn untried(name: Option<String>, inputs: Inputs, complete: bool) -> Link {
 }
 
 /// `units` has one for each of the build's, without facts where it was not read. It gains stand-ins.
-pub fn of(ground: &Ground, units: &mut Vec<Unit>) -> Vec<Link> {
+pub fn of(ground: &Ground, units: &mut Vec<ObservedUnit>) -> Vec<Link> {
     let (build, selected) = (&ground.request.build, &ground.request.selection.targets);
     if build.targets.is_empty() {
         return vec![untried(
@@ -109,7 +109,7 @@ pub fn of(ground: &Ground, units: &mut Vec<Unit>) -> Vec<Link> {
 }
 
 /// The units that hold a global definition of each name.
-fn holders(units: &[Unit]) -> HashMap<&str, Vec<usize>> {
+fn holders(units: &[ObservedUnit]) -> HashMap<&str, Vec<usize>> {
     let mut holders = HashMap::<_, Vec<_>>::new();
     for (index, unit) in units.iter().enumerate() {
         let symbols = on(&unit.facts, Side::Host)
@@ -152,12 +152,12 @@ fn company(build: &Build, reaches: &[BTreeSet<usize>], library: usize) -> HashSe
 /// A library may leave a definition to the programs that use it. Those may be unrelated to each other, so
 /// each such unit joins the link with nothing but the definitions in question, and none of them collides.
 fn supplied(
-    units: &[Unit],
+    units: &[ObservedUnit],
     holders: &HashMap<&str, Vec<usize>>,
     inputs: &Inputs,
     company: &HashSet<usize>,
     sees_hidden: bool,
-) -> Vec<Unit> {
+) -> Vec<ObservedUnit> {
     let host = |unit: usize| on(&units[unit].facts, Side::Host);
     let members: HashSet<usize> = inputs
         .units
@@ -230,7 +230,7 @@ fn supplied(
             Side::Host,
             evidence,
         )];
-        Unit {
+        ObservedUnit {
             name,
             facts,
             failure: None,

@@ -14,10 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     binary::{Call, MissingInfo, ObjectSymbol, names},
-    facts::{Evidence, Failure, InliningError, Remark, Remarks, UnitFacts},
+    facts::{ObservedUnit, Evidence, Failure, InliningError, Remark, Remarks, UnitFacts},
     input::project::Layout,
     model::{Definition, Linkage, Location, Place, Side, SourceSymbol},
-    rules::scene,
     toolchain::clang::coverage::is_instrument,
 };
 
@@ -128,7 +127,7 @@ fn class(facts: &UnitFacts, raw: &str) -> Option<Class> {
 
 impl Note {
     /// Files get the names that `layout` gives them.
-    pub fn of(unit: &scene::Unit, is_real: bool, output: String, layout: &Layout) -> Self {
+    pub fn of(unit: &ObservedUnit, is_real: bool, output: String, layout: &Layout) -> Self {
         let mut names = HashMap::new();
         let mut rename = |at: &mut Location| {
             at.file = names
@@ -198,7 +197,7 @@ impl Note {
     }
 
     /// The unit with only the `wanted` symbols. Unless `in_full`, plain ones lose their calls.
-    pub fn unit(&self, name: &str, in_full: bool, wanted: impl Fn(&Line) -> bool) -> scene::Unit {
+    pub fn unit(&self, name: &str, in_full: bool, wanted: impl Fn(&Line) -> bool) -> ObservedUnit {
         let Head {
             failure,
             links_device_alone,
@@ -238,7 +237,7 @@ impl Note {
             evidence.module.calls = has_calls.then(|| calls.into_values().collect());
             UnitFacts::new(Place::Unit(name.into()), side, evidence)
         };
-        scene::Unit {
+        ObservedUnit {
             name: name.into(),
             facts: sides.into_iter().map(facts).collect(),
             failure,

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::Path, sync::Arc, time::SystemTime};
 
 use super::{Ground, notes::Note, replay::Replay, survey};
 use crate::{
-    facts::{Evidence, Failure},
+    facts::{ObservedUnit, Evidence, Failure},
     input::{
         case::{IncludeClosure, UnitPlan},
         project,
@@ -15,7 +15,6 @@ use crate::{
         SourceSymbol, Status, StepResult,
     },
     pipeline::{Halt, Session, cell::THIS_PROGRAM, follow_up, session::failure, unit},
-    rules::scene,
     toolchain::{Compile, files},
 };
 
@@ -79,7 +78,7 @@ pub async fn read(replay: &Replay, index: usize, depth: &Depth) -> Read {
 }
 
 pub fn failed(ground: &Ground, failure: Failure, output: String, was_compiled: bool) -> Read {
-    let unit = scene::Unit {
+    let unit = ObservedUnit {
         name: String::new(),
         facts: Vec::new(),
         failure: Some(failure),
@@ -274,7 +273,7 @@ impl Reader<'_> {
         }
         let links_device_alone =
             self.compile.language == Language::Hip && !self.compile.defers(Side::Device);
-        let unit = scene::Unit {
+        let unit = ObservedUnit {
             name: String::new(),
             facts,
             failure: None,
@@ -343,7 +342,7 @@ impl Reader<'_> {
         ))
         .await?;
         Ok(Note::of(
-            &examined.into_scene(&plan),
+            &examined.into_observed(&plan),
             true,
             output.unwrap_or_default(),
             &self.ground.request.build.layout,

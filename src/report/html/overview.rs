@@ -3,6 +3,8 @@
 use serde::Serialize;
 use serde_json::json;
 
+use rayon::prelude::*;
+
 use super::{
     PageRoot, matrix,
     matrix::{Filters, Legend, Setting},
@@ -22,7 +24,6 @@ use crate::{
         triage::{Group, Totals, Triage},
     },
     store::change::Change,
-    sync::in_parallel,
 };
 
 /// How many groups a section lists, how many cells a group links to, and how many notes it shows.
@@ -304,9 +305,7 @@ impl<'a> Overview<'a> {
             (grid, setting)
         });
         let set: Vec<_> = set.collect();
-        let tables: Result<Vec<_>> = in_parallel(&set, |(grid, setting)| {
-            matrix::table(run, grid, PageRoot::LOOSE, *setting)
-        });
+        let tables: Result<Vec<_>> = set.par_iter().map(|(grid, setting)| matrix::table(run, grid, PageRoot::LOOSE, *setting)).collect();
         Ok(Self {
             id: &run.id,
             kind: run.kind,
