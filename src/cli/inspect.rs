@@ -170,7 +170,10 @@ fn report(args: &Args, inspection: &Inspection, cx: &Context) -> Result<Exit> {
         let listed = facts
             .names()
             .filter(|raw| args.watch.is_empty() || names::is_among(&args.watch, raw));
-        Vec::from_iter(listed).par_iter().filter_map(|raw| facts.record(raw, true)).collect::<Vec<_>>()
+        Vec::from_iter(listed)
+            .par_iter()
+            .filter_map(|raw| facts.record(raw, true))
+            .collect::<Vec<_>>()
     };
     let open = gate::open(&all);
     let inspected = Inspected {

@@ -73,7 +73,10 @@ impl Definition {
 
     /// Whether the source defines it under a name that other units can mean too.
     pub fn is_external(self) -> bool {
-        matches!(self, Self::Guaranteed | Self::Discardable | Self::InlineOnly)
+        matches!(
+            self,
+            Self::Guaranteed | Self::Discardable | Self::InlineOnly
+        )
     }
 }
 

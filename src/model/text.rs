@@ -54,7 +54,11 @@ pub fn and_list(items: impl IntoIterator<Item = impl Display>) -> String {
 /// The first `most` items, and then `3 more` if any are left over.
 pub fn shortlist(items: impl IntoIterator<Item = impl Display>, most: usize) -> Vec<String> {
     let mut items = items.into_iter();
-    let mut shown: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    let mut shown: Vec<String> = items
+        .by_ref()
+        .take(most)
+        .map(|item| item.to_string())
+        .collect();
     let left_over = items.count();
     if left_over > 0 {
         shown.push(format!("{left_over} more"));

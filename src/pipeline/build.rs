@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 
 use super::{Farm, Halt, LoadedCase, Session, Toolchain, follow_up, session, target, unit};
 use crate::{
-    facts::{ObservedUnit, Failure, UnitFacts},
+    facts::{Failure, ObservedUnit, UnitFacts},
     input::{case, case::Plan},
     model::{
         Cell, CellId, Files, Finding, FindingKind, Outcome, Side, StepLog, SymbolRecord, Target,

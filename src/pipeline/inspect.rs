@@ -7,7 +7,7 @@ use crate::{
     binary,
     binary::{Content, Piece, llvm::ir::Ir, names},
     engine::ExecTarget,
-    facts::{ObservedUnit, Evidence, UnitFacts},
+    facts::{Evidence, ObservedUnit, UnitFacts},
     model::{Blob, Definition, Files, Place, Side, Source},
     rules::{
         scene,

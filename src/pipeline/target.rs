@@ -3,7 +3,7 @@
 use super::{Halt, Session, link_step, session::failure};
 use crate::{
     binary::names::{self, names_symbol},
-    facts::{ObservedUnit, Failure, UnitFacts},
+    facts::{Failure, ObservedUnit, UnitFacts},
     input::case::TargetPlan,
     model::{Files, Outcome, Place, Side, TargetKind},
     rules::scene::{self, Inputs, LinkResult, on},

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     binary,
     binary::{Content, Module},
-    facts::{ObservedUnit, Evidence, Failure, Remarks, UnitFacts},
+    facts::{Evidence, Failure, ObservedUnit, Remarks, UnitFacts},
     input::case::UnitPlan,
     model::{Blob, Family, Files, Language, Outcome, Place, Side, StepResult},
     toolchain,

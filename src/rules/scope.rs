@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::scene::{Link, LinkResult, Scene, on};
 use crate::{
     binary::{names, names::names_symbol},
-    facts::{ObservedUnit, Failure, UnitFacts},
+    facts::{Failure, ObservedUnit, UnitFacts},
     model::{Definition, Finding, FindingKind, Linkage, Side, SymbolSite, text::and_list},
 };
 

@@ -16,7 +16,7 @@ use super::{
     vet::Vet,
 };
 use crate::{
-    facts::{ObservedUnit, Failure, UnitFacts},
+    facts::{Failure, ObservedUnit, UnitFacts},
     input::project::Seen,
     model::{Digest, Finding, Outcome},
     report::scan::{Failed, Record},

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::Ground;
 use crate::{
     binary::ObjectSymbol,
-    facts::{ObservedUnit, Evidence, UnitFacts},
+    facts::{Evidence, ObservedUnit, UnitFacts},
     input::project::{Build, Kind},
     model::{Definition, Linkage, Place, Side},
     rules::scene::{Inputs, Link, LinkResult, on},

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     binary::{Call, MissingInfo, ObjectSymbol, names},
-    facts::{ObservedUnit, Evidence, Failure, InliningError, Remark, Remarks, UnitFacts},
+    facts::{Evidence, Failure, InliningError, ObservedUnit, Remark, Remarks, UnitFacts},
     input::project::Layout,
     model::{Definition, Linkage, Location, Place, Side, SourceSymbol},
     toolchain::clang::coverage::is_instrument,

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::Path, sync::Arc, time::SystemTime};
 
 use super::{Ground, notes::Note, replay::Replay, survey};
 use crate::{
-    facts::{ObservedUnit, Evidence, Failure},
+    facts::{Evidence, Failure, ObservedUnit},
     input::{
         case::{IncludeClosure, UnitPlan},
         project,

@@ -305,7 +305,10 @@ impl<'a> Overview<'a> {
             (grid, setting)
         });
         let set: Vec<_> = set.collect();
-        let tables: Result<Vec<_>> = set.par_iter().map(|(grid, setting)| matrix::table(run, grid, PageRoot::LOOSE, *setting)).collect();
+        let tables: Result<Vec<_>> = set
+            .par_iter()
+            .map(|(grid, setting)| matrix::table(run, grid, PageRoot::LOOSE, *setting))
+            .collect();
         Ok(Self {
             id: &run.id,
             kind: run.kind,
