@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::{engine, input::config, report, store};
+use crate::{engine, input::config, report, store, workflow::Stopped};
 
 pub const HELP: &str = "\
 Exit codes:
@@ -68,6 +68,12 @@ impl From<engine::Error> for Error {
 impl From<report::Error> for Error {
     fn from(error: report::Error) -> Self {
         Self::indeterminate(error)
+    }
+}
+
+impl From<Stopped> for Error {
+    fn from(reason: Stopped) -> Self {
+        Self::indeterminate(reason)
     }
 }
 

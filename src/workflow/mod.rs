@@ -2,7 +2,10 @@
 
 pub mod bisect;
 pub mod cluster;
+mod farm;
 pub mod reduce;
 pub mod restore;
 pub mod symptom;
 pub mod threshold;
+
+pub use self::farm::{Stop, Stopped, with_farm};
