@@ -11,7 +11,7 @@ pub struct Module {
     pub symbols: BTreeMap<String, ObjectSymbol>,
     /// `None` where calls cannot be counted.
     pub calls: Option<Vec<Call>>,
-    pub blind: MissingInfo,
+    pub missing: MissingInfo,
 }
 
 /// What an output may hold without showing it.
@@ -83,13 +83,13 @@ pub struct Call {
 impl Module {
     pub fn unreadable() -> Self {
         Self {
-            blind: MissingInfo::Everything,
+            missing: MissingInfo::Everything,
             ..Self::default()
         }
     }
 
     pub fn is_unreadable(&self) -> bool {
-        self.blind == MissingInfo::Everything
+        self.missing == MissingInfo::Everything
     }
 
     /// Adds a symbol under the name of the original that it derives from.
@@ -139,7 +139,7 @@ impl Module {
                 calls.extend_from_slice(more);
                 calls
             });
-            all.blind = all.blind.max(part.blind);
+            all.missing = all.missing.max(part.missing);
         }
         all
     }
@@ -152,7 +152,7 @@ impl Module {
                 && entry.linkage != Linkage::Undefined
                 && !code.symbols.contains_key(raw)
         };
-        if code.blind == MissingInfo::Nothing {
+        if code.missing == MissingInfo::Nothing {
             let stays = |call: &Call| {
                 !call.callees.iter().all(|raw| {
                     self.symbols

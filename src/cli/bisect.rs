@@ -14,7 +14,7 @@ use crate::{
     report::{
         cell_summary::Severity,
         grid::distinct,
-        terminal::page::{Ink, Page},
+        terminal::page::{Page, Style},
     },
     workflow::{
         bisect,
@@ -78,7 +78,7 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let found = search(cx, &farm, &failing, toolchain, good, all).await;
     farm.engine.shutdown().await;
     let found = found?;
-    cx.result(&found, || found.render(Page::new(cx.style())))?;
+    cx.result(&found, || found.render(Page::new(cx.screen())))?;
     let is_untold = |name: &String| {
         found
             .versions
@@ -228,7 +228,7 @@ impl Bisection {
     }
 
     fn render(&self, mut page: Page) -> String {
-        page.prose(0, Ink::Bold, &format!("{}: {}", self.id, self.symptom));
+        page.prose(0, Style::Bold, &format!("{}: {}", self.id, self.symptom));
         let rows: Vec<String> = self
             .versions
             .iter()
@@ -240,21 +240,21 @@ impl Bisection {
             .max()
             .unwrap_or(0);
         for (row, Trial { state, seen, .. }) in rows.iter().zip(&self.versions) {
-            let tone = match state {
+            let severity = match state {
                 State::Good => Severity::Good,
                 State::Bad => Severity::Bad,
                 State::Skipped => Severity::Off,
             };
             page.hanging(
-                (Ink::Plain, format!("  {row:width$}  ")),
-                Ink::Severity(tone),
+                (Style::Plain, format!("  {row:width$}  ")),
+                Style::Severity(severity),
                 &format!("{state}: {seen}"),
             );
         }
         if !self.untried.is_empty() {
             page.prose(
                 2,
-                Ink::Dim,
+                Style::Dim,
                 &format!("Not tried: {}. --all tries them.", and_list(&self.untried)),
             );
         }
@@ -272,17 +272,17 @@ impl Bisection {
             };
             page.gap();
             page.line(&[
-                (Ink::Bold, format!("last {was}: ")),
-                (Ink::Plain, self.named(from)),
+                (Style::Bold, format!("last {was}: ")),
+                (Style::Plain, self.named(from)),
             ]);
             page.line(&[
-                (Ink::Bold, format!("first {becomes}: ")),
-                (Ink::Plain, self.named(to)),
+                (Style::Bold, format!("first {becomes}: ")),
+                (Style::Plain, self.named(to)),
             ]);
             if !between.is_empty() {
                 page.prose(
                     0,
-                    Ink::Plain,
+                    Style::Plain,
                     &format!("The change may also lie in {}.", and_list(between)),
                 );
             }
@@ -306,7 +306,7 @@ impl Bisection {
         ];
         for (_, note) in notes.into_iter().filter(|(holds, _)| *holds) {
             page.gap();
-            page.prose(0, Ink::Severity(Severity::Warn), note);
+            page.prose(0, Style::Severity(Severity::Warn), note);
         }
         page.finish()
     }

@@ -201,7 +201,7 @@ pub fn publish(
 
 /// Prints a run. If it could not be stored, it is still printed, and the error follows.
 pub fn conclude(cx: &Context, run: &Run, page: Result<PathBuf>) -> Result<Exit> {
-    cx.result(run, || terminal::matrix(run, cx.style()))?;
+    cx.result(run, || terminal::matrix(run, cx.screen()))?;
     if cx.json {
         for (name, error) in run
             .toolchains

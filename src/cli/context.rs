@@ -4,7 +4,7 @@ use std::{io::Write, path::PathBuf};
 
 use super::{Error, Result};
 use crate::{
-    input::config::Project, model::text::printable, report::terminal::Style, store::Store,
+    input::config::Project, model::text::printable, report::terminal::Screen, store::Store,
 };
 
 #[derive(clap::Args)]
@@ -35,11 +35,11 @@ impl Context {
         Store::new(&project.reports_dir(self.reports.as_deref()))
     }
 
-    pub fn style(&self) -> Style {
+    pub fn screen(&self) -> Screen {
         let width = console::Term::stdout()
             .size_checked()
             .map_or(100, |(_, columns)| columns.into());
-        Style {
+        Screen {
             width: width.min(120),
             colour: console::colors_enabled(),
         }

@@ -40,7 +40,7 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
         }
     };
     cx.result(&changes, || {
-        terminal::changes::render(&changes, args.all, cx.style())
+        terminal::changes::render(&changes, args.all, cx.screen())
     })?;
     Ok(
         match changes

@@ -188,7 +188,7 @@ fn report(args: &Args, inspection: &Inspection, cx: &Context) -> Result<Exit> {
         unchecked: gate::unchecked(&all, &args.deny),
     };
     cx.result(&inspected, || {
-        text::of(&inspected, &open, !args.watch.is_empty(), cx.style())
+        text::of(&inspected, &open, !args.watch.is_empty(), cx.screen())
     })?;
     Ok(match () {
         () if !inspected.findings.is_empty() || !inspected.denied.is_empty() => Exit::Found,

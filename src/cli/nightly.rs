@@ -118,7 +118,7 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
         .iter()
         .for_each(|sentence| cx.say(&format!("note: {sentence}")));
     cx.result(run, || {
-        report::terminal::changes::night(run, &changes, cx.style())
+        report::terminal::changes::night(run, &changes, cx.screen())
     })?;
     for (name, record) in &run.toolchains {
         record

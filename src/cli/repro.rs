@@ -18,7 +18,7 @@ use crate::{
     report::{
         cell::steps,
         cell_summary::Severity,
-        terminal::page::{Ink, Page},
+        terminal::page::{Page, Style},
     },
     store::change::{CellChange, ToolchainChange},
     workflow::restore::Provenance,
@@ -213,7 +213,7 @@ async fn repeat(
         cell,
     };
     cx.result(&repeat, || {
-        repeat.render(Page::new(cx.style()), with_evidence)
+        repeat.render(Page::new(cx.screen()), with_evidence)
     })?;
     Ok(repeat.same.map_or(Exit::Indeterminate, |same| {
         if same { Exit::Done } else { Exit::Found }
@@ -224,7 +224,7 @@ impl Repeat<'_> {
     fn render(&self, mut page: Page, with_evidence: bool) -> String {
         page.prose(
             0,
-            Ink::Bold,
+            Style::Bold,
             &format!("{}, from run {}", self.cell.id, self.run),
         );
         let mut toolchain = None;
@@ -242,7 +242,7 @@ impl Repeat<'_> {
                     });
                 page.prose(
                     0,
-                    Ink::Dim,
+                    Style::Dim,
                     &format!("{}: {}, {provenance} {place}", step.toolchain, now.label()),
                 );
             }
@@ -259,19 +259,19 @@ impl Repeat<'_> {
             .as_ref()
             .map(|reason| format!(" ({reason})"))
             .unwrap_or_default();
-        let (tone, verdict) = match self.same {
+        let (severity, verdict) = match self.same {
             Some(true) => (Severity::Good, "The result is the same"),
             Some(false) => (Severity::Bad, "The result is different"),
             None => (Severity::Unsure, "The farm could not tell"),
         };
         page.prose(
             0,
-            Ink::Severity(tone),
+            Style::Severity(severity),
             &format!("{verdict}: {}{reason}", self.cell.outcome),
         );
         self.differences
             .iter()
-            .for_each(|line| page.prose(2, Ink::Plain, line));
+            .for_each(|line| page.prose(2, Style::Plain, line));
         page.finish()
     }
 }

@@ -146,7 +146,7 @@ pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
     ))?;
     scan.gate(&baseline, suppressions);
 
-    cx.result(&scan, || terminal::render(&scan, cx.style()))?;
+    cx.result(&scan, || terminal::render(&scan, cx.screen()))?;
     let exit = match scan.findings.is_empty() {
         false => Exit::Found,
         true if scan.complete => Exit::Done,

@@ -102,7 +102,7 @@ impl Manager<'_> {
         let engine = self.farm.engine.docker_info().await;
         let entries = survey::all(self.farm, engine.is_ok()).await;
         self.cx.result(&json!({ "toolchains": entries }), || {
-            survey::table(&entries, self.cx.style())
+            survey::table(&entries, self.cx.screen())
                 + "\n* used by a bare `linkfarm run`. An image is built when it is first needed.\n"
         })?;
         match engine {
@@ -211,7 +211,7 @@ impl Manager<'_> {
         self.cx.result(&json!({ "toolchains": entries }), || {
             match entries.is_empty() {
                 true => "No floating toolchain is in use.\n".into(),
-                false => survey::table(entries, self.cx.style()),
+                false => survey::table(entries, self.cx.screen()),
             }
         })?;
         let failures: Vec<_> = entries

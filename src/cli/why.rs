@@ -11,7 +11,7 @@ use crate::{
     pipeline::{Farm, Options},
     report::cell::{
         nearest,
-        nearest::{Contrast, Trouble},
+        nearest::{Contrast, Impact},
         why,
         why::{Distance, Nearest, Story},
     },
@@ -67,7 +67,7 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
         .ok()
         .and_then(|mut all| all.cells.remove(&stored.cell.id));
     let is_current = |first_bad: &String| {
-        *first_bad <= stored.run.id && Trouble::of(&stored.cell) == Trouble::Harm
+        *first_bad <= stored.run.id && Impact::of(&stored.cell) == Impact::Harm
     };
     let timeline = timeline
         .filter(|line| line.first_bad.as_ref().is_some_and(is_current))
@@ -84,7 +84,7 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
         last_good: timeline.last_good,
         first_bad: timeline.first_bad,
     };
-    cx.result(&story, || why::render(subject, &story, cx.style()))?;
+    cx.result(&story, || why::render(subject, &story, cx.screen()))?;
     Ok(Exit::Done)
 }
 

@@ -194,7 +194,7 @@ impl UnitFacts {
             });
         }
         let declared = declared?;
-        let unseen = match self.evidence.module.blind {
+        let unseen = match self.evidence.module.missing {
             MissingInfo::Nothing => false,
             MissingInfo::LocalVariables => {
                 declared.kind == SymbolKind::Variable && declared.definition == Definition::Internal
@@ -259,7 +259,7 @@ impl UnitFacts {
         let module = &self.evidence.module;
         match self.calls.get(raw) {
             _ if self.kind(raw) == SymbolKind::Variable
-                && module.blind != MissingInfo::Everything =>
+                && module.missing != MissingInfo::Everything =>
             {
                 Some(0)
             }

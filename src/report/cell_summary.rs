@@ -29,7 +29,7 @@ words! {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CellSummary {
-    pub tone: Severity,
+    pub severity: Severity,
     pub marks: BTreeSet<Mark>,
     /// The most remarkable linkage, with ` +` if other definitions differ. Empty without records.
     pub linkage: String,
@@ -80,7 +80,7 @@ impl CellSummary {
             ),
             (Mark::Unknown, unknown),
         ];
-        let tone = match cell.outcome {
+        let severity = match cell.outcome {
             Outcome::Unsupported => Severity::Off,
             Outcome::Indeterminate => Severity::Unsure,
             Outcome::Ok if !cell.findings.is_empty() => Severity::Warn,
@@ -95,7 +95,7 @@ impl CellSummary {
             [first, ..] => format!("{first} +"),
         };
         Self {
-            tone,
+            severity,
             marks: marks
                 .into_iter()
                 .filter_map(|(mark, holds)| holds.then_some(mark))
@@ -214,19 +214,19 @@ mod tests {
     #[test]
     fn missing_evidence_is_never_green() {
         assert_eq!(
-            cell_summary(vec![record("a.cpp", Linkage::Unknown, Inlining::Inlined)]).tone,
+            cell_summary(vec![record("a.cpp", Linkage::Unknown, Inlining::Inlined)]).severity,
             Severity::Unsure
         );
         assert_eq!(
-            cell_summary(vec![record("a.cpp", Linkage::Comdat, Inlining::Unknown)]).tone,
+            cell_summary(vec![record("a.cpp", Linkage::Comdat, Inlining::Unknown)]).severity,
             Severity::Unsure
         );
         assert_eq!(
-            CellSummary::of(&cell("a/v/t/O2", Outcome::Indeterminate)).tone,
+            CellSummary::of(&cell("a/v/t/O2", Outcome::Indeterminate)).severity,
             Severity::Unsure
         );
         assert_eq!(
-            CellSummary::of(&cell("a/v/t/O2", Outcome::Unsupported)).tone,
+            CellSummary::of(&cell("a/v/t/O2", Outcome::Unsupported)).severity,
             Severity::Off
         );
     }

@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub struct ChangeSummary<'a> {
-    pub tone: Severity,
+    pub severity: Severity,
     /// The counts, as a sentence.
     pub summary: String,
     pub upgrades: Vec<Upgrade<'a>>,
@@ -60,10 +60,10 @@ impl<'a> ChangeSummary<'a> {
             );
         }
         Self {
-            tone: counts
+            severity: counts
                 .keys()
                 .next()
-                .map_or(Severity::Unsure, |worst| tone(*worst)),
+                .map_or(Severity::Unsure, |worst| severity(*worst)),
             summary,
             upgrades: changes.toolchains.iter().map(Upgrade::of).collect(),
             items: if first {
@@ -104,7 +104,7 @@ pub fn tally(counts: &BTreeMap<Change, usize>) -> String {
         .join(", ")
 }
 
-pub fn tone(change: Change) -> Severity {
+pub fn severity(change: Change) -> Severity {
     match change {
         Change::Regressed => Severity::Bad,
         Change::Improved => Severity::Good,

@@ -103,9 +103,9 @@ pub fn mark(mark: Mark) -> (char, &'static str, &'static str) {
     }
 }
 
-/// The sign that says what a tone's colour says.
-pub fn sign(tone: Severity) -> char {
-    match tone {
+/// The sign that says what a severity's colour says.
+pub fn sign(severity: Severity) -> char {
+    match severity {
         Severity::Good => '✓',
         Severity::Warn => '▲',
         Severity::Bad => '✕',

@@ -12,7 +12,7 @@ use crate::model::{Outcome, Verdict};
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Square {
-    pub tone: Severity,
+    pub severity: Severity,
     /// The sign of its verdict, if that has one.
     pub sign: Option<char>,
     /// The outcome and the letters of its marks: `undefined D`.
@@ -67,7 +67,7 @@ fn square(entry: &Entry) -> Square {
         .map(|mark| glossary::mark(*mark).0)
         .collect();
     Square {
-        tone: entry.cell_summary.tone,
+        severity: entry.cell_summary.severity,
         sign: sign(entry.cell.verdict).map(|(sign, _)| sign),
         text: format!("{} {letters}", glossary::short(entry.cell.outcome))
             .trim_end()

@@ -28,7 +28,7 @@ pub fn find(host: &Scope) -> Vec<Finding> {
     if devices.is_empty()
         || devices
             .iter()
-            .any(|facts| facts.evidence.module.blind == MissingInfo::Everything)
+            .any(|facts| facts.evidence.module.missing == MissingInfo::Everything)
     {
         return Vec::new();
     }

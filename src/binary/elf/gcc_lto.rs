@@ -8,7 +8,7 @@ use crate::{
 
 pub fn module(sections: &[(&str, &[u8])]) -> Result<Module, Error> {
     let mut module = Module {
-        blind: MissingInfo::LocalVariables,
+        missing: MissingInfo::LocalVariables,
         ..Module::default()
     };
     for (_, table) in sections

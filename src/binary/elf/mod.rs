@@ -86,7 +86,7 @@ impl<'a> Elf<'a> {
             .collect();
         let versioned = self.versioned_imports()?;
         if self.file.symbols().next().is_none() && self.is_linked() {
-            module.blind = MissingInfo::Locals;
+            module.missing = MissingInfo::Locals;
         }
         // What a linked file needs is in its dynamic table. The other table may keep stale names.
         let kept = self

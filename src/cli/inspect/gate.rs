@@ -74,7 +74,8 @@ pub fn open(all: &[&UnitFacts]) -> Vec<Denied> {
 /// The files whose calls are denied and cannot be counted.
 pub fn unchecked(all: &[&UnitFacts], deny: &[Deny]) -> Vec<String> {
     let is_blind = |facts: &&&UnitFacts| {
-        facts.evidence.module.calls.is_none() || facts.evidence.module.blind != MissingInfo::Nothing
+        facts.evidence.module.calls.is_none()
+            || facts.evidence.module.missing != MissingInfo::Nothing
     };
     let blind = all
         .iter()

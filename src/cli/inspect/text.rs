@@ -10,8 +10,8 @@ use crate::{
         cell_summary::Severity,
         terminal,
         terminal::{
-            Style,
-            page::{Ink, Page},
+            Screen,
+            page::{Page, Style},
         },
     },
 };
@@ -19,14 +19,14 @@ use crate::{
 /// Up to this many records are shown in full, and this many lines in a list.
 const MOST: usize = 60;
 
-pub fn of(inspected: &Inspected, open: &[Denied], watched: bool, style: Style) -> String {
-    let mut page = Page::new(style);
+pub fn of(inspected: &Inspected, open: &[Denied], watched: bool, screen: Screen) -> String {
+    let mut page = Page::new(screen);
     let in_full = watched || inspected.symbols.len() <= MOST;
     if !in_full {
         let records = count(inspected.symbols.len(), "symbol record");
         page.prose(
             0,
-            Ink::Dim,
+            Style::Dim,
             &format!("{records}. --watch NAME shows some, and --json all."),
         );
     }
@@ -41,10 +41,10 @@ pub fn of(inspected: &Inspected, open: &[Denied], watched: bool, style: Style) -
             .filter(|item| item.what == what)
             .collect();
         let all: Vec<_> = open.iter().filter(|item| item.what == what).collect();
-        let (items, note, ink) = if denied.is_empty() {
-            (&all, "", Ink::Plain)
+        let (items, note, style) = if denied.is_empty() {
+            (&all, "", Style::Plain)
         } else {
-            (&denied, ", denied", Ink::Severity(Severity::Bad))
+            (&denied, ", denied", Style::Severity(Severity::Bad))
         };
         if !items.is_empty() {
             page.heading(&format!("{title} ({}{note})", items.len()));
@@ -62,7 +62,7 @@ pub fn of(inspected: &Inspected, open: &[Denied], watched: bool, style: Style) -
             let file = item.file.rsplit('/').next().unwrap_or(&item.file);
             page.prose(
                 2,
-                ink,
+                style,
                 &format!(
                     "{}{raw} in {file}{}",
                     item.display,
@@ -71,16 +71,16 @@ pub fn of(inspected: &Inspected, open: &[Denied], watched: bool, style: Style) -
             );
         }
         if items.len() > MOST {
-            page.prose(2, Ink::Dim, &format!("and {} more", items.len() - MOST));
+            page.prose(2, Style::Dim, &format!("and {} more", items.len() - MOST));
         }
         totals.push(all.len());
     }
 
-    let mut end = Page::new(style);
+    let mut end = Page::new(screen);
     if !inspected.unchecked.is_empty() {
         end.prose(
             0,
-            Ink::Severity(Severity::Unsure),
+            Style::Severity(Severity::Unsure),
             &format!(
                 "Calls cannot be counted in {}.",
                 and_list(&inspected.unchecked)
@@ -94,18 +94,18 @@ pub fn of(inspected: &Inspected, open: &[Denied], watched: bool, style: Style) -
     );
     end.prose(
         0,
-        Ink::Bold,
+        Style::Bold,
         &format!("{undefined} undefined, {called} with calls left, {findings}, {denied} denied."),
     );
     let symbols = if in_full {
-        terminal::symbols(&inspected.symbols, style)
+        terminal::symbols(&inspected.symbols, screen)
     } else {
         String::new()
     };
     let parts = [
         symbols,
         page.finish(),
-        terminal::findings(&inspected.findings, style),
+        terminal::findings(&inspected.findings, screen),
         end.finish(),
     ];
     parts

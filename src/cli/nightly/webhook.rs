@@ -4,7 +4,7 @@ use std::{env, thread, time::Duration};
 
 use crate::{
     model::{Outcome, Run, RunKind},
-    report::terminal::{Style, changes as text},
+    report::terminal::{Screen, changes as text},
     store::{
         RunSummary,
         change::{Change, Changes},
@@ -38,7 +38,7 @@ pub fn message(run: &Run, changes: &Changes, runs: &[RunSummary]) -> Option<Stri
         let body = text::night(
             run,
             changes,
-            Style {
+            Screen {
                 width: 100,
                 colour: false,
             },

@@ -9,7 +9,7 @@ use crate::{
         config::{CASES_FOLDER, MATRIX_FILE, Project},
     },
     model::{Case, CaseLog, Cell, CellGlob, CellId, Files, Matrix, Run},
-    report::cell::{Subject, nearest, nearest::Trouble},
+    report::cell::{Subject, nearest, nearest::Impact},
     store::Store,
 };
 
@@ -181,7 +181,7 @@ fn advice(text: &str, known: &BTreeSet<CellId>, newest: &Run) -> String {
     let failing: BTreeSet<&CellId> = newest
         .cells
         .iter()
-        .filter(|cell| Trouble::of(cell) == Trouble::Harm)
+        .filter(|cell| Impact::of(cell) == Impact::Harm)
         .map(|cell| &cell.id)
         .collect();
     if !matched.is_empty() {

@@ -65,7 +65,7 @@ pub async fn run(args: Args, cx: &Context, project: &Project, engine: &Engine) -
                 [head]
                     .into_iter()
                     .chain(removed.iter().map(|image| row(image))),
-                cx.style(),
+                cx.screen(),
             );
             let verb = if args.dry_run {
                 "Would remove"

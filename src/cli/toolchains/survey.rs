@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::{
     model::{Matrix, Source, ToolchainRecord, ToolchainSpec, text::printable, version_numbers},
     pipeline::Farm,
-    report::terminal::Style,
+    report::terminal::Screen,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -125,7 +125,7 @@ pub async fn all(farm: &Farm, has_engine: bool) -> Vec<Entry> {
     join_all(names.into_iter().map(|name| found(farm, name, has_engine))).await
 }
 
-pub fn table(entries: &[Entry], style: Style) -> String {
+pub fn table(entries: &[Entry], screen: Screen) -> String {
     let row = |entry: &Entry| {
         let record = &entry.record;
         let compiler = match (&record.error, entry.state) {
@@ -144,13 +144,13 @@ pub fn table(entries: &[Entry], style: Style) -> String {
         ]
     };
     let head = ["  toolchain", "state", "compiler", "from"].map(String::from);
-    columns([head].into_iter().chain(entries.iter().map(row)), style)
+    columns([head].into_iter().chain(entries.iter().map(row)), screen)
 }
 
 /// Rows as aligned lines, none wider than the terminal. The first row is the head.
 pub fn columns<const N: usize>(
     rows: impl IntoIterator<Item = [String; N]>,
-    style: Style,
+    screen: Screen,
 ) -> String {
     let rows: Vec<_> = rows
         .into_iter()
@@ -168,11 +168,11 @@ pub fn columns<const N: usize>(
             .zip(widths)
             .map(|(text, width)| console::pad_str(text, width + 2, console::Alignment::Left, None));
         let line: String = padded.collect();
-        let line = console::truncate_str(line.trim_end(), style.width, "…");
+        let line = console::truncate_str(line.trim_end(), screen.width, "…");
         format!(
             "{}\n",
             console::style(line)
-                .force_styling(style.colour && n == 0)
+                .force_styling(screen.colour && n == 0)
                 .bold()
         )
     };

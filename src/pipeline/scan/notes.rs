@@ -335,7 +335,7 @@ impl SideHead {
         let evidence = &facts.evidence;
         Self {
             side: facts.side,
-            blind: evidence.module.blind,
+            blind: evidence.module.missing,
             is_whole: evidence.outline_is_whole,
             has_calls: evidence.module.calls.is_some(),
             deferred: evidence.deferred,
@@ -361,7 +361,7 @@ impl SideHead {
             optimised: self.optimised,
             ..Evidence::default()
         };
-        evidence.module.blind = self.blind;
+        evidence.module.missing = self.blind;
         evidence
     }
 }

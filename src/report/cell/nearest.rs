@@ -17,14 +17,14 @@ use crate::{
 
 /// From least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Trouble {
+pub enum Impact {
     None,
     Latent,
     /// The cell fails, or has a finding that did harm.
     Harm,
 }
 
-impl Trouble {
+impl Impact {
     pub fn of(cell: &Cell) -> Self {
         if cell.outcome.is_failure() || cell.findings.iter().any(|finding| !finding.latent) {
             Self::Harm
@@ -52,9 +52,9 @@ pub fn axes<'a>(a: &'a CellId, b: &'a CellId) -> Vec<(&'static str, &'a str, &'a
 /// comes first: another version of the compiler says most, then other flags, then another spelling.
 pub fn ranked<'a>(run: &Run, cell: &Cell, among: &[&'a Run]) -> Vec<(&'a Run, &'a Cell)> {
     let digest = |run: &Run| run.cases.get(&cell.id.case).map(|case| case.digest.clone());
-    let contrasts = |other: &Cell| match Trouble::of(cell) {
-        Trouble::None => Trouble::of(other) == Trouble::Harm,
-        own => other.outcome == Outcome::Ok && Trouble::of(other) < own,
+    let contrasts = |other: &Cell| match Impact::of(cell) {
+        Impact::None => Impact::of(other) == Impact::Harm,
+        own => other.outcome == Outcome::Ok && Impact::of(other) < own,
     };
     let compiler = |run: &Run, cell: &Cell| {
         let record = run.toolchains.get(&cell.id.toolchain);

@@ -7,27 +7,31 @@ use crate::{
     },
     report::{
         cell_summary::Severity,
-        terminal::page::{Ink, Page},
+        terminal::page::{Page, Style},
     },
 };
 
 /// The command on one line, so that it can be copied, and up to `most` lines of its output.
 pub fn show(page: &mut Page, step: &StepLog, most: usize) {
     page.line(&[
-        (Ink::Dim, "  $ ".into()),
-        (Ink::Bold, shell_line(&step.argv)),
+        (Style::Dim, "  $ ".into()),
+        (Style::Bold, shell_line(&step.argv)),
     ]);
     step.output
         .lines()
         .take(most)
-        .for_each(|line| page.line(&[(Ink::Plain, format!("    {line}"))]));
+        .for_each(|line| page.line(&[(Style::Plain, format!("    {line}"))]));
     if let hidden @ 1.. = step.output.lines().count().saturating_sub(most) {
-        page.prose(4, Ink::Dim, &format!("and {}", count(hidden, "more line")));
+        page.prose(
+            4,
+            Style::Dim,
+            &format!("and {}", count(hidden, "more line")),
+        );
     }
     if step.status != Status::Exit(0) {
         page.prose(
             4,
-            Ink::Severity(Severity::Bad),
+            Style::Severity(Severity::Bad),
             &format!("[{}]", step.status),
         );
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{
     Subject,
-    nearest::{Contrast, Trouble},
+    nearest::{Contrast, Impact},
     steps,
 };
 use crate::{
@@ -14,8 +14,8 @@ use crate::{
         glossary,
         grid::{distinct, grouped},
         terminal::{
-            Style, evidence,
-            page::{Ink, Page},
+            Screen, evidence,
+            page::{Page, Style},
         },
     },
 };
@@ -117,8 +117,8 @@ pub struct Story<'a> {
     pub first_bad: Option<String>,
 }
 
-pub fn render(subject: Subject, story: &Story, style: Style) -> String {
-    let mut page = Page::new(style);
+pub fn render(subject: Subject, story: &Story, screen: Screen) -> String {
+    let mut page = Page::new(screen);
     head(&mut page, subject, story);
     let (findings, cell) = (subject.findings(), subject.cell);
     for finding in findings.iter().take(SHOWN) {
@@ -143,16 +143,16 @@ pub fn render(subject: Subject, story: &Story, style: Style) -> String {
         story
             .unmeasured
             .iter()
-            .for_each(|why| page.prose(2, Ink::Dim, why));
+            .for_each(|why| page.prose(2, Style::Dim, why));
     }
     if cell.outcome.is_observed() {
         nearest(&mut page, story);
     }
-    if Trouble::of(cell) == Trouble::Harm {
+    if Impact::of(cell) == Impact::Harm {
         page.gap();
         page.prose(
             0,
-            Ink::Dim,
+            Style::Dim,
             &format!("Next: linkfarm repro {}, then bisect or reduce.", cell.id),
         );
     }
@@ -163,7 +163,7 @@ fn more(page: &mut Page, hidden: usize, noun: &str) {
     if hidden > 0 {
         page.prose(
             2,
-            Ink::Dim,
+            Style::Dim,
             &format!("--json has {}.", count(hidden, &format!("more {noun}"))),
         );
     }
@@ -172,21 +172,21 @@ fn more(page: &mut Page, hidden: usize, noun: &str) {
 fn head(page: &mut Page, subject: Subject, story: &Story) {
     let cell = subject.cell;
     let verdict = if cell.verdict == Verdict::Unexpected {
-        Ink::Alarm
+        Style::Alarm
     } else {
-        Ink::Dim
+        Style::Dim
     };
     page.line(&[
-        (Ink::Bold, format!("{}: ", cell.id)),
+        (Style::Bold, format!("{}: ", cell.id)),
         (
-            Ink::Severity(CellSummary::of(cell).tone),
+            Style::Severity(CellSummary::of(cell).severity),
             format!("{} ", cell.outcome),
         ),
         (verdict, format!("({})", cell.verdict)),
     ]);
     page.prose(
         2,
-        Ink::Dim,
+        Style::Dim,
         &format!("{}, run {}", subject.compiler(), subject.run.id),
     );
     let at = cell
@@ -198,21 +198,21 @@ fn head(page: &mut Page, subject: Subject, story: &Story) {
         .reason
         .as_deref()
         .unwrap_or(glossary::outcome(cell.outcome));
-    page.prose(2, Ink::Plain, &format!("{at}{reason}"));
+    page.prose(2, Style::Plain, &format!("{at}{reason}"));
     cell.mismatches
         .iter()
-        .for_each(|sentence| page.prose(2, Ink::Severity(Severity::Bad), sentence));
+        .for_each(|sentence| page.prose(2, Style::Severity(Severity::Bad), sentence));
     cell.known_bug.iter().for_each(|bug| {
         page.prose(
             2,
-            Ink::Severity(Severity::Warn),
+            Style::Severity(Severity::Warn),
             &format!("Known bug: {bug}"),
         )
     });
     if let (Some(good), Some(bad)) = (&story.last_good, &story.first_bad) {
         page.prose(
             2,
-            Ink::Plain,
+            Style::Plain,
             &format!("Good in run {good}, bad since {bad}; `linkfarm diff` compares them."),
         );
     }
@@ -242,14 +242,14 @@ fn symbols(page: &mut Page, subject: Subject) {
 fn distances(page: &mut Page, all: &[Distance]) {
     all.iter()
         .take(SHOWN)
-        .for_each(|distance| page.prose(2, Ink::Plain, &distance.sentence()));
+        .for_each(|distance| page.prose(2, Style::Plain, &distance.sentence()));
 }
 
 fn nearest(page: &mut Page, story: &Story) {
-    let that = match Trouble::of(story.cell) {
-        Trouble::None => "fails",
-        Trouble::Latent => "has no finding",
-        Trouble::Harm => "works",
+    let that = match Impact::of(story.cell) {
+        Impact::None => "fails",
+        Impact::Latent => "has no finding",
+        Impact::Harm => "works",
     };
     let Some(Nearest {
         contrast,
@@ -259,7 +259,11 @@ fn nearest(page: &mut Page, story: &Story) {
     else {
         page.gap();
         let case = &story.cell.id.case;
-        return page.prose(0, Ink::Plain, &format!("No stored cell of {case} {that}."));
+        return page.prose(
+            0,
+            Style::Plain,
+            &format!("No stored cell of {case} {that}."),
+        );
     };
     page.heading(&format!("Nearest cell that {that}: {}", contrast.id));
     let outcome =
@@ -272,15 +276,15 @@ fn nearest(page: &mut Page, story: &Story) {
         .chain(contrast.effects.iter().take(SHOWN))
         .chain(&run)
     {
-        page.prose(2, Ink::Plain, line);
+        page.prose(2, Style::Plain, line);
     }
     distances(page, theirs);
     unmeasured
         .iter()
         .filter(|_| *unmeasured != story.unmeasured)
-        .for_each(|why| page.prose(2, Ink::Dim, why));
+        .for_each(|why| page.prose(2, Style::Dim, why));
     if !story.also.is_empty() {
         let ids: Vec<String> = story.also.iter().map(CellId::to_string).collect();
-        page.prose(2, Ink::Dim, &format!("Also: {}", ids.join(", ")));
+        page.prose(2, Style::Dim, &format!("Also: {}", ids.join(", ")));
     }
 }

@@ -83,7 +83,7 @@ impl<'a> Row<'a> {
             moved: [Change::Regressed, Change::Improved, Change::Changed]
                 .map(|change| run.changes.get(&change).copied().unwrap_or(0)),
             changes: changed
-                .map(|(change, n)| (change_summary::tone(*change), format!("{n} {change}")))
+                .map(|(change, n)| (change_summary::severity(*change), format!("{n} {change}")))
                 .collect(),
             upgrades: run.upgraded.iter().map(upgrade).collect(),
             notices: &run.notices,

@@ -39,16 +39,16 @@ pub struct Face<'a> {
 impl<'a> Face<'a> {
     pub fn of(entry: &'a Entry) -> Self {
         let (cell, cell_summary) = (entry.cell, &entry.cell_summary);
-        let latent = if cell_summary.tone == Severity::Warn && cell_summary.has(Mark::Latent) {
+        let latent = if cell_summary.severity == Severity::Warn && cell_summary.has(Mark::Latent) {
             ", latent"
         } else {
             ""
         };
         Self {
-            tone: cell_summary.tone,
+            tone: cell_summary.severity,
             head: format!(
                 "{} {}{latent}",
-                glossary::sign(cell_summary.tone),
+                glossary::sign(cell_summary.severity),
                 glossary::short(cell.outcome)
             ),
             linkage: &cell_summary.linkage,

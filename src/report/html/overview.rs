@@ -51,7 +51,7 @@ pub struct Section<'a> {
 struct Card<'a> {
     tone: Severity,
     /// What set a change off.
-    match_error: &'a str,
+    blame: &'a str,
     command: Option<String>,
     cause: &'a str,
     subject: &'a str,
@@ -121,7 +121,7 @@ fn section<'a>(
     };
     let card = |group: &Group<'a>| Card {
         tone,
-        match_error: "",
+        blame: "",
         command: None,
         cause: group.cause,
         subject: if group.finding.is_some() {
@@ -158,8 +158,8 @@ fn changes<'a>(news: &'a ChangeSummary) -> Section<'a> {
             (cells.first, cells.query) = Default::default();
         }
         Card {
-            tone: change_summary::tone(item.change),
-            match_error: &item.cause,
+            tone: change_summary::severity(item.change),
+            blame: &item.cause,
             command: item
                 .ids
                 .first()
@@ -183,8 +183,8 @@ fn changes<'a>(news: &'a ChangeSummary) -> Section<'a> {
         ..section(
             "changes",
             "Changes",
-            news.tone,
-            usize::from(news.tone != Severity::Off),
+            news.severity,
+            usize::from(news.severity != Severity::Off),
             &[],
         )
     }

@@ -22,7 +22,7 @@ pub fn render(scan: &Scan) -> String {
             .map(|remark| format!("> **Note:** {}\n\n", text(remark))),
     );
     blocks.extend(scan.findings.iter().map(finding));
-    let troubles = scan.troubles().into_iter().map(|trouble| {
+    let troubles = scan.failure_groups().into_iter().map(|trouble| {
         format!(
             "- {} ({}): {}\n",
             count(trouble.units.len(), "unit"),

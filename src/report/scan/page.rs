@@ -20,7 +20,7 @@ impl Scan {
             "root": self.root, "headline": headline, "tone": tone, "sign": glossary::sign(tone),
             "summary": self.summary(), "remarks": self.remarks(), "findings": cards(&self.findings),
             "aside": [["In the baseline", cards(&self.baselined)], ["Suppressed", cards(&self.suppressed)]],
-            "troubles": self.troubles(), "compared": self.compared, "rows": rows.collect::<Vec<_>>(),
+            "troubles": self.failure_groups(), "compared": self.compared, "rows": rows.collect::<Vec<_>>(),
             "discarded": glossary::linkage(Linkage::Discarded), "dropped": self.dropped(),
         });
         html::standalone(include_str!("page.html"), &values)

@@ -7,8 +7,8 @@ use crate::{
         cell_summary::Severity,
         glossary,
         terminal::{
-            Style, evidence,
-            page::{Ink, Page},
+            Screen, evidence,
+            page::{Page, Style},
         },
     },
 };
@@ -17,8 +17,8 @@ const ROWS: usize = 30;
 const TROUBLES: usize = 12;
 const NAMES: usize = 6;
 
-pub fn render(scan: &Scan, style: Style) -> String {
-    let mut page = Page::new(style);
+pub fn render(scan: &Scan, screen: Screen) -> String {
+    let mut page = Page::new(screen);
     // Only a replay drops flags that matter.
     let is_replay = scan
         .toolchains
@@ -27,7 +27,7 @@ pub fn render(scan: &Scan, style: Style) -> String {
     if is_replay && !scan.dropped_flags.is_empty() {
         page.heading("Dropped flags");
         for (reason, flags) in scan.dropped() {
-            page.hanging((Ink::Dim, format!("  {reason}: ")), Ink::Plain, &flags);
+            page.hanging((Style::Dim, format!("  {reason}: ")), Style::Plain, &flags);
         }
     }
     if !scan.compared.is_empty() {
@@ -39,8 +39,8 @@ pub fn render(scan: &Scan, style: Style) -> String {
     for found in &scan.findings {
         evidence::finding(&mut page, &found.finding);
         page.hanging(
-            (Ink::Dim, format!("    {:12}", "toolchains")),
-            Ink::Plain,
+            (Style::Dim, format!("    {:12}", "toolchains")),
+            Style::Plain,
             &found.harms(),
         );
         page.gap();
@@ -50,23 +50,23 @@ pub fn render(scan: &Scan, style: Style) -> String {
     page.gap();
     for remark in scan.remarks() {
         page.hanging(
-            (Ink::Severity(Severity::Warn), "note: ".into()),
-            Ink::Plain,
+            (Style::Severity(Severity::Warn), "note: ".into()),
+            Style::Plain,
             &remark,
         );
     }
-    let (tone, headline) = scan.headline();
+    let (severity, headline) = scan.headline();
     page.prose(
         0,
-        Ink::Severity(tone),
-        &format!("{} {headline}", glossary::sign(tone)),
+        Style::Severity(severity),
+        &format!("{} {headline}", glossary::sign(severity)),
     );
-    page.prose(2, Ink::Dim, &scan.summary());
+    page.prose(2, Style::Dim, &scan.summary());
     page.finish()
 }
 
 fn troubles(page: &mut Page, scan: &Scan) {
-    let troubles = scan.troubles();
+    let troubles = scan.failure_groups();
     if !troubles.is_empty() {
         page.heading("Did not compile");
     }
@@ -81,13 +81,13 @@ fn troubles(page: &mut Page, scan: &Scan) {
         if trouble.units.len() > NAMES {
             names += &format!(" and {} more", trouble.units.len() - NAMES);
         }
-        page.prose(2, Ink::Severity(Severity::Unsure), &names);
-        page.prose(4, Ink::Plain, &trouble.reason);
+        page.prose(2, Style::Severity(Severity::Unsure), &names);
+        page.prose(4, Style::Plain, &trouble.reason);
     }
     if troubles.len() > TROUBLES {
         page.prose(
             2,
-            Ink::Dim,
+            Style::Dim,
             &format!(
                 "and {}, which the report lists",
                 count(troubles.len() - TROUBLES, "more reason")
@@ -99,7 +99,7 @@ fn troubles(page: &mut Page, scan: &Scan) {
 fn matrix(page: &mut Page, scan: &Scan) {
     page.heading("Symbols whose fate differs");
     if scan.differences.is_empty() {
-        return page.prose(2, Ink::Dim, "none");
+        return page.prose(2, Style::Dim, "none");
     }
     let padded =
         |text: &str, column: &String| format!("  {text:0$}", column.len().max("local-clone".len()));
@@ -108,7 +108,7 @@ fn matrix(page: &mut Page, scan: &Scan) {
         .iter()
         .map(|name| padded(name, name))
         .collect();
-    page.line(&[(Ink::Dim, format!("{heads}  symbol"))]);
+    page.line(&[(Style::Dim, format!("{heads}  symbol"))]);
     for row in scan.differences.iter().take(ROWS) {
         let cells: String = row
             .cells(&scan.compared)
@@ -121,23 +121,23 @@ fn matrix(page: &mut Page, scan: &Scan) {
             .as_ref()
             .map(|at| format!(" at {at}"))
             .unwrap_or_default();
-        let (ink, kind) = row.finding.map_or((Ink::Plain, String::new()), |kind| {
-            (Ink::Severity(Severity::Bad), format!(": {kind}"))
+        let (style, kind) = row.finding.map_or((Style::Plain, String::new()), |kind| {
+            (Style::Severity(Severity::Bad), format!(": {kind}"))
         });
         // The full name of a template may fill a screen.
         let name = Some(row.name())
             .filter(|name| name.len() <= 60)
             .unwrap_or(row.source_name.clone());
         page.line(&[
-            (ink, format!("{cells}  {name}")),
-            (Ink::Dim, at),
-            (ink, kind),
+            (style, format!("{cells}  {name}")),
+            (Style::Dim, at),
+            (style, kind),
         ]);
     }
     if scan.differences.len() > ROWS {
         page.prose(
             2,
-            Ink::Dim,
+            Style::Dim,
             &format!(
                 "and {} more, which the report lists",
                 scan.differences.len() - ROWS
@@ -153,7 +153,7 @@ fn matrix(page: &mut Page, scan: &Scan) {
         {
             page.prose(
                 2,
-                Ink::Dim,
+                Style::Dim,
                 &format!("{linkage}: {}", glossary::linkage(linkage)),
             );
         }

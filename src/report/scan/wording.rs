@@ -65,7 +65,7 @@ impl Difference {
 
 /// Units that failed for one reason.
 #[derive(Serialize)]
-pub(super) struct Trouble<'a> {
+pub(super) struct FailureGroup<'a> {
     pub reason: String,
     pub units: Vec<&'a str>,
     pub output: &'a str,
@@ -106,13 +106,13 @@ impl Scan {
                 count(self.units.failed, "unit")
             );
         }
-        let tone = match self.findings.len() {
+        let severity = match self.findings.len() {
             0 if self.complete => Severity::Good,
             0 => Severity::Unsure,
             all if all == latent => Severity::Warn,
             _ => Severity::Bad,
         };
-        (tone, text)
+        (severity, text)
     }
 
     /// What was scanned, and with what.
@@ -177,7 +177,7 @@ impl Scan {
         self.notes.iter().cloned().chain(unused).collect()
     }
 
-    pub(super) fn troubles(&self) -> Vec<Trouble<'_>> {
+    pub(super) fn failure_groups(&self) -> Vec<FailureGroup<'_>> {
         let reason = |failed: &Failed| match &failed.toolchain {
             Some(toolchain) => format!("on {toolchain}: {}", failed.reason),
             None => failed.reason.clone(),
@@ -185,7 +185,7 @@ impl Scan {
         let by_reason = grouped(self.failures.iter().map(|failed| (reason(failed), failed)));
         by_reason
             .into_iter()
-            .map(|(reason, all)| Trouble {
+            .map(|(reason, all)| FailureGroup {
                 reason,
                 units: all.iter().map(|f| &*f.unit).collect(),
                 output: &all[0].output,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Style;
+use super::Screen;
 use crate::{
     model::{
         Outcome, Run, Verdict,
@@ -17,15 +17,15 @@ const LINES: usize = 6;
 
 struct Lines {
     text: String,
-    style: Style,
+    screen: Screen,
     all: bool,
 }
 
 /// The toolchains, the groups, and last the totals with the command to go on with.
-pub fn render(changes: &Changes, all: bool, style: Style) -> String {
+pub fn render(changes: &Changes, all: bool, screen: Screen) -> String {
     let mut lines = Lines {
         text: String::new(),
-        style,
+        screen,
         all,
     };
     changes
@@ -73,10 +73,10 @@ pub fn render(changes: &Changes, all: bool, style: Style) -> String {
 }
 
 /// A night's notices, what is wrong with it whether new or not, and its changes.
-pub fn night(run: &Run, changes: &Changes, style: Style) -> String {
+pub fn night(run: &Run, changes: &Changes, screen: Screen) -> String {
     let mut lines = Lines {
         text: String::new(),
-        style,
+        screen,
         all: false,
     };
     run.notices
@@ -118,7 +118,7 @@ pub fn night(run: &Run, changes: &Changes, style: Style) -> String {
         }
     }
     let gap = if lines.text.is_empty() { "" } else { "\n" };
-    lines.text + gap + &render(changes, false, style)
+    lines.text + gap + &render(changes, false, screen)
 }
 
 /// `2 regressed, 40 same`.
@@ -145,7 +145,7 @@ impl Lines {
     fn add(&mut self, indent: usize, text: &str) {
         let mut line = " ".repeat(indent);
         for (at, word) in printable(text).split_whitespace().enumerate() {
-            if at > 0 && line.chars().count() + 1 + word.chars().count() > self.style.width {
+            if at > 0 && line.chars().count() + 1 + word.chars().count() > self.screen.width {
                 self.text += &(std::mem::replace(&mut line, " ".repeat(indent + 2)) + "\n");
             } else if at > 0 {
                 line.push(' ');
@@ -172,7 +172,7 @@ impl Lines {
 
     fn heading(&mut self, change: Change, rest: &str) {
         let word = console::style(change)
-            .force_styling(self.style.colour)
+            .force_styling(self.screen.colour)
             .bold();
         let word = match change {
             Change::Regressed => word.red(),

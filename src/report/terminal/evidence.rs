@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::page::{Ink, Page, Span, spaces};
+use super::page::{Page, Span, Style, spaces};
 use crate::{
     model::{
         CallSite, Finding, Inlining, Linkage, Place, Side, SymbolRecord, SymbolSite, text::count,
@@ -24,7 +24,7 @@ pub fn symbols(page: &mut Page, records: &[SymbolRecord]) {
         let display = &records[0].display;
         page.prose(
             2,
-            Ink::Bold,
+            Style::Bold,
             &if display == name {
                 name.clone()
             } else {
@@ -34,7 +34,7 @@ pub fn symbols(page: &mut Page, records: &[SymbolRecord]) {
         for record in records {
             record_line(page, record, place_width);
             for site in record.call_sites.iter().take(CALL_SITES) {
-                page.hanging(spaces(6), Ink::Dim, &call_site(site));
+                page.hanging(spaces(6), Style::Dim, &call_site(site));
             }
             if let Some(more) = record
                 .call_sites
@@ -42,7 +42,7 @@ pub fn symbols(page: &mut Page, records: &[SymbolRecord]) {
                 .checked_sub(CALL_SITES)
                 .filter(|more| *more > 0)
             {
-                page.prose(6, Ink::Dim, &format!("and {}", count(more, "more call")));
+                page.prose(6, Style::Dim, &format!("and {}", count(more, "more call")));
             }
         }
     }
@@ -57,7 +57,7 @@ pub fn mistakable<'a>(page: &mut Page, records: impl IntoIterator<Item = &'a Sym
     {
         page.prose(
             2,
-            Ink::Dim,
+            Style::Dim,
             &format!("{linkage}: {}", glossary::linkage(linkage)),
         );
     }
@@ -86,14 +86,14 @@ fn record_line(page: &mut Page, record: &SymbolRecord, place_width: usize) {
     facts
         .extend((!record.clones.is_empty()).then(|| format!("clones {}", record.clones.join(" "))));
     let label: Span = (
-        Ink::Plain,
+        Style::Plain,
         format!(
             "    {:place_width$}  {:11}  ",
             place(record),
             record.linkage
         ),
     );
-    page.hanging(label, Ink::Plain, &facts.join("; "));
+    page.hanging(label, Style::Plain, &facts.join("; "));
 }
 
 fn call_site(site: &CallSite) -> String {
@@ -115,7 +115,7 @@ fn call_site(site: &CallSite) -> String {
 }
 
 pub fn finding(page: &mut Page, finding: &Finding) {
-    let (tone, latent) = if finding.latent {
+    let (severity, latent) = if finding.latent {
         (Severity::Warn, " (latent)")
     } else {
         (Severity::Bad, "")
@@ -127,12 +127,12 @@ pub fn finding(page: &mut Page, finding: &Finding) {
     };
     page.prose(
         2,
-        Ink::Severity(tone),
+        Style::Severity(severity),
         &format!("{}{latent}: {}{side}", finding.kind, finding.display),
     );
-    page.prose(4, Ink::Plain, &finding.message);
+    page.prose(4, Style::Plain, &finding.message);
     let mut field = |name: &str, text: &str| {
-        page.hanging((Ink::Dim, format!("    {name:12}")), Ink::Plain, text)
+        page.hanging((Style::Dim, format!("    {name:12}")), Style::Plain, text)
     };
     for (name, parties) in [
         ("needed by", &finding.needed_by),

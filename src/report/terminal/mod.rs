@@ -5,7 +5,7 @@ pub mod evidence;
 pub mod page;
 mod table;
 
-use self::page::{Ink, Page};
+use self::page::{Page, Style};
 use super::{
     cell_summary::Severity,
     grid,
@@ -19,7 +19,7 @@ use crate::model::{
 };
 
 #[derive(Clone, Copy, Debug)]
-pub struct Style {
+pub struct Screen {
     pub width: usize,
     pub colour: bool,
 }
@@ -33,8 +33,8 @@ const GROUPS: usize = 20;
 const LINES: usize = 4;
 
 /// The matrix and what there is to say about it. The worst news comes last, where the eye rests.
-pub fn matrix(run: &Run, style: Style) -> String {
-    let mut page = Page::new(style);
+pub fn matrix(run: &Run, screen: Screen) -> String {
+    let mut page = Page::new(screen);
     let grids = Grid::all(run);
     let tables: Vec<_> = grids.iter().map(plain::rows).collect();
     let layout = table::Layout::new(&tables, page.width);
@@ -44,13 +44,13 @@ pub fn matrix(run: &Run, style: Style) -> String {
         explain(&mut page, run, grid.case, grids.len() <= FEW_CASES);
     }
     page.gap();
-    page.definitions(Ink::Dim, &plain::legend(&grids));
+    page.definitions(Style::Dim, &plain::legend(&grids));
 
     page.gap();
     for notice in triage::notices(run) {
         page.hanging(
-            (Ink::Severity(Severity::Warn), "note: ".into()),
-            Ink::Plain,
+            (Style::Severity(Severity::Warn), "note: ".into()),
+            Style::Plain,
             notice,
         );
     }
@@ -69,7 +69,7 @@ pub fn matrix(run: &Run, style: Style) -> String {
             ));
             page.prose(
                 2,
-                Ink::Plain,
+                Style::Plain,
                 &format!(
                     "{} on {on}: {}",
                     count(group.cells.len(), "cell"),
@@ -103,20 +103,20 @@ pub fn matrix(run: &Run, style: Style) -> String {
     }
 
     let totals = Totals::of(&run.cells);
-    let (tone, headline) = triage::headline(run, &totals);
-    let ink = if tone == Severity::Off {
-        Ink::Plain
+    let (severity, headline) = triage::headline(run, &totals);
+    let style = if severity == Severity::Off {
+        Style::Plain
     } else {
-        Ink::Severity(tone)
+        Style::Severity(severity)
     };
     page.gap();
-    page.prose(0, ink, &format!("{}. {headline}.", totals.outcomes()));
+    page.prose(0, style, &format!("{}. {headline}.", totals.outcomes()));
     page.finish()
 }
 
 /// Each symbol with its linkage, inlining and call sites in each unit and target.
-pub fn symbols(records: &[SymbolRecord], style: Style) -> String {
-    let mut page = Page::new(style);
+pub fn symbols(records: &[SymbolRecord], screen: Screen) -> String {
+    let mut page = Page::new(screen);
     evidence::symbols(&mut page, records);
     page.gap();
     evidence::mistakable(&mut page, records);
@@ -128,8 +128,8 @@ pub fn symbols(records: &[SymbolRecord], style: Style) -> String {
 }
 
 /// Each finding with who needs the symbol, who defines it, and the fix.
-pub fn findings(findings: &[Finding], style: Style) -> String {
-    let mut page = Page::new(style);
+pub fn findings(findings: &[Finding], screen: Screen) -> String {
+    let mut page = Page::new(screen);
     for finding in findings {
         page.gap();
         evidence::finding(&mut page, finding);
@@ -148,7 +148,7 @@ fn explain(page: &mut Page, run: &Run, case: &str, in_full: bool) {
         && record.explanation.iter().all(|s| s.len() + 4 <= page.width);
     let explanation = record.explanation.iter().filter(|_| in_full || brief);
     for sentence in explanation.chain(&safe) {
-        page.hanging((Ink::Dim, "  > ".into()), Ink::Dim, sentence);
+        page.hanging((Style::Dim, "  > ".into()), Style::Dim, sentence);
     }
 }
 
@@ -165,7 +165,7 @@ fn toolchains(page: &mut Page, run: &Run) {
     let described: Vec<_> = described.collect();
     if !described.is_empty() {
         page.heading("Toolchains");
-        page.definitions(Ink::Plain, &described);
+        page.definitions(Style::Plain, &described);
     }
 }
 
@@ -173,12 +173,12 @@ fn cells(page: &mut Page, run: &Run) {
     for cell in &run.cells {
         page.heading(&format!("{}: {} ({})", cell.id, cell.outcome, cell.verdict));
         for text in cell.reason.iter().chain(&cell.known_bug) {
-            page.prose(2, Ink::Plain, text);
+            page.prose(2, Style::Plain, text);
         }
         for mismatch in &cell.mismatches {
             page.hanging(
-                (Ink::Severity(Severity::Bad), "  ! ".into()),
-                Ink::Plain,
+                (Style::Severity(Severity::Bad), "  ! ".into()),
+                Style::Plain,
                 mismatch,
             );
         }
@@ -189,7 +189,7 @@ fn cells(page: &mut Page, run: &Run) {
     }
 }
 
-fn section(page: &mut Page, title: &str, tone: Severity, groups: &[Group]) {
+fn section(page: &mut Page, title: &str, severity: Severity, groups: &[Group]) {
     if groups.is_empty() {
         return;
     }
@@ -199,7 +199,11 @@ fn section(page: &mut Page, title: &str, tone: Severity, groups: &[Group]) {
     ));
     for group in groups.iter().take(GROUPS) {
         let head = format!("{}: {}", group.cause, group.subject);
-        page.prose(2, Ink::Severity(tone), head.trim_end_matches([':', ' ']));
+        page.prose(
+            2,
+            Style::Severity(severity),
+            head.trim_end_matches([':', ' ']),
+        );
         for (label, lines) in [
             ("    ", group.globs()),
             (
@@ -208,13 +212,17 @@ fn section(page: &mut Page, title: &str, tone: Severity, groups: &[Group]) {
             ),
         ] {
             for line in lines.iter().take(LINES) {
-                page.hanging((Ink::Severity(tone), label.into()), Ink::Plain, line);
+                page.hanging(
+                    (Style::Severity(severity), label.into()),
+                    Style::Plain,
+                    line,
+                );
             }
             more(page, label.len(), lines.len(), LINES);
         }
-        page.prose(4, Ink::Plain, group.message);
+        page.prose(4, Style::Plain, group.message);
         if let Some(finding) = group.finding {
-            page.hanging((Ink::Dim, "    fix: ".into()), Ink::Plain, &finding.fix);
+            page.hanging((Style::Dim, "    fix: ".into()), Style::Plain, &finding.fix);
         }
     }
     more(page, 2, groups.len(), GROUPS);
@@ -224,7 +232,7 @@ fn more(page: &mut Page, indent: usize, all: usize, shown: usize) {
     if all > shown {
         page.prose(
             indent,
-            Ink::Dim,
+            Style::Dim,
             &format!("and {} more in the report", all - shown),
         );
     }

@@ -2,11 +2,11 @@
 
 use console::measure_text_width as width_of;
 
-use super::Style;
+use super::Screen;
 use crate::{model::text::printable, report::cell_summary::Severity};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ink {
+pub enum Style {
     Plain,
     Bold,
     Dim,
@@ -15,7 +15,7 @@ pub enum Ink {
     Alarm,
 }
 
-pub type Span = (Ink, String);
+pub type Span = (Style, String);
 
 pub struct Page {
     text: String,
@@ -27,11 +27,11 @@ pub struct Page {
 const NARROWEST: usize = 40;
 
 impl Page {
-    pub fn new(style: Style) -> Self {
+    pub fn new(screen: Screen) -> Self {
         Self {
             text: String::new(),
-            colour: style.colour,
-            width: style.width.max(NARROWEST),
+            colour: screen.colour,
+            width: screen.width.max(NARROWEST),
         }
     }
 
@@ -48,23 +48,23 @@ impl Page {
 
     pub fn heading(&mut self, text: &str) {
         self.gap();
-        self.prose(0, Ink::Bold, text);
+        self.prose(0, Style::Bold, text);
     }
 
     /// One line, as it is.
     pub fn line(&mut self, spans: &[Span]) {
-        for (ink, text) in spans {
+        for (style, text) in spans {
             let text = one_line(text);
-            let code = match ink {
+            let code = match style {
                 _ if !self.colour || text.trim().is_empty() => "",
-                Ink::Plain => "",
-                Ink::Bold => "1",
-                Ink::Dim | Ink::Severity(Severity::Off) => "2",
-                Ink::Severity(Severity::Good) => "32",
-                Ink::Severity(Severity::Warn) => "33",
-                Ink::Severity(Severity::Bad) => "31",
-                Ink::Severity(Severity::Unsure) => "35",
-                Ink::Alarm => "1;7;31",
+                Style::Plain => "",
+                Style::Bold => "1",
+                Style::Dim | Style::Severity(Severity::Off) => "2",
+                Style::Severity(Severity::Good) => "32",
+                Style::Severity(Severity::Warn) => "33",
+                Style::Severity(Severity::Bad) => "31",
+                Style::Severity(Severity::Unsure) => "35",
+                Style::Alarm => "1;7;31",
             };
             self.text += &if code.is_empty() {
                 text
@@ -76,12 +76,12 @@ impl Page {
         self.text.push('\n');
     }
 
-    pub fn prose(&mut self, indent: usize, ink: Ink, text: &str) {
-        self.hanging((Ink::Plain, " ".repeat(indent)), ink, text);
+    pub fn prose(&mut self, indent: usize, style: Style, text: &str) {
+        self.hanging((Style::Plain, " ".repeat(indent)), style, text);
     }
 
     /// Text that wraps under its own start, after a label.
-    pub fn hanging(&mut self, label: Span, ink: Ink, text: &str) {
+    pub fn hanging(&mut self, label: Span, style: Style, text: &str) {
         let mut indent = width_of(&one_line(&label.1));
         let mut lead = label;
         if indent > self.width / 2 {
@@ -89,25 +89,29 @@ impl Page {
             (lead, indent) = (spaces(6), 6);
         }
         for line in wrap(&one_line(text), self.width - indent) {
-            self.line(&[std::mem::replace(&mut lead, spaces(indent)), (ink, line)]);
+            self.line(&[std::mem::replace(&mut lead, spaces(indent)), (style, line)]);
         }
     }
 
     /// Terms in a column, with their meanings beside them.
-    pub fn definitions(&mut self, ink: Ink, items: &[(String, String)]) {
+    pub fn definitions(&mut self, style: Style, items: &[(String, String)]) {
         let widest = items
             .iter()
             .map(|(term, _)| width_of(&one_line(term)))
             .max()
             .unwrap_or(0);
         for (term, meaning) in items {
-            self.hanging((Ink::Plain, format!("  {term:widest$}  ")), ink, meaning);
+            self.hanging(
+                (Style::Plain, format!("  {term:widest$}  ")),
+                style,
+                meaning,
+            );
         }
     }
 }
 
 pub fn spaces(n: usize) -> Span {
-    (Ink::Plain, " ".repeat(n))
+    (Style::Plain, " ".repeat(n))
 }
 
 fn one_line(text: &str) -> String {

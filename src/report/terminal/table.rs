@@ -1,6 +1,6 @@
 //! One case's matrix. Toolchains that do not fit side by side go on in a further band.
 
-use super::page::{Ink, Page, spaces};
+use super::page::{Page, Style, spaces};
 use crate::report::{
     grid::Grid,
     plain::{Row, Square},
@@ -53,10 +53,10 @@ impl Layout {
             while end < widths.len() && widths[start..=end].iter().sum::<usize>() <= room {
                 end += 1;
             }
-            let mut head = self.lead(page, (Ink::Bold, grid.case.into()));
+            let mut head = self.lead(page, (Style::Bold, grid.case.into()));
             for (name, width) in grid.toolchains[start..end].iter().zip(&widths[start..end]) {
                 let name = console::truncate_str(name, width - 2, "…");
-                head.push((Ink::Dim, format!("  {name}")));
+                head.push((Style::Dim, format!("  {name}")));
                 head.push(spaces(width - 2 - name.chars().count()));
             }
             page.line(&head);
@@ -67,17 +67,19 @@ impl Layout {
                     row.variant
                 };
                 if variant.len() > self.variant {
-                    page.prose(2, Ink::Plain, std::mem::take(&mut variant));
+                    page.prose(2, Style::Plain, std::mem::take(&mut variant));
                 }
                 let label = format!("  {variant:0$}  {1}", self.variant, row.profiles);
-                let mut line = self.lead(page, (Ink::Plain, label));
+                let mut line = self.lead(page, (Style::Plain, label));
                 for (held, width) in row.squares[start..end].iter().zip(&widths[start..end]) {
                     line.extend(square(held.as_ref(), *width));
                 }
-                line.extend(
-                    row.pointer
-                        .map(|c| (if c == '~' { Ink::Dim } else { Ink::Bold }, format!(" {c}"))),
-                );
+                line.extend(row.pointer.map(|c| {
+                    (
+                        if c == '~' { Style::Dim } else { Style::Bold },
+                        format!(" {c}"),
+                    )
+                }));
                 page.line(&line);
             }
             start = end;
@@ -85,27 +87,32 @@ impl Layout {
     }
 
     /// The start of a line. A label that is too long for its column gets a line of its own.
-    fn lead(&self, page: &mut Page, (ink, label): (Ink, String)) -> Vec<(Ink, String)> {
+    fn lead(&self, page: &mut Page, (style, label): (Style, String)) -> Vec<(Style, String)> {
         match self.label().checked_sub(label.len()) {
-            Some(rest) => vec![(ink, label), spaces(rest)],
+            Some(rest) => vec![(style, label), spaces(rest)],
             None => {
-                page.prose(label.len() - label.trim_start().len(), ink, &label);
+                page.prose(label.len() - label.trim_start().len(), style, &label);
                 vec![spaces(self.label())]
             }
         }
     }
 }
 
-fn square(square: Option<&Square>, width: usize) -> Vec<(Ink, String)> {
-    let Some(Square { tone, sign, text }) = square else {
+fn square(square: Option<&Square>, width: usize) -> Vec<(Style, String)> {
+    let Some(Square {
+        severity,
+        sign,
+        text,
+    }) = square
+    else {
         return vec![spaces(width)];
     };
-    let ink = if *sign == Some('!') {
-        Ink::Alarm
+    let style = if *sign == Some('!') {
+        Style::Alarm
     } else {
-        Ink::Severity(*tone)
+        Style::Severity(*severity)
     };
     let shown = format!("{}{text}", sign.unwrap_or(' '));
     let rest = width.saturating_sub(1 + shown.len());
-    vec![spaces(1), (ink, shown), spaces(rest)]
+    vec![spaces(1), (style, shown), spaces(rest)]
 }

@@ -6,7 +6,7 @@ use proptest::{
 use super::*;
 use crate::{model::Outcome, report::sample};
 
-const PLAIN: Style = Style {
+const PLAIN: Screen = Screen {
     width: 100,
     colour: false,
 };
@@ -72,7 +72,7 @@ fn what_was_not_observed_is_never_green() {
     assert!(
         !matrix(
             &run,
-            Style {
+            Screen {
                 colour: true,
                 ..PLAIN
             }
@@ -116,7 +116,7 @@ proptest! {
                 [Outcome::CompilerCrash, Outcome::Ok][p % 2],
             )));
         }
-        let text = matrix(&run, Style { width, colour: true });
+        let text = matrix(&run, Screen { width, colour: true });
         for line in text.lines() {
             prop_assert!(console::measure_text_width(line) <= width, "{line}");
         }
