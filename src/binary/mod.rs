@@ -1,5 +1,6 @@
 //! Bytes into symbols. Nothing here does any I/O, and no input makes it panic.
 
+mod arch;
 mod elf;
 pub mod llvm;
 mod module;

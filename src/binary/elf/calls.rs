@@ -1,377 +1,274 @@
-//! Finds the direct and tail calls in x86-64 code.
-//!
-//! Relocations alone do not do: a call within a section has none, one may name a section instead
-//! of a function, and with `-fno-plt` a call has the same relocation as taking an address.
+//! Finds the calls in an ELF file: cuts its code into functions, has the CPU's [`Arch`] read each
+//! one, and names the places that they call.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind};
 use object::{
-    Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
-    SectionIndex, SectionKind, elf,
+    File, Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget,
+    Section, SectionIndex, SectionKind, SymbolKind,
 };
 
-use super::{registers, symbol_name};
+use super::symbol_name;
 use crate::binary::{
-    Call, Error,
+    Call, Error, arch,
+    arch::{Address, Arch, Function, Relocation, Target},
     names::{Derivation, split_suffix},
 };
 
-/// A place in the code. In a linked file addresses are unique, and the section is left at 0.
-type Address = (usize, u64);
+/// The direct and tail calls. `None` where they cannot be counted.
+pub fn find(file: &File<'_>) -> Result<Option<Vec<Call>>, Error> {
+    let Some(arch) = arch::of(file.architecture()) else {
+        return Ok(None);
+    };
+    let text: Vec<Section> = file
+        .sections()
+        .filter(|section| section.kind() == SectionKind::Text)
+        .collect();
+    let is_linked = file.kind() != ObjectKind::Relocatable;
+    if !is_linked && text.iter().any(|section| hides_calls(arch, section)) {
+        return Ok(None);
+    }
 
-/// Where a call goes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Target {
-    Named(String),
-    At(Address),
+    let mut code = Code {
+        arch,
+        is_linked,
+        starts: BTreeMap::new(),
+        slots: offset_table_slots(file),
+        stubs: Vec::new(),
+    };
+    let (stubs, sections): (Vec<_>, Vec<_>) = text.into_iter().partition(holds_stubs);
+    for section in stubs {
+        code.stubs.push((section.address(), section.data()?));
+    }
+    code.add_function_starts(file, &sections);
+    let mut calls = Vec::new();
+    for section in &sections {
+        code.add_calls_in(file, section, &mut calls)?;
+    }
+    Ok(Some(calls))
 }
 
-struct Relocation {
-    target: Target,
-    addend: i64,
-    through_table: bool,
+fn hides_calls(arch: &dyn Arch, section: &Section<'_, '_>) -> bool {
+    section
+        .relocations()
+        .any(|(_, relocation)| arch.hides_calls(relocation.flags()))
+}
+
+fn holds_stubs(section: &Section<'_, '_>) -> bool {
+    section
+        .name()
+        .is_ok_and(|name| name.starts_with(".plt") || name == ".iplt")
+}
+
+/// What the loader puts into each slot of the global offset table.
+fn offset_table_slots(file: &File<'_>) -> HashMap<u64, Target> {
+    let tables: Vec<Section> = file
+        .sections()
+        .filter(|section| section.name().is_ok_and(|name| name.starts_with(".got")))
+        .collect();
+    let mut slots = HashMap::new();
+    for (address, relocation) in file.dynamic_relocations().into_iter().flatten() {
+        // A slot that the program may write to is a function pointer, not a part of the table.
+        let is_in_table = tables
+            .iter()
+            .any(|table| address.wrapping_sub(table.address()) < table.size());
+        if is_in_table && let Some(target) = dynamic_target(file, &relocation) {
+            slots.insert(address, target);
+        }
+    }
+    slots
+}
+
+fn dynamic_target(file: &File<'_>, relocation: &object::Relocation) -> Option<Target> {
+    let RelocationTarget::Symbol(index) = relocation.target() else {
+        let address = Address::in_linked_file(relocation.addend().cast_unsigned());
+        return Some(Target::At(address));
+    };
+    let symbol = file.dynamic_symbol_table()?.symbol_by_index(index).ok()?;
+    symbol_name(&symbol).map(Target::Named)
+}
+
+fn relocations_by_offset(file: &File<'_>, section: &Section<'_, '_>) -> BTreeMap<u64, Relocation> {
+    if file.kind() != ObjectKind::Relocatable {
+        return BTreeMap::new();
+    }
+    section
+        .relocations()
+        .filter_map(|(offset, relocation)| Some((offset, read_relocation(file, &relocation)?)))
+        .collect()
+}
+
+fn read_relocation(file: &File<'_>, relocation: &object::Relocation) -> Option<Relocation> {
+    let RelocationTarget::Symbol(index) = relocation.target() else {
+        return None;
+    };
+    let symbol = file.symbol_by_index(index).ok()?;
+    let target = if symbol.kind() == SymbolKind::Section {
+        Target::At(Address {
+            section: symbol.section_index()?.0,
+            offset: 0,
+        })
+    } else {
+        Target::Named(symbol_name(&symbol)?)
+    };
+    Some(Relocation {
+        target,
+        addend: relocation.addend(),
+        flags: relocation.flags(),
+    })
+}
+
+/// The functions that start at one address.
+#[derive(Default)]
+struct Start {
+    names: Vec<String>,
+    largest_size: u64,
 }
 
 struct Code<'a> {
-    linked: bool,
-    /// The names of the functions that start at each address, and the largest size among them.
-    starts: BTreeMap<Address, (Vec<String>, u64)>,
-    /// What the loader puts into each slot of the global offset table.
+    arch: &'static dyn Arch,
+    is_linked: bool,
+    starts: BTreeMap<Address, Start>,
     slots: HashMap<u64, Target>,
     /// The procedure linkage tables, by address.
     stubs: Vec<(u64, &'a [u8])>,
 }
 
-/// Whether an object is position-independent in the large code model, where a call's address is a sum.
-pub fn are_computed(file: &object::File<'_>) -> bool {
-    let is_large = |(_, relocation): (u64, object::Relocation)| {
-        relocation.flags()
-            == RelocationFlags::Elf {
-                r_type: elf::R_X86_64_GOTPC64,
-            }
-    };
-    file.kind() == ObjectKind::Relocatable
-        && file
-            .sections()
-            .filter(|section| section.kind() == SectionKind::Text)
-            .any(|section| section.relocations().any(is_large))
-}
-
-pub fn find(file: &object::File<'_>) -> Result<Vec<Call>, Error> {
-    let linked = file.kind() != ObjectKind::Relocatable;
-    let mut code = Code {
-        linked,
-        starts: BTreeMap::new(),
-        slots: slots(file),
-        stubs: Vec::new(),
-    };
-    let mut sections = Vec::new();
-    for section in file
-        .sections()
-        .filter(|section| section.kind() == SectionKind::Text)
-    {
-        if section
-            .name()
-            .is_ok_and(|name| name.starts_with(".plt") || name == ".iplt")
-        {
-            code.stubs.push((section.address(), section.data()?));
-        } else {
-            sections.push(section);
-        }
-    }
-    let executable: std::collections::HashSet<_> =
-        sections.iter().map(ObjectSection::index).collect();
-    for symbol in file.symbols().chain(file.dynamic_symbols()) {
-        let is_label = symbol.is_local() && symbol.kind() != object::SymbolKind::Text;
-        if let Some(index) = symbol
-            .section_index()
-            .filter(|index| executable.contains(index) && !is_label)
-            && let Some(name) = symbol_name(&symbol)
-        {
-            let (names, size) = code
-                .starts
-                .entry((code.space(index), symbol.address()))
-                .or_default();
-            *size = symbol.size().max(*size);
-            if !names.contains(&name) {
-                names.push(name);
-            }
-        }
-    }
-    let mut calls = Vec::new();
-    for section in &sections {
-        code.scan_section(section, &relocations(file, section), &mut calls)?;
-    }
-    Ok(calls)
-}
-
-fn slots(file: &object::File<'_>) -> HashMap<u64, Target> {
-    let target = |relocation: &object::Relocation| match relocation.target() {
-        RelocationTarget::Symbol(index) => {
-            let symbol =
-                object::ObjectSymbolTable::symbol_by_index(&file.dynamic_symbol_table()?, index);
-            symbol_name(&symbol.ok()?).map(Target::Named)
-        }
-        _ => Some(Target::At((0, relocation.addend().cast_unsigned()))),
-    };
-    let all = file.dynamic_relocations().into_iter().flatten();
-    // A slot that the program may write to is a function pointer, not a part of the table.
-    let tables: Vec<_> = file
-        .sections()
-        .filter(|s| s.name().is_ok_and(|name| name.starts_with(".got")))
-        .collect();
-    all.filter(|(at, _)| {
-        tables
-            .iter()
-            .any(|table| at.wrapping_sub(table.address()) < table.size())
-    })
-    .filter_map(|(at, relocation)| Some((at, target(&relocation)?)))
-    .collect()
-}
-
-fn relocations(
-    file: &object::File<'_>,
-    section: &object::Section<'_, '_>,
-) -> BTreeMap<u64, Relocation> {
-    if file.kind() != ObjectKind::Relocatable {
-        return BTreeMap::new();
-    }
-    let read = |relocation: object::Relocation| {
-        let RelocationTarget::Symbol(index) = relocation.target() else {
-            return None;
-        };
-        let symbol = file.symbol_by_index(index).ok()?;
-        let target = match symbol.kind() {
-            object::SymbolKind::Section => Target::At((symbol.section_index()?.0, 0)),
-            _ => Target::Named(symbol_name(&symbol)?),
-        };
-        let RelocationFlags::Elf { r_type } = relocation.flags() else {
-            return None;
-        };
-        let through_table = [
-            elf::R_X86_64_GOTPCREL,
-            elf::R_X86_64_GOTPCRELX,
-            elf::R_X86_64_REX_GOTPCRELX,
-        ]
-        .contains(&r_type);
-        Some(Relocation {
-            target,
-            addend: relocation.addend(),
-            through_table,
-        })
-    };
-    section
-        .relocations()
-        .filter_map(|(at, relocation)| Some((at, read(relocation)?)))
-        .collect()
-}
-
 impl Code<'_> {
-    fn space(&self, section: SectionIndex) -> usize {
-        if self.linked { 0 } else { section.0 }
+    fn address(&self, section: SectionIndex, offset: u64) -> Address {
+        if self.is_linked {
+            return Address::in_linked_file(offset);
+        }
+        Address {
+            section: section.0,
+            offset,
+        }
     }
 
-    /// Decodes from each symbol to the next, so that padding cannot put the decoder out of step.
-    fn scan_section(
+    fn add_function_starts(&mut self, file: &File<'_>, sections: &[Section<'_, '_>]) {
+        let executable: HashSet<SectionIndex> = sections.iter().map(ObjectSection::index).collect();
+        for symbol in file.symbols().chain(file.dynamic_symbols()) {
+            let Some(section) = symbol.section_index() else {
+                continue;
+            };
+            if !executable.contains(&section) {
+                continue;
+            }
+            let is_label = symbol.is_local() && symbol.kind() != SymbolKind::Text;
+            if is_label {
+                continue;
+            }
+            let Some(name) = symbol_name(&symbol) else {
+                continue;
+            };
+            let address = self.address(section, symbol.address());
+            let start = self.starts.entry(address).or_default();
+            start.largest_size = start.largest_size.max(symbol.size());
+            if !start.names.contains(&name) {
+                start.names.push(name);
+            }
+        }
+    }
+
+    fn add_calls_in(
         &self,
-        section: &object::Section<'_, '_>,
-        relocations: &BTreeMap<u64, Relocation>,
+        file: &File<'_>,
+        section: &Section<'_, '_>,
         calls: &mut Vec<Call>,
     ) -> Result<(), Error> {
-        let (space, base, bytes) = (
-            self.space(section.index()),
-            section.address(),
-            section.data()?,
-        );
+        let relocations = relocations_by_offset(file, section);
+        let bytes = section.data()?;
+        let base = self.address(section.index(), section.address());
         let end = base
+            .offset
             .checked_add(bytes.len() as u64)
             .ok_or(Error::Damaged("a section's address"))?;
-        let mut cuts = vec![base, end];
-        for (&(_, start), (_, size)) in self.starts.range((space, base)..(space, end)) {
-            cuts.extend([start, start.saturating_add(*size).min(end)]);
-        }
-        cuts.sort_unstable();
-        cuts.dedup();
-        for pair in cuts.windows(2) {
+        for pair in self.function_boundaries(base, end).windows(2) {
             let (start, stop) = (pair[0], pair[1]);
-            let piece = &bytes[(start - base) as usize..(stop - base) as usize];
-            let body: Vec<_> = Decoder::with_ip(64, piece, start, DecoderOptions::NONE)
-                .into_iter()
-                .collect();
-            let callers = self
-                .starts
-                .get(&(space, start))
-                .map_or(&[][..], |(names, _)| names);
             let function = Function {
-                code: self,
-                relocations,
-                space,
-                start,
-                callers,
+                start: base.with_offset(start),
+                bytes: &bytes[(start - base.offset) as usize..(stop - base.offset) as usize],
+                is_linked: self.is_linked,
+                relocations: &relocations,
+                slots: &self.slots,
             };
-            calls.extend(function.calls(&body));
+            let callers = self.names_at(function.start);
+            for target in self.arch.call_targets(&function) {
+                calls.extend(call_between(callers, self.names_of(&target)));
+            }
         }
         Ok(())
     }
 
-    /// Follows a stub of the procedure linkage table to the slot that it jumps through.
-    fn behind_stub(&self, address: u64) -> Option<&Target> {
-        let bytes = self.stubs.iter().find_map(|(base, bytes)| {
-            bytes
-                .get(usize::try_from(address.checked_sub(*base)?).ok()?..)
-                .filter(|rest| !rest.is_empty())
-        })?;
-        let jump = Decoder::with_ip(64, bytes, address, DecoderOptions::NONE)
-            .into_iter()
-            .take(4)
-            .find(|instruction| instruction.flow_control() == FlowControl::IndirectBranch)?;
-        self.slots.get(&jump.ip_rel_memory_address())
+    /// Code is decoded from each symbol to the next, so that padding cannot put the decoder out of step.
+    fn function_boundaries(&self, base: Address, end: u64) -> Vec<u64> {
+        let mut boundaries = vec![base.offset, end];
+        for (address, start) in self.starts.range(base..base.with_offset(end)) {
+            boundaries.push(address.offset);
+            boundaries.push(address.offset.saturating_add(start.largest_size).min(end));
+        }
+        boundaries.sort_unstable();
+        boundaries.dedup();
+        boundaries
     }
 
-    fn names<'t>(&'t self, target: &'t Target) -> &'t [String] {
-        let at = |address| self.starts.get(address).map_or(&[][..], |(names, _)| names);
-        match target {
+    fn names_at(&self, address: Address) -> &[String] {
+        self.starts.get(&address).map_or(&[], |start| &start.names)
+    }
+
+    fn names_of<'t>(&'t self, target: &'t Target) -> &'t [String] {
+        match self.behind_stub(target).unwrap_or(target) {
             Target::Named(name) => std::slice::from_ref(name),
-            Target::At(address) => match self.behind_stub(address.1) {
-                Some(Target::Named(name)) => std::slice::from_ref(name),
-                Some(Target::At(resolver)) => at(resolver),
-                None => at(address),
-            },
+            Target::At(address) => self.names_at(*address),
         }
     }
-}
 
-struct Function<'a> {
-    code: &'a Code<'a>,
-    relocations: &'a BTreeMap<u64, Relocation>,
-    space: usize,
-    start: u64,
-    callers: &'a [String],
-}
-
-impl Function<'_> {
-    fn calls(&self, body: &[Instruction]) -> Vec<Call> {
-        let mut targets: Vec<Target> = body
-            .iter()
-            .filter_map(|instruction| self.target(instruction))
-            .collect();
-        targets.extend(registers::called(body, |instruction| {
-            self.loaded(instruction)
-        }));
-        targets
-            .iter()
-            .filter_map(|target| self.call(self.code.names(target)))
-            .collect()
-    }
-
-    fn relocation(&self, instruction: &Instruction) -> Option<(u64, &Relocation)> {
-        let range = instruction.ip()..instruction.next_ip().max(instruction.ip());
-        self.relocations
-            .range(range)
-            .next()
-            .map(|(at, relocation)| (*at, relocation))
-    }
-
-    fn target(&self, instruction: &Instruction) -> Option<Target> {
-        match instruction.flow_control() {
-            FlowControl::IndirectCall | FlowControl::IndirectBranch => {
-                return self.slot(instruction);
-            }
-            FlowControl::Call
-            | FlowControl::UnconditionalBranch
-            | FlowControl::ConditionalBranch
-                if instruction.op0_kind() == OpKind::NearBranch64 => {}
-            _ => return None,
-        }
-        let address = match self.relocation(instruction) {
-            Some((at, relocation)) => {
-                let offset = relocation
-                    .addend
-                    .cast_unsigned()
-                    .wrapping_add(instruction.next_ip() - at);
-                match relocation.target {
-                    Target::At((space, _)) => (space, offset),
-                    // Anything else is a jump into the middle of a function, as from its cold part.
-                    Target::Named(_) => return (offset == 0).then(|| relocation.target.clone()),
-                }
-            }
-            None => (self.space, instruction.near_branch_target()),
+    /// Follows a stub of the procedure linkage table to what its slot holds.
+    fn behind_stub(&self, target: &Target) -> Option<&Target> {
+        let Target::At(Address { offset, .. }) = *target else {
+            return None;
         };
-        // A jump to the function's own first instruction is a loop.
-        let is_loop =
-            address == (self.space, self.start) && instruction.flow_control() != FlowControl::Call;
-        (!is_loop).then_some(Target::At(address))
+        let bytes = self.stubs.iter().find_map(|(base, table)| {
+            let skipped = usize::try_from(offset.checked_sub(*base)?).ok()?;
+            table.get(skipped..).filter(|rest| !rest.is_empty())
+        })?;
+        self.slots.get(&self.arch.slot_of_stub(offset, bytes)?)
     }
+}
 
-    /// The function whose slot in the global offset table an instruction reads.
-    fn slot(&self, instruction: &Instruction) -> Option<Target> {
-        if !instruction.is_ip_rel_memory_operand() {
+/// The call from code that has the names `callers` to code that has the names `targets`, unless
+/// both are parts of one function.
+fn call_between(callers: &[String], targets: &[String]) -> Option<Call> {
+    let mut callees: Vec<String> = Vec::new();
+    for target in targets {
+        let (callee, derivation) = split_suffix(target);
+        if derivation == Derivation::Cold {
             return None;
         }
-        match self.relocation(instruction) {
-            Some((_, relocation)) => relocation.through_table.then(|| relocation.target.clone()),
-            None => self
-                .code
-                .slots
-                .get(&instruction.ip_rel_memory_address())
-                .cloned(),
+        if derivation == Derivation::Clone && enters_own_clone(callers, target, callee) {
+            return None;
+        }
+        if !callees.iter().any(|known| known == callee) {
+            callees.push(callee.into());
         }
     }
+    if callees.is_empty() {
+        return None;
+    }
+    let caller = callers.first().map_or("", |caller| split_suffix(caller).0);
+    Some(Call {
+        caller: caller.into(),
+        callees,
+        location: None,
+    })
+}
 
-    /// The function whose address an instruction puts into a register.
-    fn loaded(&self, instruction: &Instruction) -> Option<Target> {
-        match (
-            instruction.mnemonic(),
-            instruction.op1_kind(),
-            self.relocation(instruction),
-        ) {
-            (Mnemonic::Mov, OpKind::Memory, _) => self.slot(instruction),
-            // The large code model calls everything through a register.
-            (Mnemonic::Mov, OpKind::Immediate64, Some((_, relocation))) => {
-                Some(match relocation.target {
-                    Target::At((space, _)) => {
-                        Target::At((space, relocation.addend.cast_unsigned()))
-                    }
-                    Target::Named(_) => relocation.target.clone(),
-                })
-            }
-            (Mnemonic::Mov, OpKind::Immediate64, None) if self.code.linked => {
-                Some(Target::At((0, instruction.immediate64())))
-            }
-            // The linker turns a load from the table into this when the function is in the same file.
-            (Mnemonic::Lea, _, None)
-                if self.code.linked && instruction.is_ip_rel_memory_operand() =>
-            {
-                Some(Target::At((0, instruction.ip_rel_memory_address())))
-            }
-            _ => None,
-        }
+/// A function goes on in a part that was split from it. A clone that calls itself is truly recursive.
+fn enters_own_clone(callers: &[String], clone: &str, original: &str) -> bool {
+    if callers.iter().any(|caller| caller.starts_with(clone)) {
+        return false;
     }
-
-    fn call(&self, names: &[String]) -> Option<Call> {
-        let callers: Vec<_> = self.callers.iter().map(|name| split_suffix(name)).collect();
-        let mut callees: Vec<String> = Vec::new();
-        for name in names {
-            let (callee, derivation) = split_suffix(name);
-            let into_own_clone = derivation == Derivation::Clone
-                && !self
-                    .callers
-                    .iter()
-                    .any(|caller| caller.starts_with(name.as_str()))
-                && callers.iter().any(|(caller, _)| *caller == callee);
-            if derivation == Derivation::Cold || into_own_clone {
-                return None;
-            }
-            if !callees.iter().any(|known| known == callee) {
-                callees.push(callee.into());
-            }
-        }
-        let caller = callers.first().map_or("", |(caller, _)| caller).into();
-        (!callees.is_empty()).then_some(Call {
-            caller,
-            callees,
-            location: None,
-        })
-    }
+    callers
+        .iter()
+        .any(|caller| split_suffix(caller).0 == original)
 }

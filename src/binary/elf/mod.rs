@@ -2,13 +2,12 @@
 
 mod calls;
 mod gcc_lto;
-mod registers;
 
 use std::collections::HashSet;
 
 use object::{
-    Architecture, Object, ObjectComdat, ObjectKind, ObjectSection, ObjectSymbol as _, SectionIndex,
-    SymbolFlags, SymbolSection, elf,
+    Object, ObjectComdat, ObjectKind, ObjectSection, ObjectSymbol as _, SectionIndex, SymbolFlags,
+    SymbolSection, elf,
 };
 
 use super::{Error, MissingInfo, Module, ObjectSymbol, names};
@@ -116,9 +115,7 @@ impl<'a> Elf<'a> {
         if self.is_gpu_code() {
             mark_kernels(&mut module);
         }
-        if self.file.architecture() == Architecture::X86_64 && !calls::are_computed(&self.file) {
-            module.calls = Some(calls::find(&self.file)?);
-        }
+        module.calls = calls::find(&self.file)?;
         Ok(module)
     }
 
