@@ -21,9 +21,12 @@ pub enum Derivation {
 
 /// Splits an optimiser's suffixes from a name. A name with any other suffix is left whole.
 pub fn split_suffix(raw: &str) -> (&str, Derivation) {
-    let Some((base, suffixes)) = raw.split_once('.').filter(|(base, _)| !base.is_empty()) else {
+    let Some((base, suffixes)) = raw.split_once('.') else {
         return (raw, Derivation::Original);
     };
+    if base.is_empty() {
+        return (raw, Derivation::Original);
+    }
     let mut derivation = Derivation::Renamed;
     for suffix in suffixes.split('.') {
         match suffix {
@@ -52,31 +55,33 @@ pub fn is_special(raw: &str) -> bool {
     raw.starts_with("_ZT") || raw.starts_with("_ZG")
 }
 
+/// Substitutions let a short name expand without bound. No real name comes near these lengths.
+const LONGEST_MANGLED: usize = 4096;
+const LONGEST_DEMANGLED: usize = 1 << 16;
+
 fn demangle(raw: &str, options: &DemangleOptions) -> Option<String> {
-    // Substitutions let a short name expand without bound, and no real one comes near this length.
-    if !is_mangled(raw) || raw.len() > 4096 {
+    if !is_mangled(raw) || raw.len() > LONGEST_MANGLED {
         return None;
     }
-    let mut text = Bounded(String::new());
     let joined = with_joined_qualifiers(raw);
-    Symbol::new(joined.as_bytes())
-        .ok()?
-        .structured_demangle(&mut text, options)
-        .ok()?;
+    let symbol = Symbol::new(joined.as_bytes()).ok()?;
+    let mut output = Bounded(String::new());
+    symbol.structured_demangle(&mut output, options).ok()?;
+    let mut text = output.0;
     if joined != raw {
-        text.0 = text.0.replace(JOINT, " ");
+        text = text.replace(JOINT, " ");
     }
     // The demangler has a spelling of its own for these. Use that of linkers and c++filt.
-    Some(
-        match text
-            .0
-            .strip_prefix("{vtable(")
-            .and_then(|rest| rest.strip_suffix(")}"))
-        {
-            Some(class) => format!("vtable for {class}"),
-            None => text.0,
-        },
-    )
+    if let Some(rest) = text.strip_prefix("{vtable(")
+        && let Some(class) = rest.strip_suffix(")}")
+    {
+        return Some(format!("vtable for {class}"));
+    }
+    Some(text)
+}
+
+fn demangle_without_types(raw: &str) -> Option<String> {
+    demangle(raw, &DemangleOptions::new().no_params().no_return_type())
 }
 
 const JOINT: &str = "$$";
@@ -90,11 +95,12 @@ fn with_joined_qualifiers(raw: &str) -> Cow<'_, str> {
         return raw.into();
     }
     QUALIFIERS.replace_all(raw, |found: &regex::Captures| {
-        let words = found[2]
-            .chars()
-            .rev()
-            .map(|code| if code == 'K' { "const" } else { "volatile" });
-        let name = words.chain([&found[1]]).collect::<Vec<_>>().join(JOINT);
+        let address_space = &found[1];
+        let name = match &found[2] {
+            "K" => ["const", address_space].join(JOINT),
+            "V" => ["volatile", address_space].join(JOINT),
+            _ => ["const", "volatile", address_space].join(JOINT),
+        };
         format!("U{}{name}", name.len())
     })
 }
@@ -103,7 +109,7 @@ struct Bounded(String);
 
 impl std::fmt::Write for Bounded {
     fn write_str(&mut self, part: &str) -> std::fmt::Result {
-        if self.0.len() > 1 << 16 {
+        if self.0.len() > LONGEST_DEMANGLED {
             return Err(std::fmt::Error);
         }
         self.0.push_str(part);
@@ -118,16 +124,19 @@ pub fn demangled(raw: &str) -> Option<String> {
 
 /// The name to show.
 pub fn display(raw: &str) -> String {
-    demangled(raw).unwrap_or_else(|| match leading_names(raw) {
+    if let Some(text) = demangled(raw) {
+        return text;
+    }
+    match leading_names(raw) {
         Some(name) => format!("{name}(...)"),
         None => raw.into(),
-    })
+    }
 }
 
 /// The qualified name without parameters, template arguments, ABI tags or unnamed namespaces.
 /// It is the same for every variant and compiler.
 pub fn source_name(raw: &str) -> String {
-    match demangle(raw, &DemangleOptions::new().no_params().no_return_type()) {
+    match demangle_without_types(raw) {
         Some(text) if is_special(raw) => text,
         Some(text) => bare_name(&text),
         None => leading_names(raw).unwrap_or_else(|| raw.into()),
@@ -138,21 +147,30 @@ pub fn source_name(raw: &str) -> String {
 pub fn name_in_signature(signature: &str) -> String {
     let signature = signature.split(" [with ").next().unwrap_or(signature);
     let bare = bare_name(&signature.replace("<lambda(", "{lambda}<("));
-    let head = &bare[..operator_start(&bare).unwrap_or(bare.len())];
-    let start = head.rfind([' ', '*', '&']).map_or(0, |at| at + 1);
+    let start = before_operator(&bare)
+        .rfind([' ', '*', '&'])
+        .map_or(0, |at| at + 1);
     bare[start..].into()
 }
 
 /// Whether one of the patterns matches a raw name, or its source name.
 pub fn is_among(patterns: &[Pattern], raw: &str) -> bool {
-    let any = |name: &str| patterns.iter().any(|pattern| pattern.matches(name));
-    !patterns.is_empty() && (any(raw) || any(&source_name(raw)))
+    if patterns.is_empty() {
+        return false;
+    }
+    if patterns.iter().any(|pattern| pattern.matches(raw)) {
+        return true;
+    }
+    let name = source_name(raw);
+    patterns.iter().any(|pattern| pattern.matches(&name))
 }
 
 /// The last part of a source name.
 pub fn last_part(source_name: &str) -> &str {
-    let head = &source_name[..operator_start(source_name).unwrap_or(source_name.len())];
-    &source_name[head.rfind("::").map_or(0, |at| at + 2)..]
+    match before_operator(source_name).rfind("::") {
+        Some(at) => &source_name[at + "::".len()..],
+        None => source_name,
+    }
 }
 
 /// The identifiers in a source name.
@@ -165,13 +183,25 @@ pub fn is_identifier(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '$'
 }
 
-fn operator_start(text: &str) -> Option<usize> {
-    text.match_indices("operator")
-        .map(|(at, _)| at)
-        .find(|&at| {
-            !text[..at].ends_with(is_identifier)
-                && !text[at + "operator".len()..].starts_with(is_identifier)
-        })
+/// The text before the keyword `operator`, after which brackets and colons are part of a name.
+fn before_operator(text: &str) -> &str {
+    for (at, _) in text.match_indices(OPERATOR) {
+        let (before, rest) = text.split_at(at);
+        if is_operator_keyword(before, rest) {
+            return before;
+        }
+    }
+    text
+}
+
+const OPERATOR: &str = "operator";
+
+/// Whether `rest` starts with `operator` as a word of its own.
+fn is_operator_keyword(before: &str, rest: &str) -> bool {
+    let Some(after) = rest.strip_prefix(OPERATOR) else {
+        return false;
+    };
+    !before.ends_with(is_identifier) && !after.starts_with(is_identifier)
 }
 
 /// Drops everything in brackets, and the qualifiers that follow parameters.
@@ -184,11 +214,8 @@ fn bare_name(text: &str) -> String {
     let mut rest = text.as_str();
     while let Some(c) = rest.chars().next() {
         let mut taken = c.len_utf8();
-        if rest.starts_with("operator")
-            && operator_start(rest) == Some(0)
-            && !bare.ends_with(is_identifier)
-        {
-            taken = "operator".len() + operator_length(&rest["operator".len()..]);
+        if is_operator_keyword(&bare, rest) {
+            taken = OPERATOR.len() + operator_length(&rest[OPERATOR.len()..]);
             if depth == 0 {
                 bare.push_str(&rest[..taken]);
             }
@@ -208,14 +235,12 @@ fn bare_name(text: &str) -> String {
 }
 
 fn without_qualifiers(mut rest: &str) -> &str {
+    const QUALIFIERS: [&str; 4] = [" const", " volatile", " &&", " &"];
     if rest.starts_with(" requires ") {
         return "";
     }
-    while let Some(next) = [" const", " volatile", " &&", " &"]
-        .iter()
-        .find_map(|q| rest.strip_prefix(q))
-    {
-        rest = next;
+    while let Some(after) = QUALIFIERS.iter().find_map(|word| rest.strip_prefix(word)) {
+        rest = after;
     }
     rest
 }
@@ -275,11 +300,8 @@ pub fn length_prefixed(text: &str) -> Option<(&str, &str)> {
 
 /// Whether a name belongs to the C++ standard library or its runtime.
 pub fn is_standard(raw: &str) -> bool {
-    let Some(rest) = raw.strip_prefix("_Z") else {
-        return false;
-    };
-    let rest = rest.trim_start_matches(['N', 'K', 'V', 'R', 'O', 'Z']);
-    [
+    /// `std::`, the abbreviations for its best-known classes, and the runtime's namespaces.
+    const SCOPES: [&str; 9] = [
         "St",
         "Sa",
         "Sb",
@@ -289,44 +311,65 @@ pub fn is_standard(raw: &str) -> bool {
         "Sd",
         "9__gnu_cxx",
         "10__cxxabiv1",
-    ]
-    .iter()
-    .any(|p| rest.starts_with(p))
+    ];
+    let Some(rest) = raw.strip_prefix("_Z") else {
+        return false;
+    };
+    let rest = rest.trim_start_matches(['N', 'K', 'V', 'R', 'O', 'Z']);
+    SCOPES.iter().any(|scope| rest.starts_with(scope))
 }
 
 /// Whether a name is that of a template's instantiation, or of a member of one.
 pub fn is_template(raw: &str) -> bool {
-    let name = demangle(raw, &DemangleOptions::new().no_params().no_return_type());
-    name.is_some_and(|name| name[..operator_start(&name).unwrap_or(name.len())].contains('<'))
+    demangle_without_types(raw).is_some_and(|name| before_operator(&name).contains('<'))
 }
 
 /// One name for the several symbols of a constructor or destructor. Any other name is its own.
 pub fn constructor_family(raw: &str) -> Cow<'_, str> {
-    let is_marker = |pair: &[u8]| matches!(pair, [b'C' | b'D', b'0'..=b'5', b'E' | b'I' | b'B']);
-    if !raw.starts_with("_ZN") || !raw.as_bytes().windows(3).any(is_marker) {
-        return raw.into();
+    if is_constructor_or_destructor(raw) {
+        return display(raw).into();
+    }
+    raw.into()
+}
+
+fn is_constructor_or_destructor(raw: &str) -> bool {
+    if !raw.starts_with("_ZN") {
+        return false;
+    }
+    // Demangling is slow, and most names lack the code that every constructor and destructor has.
+    let has_code = raw
+        .as_bytes()
+        .windows(3)
+        .any(|code| matches!(code, [b'C' | b'D', b'0'..=b'5', b'E' | b'I' | b'B']));
+    if !has_code {
+        return false;
     }
     let name = source_name(raw);
-    match name.rsplit("::").collect::<Vec<_>>()[..] {
-        [member, class, ..] if member.trim_start_matches('~') == class => display(raw).into(),
-        _ => raw.into(),
-    }
+    let mut parts = name.rsplit("::");
+    let member = parts.next().unwrap_or_default();
+    parts.next() == Some(member.trim_start_matches('~'))
 }
 
 /// The kernel that a HIP host stub launches.
 pub fn kernel_of_stub(raw: &str) -> Option<String> {
     const STUB: &str = "__device_stub__";
-    let (before, after) = raw.split_once(STUB)?;
     if !is_mangled(raw) {
-        return before.is_empty().then(|| after.into());
+        return raw.strip_prefix(STUB).map(String::from);
     }
+    let (before, after) = raw.split_once(STUB)?;
     // The digits before the stub's name may begin with the end of its namespace's name.
-    let digits = before.len() - before.trim_end_matches(|c: char| c.is_ascii_digit()).len();
-    (1..=digits).find_map(|n| {
-        let (scope, length) = before.split_at(before.len() - n);
-        let length = length.parse::<usize>().ok()?.checked_sub(STUB.len())?;
-        (length > 0 && length <= after.len()).then(|| format!("{scope}{length}{after}"))
-    })
+    let first_digit = before.trim_end_matches(|c: char| c.is_ascii_digit()).len();
+    for start in (first_digit..before.len()).rev() {
+        let (scope, digits) = before.split_at(start);
+        let Ok(stub_length) = digits.parse::<usize>() else {
+            continue;
+        };
+        let length = stub_length.saturating_sub(STUB.len());
+        if (1..=after.len()).contains(&length) {
+            return Some(format!("{scope}{length}{after}"));
+        }
+    }
+    None
 }
 
 /// Whether a name that a linker printed can be this symbol.

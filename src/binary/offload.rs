@@ -11,6 +11,9 @@ const BINARY: &[u8] = b"\x10\xff\x10\xad";
 /// The most that the compressed bundles of one section may expand to.
 pub const MAX_DECOMPRESSED: u64 = 2 << 30;
 
+/// How many keys of an offload binary's entry are searched for its GPU. A real one has a few.
+const MOST_PAIRS: usize = 64;
+
 /// A code object or a bitcode module for one GPU.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Image<'a> {
@@ -26,11 +29,11 @@ pub fn is_container(bytes: &[u8]) -> bool {
 
 /// The GPU in a bundle id such as `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+`. The host's entry has none.
 pub fn gpu_of(id: &str) -> Option<String> {
-    let gpu = id
-        .find("gfx")
-        .or_else(|| id.find("sm_"))
-        .map_or(id, |at| &id[at..]);
-    (!id.starts_with("host-")).then(|| gpu.into())
+    if id.starts_with("host-") {
+        return None;
+    }
+    let start = id.find("gfx").or_else(|| id.find("sm_")).unwrap_or(0);
+    Some(id[start..].into())
 }
 
 /// Every image of every container in `bytes`. A linker puts one container for each unit into a
@@ -42,18 +45,11 @@ pub fn images(bytes: &[u8]) -> Result<Vec<Image<'_>>, Error> {
     while let Some(start) = rest.iter().position(|&byte| byte != 0) {
         rest = &rest[start..];
         let length = if rest.starts_with(BUNDLE) {
-            bundle(rest, &mut images).ok_or(Error::Truncated("offload bundle"))?
+            read_bundle(rest, &mut images).ok_or(Error::Truncated("offload bundle"))?
         } else if rest.starts_with(BINARY) {
-            binary(rest, &mut images).ok_or(Error::Truncated("offload binary"))?
+            read_binary(rest, &mut images).ok_or(Error::Truncated("offload binary"))?
         } else if rest.starts_with(COMPRESSED) {
-            let (length, plain) = decompress(rest, &mut budget)?;
-            let mut inner = Vec::new();
-            bundle(&plain, &mut inner).ok_or(Error::Damaged("a compressed offload bundle"))?;
-            images.extend(inner.into_iter().map(|image| Image {
-                gpu: image.gpu,
-                bytes: image.bytes.into_owned().into(),
-            }));
-            length
+            read_compressed_bundle(rest, &mut images, &mut budget)?
         } else {
             return Err(Error::Damaged("the embedded device code"));
         };
@@ -75,107 +71,153 @@ impl<'a> Fields<'a> {
     }
 
     fn number(&mut self, width: usize) -> Option<usize> {
-        let value = self
-            .take(width)?
-            .iter()
-            .rev()
-            .fold(0_u64, |value, &byte| value << 8 | u64::from(byte));
-        value.try_into().ok()
+        let mut bytes = [0; 8];
+        bytes.get_mut(..width)?.copy_from_slice(self.take(width)?);
+        u64::from_le_bytes(bytes).try_into().ok()
     }
 }
 
 /// Returns the bundle's length.
-fn bundle<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Option<usize> {
+fn read_bundle<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Option<usize> {
     let mut fields = Fields(bytes.strip_prefix(BUNDLE)?);
-    let mut end = 0;
+    let mut end_of_images = 0;
     for _ in 0..fields.number(8)? {
-        let (offset, size, id_length) = (fields.number(8)?, fields.number(8)?, fields.number(8)?);
+        let offset = fields.number(8)?;
+        let size = fields.number(8)?;
+        let id_length = fields.number(8)?;
         let id = String::from_utf8_lossy(fields.take(id_length)?);
         let image = bytes.get(offset..)?.get(..size)?;
-        end = end.max(offset + size);
-        images.extend(gpu_of(&id).filter(|_| size > 0).map(|gpu| Image {
-            gpu,
-            bytes: image.into(),
-        }));
+        end_of_images = end_of_images.max(offset + size);
+        if size > 0
+            && let Some(gpu) = gpu_of(&id)
+        {
+            images.push(Image {
+                gpu,
+                bytes: image.into(),
+            });
+        }
     }
-    Some(end.max(bytes.len() - fields.0.len()))
+    let end_of_header = bytes.len() - fields.0.len();
+    Some(end_of_images.max(end_of_header))
 }
 
 /// Returns the binary's length.
-fn binary<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Option<usize> {
+fn read_binary<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Option<usize> {
     let mut header = Fields(bytes.strip_prefix(BINARY)?);
-    let (version, length, entries, last) = (
-        header.number(4)?,
-        header.number(8)?,
-        header.number(8)?,
-        header.number(8)?,
-    );
+    let version = header.number(4)?;
+    let length = header.number(8)?;
+    let entries_offset = header.number(8)?;
+    let size_or_count = header.number(8)?;
     // Version 1 has one entry and gives its size. Later ones give the number of entries, and of each string its length.
-    let (count, string_width) = if version == 1 { (1, 16) } else { (last, 24) };
+    let (count, pair_width) = if version == 1 {
+        (1, 16)
+    } else {
+        (size_or_count, 24)
+    };
     let bytes = bytes.get(..length)?;
-    let text = |offset: usize| bytes.get(offset..)?.split(|&byte| byte == 0).next();
-    let mut entry = Fields(bytes.get(entries..)?);
+    let mut entries = Fields(bytes.get(entries_offset..)?);
     for _ in 0..count {
-        entry.take(8)?;
-        let (strings, string_count, offset, size) = (
-            entry.number(8)?,
-            entry.number(8)?,
-            entry.number(8)?,
-            entry.number(8)?,
-        );
-        let table = bytes
-            .get(strings..)?
-            .get(..string_count.checked_mul(string_width)?)?;
-        let gpu = table.chunks(string_width).take(64).find_map(|pair| {
-            let mut pair = Fields(pair);
-            (text(pair.number(8)?)? == b"arch").then(|| text(pair.number(8)?))?
-        });
-        let gpu = String::from_utf8_lossy(gpu.unwrap_or_default()).into_owned();
+        let _kinds_and_flags = entries.take(8)?;
+        let pairs_offset = entries.number(8)?;
+        let pair_count = entries.number(8)?;
+        let offset = entries.number(8)?;
+        let size = entries.number(8)?;
+        let pairs = bytes
+            .get(pairs_offset..)?
+            .get(..pair_count.checked_mul(pair_width)?)?;
+        let gpu = pairs
+            .chunks(pair_width)
+            .take(MOST_PAIRS)
+            .find_map(|pair| gpu_in_pair(bytes, pair));
         images.push(Image {
-            gpu,
+            gpu: String::from_utf8_lossy(gpu.unwrap_or_default()).into_owned(),
             bytes: bytes.get(offset..)?.get(..size)?.into(),
         });
     }
     Some(length)
 }
 
-/// Returns the length of the compressed bundle, and the bundle in it.
-fn decompress(bytes: &[u8], budget: &mut u64) -> Result<(usize, Vec<u8>), Error> {
-    let header = || {
+/// The value of a pair of strings, if its key is `arch`. The pair holds their offsets in `binary`.
+fn gpu_in_pair<'a>(binary: &'a [u8], pair: &[u8]) -> Option<&'a [u8]> {
+    let mut offsets = Fields(pair);
+    if string_at(binary, offsets.number(8)?)? != b"arch" {
+        return None;
+    }
+    string_at(binary, offsets.number(8)?)
+}
+
+fn string_at(bytes: &[u8], offset: usize) -> Option<&[u8]> {
+    bytes.get(offset..)?.split(|&byte| byte == 0).next()
+}
+
+/// Returns the length of the compressed bundle, and takes what it expands to from `budget`.
+fn read_compressed_bundle(
+    bytes: &[u8],
+    images: &mut Vec<Image<'_>>,
+    budget: &mut u64,
+) -> Result<usize, Error> {
+    const DAMAGED: &str = "a compressed offload bundle";
+    let compressed =
+        Compressed::parse(bytes).ok_or(Error::Truncated("compressed offload bundle"))?;
+    *budget = budget
+        .checked_sub(compressed.expanded_size)
+        .ok_or(Error::TooLarge)?;
+    let bundle = compressed.expand().ok_or(Error::Damaged(DAMAGED))?;
+    let mut inner = Vec::new();
+    read_bundle(&bundle, &mut inner).ok_or(Error::Damaged(DAMAGED))?;
+    for image in inner {
+        images.push(Image {
+            gpu: image.gpu,
+            bytes: image.bytes.into_owned().into(),
+        });
+    }
+    Ok(compressed.length)
+}
+
+struct Compressed<'a> {
+    method: usize,
+    /// With the header.
+    length: usize,
+    expanded_size: u64,
+    data: &'a [u8],
+}
+
+impl<'a> Compressed<'a> {
+    const ZLIB: usize = 0;
+    const ZSTD: usize = 1;
+
+    fn parse(bytes: &'a [u8]) -> Option<Self> {
         let mut fields = Fields(bytes.strip_prefix(COMPRESSED)?);
-        let (version, method) = (fields.number(2)?, fields.number(2)?);
+        let version = fields.number(2)?;
+        let method = fields.number(2)?;
         let width = if version >= 3 { 8 } else { 4 };
         let length = if version >= 2 {
             fields.number(width)?
         } else {
             bytes.len()
         };
-        let size = fields.number(width)? as u64;
-        fields.take(8)?;
-        Some((
+        let expanded_size = fields.number(width)? as u64;
+        let _hash = fields.take(8)?;
+        let end_of_header = bytes.len() - fields.0.len();
+        Some(Self {
             method,
             length,
-            size,
-            bytes.get(bytes.len() - fields.0.len()..length)?,
-        ))
-    };
-    let (method, length, size, data) =
-        header().ok_or(Error::Truncated("compressed offload bundle"))?;
-    *budget = budget.checked_sub(size).ok_or(Error::TooLarge)?;
-    let damaged = || Error::Damaged("a compressed offload bundle");
-    let decoder: Box<dyn Read> = match method {
-        0 => Box::new(flate2::read::ZlibDecoder::new(data)),
-        1 => Box::new(ruzstd::decoding::StreamingDecoder::new(data).map_err(|_| damaged())?),
-        _ => return Err(damaged()),
-    };
-    let mut plain = Vec::new();
-    decoder
-        .take(size)
-        .read_to_end(&mut plain)
-        .map_err(|_| damaged())?;
-    if plain.len() as u64 == size {
-        Ok((length, plain))
-    } else {
-        Err(damaged())
+            expanded_size,
+            data: bytes.get(end_of_header..length)?,
+        })
+    }
+
+    fn expand(&self) -> Option<Vec<u8>> {
+        let decoder: Box<dyn Read> = match self.method {
+            Self::ZLIB => Box::new(flate2::read::ZlibDecoder::new(self.data)),
+            Self::ZSTD => Box::new(ruzstd::decoding::StreamingDecoder::new(self.data).ok()?),
+            _ => return None,
+        };
+        let mut expanded = Vec::new();
+        decoder
+            .take(self.expanded_size)
+            .read_to_end(&mut expanded)
+            .ok()?;
+        (expanded.len() as u64 == self.expanded_size).then_some(expanded)
     }
 }

@@ -26,39 +26,48 @@ pub enum Content {
     Ir(Box<Ir>),
 }
 
+const BITCODE: &[u8] = b"BC\xc0\xde";
+const WRAPPED_BITCODE: &[u8] = b"\xde\xc0\x17\x0b";
+
 fn is_bitcode(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
+    bytes.starts_with(BITCODE) || bytes.starts_with(WRAPPED_BITCODE)
 }
 
-/// Each block at the top of a module gives its length, so a cut shows without an LLVM.
+/// Bitcode that is not plainly cut short.
 fn bitcode(bytes: &[u8]) -> Result<Content, Error> {
-    let mut rest = bytes.strip_prefix(b"BC\xc0\xde").unwrap_or_default();
-    let mut blocks = 0;
-    while let Some((&[kind, _, _, _, a, b, c, d], body)) = rest.split_first_chunk()
-        && kind & 3 == 1
-    {
-        let length = (u32::from_le_bytes([a, b, c, d]) as usize).checked_mul(4);
-        rest = length
-            .and_then(|length| body.get(length..))
-            .ok_or(Error::Truncated("LLVM bitcode"))?;
-        blocks += 1;
-    }
-    // The first block only names the writer.
-    if blocks < 2 && bytes.starts_with(b"BC") {
-        return Err(Error::Truncated("LLVM bitcode"));
+    if let Some(blocks) = bytes.strip_prefix(BITCODE) {
+        // The first block only names the writer.
+        if count_whole_blocks(blocks).is_none_or(|count| count < 2) {
+            return Err(Error::Truncated("LLVM bitcode"));
+        }
     }
     Ok(Content::Bitcode(Blob::new(bytes)))
 }
 
+/// Each block at the top of a module gives its length, so a cut shows without an LLVM, as `None`.
+fn count_whole_blocks(mut rest: &[u8]) -> Option<usize> {
+    const ENTER_BLOCK: u8 = 1;
+    let mut count = 0;
+    while let Some((&[abbreviation, _, _, _, a, b, c, d], body)) = rest.split_first_chunk()
+        && abbreviation & 3 == ENTER_BLOCK
+    {
+        let words = u32::from_le_bytes([a, b, c, d]) as usize;
+        rest = body.get(words.checked_mul(4)?..)?;
+        count += 1;
+    }
+    Some(count)
+}
+
 /// All the finished device code in a host file, if it has any that can be read.
 pub fn device_code(bytes: &[u8]) -> Option<Module> {
-    let images = embedded(&Elf::parse(bytes).ok()?).ok()?;
-    let modules: Vec<_> = images
-        .iter()
-        .map(|image| Elf::parse(&image.bytes)?.module())
-        .collect::<Result<_, _>>()
-        .ok()?;
-    (!modules.is_empty()).then(|| Module::merged(&modules))
+    let mut modules = Vec::new();
+    for image in embedded(&Elf::parse(bytes).ok()?).ok()? {
+        modules.push(Elf::parse(&image.bytes).ok()?.module().ok()?);
+    }
+    if modules.is_empty() {
+        return None;
+    }
+    Some(Module::merged(&modules))
 }
 
 /// The names that a shared library defines for others.
@@ -87,40 +96,56 @@ pub fn pieces(bytes: &[u8]) -> Result<Vec<Piece>, Error> {
 }
 
 fn file_pieces(bytes: &[u8], member: Option<&str>) -> Result<Vec<Piece>, Error> {
-    let piece = |gpu, content| Piece {
-        member: member.map(String::from),
-        gpu,
-        content,
-    };
+    let (own, images) = own_content_and_images(bytes)?;
+    let member = member.map(String::from);
     let mut pieces = Vec::new();
-    let mut images = Vec::new();
-    if offload::is_container(bytes) {
-        images = offload::images(bytes)?;
-    } else if bytes.starts_with(b"\x7fELF") {
-        let elf = Elf::parse(bytes)?;
-        pieces.push(piece(None, machine(&elf)?));
-        images = embedded(&elf)?;
-    } else if is_bitcode(bytes) {
-        pieces.push(piece(None, bitcode(bytes)?));
-    } else {
-        match Ir::parse(bytes) {
-            Ok(ir) => pieces.push(piece(None, Content::Ir(Box::new(ir)))),
-            Err(error)
-                if bytes.starts_with(b"; ModuleID") || bytes.starts_with(b"source_filename") =>
-            {
-                return Err(error);
-            }
-            Err(_) => return Err(Error::Foreign),
-        }
+    if let Some(content) = own {
+        pieces.push(Piece {
+            member: member.clone(),
+            gpu: None,
+            content,
+        });
     }
     for image in images {
-        let content = match is_bitcode(&image.bytes) {
-            true => bitcode(&image.bytes)?,
-            false => machine(&Elf::parse(&image.bytes)?)?,
+        let content = if is_bitcode(&image.bytes) {
+            bitcode(&image.bytes)?
+        } else {
+            machine(&Elf::parse(&image.bytes)?)?
         };
-        pieces.push(piece(Some(image.gpu), content));
+        pieces.push(Piece {
+            member: member.clone(),
+            gpu: Some(image.gpu),
+            content,
+        });
     }
     Ok(pieces)
+}
+
+/// What a file is itself, unless it is a mere container, and the device code inside it.
+fn own_content_and_images(
+    bytes: &[u8],
+) -> Result<(Option<Content>, Vec<offload::Image<'_>>), Error> {
+    if offload::is_container(bytes) {
+        return Ok((None, offload::images(bytes)?));
+    }
+    if bytes.starts_with(b"\x7fELF") {
+        let elf = Elf::parse(bytes)?;
+        return Ok((Some(machine(&elf)?), embedded(&elf)?));
+    }
+    if is_bitcode(bytes) {
+        return Ok((Some(bitcode(bytes)?), Vec::new()));
+    }
+    Ok((Some(textual_ir(bytes)?), Vec::new()))
+}
+
+/// Text has no magic number, so a syntax error is only reported for what starts as IR does.
+fn textual_ir(bytes: &[u8]) -> Result<Content, Error> {
+    let starts_as_ir = bytes.starts_with(b"; ModuleID") || bytes.starts_with(b"source_filename");
+    match Ir::parse(bytes) {
+        Ok(ir) => Ok(Content::Ir(Box::new(ir))),
+        Err(error) if starts_as_ir => Err(error),
+        Err(_) => Err(Error::Foreign),
+    }
 }
 
 fn machine(elf: &Elf<'_>) -> Result<Content, Error> {
@@ -139,19 +164,29 @@ fn machine(elf: &Elf<'_>) -> Result<Content, Error> {
 
 fn embedded<'a>(elf: &Elf<'a>) -> Result<Vec<offload::Image<'a>>, Error> {
     let mut images = Vec::new();
-    let is_bundled = |name: &str| name.as_bytes().starts_with(offload::BUNDLE);
-    for (name, bytes) in elf
-        .sections(|name| name == ".hip_fatbin" || name == ".llvm.offloading" || is_bundled(name))?
-    {
-        if is_bundled(name) {
-            let gpu = name.get(offload::BUNDLE.len()..).and_then(offload::gpu_of);
-            images.extend(gpu.map(|gpu| offload::Image {
+    for (name, bytes) in elf.sections(holds_device_code)? {
+        let Some(id) = bundle_id(name) else {
+            images.extend(offload::images(bytes)?);
+            continue;
+        };
+        if let Some(gpu) = offload::gpu_of(id) {
+            images.push(offload::Image {
                 gpu,
                 bytes: bytes.into(),
-            }));
-        } else {
-            images.extend(offload::images(bytes)?);
+            });
         }
     }
     Ok(images)
+}
+
+fn holds_device_code(section: &str) -> bool {
+    section == ".hip_fatbin" || section == ".llvm.offloading" || bundle_id(section).is_some()
+}
+
+/// An object that is itself a bundle has a section for each entry, named after it.
+fn bundle_id(section: &str) -> Option<&str> {
+    if !section.as_bytes().starts_with(offload::BUNDLE) {
+        return None;
+    }
+    section.get(offload::BUNDLE.len()..)
 }

@@ -9,51 +9,84 @@ use super::Evidence;
 
 /// A count of `None` means that the calls cannot be told from those to a twin.
 pub fn calls_by_callee(evidence: &Evidence) -> HashMap<String, Option<u32>> {
-    let mut counts: HashMap<String, Option<u32>> = HashMap::new();
-    let mut add = |callee: &str, calls: Option<u32>| match counts.get_mut(callee) {
-        Some(count) => *count = count.zip(calls).map(|(count, calls)| count + calls),
-        None => drop(counts.insert(callee.into(), calls)),
-    };
-    let mut shared: BTreeMap<(&str, BTreeSet<&str>), u32> = BTreeMap::new();
+    let mut counts = Counts::default();
+    let mut ambiguous: BTreeMap<(&str, BTreeSet<&str>), u32> = BTreeMap::new();
     for call in evidence.module.calls.iter().flatten() {
         let callees = with_twins(evidence, call.callees.iter().map(String::as_str));
+        if is_jump_to_twin(evidence, &call.caller, &callees) {
+            continue;
+        }
         match &call.callees[..] {
-            // A twin that must keep an address of its own becomes a jump to the other.
-            _ if callees.len() > 1
-                && callees.contains(&*call.caller)
-                && !calls_itself(evidence, &call.caller) => {}
-            [callee] if callees.len() == 1 => add(callee, Some(1)),
-            _ => *shared.entry((&call.caller, callees)).or_default() += 1,
+            [callee] if callees.len() == 1 => counts.add(callee, Some(1)),
+            _ => *ambiguous.entry((&call.caller, callees)).or_default() += 1,
         }
     }
-    for ((caller, callees), left) in shared {
-        let callers = merged_into(evidence, caller);
-        let in_source = |callee: &str| {
-            let calls = evidence
-                .outline
-                .symbols
-                .get(callee)
-                .into_iter()
-                .flat_map(|declared| declared.calls());
-            calls.filter(|call| callers.contains(&*call.user)).count() as u32
+    for ((caller, callees), left) in ambiguous {
+        share_out(evidence, caller, &callees, left, &mut counts);
+    }
+    counts.0
+}
+
+#[derive(Default)]
+struct Counts(HashMap<String, Option<u32>>);
+
+impl Counts {
+    /// A count that is once unknown stays so.
+    fn add(&mut self, callee: &str, calls: Option<u32>) {
+        let Some(count) = self.0.get_mut(callee) else {
+            self.0.insert(callee.into(), calls);
+            return;
         };
-        let called: Vec<(&str, u32)> = callees
-            .iter()
-            .map(|callee| (*callee, in_source(callee)))
-            .filter(|(_, n)| *n > 0)
-            .collect();
-        match called[..] {
-            [] => callees.iter().for_each(|callee| add(callee, None)),
-            [(callee, _)] => add(callee, Some(left)),
-            _ => {
-                let all_left = called.iter().map(|(_, n)| n).sum::<u32>() == left;
-                called
-                    .iter()
-                    .for_each(|(callee, n)| add(callee, all_left.then_some(*n)));
+        *count = count.zip(calls).map(|(count, calls)| count + calls);
+    }
+}
+
+/// A twin that must keep an address of its own becomes a jump to the other.
+fn is_jump_to_twin(evidence: &Evidence, caller: &str, callees: &BTreeSet<&str>) -> bool {
+    callees.len() > 1 && callees.contains(caller) && !calls_itself(evidence, caller)
+}
+
+/// Gives the `left` calls from `caller` to those of `callees` that its source calls.
+fn share_out(
+    evidence: &Evidence,
+    caller: &str,
+    callees: &BTreeSet<&str>,
+    left: u32,
+    counts: &mut Counts,
+) {
+    let callers = merged_into(evidence, caller);
+    let mut called = Vec::new();
+    for callee in callees {
+        let calls = calls_in_source(evidence, &callers, callee);
+        if calls > 0 {
+            called.push((*callee, calls));
+        }
+    }
+    match called[..] {
+        [] => {
+            for callee in callees {
+                counts.add(callee, None);
+            }
+        }
+        [(callee, _)] => counts.add(callee, Some(left)),
+        _ => {
+            // Once some of the calls are gone, there is no telling whose they were.
+            let are_all_left = called.iter().map(|(_, calls)| calls).sum::<u32>() == left;
+            for (callee, calls) in called {
+                counts.add(callee, are_all_left.then_some(calls));
             }
         }
     }
-    counts
+}
+
+fn calls_in_source(evidence: &Evidence, callers: &BTreeSet<&str>, callee: &str) -> u32 {
+    let Some(declared) = evidence.outline.symbols.get(callee) else {
+        return 0;
+    };
+    let calls = declared
+        .calls()
+        .filter(|call| callers.contains(&*call.user));
+    calls.count() as u32
 }
 
 fn calls_itself(evidence: &Evidence, function: &str) -> bool {
@@ -69,34 +102,28 @@ fn with_twins<'a>(
     functions: impl IntoIterator<Item = &'a str>,
 ) -> BTreeSet<&'a str> {
     let twins = evidence.remarks.iter().flat_map(|remarks| &remarks.twins);
-    closure(
-        functions,
-        twins.flat_map(|(a, b)| [(&**a, &**b), (&**b, &**a)]),
-    )
+    let both_ways = twins.flat_map(|(a, b)| [(a.as_str(), b.as_str()), (b.as_str(), a.as_str())]);
+    reachable(functions, both_ways)
 }
 
 /// The functions whose source ended up in `caller`'s code.
 fn merged_into<'a>(evidence: &'a Evidence, caller: &'a str) -> BTreeSet<&'a str> {
-    let inlined = evidence
-        .remarks
-        .iter()
-        .flat_map(|remarks| &remarks.list)
-        .filter(|remark| remark.inlined);
-    let aliases = evidence
-        .outline
-        .symbols
-        .iter()
-        .filter_map(|(name, d)| Some((&**name, d.alias_of.as_deref()?)));
-    closure(
-        with_twins(evidence, [caller]),
-        inlined
-            .map(|remark| (&*remark.caller, &*remark.callee))
-            .chain(aliases),
-    )
+    let mut edges = Vec::new();
+    for remark in evidence.remarks.iter().flat_map(|remarks| &remarks.list) {
+        if remark.inlined {
+            edges.push((remark.caller.as_str(), remark.callee.as_str()));
+        }
+    }
+    for (name, declared) in &evidence.outline.symbols {
+        if let Some(body) = &declared.alias_of {
+            edges.push((name, body));
+        }
+    }
+    reachable(with_twins(evidence, [caller]), edges.iter().copied())
 }
 
 /// All that can be reached from `start` along `edges`.
-fn closure<'a>(
+fn reachable<'a>(
     start: impl IntoIterator<Item = &'a str>,
     edges: impl Iterator<Item = (&'a str, &'a str)> + Clone,
 ) -> BTreeSet<&'a str> {

@@ -2,6 +2,7 @@
 
 mod call_counts;
 mod call_sites;
+mod evidence;
 mod failure;
 mod match_error;
 mod mentions;
@@ -11,9 +12,10 @@ mod source_index;
 mod unit;
 
 pub use self::{
+    evidence::Evidence,
     failure::{Failure, InliningError},
     observed::ObservedUnit,
     remark::{Remark, Remarks},
     source_index::SourceIndex,
-    unit::{Evidence, UnitFacts},
+    unit::UnitFacts,
 };

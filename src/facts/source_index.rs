@@ -3,6 +3,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
+
 use super::mentions::{Mention, Owner, Shape, mentions};
 use crate::{
     binary::names,
@@ -22,11 +24,8 @@ impl SourceIndex {
         for (file, (path, blob)) in files.iter().enumerate() {
             index.files.push(path.clone());
             for (word, mention) in mentions(&code_only(&blob.text())) {
-                index
-                    .words
-                    .entry(word.into())
-                    .or_default()
-                    .push((file, mention));
+                let known = index.words.entry(word.into()).or_default();
+                known.push((file, mention));
             }
         }
         index
@@ -38,32 +37,32 @@ impl SourceIndex {
             return false;
         }
         let name = names::source_name(raw);
+        if name.starts_with("std::") {
+            return false;
+        }
         let mut parts = names::identifiers(&name).peekable();
-        !name.starts_with("std::")
-            && parts.peek().is_some()
-            && parts.all(|part| self.words.contains_key(part))
+        parts.peek().is_some() && parts.all(|part| self.words.contains_key(part))
     }
 
     pub fn is_namespace(&self, word: &str) -> bool {
-        self.words
-            .get(word)
-            .into_iter()
-            .flatten()
+        self.mentions_of(word)
+            .iter()
             .any(|(_, mention)| mention.shape == Shape::Namespace)
     }
 
     /// The words that look like variables defined in the files that pass `seen`, in order.
     pub fn variables(&self, seen: impl Fn(&str) -> bool) -> Vec<&str> {
-        let defines = |(file, mention): &(usize, Mention)| {
-            mention.shape == Shape::Variable && seen(&self.files[*file])
-        };
-        let defined = self
-            .words
-            .iter()
-            .filter(|(_, mentions)| mentions.iter().any(defines));
-        let mut words: Vec<&str> = defined.map(|(word, _)| word.as_str()).collect();
-        words.sort_unstable();
-        words
+        let mut variables = Vec::new();
+        for (word, mentions) in &self.words {
+            let is_defined = mentions.iter().any(|(file, mention)| {
+                mention.shape == Shape::Variable && seen(&self.files[*file])
+            });
+            if is_defined {
+                variables.push(word.as_str());
+            }
+        }
+        variables.sort_unstable();
+        variables
     }
 
     /// The lines that look like a definition of anything with the last part of `source_name`.
@@ -87,22 +86,13 @@ impl SourceIndex {
         kind: SymbolKind,
         seen: impl Fn(&str) -> bool,
     ) -> Vec<Location> {
-        let mut found: Vec<_> = self.find(source_name, seen).collect();
-        found.retain(|(_, mention)| {
-            mention.shape == defining(kind) && may_mean(mention, source_name)
-        });
-        // A static member is only declared in its class if it is defined outside.
-        let rank = |mention: &Mention| match mention.owner {
-            Owner::Named(_) => 1 + u8::from(kind == SymbolKind::Variable),
-            Owner::Around(_) => 1,
-            _ => 0,
-        };
-        let best = found.iter().map(|(_, mention)| rank(mention)).max();
-        found
-            .into_iter()
-            .filter(|(_, mention)| Some(rank(mention)) == best)
-            .map(location)
-            .collect()
+        let likeliest = self
+            .find(source_name, seen)
+            .filter(|(_, mention)| {
+                mention.shape == defining(kind) && may_mean(mention, source_name)
+            })
+            .max_set_by_key(|(_, mention)| Claim::of(mention, kind));
+        likeliest.into_iter().map(location).collect()
     }
 
     /// The line on which a definition starts. The compiler may have given a place in its body, or only a
@@ -115,66 +105,99 @@ impl SourceIndex {
         line: Option<u32>,
         seen: impl Fn(&str) -> bool,
     ) -> Option<Location> {
-        let lines = match known.is_some() || line.is_some() {
-            true => self.definitions(source_name, kind, seen),
-            false => self.own_definitions(source_name, kind, seen),
-        };
         if let Some(known) = known {
-            return lines
-                .into_iter()
-                .rfind(|at| at.is_head_of(&known))
-                .or(Some(known));
+            let definitions = self.definitions(source_name, kind, seen);
+            let head = definitions.into_iter().rfind(|at| at.is_head_of(&known));
+            return Some(head.unwrap_or(known));
         }
-        let is_head = |at: &&Location| {
-            line.is_some_and(|line| {
-                at.is_head_of(&Location {
-                    line,
-                    file: at.file.clone(),
-                })
-            })
+        let Some(line) = line else {
+            let definitions = self.own_definitions(source_name, kind, seen);
+            return definitions.into_iter().exactly_one().ok();
         };
-        let last = lines.iter().rfind(is_head);
-        match &lines[..] {
-            [only] => Some(only.clone()),
-            _ => last
-                .filter(|last| lines.iter().filter(is_head).all(|at| at.file == last.file))
-                .cloned(),
-        }
+        head_above_line(self.definitions(source_name, kind, seen), line)
     }
 
     /// The mentions inside a function or an initialiser. Where the word names something else as well,
     /// only those that spell out the class or namespace.
     pub fn uses(&self, source_name: &str, seen: impl Fn(&str) -> bool) -> Vec<Location> {
         let found: Vec<_> = self.find(source_name, seen).collect();
-        let locals = found
-            .iter()
-            .filter(|(_, mention)| mention.owner == Owner::Function);
-        let shadowed: HashSet<&str> = locals.map(|(file, _)| *file).collect();
-        let has_namesake = found.iter().any(|(_, mention)| {
-            matches!(mention.owner, Owner::Around(_)) && !may_mean(mention, source_name)
-        });
-        let is_use = |(file, mention): &(&str, &Mention)| {
-            let is_clear =
-                mention.owner != Owner::Unsaid || !(has_namesake || shadowed.contains(file));
-            mention.shape == Shape::Use && is_clear && may_mean(mention, source_name)
-        };
-        found.into_iter().filter(is_use).map(location).collect()
+        let mut files_with_a_local = HashSet::new();
+        let mut has_namesake = false;
+        for &(file, mention) in &found {
+            match mention.owner {
+                Owner::Function => {
+                    files_with_a_local.insert(file);
+                }
+                Owner::Around(_) => has_namesake |= !may_mean(mention, source_name),
+                Owner::Named(_) | Owner::Unsaid => {}
+            }
+        }
+        let mut uses = Vec::new();
+        for (file, mention) in found {
+            if mention.shape != Shape::Use || !may_mean(mention, source_name) {
+                continue;
+            }
+            let is_ambiguous = has_namesake || files_with_a_local.contains(file);
+            if is_ambiguous && mention.owner == Owner::Unsaid {
+                continue;
+            }
+            uses.push(location((file, mention)));
+        }
+        uses
     }
 
+    fn mentions_of(&self, word: &str) -> &[(usize, Mention)] {
+        self.words.get(word).map_or(&[], Vec::as_slice)
+    }
+
+    /// Each mention of the last part of `source_name` in the files that pass `seen`, with its file.
     fn find(
         &self,
         source_name: &str,
         seen: impl Fn(&str) -> bool,
     ) -> impl Iterator<Item = (&str, &Mention)> {
         let word = names::identifiers(names::last_part(source_name)).next();
-        let mentions = word
-            .and_then(|word| self.words.get(word))
-            .into_iter()
-            .flatten();
-        mentions
-            .map(|(file, mention)| (&*self.files[*file], mention))
+        self.mentions_of(word.unwrap_or_default())
+            .iter()
+            .map(|(file, mention)| (self.files[*file].as_str(), mention))
             .filter(move |(file, _)| seen(file))
     }
+}
+
+/// How strongly a line claims to be the definition of a name, from the weakest claim up.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    Unscoped,
+    InScope,
+    /// A static member is only declared in its class if it is defined outside.
+    StaticMember,
+}
+
+impl Claim {
+    fn of(mention: &Mention, kind: SymbolKind) -> Self {
+        match mention.owner {
+            Owner::Named(_) if kind == SymbolKind::Variable => Self::StaticMember,
+            Owner::Named(_) | Owner::Around(_) => Self::InScope,
+            Owner::Function | Owner::Unsaid => Self::Unscoped,
+        }
+    }
+}
+
+/// The definition whose body holds `line` of an unknown file, unless several files have one there.
+fn head_above_line(mut definitions: Vec<Location>, line: u32) -> Option<Location> {
+    if definitions.len() == 1 {
+        return definitions.pop();
+    }
+    definitions.retain(|at| {
+        at.is_head_of(&Location {
+            file: at.file.clone(),
+            line,
+        })
+    });
+    if !definitions.iter().map(|at| &at.file).all_equal() {
+        return None;
+    }
+    definitions.pop()
 }
 
 fn defining(kind: SymbolKind) -> Shape {

@@ -2,83 +2,16 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{InliningError, Remark, Remarks, call_counts, call_sites, match_error};
+use itertools::Itertools;
+
+use super::{Evidence, InliningError, Remark, call_counts, call_sites, match_error};
 use crate::{
-    binary::{Call, MissingInfo, Module, ObjectSymbol, names},
+    binary::{Call, MissingInfo, ObjectSymbol, names},
     model::{
-        Definition, Inlining, Linkage, Location, Place, Side, SourceFacts, SourceSymbol,
-        SymbolKind, SymbolRecord,
+        Definition, Inlining, Linkage, Location, Place, Side, SourceSymbol, SymbolKind,
+        SymbolRecord,
     },
 };
-
-/// What the readers found.
-#[derive(Clone, Debug, Default)]
-pub struct Evidence {
-    pub module: Module,
-    /// What the source defined. For a file that is only inspected, what its IR still shows of that.
-    pub outline: SourceFacts,
-    /// Whether the outline is the compiler's account of the whole source, with every call in it.
-    pub outline_is_whole: bool,
-    /// `None` where no inliner was asked.
-    pub remarks: Option<Remarks>,
-    pub refusals: Vec<InliningError>,
-    /// Whether inlining goes on at the link.
-    pub deferred: bool,
-    pub optimised: bool,
-}
-
-impl Evidence {
-    /// That of several units as one, as in an archive. A link starts from this.
-    pub fn merged<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
-        let mut all = Self {
-            module: Module::merged(parts.clone().map(|part| &part.module)),
-            outline: SourceFacts::merged(parts.clone().map(|part| &part.outline)),
-            outline_is_whole: true,
-            remarks: Some(Remarks::default()),
-            ..Self::default()
-        };
-        for part in parts {
-            all.outline_is_whole &= part.outline_is_whole;
-            all.deferred |= part.deferred;
-            all.optimised |= part.optimised;
-            all.add_remarks(part.remarks.as_ref());
-            // A strong definition replaces a weak one, wherever that stands.
-            for (raw, _) in part
-                .module
-                .symbols
-                .iter()
-                .filter(|(_, entry)| entry.linkage == Linkage::External)
-            {
-                if let Some((merged, own)) = all
-                    .outline
-                    .symbols
-                    .get_mut(raw)
-                    .zip(part.outline.symbols.get(raw))
-                {
-                    merged.location.clone_from(&own.location);
-                }
-            }
-        }
-        for (raw, declared) in &mut all.outline.symbols {
-            declared.mergeable = all
-                .module
-                .symbols
-                .get(raw)
-                .is_some_and(|entry| entry.linkage == Linkage::Comdat);
-        }
-        all
-    }
-
-    /// What a further inliner said. If it was not heard, the account has a gap.
-    pub fn add_remarks(&mut self, more: Option<&Remarks>) {
-        self.remarks = self.remarks.take().zip(more).map(|(mut all, more)| {
-            all.list.extend_from_slice(&more.list);
-            all.unresolved.extend_from_slice(&more.unresolved);
-            all.twins.extend_from_slice(&more.twins);
-            all
-        });
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct UnitFacts {
@@ -94,58 +27,30 @@ pub struct UnitFacts {
     calls_to: HashMap<String, Vec<usize>>,
 }
 
-fn grouped<'a, T>(pairs: impl Iterator<Item = (&'a String, T)>) -> HashMap<String, Vec<T>> {
-    let mut groups: HashMap<String, Vec<T>> = HashMap::new();
-    pairs.for_each(|(key, value)| groups.entry(key.clone()).or_default().push(value));
-    groups
-}
-
 impl UnitFacts {
     pub fn new(place: Place, side: Side, mut evidence: Evidence) -> Self {
-        for refusal in evidence
-            .refusals
-            .iter_mut()
-            .filter(|refusal| refusal.symbols.is_empty())
-        {
-            refusal.symbols = match_error::settle(refusal, &mut evidence.outline);
+        for refusal in &mut evidence.refusals {
+            if refusal.symbols.is_empty() {
+                refusal.symbols = match_error::settle(refusal, &mut evidence.outline);
+            }
         }
-        let aliases = evidence
-            .outline
-            .symbols
-            .iter()
-            .filter_map(|(raw, d)| Some((d.alias_of.as_ref()?, raw.clone())));
-        let remarks = evidence
-            .remarks
-            .iter()
-            .flat_map(|remarks| &remarks.list)
-            .map(|remark| &remark.callee)
-            .zip(0..);
-        let calls = evidence
-            .module
-            .calls
-            .iter()
-            .flatten()
-            .zip(0..)
-            .filter(|(call, _)| call.callees.len() == 1);
         Self {
             place,
             side,
             calls: call_counts::calls_by_callee(&evidence),
-            aliases: grouped(aliases),
-            remarks: grouped(remarks),
-            calls_to: grouped(calls.map(|(call, index)| (&call.callees[0], index))),
+            aliases: aliases_by_body(&evidence),
+            remarks: remarks_by_callee(&evidence),
+            calls_to: certain_calls_by_callee(&evidence),
             evidence,
         }
     }
 
     /// What the inliners said about calls to any of `callees`, in the order in which they said it.
     pub(super) fn remarks_on(&self, callees: &[&str]) -> impl Iterator<Item = &Remark> + use<'_> {
-        let places: BTreeSet<usize> = callees
-            .iter()
-            .filter_map(|raw| self.remarks.get(*raw))
-            .flatten()
-            .copied()
-            .collect();
+        let mut places = BTreeSet::<usize>::new();
+        for callee in callees {
+            places.extend(self.remarks.get(*callee).into_iter().flatten());
+        }
         places
             .into_iter()
             .filter_map(|index| self.evidence.remarks.as_ref()?.list.get(index))
@@ -153,22 +58,15 @@ impl UnitFacts {
 
     /// The calls in the output that can go to no other function.
     pub(super) fn calls_to(&self, raw: &str) -> impl Iterator<Item = &Call> {
-        self.calls_to
-            .get(raw)
-            .into_iter()
-            .flatten()
-            .filter_map(|index| self.evidence.module.calls.as_ref()?.get(*index))
+        let places = self.calls_to.get(raw).into_iter().flatten();
+        places.filter_map(|index| self.evidence.module.calls.as_ref()?.get(*index))
     }
 
     /// Every symbol that has a record here.
     pub fn names(&self) -> impl Iterator<Item = &String> {
-        let all: BTreeSet<_> = self
-            .evidence
-            .module
-            .symbols
-            .keys()
-            .chain(self.evidence.outline.symbols.keys())
-            .collect();
+        let in_output = self.evidence.module.symbols.keys();
+        let in_source = self.evidence.outline.symbols.keys();
+        let all: BTreeSet<_> = in_output.chain(in_source).collect();
         all.into_iter().filter(|raw| self.linkage(raw).is_some())
     }
 
@@ -182,91 +80,92 @@ impl UnitFacts {
 
     /// `None` if it is neither defined nor used.
     pub fn linkage(&self, raw: &str) -> Option<Linkage> {
-        let declared = self.declared(raw);
         if let Some(entry) = self.entry(raw) {
             // A link dissolves the groups, and leaves of a mergeable copy only that it is weak.
-            let was_comdat =
-                matches!(self.place, Place::Target(_)) && declared.is_some_and(|d| d.mergeable);
-            return Some(if entry.linkage == Linkage::Weak && was_comdat {
-                Linkage::Comdat
-            } else {
-                entry.linkage
-            });
+            if entry.linkage == Linkage::Weak && self.was_mergeable_before_the_link(raw) {
+                return Some(Linkage::Comdat);
+            }
+            return Some(entry.linkage);
         }
-        let declared = declared?;
-        let unseen = match self.evidence.module.missing {
+        let declared = self.declared(raw)?;
+        if self.may_hold_unseen(declared) {
+            return Some(Linkage::Unknown);
+        }
+        declared
+            .definition
+            .is_defined()
+            .then_some(Linkage::Discarded)
+    }
+
+    fn was_mergeable_before_the_link(&self, raw: &str) -> bool {
+        self.place.is_target()
+            && self
+                .declared(raw)
+                .is_some_and(|declared| declared.mergeable)
+    }
+
+    /// Whether the output could hold this symbol without showing it.
+    fn may_hold_unseen(&self, declared: &SourceSymbol) -> bool {
+        match self.evidence.module.missing {
             MissingInfo::Nothing => false,
             MissingInfo::LocalVariables => {
                 declared.kind == SymbolKind::Variable && declared.definition == Definition::Internal
             }
             MissingInfo::Locals => declared.definition != Definition::None,
             MissingInfo::Everything => true,
-        };
-        match declared.definition {
-            _ if unseen => Some(Linkage::Unknown),
-            Definition::None | Definition::Unknown => None,
-            _ => Some(Linkage::Discarded),
         }
     }
 
     pub fn definition(&self, raw: &str) -> Definition {
-        match (
-            self.declared(raw),
-            self.entry(raw).map(|entry| entry.linkage),
-        ) {
-            (Some(declared), _) => declared.definition,
-            (None, Some(Linkage::External | Linkage::Weak)) if !self.is_linked_blindly(raw) => {
-                Definition::Guaranteed
-            }
-            (None, Some(Linkage::Internal)) if matches!(self.place, Place::Unit(_)) => {
-                Definition::Internal
-            }
-            (None, Some(Linkage::Undefined)) if self.evidence.outline_is_whole => Definition::None,
-            (None, _) => Definition::Unknown,
+        if let Some(declared) = self.declared(raw) {
+            return declared.definition;
         }
-    }
-
-    /// A weak symbol in a linked file may have been a weak function or an inline one.
-    fn is_linked_blindly(&self, raw: &str) -> bool {
-        matches!(self.place, Place::Target(_))
-            && self
-                .entry(raw)
-                .is_some_and(|entry| entry.linkage == Linkage::Weak)
+        let Some(entry) = self.entry(raw) else {
+            return Definition::Unknown;
+        };
+        match entry.linkage {
+            Linkage::External => Definition::Guaranteed,
+            // In a linked file, a weak symbol may have been an inline function, and a local one hidden.
+            Linkage::Weak if self.place.is_unit() => Definition::Guaranteed,
+            Linkage::Internal if self.place.is_unit() => Definition::Internal,
+            Linkage::Undefined if self.evidence.outline_is_whole => Definition::None,
+            _ => Definition::Unknown,
+        }
     }
 
     pub fn kind(&self, raw: &str) -> SymbolKind {
-        let kinds = [
-            self.declared(raw).map(|declared| declared.kind),
-            self.entry(raw).map(|entry| entry.kind),
-        ];
-        let called = self.calls.contains_key(raw).then_some(SymbolKind::Function);
-        kinds
-            .into_iter()
-            .flatten()
-            .find(|kind| *kind != SymbolKind::Unknown)
-            .or(called)
-            .unwrap_or_default()
+        if let Some(declared) = self.declared(raw)
+            && declared.kind != SymbolKind::Unknown
+        {
+            return declared.kind;
+        }
+        if let Some(entry) = self.entry(raw)
+            && entry.kind != SymbolKind::Unknown
+        {
+            return entry.kind;
+        }
+        if self.calls.contains_key(raw) {
+            return SymbolKind::Function;
+        }
+        SymbolKind::Unknown
     }
 
     pub fn always_inline(&self, raw: &str) -> Option<bool> {
-        match self.kind(raw) {
-            SymbolKind::Variable => Some(false),
-            _ => self.declared(raw)?.always_inline,
+        if self.kind(raw) == SymbolKind::Variable {
+            return Some(false);
         }
+        self.declared(raw)?.always_inline
     }
 
     pub fn calls_left(&self, raw: &str) -> Option<u32> {
         let module = &self.evidence.module;
-        match self.calls.get(raw) {
-            _ if self.kind(raw) == SymbolKind::Variable
-                && module.missing != MissingInfo::Everything =>
-            {
-                Some(0)
-            }
-            _ if module.calls.is_none() || self.linkage(raw) == Some(Linkage::Unknown) => None,
-            Some(count) => *count,
-            None => Some(0),
+        if self.kind(raw) == SymbolKind::Variable && !module.is_unreadable() {
+            return Some(0);
         }
+        if module.calls.is_none() || self.linkage(raw) == Some(Linkage::Unknown) {
+            return None;
+        }
+        self.calls.get(raw).copied().unwrap_or(Some(0))
     }
 
     pub fn refusals<'a>(&'a self, raw: &'a str) -> impl Iterator<Item = &'a InliningError> {
@@ -281,85 +180,95 @@ impl UnitFacts {
     /// A constructor's names share one body, and source, remarks and code may each use another of
     /// them. What is said of any goes to the name that calls are left to.
     pub fn alias_group<'a>(&'a self, raw: &'a str) -> Vec<&'a str> {
-        let body = self
+        let alias_of = self
             .declared(raw)
-            .and_then(|declared| declared.alias_of.as_deref())
-            .unwrap_or(raw);
+            .and_then(|declared| declared.alias_of.as_deref());
+        let body = alias_of.unwrap_or(raw);
         if names::constructor_family(raw) == raw {
             // Any other alias is a function of its own, but an inliner speaks of the body behind it.
-            let is_called = self
-                .declared(raw)
-                .is_some_and(|declared| declared.calls().next().is_some());
-            let has_vanished = body != raw && is_called && self.calls_left(raw) == Some(0);
-            return [raw]
-                .into_iter()
-                .chain(has_vanished.then_some(body))
-                .collect();
+            if body != raw && self.is_called_in_source(raw) && !self.may_have_calls_left(raw) {
+                return vec![raw, body];
+            }
+            return vec![raw];
         }
         let aliases = self.aliases.get(body).into_iter().flatten();
         let family: Vec<&str> = aliases.map(String::as_str).chain([body]).collect();
-        let is_called = |name: &str| self.calls_left(name) != Some(0);
-        let speaks = match family.iter().any(|name| is_called(name)) {
-            true => is_called(raw),
-            false => {
-                raw == body
-                    || self
-                        .declared(raw)
-                        .is_some_and(|declared| declared.calls().next().is_some())
-            }
+        let speaks_for_family = if family.iter().any(|name| self.may_have_calls_left(name)) {
+            self.may_have_calls_left(raw)
+        } else {
+            raw == body || self.is_called_in_source(raw)
         };
-        if speaks { family } else { Vec::new() }
+        if speaks_for_family {
+            family
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn is_called_in_source(&self, raw: &str) -> bool {
+        self.declared(raw)
+            .is_some_and(|declared| declared.calls().next().is_some())
+    }
+
+    fn may_have_calls_left(&self, raw: &str) -> bool {
+        self.calls_left(raw) != Some(0)
     }
 
     pub fn inlining(&self, raw: &str) -> Inlining {
         if self.refusals(raw).next().is_some() {
             return Inlining::NotInlined;
         }
-        let Some(left) = self.calls_left(raw) else {
+        let Some(calls_left) = self.calls_left(raw) else {
             return Inlining::Unknown;
         };
         if self.kind(raw) == SymbolKind::Variable {
             return Inlining::NoCalls;
         }
         let family = self.alias_group(raw);
-        let remarks = self.evidence.remarks.as_ref();
-        let inlined = self.remarks_on(&family).any(|remark| remark.inlined);
-        let in_doubt = remarks.is_none_or(|remarks| {
-            let name = names::source_name(raw);
-            remarks
-                .unresolved
-                .iter()
-                .any(|unresolved| names::last_part(unresolved) == names::last_part(&name))
-        });
-        let called = family
-            .iter()
-            .filter_map(|name| self.declared(name))
-            .any(|d| d.calls().next().is_some());
-        match (inlined, left) {
-            (true, 0) => Inlining::Inlined,
-            (true, _) => Inlining::Partial,
-            (false, 1..) => Inlining::NotInlined,
-            _ if in_doubt || !self.evidence.outline_is_whole => Inlining::Unknown,
-            _ if called => Inlining::Eliminated,
-            _ => Inlining::NoCalls,
+        if self.remarks_on(&family).any(|remark| remark.inlined) {
+            return if calls_left == 0 {
+                Inlining::Inlined
+            } else {
+                Inlining::Partial
+            };
         }
+        if calls_left > 0 {
+            return Inlining::NotInlined;
+        }
+        if !self.evidence.outline_is_whole || self.may_lack_a_remark_on(raw) {
+            return Inlining::Unknown;
+        }
+        if family.iter().any(|name| self.is_called_in_source(name)) {
+            return Inlining::Eliminated;
+        }
+        Inlining::NoCalls
     }
 
-    /// The first place in the source that uses `raw`.
+    /// Whether no inliner was heard, or one spoke of a namesake that could be this function.
+    fn may_lack_a_remark_on(&self, raw: &str) -> bool {
+        let Some(remarks) = &self.evidence.remarks else {
+            return true;
+        };
+        let name = names::source_name(raw);
+        remarks
+            .unresolved
+            .iter()
+            .any(|unresolved| names::last_part(unresolved) == names::last_part(&name))
+    }
+
+    /// The first place in the source that uses `raw`. The user's own files come before system headers.
     pub fn first_use(&self, raw: &str) -> Option<Location> {
-        let uses = self
-            .declared(raw)
+        let mut positions = Vec::new();
+        if let Some(declared) = self.declared(raw) {
+            positions.extend(declared.uses.iter().map(|used| &used.location));
+        }
+        positions.extend(self.remarks_on(&[raw]).map(|remark| &remark.location));
+        positions.extend(self.refusals(raw).map(|refusal| &refusal.location));
+        let locations = positions
             .into_iter()
-            .flat_map(|declared| &declared.uses)
-            .map(|used| &used.location);
-        let remarks = self.remarks_on(&[raw]).map(|remark| &remark.location);
-        let refusals = self.refusals(raw).map(|refusal| &refusal.location);
-        let known = uses
-            .chain(remarks)
-            .chain(refusals)
             .flatten()
             .map(|(location, _)| location);
-        known
+        locations
             .min_by_key(|location| (!location.is_own(), *location))
             .cloned()
     }
@@ -392,4 +301,30 @@ impl UnitFacts {
             },
         })
     }
+}
+
+fn aliases_by_body(evidence: &Evidence) -> HashMap<String, Vec<String>> {
+    let symbols = evidence.outline.symbols.iter();
+    symbols
+        .filter_map(|(raw, declared)| Some((declared.alias_of.clone()?, raw.clone())))
+        .into_group_map()
+}
+
+fn remarks_by_callee(evidence: &Evidence) -> HashMap<String, Vec<usize>> {
+    let remarks = evidence.remarks.iter().flat_map(|remarks| &remarks.list);
+    remarks
+        .map(|remark| remark.callee.clone())
+        .zip(0..)
+        .into_group_map()
+}
+
+/// A call to an address that several functions share is left out.
+fn certain_calls_by_callee(evidence: &Evidence) -> HashMap<String, Vec<usize>> {
+    let mut places: HashMap<String, Vec<usize>> = HashMap::new();
+    for (index, call) in evidence.module.calls.iter().flatten().enumerate() {
+        if let [callee] = &call.callees[..] {
+            places.entry(callee.clone()).or_default().push(index);
+        }
+    }
+    places
 }

@@ -3,6 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use globset::{Glob, GlobSet};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 /// Whether `name` may name a case, variant, toolchain or profile.
@@ -26,6 +27,9 @@ pub struct CellId {
 }
 
 impl CellId {
+    /// What each of [`Self::parts`] is called.
+    pub const AXES: [&str; 4] = ["case", "variant", "toolchain", "profile"];
+
     pub fn parts(&self) -> [&str; 4] {
         [&self.case, &self.variant, &self.toolchain, &self.profile]
     }
@@ -45,22 +49,21 @@ impl FromStr for CellId {
     type Err = IdError;
 
     fn from_str(text: &str) -> Result<Self, IdError> {
-        match text.split('/').collect::<Vec<_>>()[..] {
-            [case, variant, toolchain, profile]
-                if [case, variant, toolchain]
-                    .into_iter()
-                    .chain(profile.split('+'))
-                    .all(is_name) =>
-            {
-                Ok(Self {
-                    case: case.into(),
-                    variant: variant.into(),
-                    toolchain: toolchain.into(),
-                    profile: profile.into(),
-                })
-            }
-            _ => Err(IdError::Cell(text.into())),
+        let Some([case, variant, toolchain, profile]) = text.split('/').collect_array() else {
+            return Err(IdError::Cell(text.into()));
+        };
+        let mut names = [case, variant, toolchain]
+            .into_iter()
+            .chain(profile.split('+'));
+        if !names.all(is_name) {
+            return Err(IdError::Cell(text.into()));
         }
+        Ok(Self {
+            case: case.into(),
+            variant: variant.into(),
+            toolchain: toolchain.into(),
+            profile: profile.into(),
+        })
     }
 }
 
@@ -110,18 +113,10 @@ impl FromStr for Pattern {
     type Err = IdError;
 
     fn from_str(text: &str) -> Result<Self, IdError> {
-        let escaped = text.replace("[]", "[[][]]");
-        let glob = if text.replace("[]", "").contains(['*', '?', '[', '{']) {
-            // Braces nest, and the library follows them by recursion.
-            if text.matches('{').count() > 64 {
-                return Err(IdError::Glob(
-                    text.into(),
-                    "it has more than 64 braces".into(),
-                ));
-            }
-            // Unlike a single matcher, a set reports a glob that is too large, and does not panic.
-            let set = Glob::new(&escaped).and_then(|glob| GlobSet::builder().add(glob).build());
-            Some(set.map_err(|e| IdError::Glob(text.into(), e.kind().to_string()))?)
+        // Empty brackets are part of `operator[]`, and no class of characters.
+        let is_glob = text.replace("[]", "").contains(['*', '?', '[', '{']);
+        let glob = if is_glob {
+            Some(compile_glob(text)?)
         } else {
             None
         };
@@ -130,6 +125,19 @@ impl FromStr for Pattern {
             glob,
         })
     }
+}
+
+fn compile_glob(text: &str) -> Result<GlobSet, IdError> {
+    // Braces nest, and the library follows them by recursion.
+    const MOST_BRACES: usize = 64;
+    if text.matches('{').count() > MOST_BRACES {
+        let why = format!("it has more than {MOST_BRACES} braces");
+        return Err(IdError::Glob(text.into(), why));
+    }
+    // Unlike a single matcher, a set reports a glob that is too large, and does not panic.
+    Glob::new(&text.replace("[]", "[[][]]"))
+        .and_then(|glob| GlobSet::builder().add(glob).build())
+        .map_err(|error| IdError::Glob(text.into(), error.kind().to_string()))
 }
 
 impl fmt::Display for Pattern {
@@ -165,7 +173,7 @@ impl FromStr for CellGlob {
             .split('/')
             .map(str::parse)
             .collect::<Result<_, _>>()?;
-        if parts.len() > 4 {
+        if parts.len() > CellId::AXES.len() {
             return Err(IdError::TooManyParts(text.into()));
         }
         Ok(Self(parts))
@@ -174,14 +182,7 @@ impl FromStr for CellGlob {
 
 impl fmt::Display for CellGlob {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(
-            &self
-                .0
-                .iter()
-                .map(Pattern::as_str)
-                .collect::<Vec<_>>()
-                .join("/"),
-        )
+        f.pad(&self.0.iter().join("/"))
     }
 }
 

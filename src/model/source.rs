@@ -14,30 +14,26 @@ impl SourceFacts {
     /// What the units of one link define and use, taken together.
     pub fn merged<'a>(parts: impl IntoIterator<Item = &'a SourceFacts>) -> Self {
         let mut symbols = BTreeMap::<String, SourceSymbol>::new();
-        // Where a name is local to some unit, the units speak of different functions, and may disagree.
-        let (mut split, mut local) = (BTreeSet::new(), BTreeSet::new());
+        let mut local = BTreeSet::new();
+        let mut disputed = BTreeSet::new();
         for (name, declared) in parts.into_iter().flat_map(|part| &part.symbols) {
-            let mut declared = declared.clone();
-            local.extend((declared.definition == Definition::Internal).then_some(name));
-            if let Some(mut other) = symbols.remove(name) {
-                let differ = other
-                    .always_inline
-                    .zip(declared.always_inline)
-                    .is_some_and(|(a, b)| a != b);
-                split.extend(differ.then_some(name));
-                // Definitions are declared from the strongest promise down.
-                if other.definition <= declared.definition {
-                    std::mem::swap(&mut other, &mut declared);
-                }
-                declared.always_inline = declared.always_inline.max(other.always_inline);
-                declared.uses.append(&mut other.uses);
+            if declared.definition == Definition::Internal {
+                local.insert(name);
             }
-            symbols.insert(name.clone(), declared);
+            let Some(merged) = symbols.get_mut(name) else {
+                symbols.insert(name.clone(), declared.clone());
+                continue;
+            };
+            if merged.disagrees_on_always_inline(declared) {
+                disputed.insert(name);
+            }
+            merged.absorb(declared.clone());
         }
-        for name in split.intersection(&local) {
-            symbols
-                .entry(name.to_string())
-                .and_modify(|declared| declared.always_inline = None);
+        // Where a name is local to some unit, the units speak of different functions, and may disagree.
+        for name in disputed.intersection(&local) {
+            if let Some(merged) = symbols.get_mut(*name) {
+                merged.always_inline = None;
+            }
         }
         Self { symbols }
     }
@@ -88,6 +84,21 @@ impl SourceSymbol {
     pub fn calls(&self) -> impl Iterator<Item = &Use> {
         self.uses.iter().filter(|used| used.call)
     }
+
+    fn disagrees_on_always_inline(&self, other: &Self) -> bool {
+        matches!((self.always_inline, other.always_inline), (Some(a), Some(b)) if a != b)
+    }
+
+    /// Adds what another unit says. The account with the stronger promise stays, and gets the uses of both.
+    fn absorb(&mut self, mut other: Self) {
+        if other.definition.promises_more_than(self.definition) {
+            std::mem::swap(self, &mut other);
+        }
+        if self.always_inline.is_none() || other.always_inline == Some(true) {
+            self.always_inline = other.always_inline;
+        }
+        self.uses.append(&mut other.uses);
+    }
 }
 
 /// A call to a symbol, or another mention of it.
@@ -102,11 +113,12 @@ pub struct Use {
 
 /// A location with the path as the case names it.
 pub fn location(file: &str, line: u32) -> Option<Location> {
-    let mut file = file;
-    while let Some(rest) = file.strip_prefix("./") {
-        file = rest;
+    let file = file.trim_start_matches("./");
+    // Compilers put what they made up at line 0, or in a file such as `<built-in>`.
+    if line == 0 || file.is_empty() || file.starts_with('<') {
+        return None;
     }
-    (line > 0 && !file.is_empty() && !file.starts_with('<')).then(|| Location {
+    Some(Location {
         file: file.into(),
         line,
     })
@@ -114,7 +126,7 @@ pub fn location(file: &str, line: u32) -> Option<Location> {
 
 /// Reads `file:line:column`.
 pub fn parse_position(text: &str) -> Option<(Location, u32)> {
-    let mut parts = text.rsplitn(3, ':');
-    let (column, line, file) = (parts.next()?, parts.next()?, parts.next()?);
+    let (rest, column) = text.rsplit_once(':')?;
+    let (file, line) = rest.rsplit_once(':')?;
     Some((location(file, line.parse().ok()?)?, column.parse().ok()?))
 }

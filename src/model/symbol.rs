@@ -65,6 +65,17 @@ super::words! {
     }
 }
 
+/// What a definition offers to other units, from the least up.
+#[derive(PartialEq, PartialOrd)]
+enum Promise {
+    Nothing,
+    Declaration,
+    PrivateBody,
+    Body,
+    CopyWhileNeeded,
+    Copy,
+}
+
 impl Definition {
     /// Whether the source has a body for it, or a variable's storage.
     pub fn is_defined(self) -> bool {
@@ -77,6 +88,22 @@ impl Definition {
             self,
             Self::Guaranteed | Self::Discardable | Self::InlineOnly
         )
+    }
+
+    /// Whether a link can count on this for more than on `other`, where two units speak of one name.
+    pub fn promises_more_than(self, other: Self) -> bool {
+        self.promise() > other.promise()
+    }
+
+    fn promise(self) -> Promise {
+        match self {
+            Self::Guaranteed => Promise::Copy,
+            Self::Discardable => Promise::CopyWhileNeeded,
+            Self::InlineOnly => Promise::Body,
+            Self::Internal => Promise::PrivateBody,
+            Self::None => Promise::Declaration,
+            Self::Unknown => Promise::Nothing,
+        }
     }
 }
 
@@ -141,11 +168,9 @@ impl Location {
 
     /// Whether this could be the head of a function that a compiler places at `known`, in its body.
     pub fn is_head_of(&self, known: &Self) -> bool {
-        self.file == known.file
-            && known
-                .line
-                .checked_sub(self.line)
-                .is_some_and(|below| below < 8)
+        const MOST_LINES_ABOVE: u32 = 7;
+        let highest = known.line.saturating_sub(MOST_LINES_ABOVE);
+        self.file == known.file && (highest..=known.line).contains(&self.line)
     }
 }
 
@@ -186,6 +211,14 @@ pub enum Place {
 }
 
 impl Place {
+    pub fn is_unit(&self) -> bool {
+        matches!(self, Self::Unit(_))
+    }
+
+    pub fn is_target(&self) -> bool {
+        matches!(self, Self::Target(_))
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Unit(name) | Self::Target(name) => name,

@@ -2,35 +2,48 @@
 
 use std::{borrow::Cow, fmt::Display};
 
+use itertools::Itertools;
+
 /// Replaces what could steer a terminal or reorder a line with a visible escape.
 /// Line breaks and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-    };
-    if !text.contains(steers) {
+    if !text.contains(steers_a_terminal) {
         return text.into();
     }
     let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        match u8::try_from(c) {
-            _ if !steers(c) => shown.push(c),
-            Ok(byte) => shown.push_str(&format!("\\x{byte:02x}")),
-            Err(_) => shown.extend(c.escape_unicode()),
+        if !steers_a_terminal(c) {
+            shown.push(c);
+        } else if let Ok(byte) = u8::try_from(c) {
+            shown.push_str(&format!("\\x{byte:02x}"));
+        } else {
+            shown.extend(c.escape_unicode());
         }
     }
     shown.into()
 }
 
+fn steers_a_terminal(c: char) -> bool {
+    match c {
+        '\n' | '\t' => false,
+        // These change the direction of writing.
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        // XML forbids these.
+        '\u{fffe}' | '\u{ffff}' => true,
+        _ => c.is_control(),
+    }
+}
+
 /// One word for a POSIX shell.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
-    let bare = |c: char| c.is_ascii_alphanumeric() || "_-+=.,/:@%".contains(c);
-    if !word.is_empty() && word.chars().all(bare) {
-        word.into()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''")).into()
+    if !word.is_empty() && word.chars().all(needs_no_quotes) {
+        return word.into();
     }
+    format!("'{}'", word.replace('\'', r"'\''")).into()
+}
+
+fn needs_no_quotes(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-+=.,/:@%".contains(c)
 }
 
 /// A command line that a POSIX shell splits into exactly these words.
@@ -38,16 +51,16 @@ pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     words
         .into_iter()
         .map(|word| shell_word(word.as_ref()).into_owned())
-        .collect::<Vec<_>>()
         .join(" ")
 }
 
 /// `a`, `a and b`, `a, b and c`.
 pub fn and_list(items: impl IntoIterator<Item = impl Display>) -> String {
-    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    match items.pop() {
-        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
-        last => last.unwrap_or_default(),
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    match &items[..] {
+        [] => String::new(),
+        [only] => only.clone(),
+        [first @ .., last] => format!("{} and {last}", first.join(", ")),
     }
 }
 
@@ -66,6 +79,15 @@ pub fn shortlist(items: impl IntoIterator<Item = impl Display>, most: usize) -> 
     shown
 }
 
+/// A [`shortlist`] for items that each have a line, so that the last one reads `and 3 more`.
+pub fn shortlist_lines(items: impl IntoIterator<Item = impl Display>, most: usize) -> Vec<String> {
+    let mut lines = shortlist(items, most);
+    if let Some(left_over) = lines.get_mut(most) {
+        left_over.insert_str(0, "and ");
+    }
+    lines
+}
+
 /// `1 cell`, `2 cells`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
@@ -74,7 +96,7 @@ pub fn count(n: usize, noun: &str) -> String {
 /// The candidate that `word` is most likely a slip for.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
-    candidates
+    let (distance, nearest) = candidates
         .into_iter()
         .map(|candidate| {
             (
@@ -82,9 +104,9 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
                 candidate,
             )
         })
-        .filter(|(distance, _)| *distance <= (word.len() / 3).max(1))
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, candidate)| candidate)
+        .min_by_key(|(distance, _)| *distance)?;
+    let most_slips = (word.len() / 3).max(1);
+    (distance <= most_slips).then_some(nearest)
 }
 
 /// C or C++ source with its comments and literals blanked. Every line stays where it was.
@@ -94,57 +116,69 @@ pub fn code_only(source: &str) -> String {
     while let Some(at) = rest.find(['/', '"', '\'']) {
         code.push_str(&rest[..at]);
         rest = &rest[at..];
-        let word = &code[code
-            .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')
-            .len()..];
-        let through = |end: &str, from: usize| {
-            rest[from..]
-                .find(end)
-                .map_or(rest.len(), |at| from + at + end.len())
+        let Some(length) = comment_or_literal_length(rest, last_word(&code)) else {
+            code.push_str(&rest[..1]);
+            rest = &rest[1..];
+            continue;
         };
-        let length = match rest.as_bytes() {
-            [b'/', b'*', ..] => through("*/", 2),
-            [b'/', b'/', ..] => literal_length(rest, b'\n'),
-            [b'"', ..] if matches!(word, "R" | "LR" | "uR" | "UR" | "u8R") => {
-                let delimiter: String = rest[1..]
-                    .chars()
-                    .take(16)
-                    .take_while(|c| *c != '(')
-                    .collect();
-                through(&format!("){delimiter}\""), 1)
-            }
-            // Inside a number, a quote only groups digits.
-            [b'\'', ..] if word.starts_with(|c: char| c.is_ascii_digit()) => 0,
-            [quote @ (b'"' | b'\''), ..] => literal_length(rest, *quote),
-            _ => 0,
-        };
-        let (taken, after) = rest.split_at(length.max(1));
-        code.extend(
-            taken
-                .chars()
-                .map(|c| if length == 0 || c == '\n' { c } else { ' ' }),
-        );
-        rest = after;
+        for c in rest[..length].chars() {
+            code.push(if c == '\n' { c } else { ' ' });
+        }
+        rest = &rest[length..];
     }
     code + rest
 }
 
+/// The letters and digits that `code` ends in.
+fn last_word(code: &str) -> &str {
+    let before = code.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    &code[before.len()..]
+}
+
+/// `None` if neither starts `text`, which follows `prefix` with no space between them.
+fn comment_or_literal_length(text: &str, prefix: &str) -> Option<usize> {
+    match text.as_bytes() {
+        [b'/', b'*', ..] => Some(length_through(text, 2, "*/")),
+        [b'/', b'/', ..] => Some(literal_length(text, b'\n')),
+        [b'"', ..] if matches!(prefix, "R" | "LR" | "uR" | "UR" | "u8R") => {
+            Some(raw_string_length(text))
+        }
+        // Inside a number, a quote only groups digits.
+        [b'\'', ..] if prefix.starts_with(|c: char| c.is_ascii_digit()) => None,
+        [quote @ (b'"' | b'\''), ..] => Some(literal_length(text, *quote)),
+        _ => None,
+    }
+}
+
+fn raw_string_length(text: &str) -> usize {
+    const LONGEST_DELIMITER: usize = 16;
+    let after_quote = text[1..].chars().take(LONGEST_DELIMITER);
+    let delimiter: String = after_quote.take_while(|c| *c != '(').collect();
+    length_through(text, 1, &format!("){delimiter}\""))
+}
+
+/// Up to and with the first `end` after the `skipped` bytes, or all of `text`.
+fn length_through(text: &str, skipped: usize, end: &str) -> usize {
+    match text[skipped..].find(end) {
+        Some(at) => skipped + at + end.len(),
+        None => text.len(),
+    }
+}
+
 /// Up to and with `end`, or the end of the line. A backslash carries on past either.
 fn literal_length(text: &str, end: u8) -> usize {
-    let mut escaped = false;
-    let closes = |byte: u8| {
-        let closes = !escaped && (byte == end || byte == b'\n');
-        escaped = if escaped {
-            byte == b'\r'
+    let mut is_escaped = false;
+    for (at, byte) in text.bytes().enumerate().skip(1) {
+        if is_escaped {
+            // A line may end in two bytes.
+            is_escaped = byte == b'\r';
+        } else if byte == end || byte == b'\n' {
+            return at + 1;
         } else {
-            byte == b'\\'
-        };
-        closes
-    };
-    text.bytes()
-        .skip(1)
-        .position(closes)
-        .map_or(text.len(), |at| at + 2)
+            is_escaped = byte == b'\\';
+        }
+    }
+    text.len()
 }
 
 #[cfg(test)]
@@ -176,6 +210,13 @@ mod tests {
             ["a", "b", "c", "1'000", "R", "d/e"]
         );
         assert_eq!(code.lines().count(), source.lines().count());
+    }
+
+    #[test]
+    fn a_short_list_says_what_it_leaves_out() {
+        assert_eq!(and_list(shortlist(1..=5, 2)), "1, 2 and 3 more");
+        assert_eq!(shortlist_lines(1..=5, 2), ["1", "2", "and 3 more"]);
+        assert_eq!(shortlist_lines(1..=2, 2), ["1", "2"]);
     }
 
     #[test]

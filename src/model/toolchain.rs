@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Family;
+use super::{Family, version_numbers};
 
 /// What a run records about one toolchain.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -37,6 +37,11 @@ pub struct ToolchainRecord {
 }
 
 impl ToolchainRecord {
+    /// `None` if it could not be probed.
+    pub fn major_version(&self) -> Option<u64> {
+        version_numbers(&self.version).first().copied()
+    }
+
     /// A short head for a column: `gcc 12.2.0`, or `HIP 6.4.4, clang 21.1.8`.
     pub fn label(&self) -> String {
         match (self.family, &self.hip_version) {

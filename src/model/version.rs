@@ -18,20 +18,52 @@ pub fn version_numbers(version: &str) -> Vec<u64> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VersionRange {
     text: String,
-    bounds: Vec<(&'static [Ordering], Vec<u64>)>,
+    bounds: Vec<Bound>,
+}
+
+/// One comparison, such as `>=12.2`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Bound {
+    /// How a version may stand to `numbers`.
+    accepted: &'static [Ordering],
+    numbers: Vec<u64>,
+}
+
+impl Bound {
+    fn parse(text: &str) -> Option<Self> {
+        use Ordering::{Equal, Greater, Less};
+        // An operator stands before those that it starts with.
+        const OPERATORS: [(&str, &[Ordering]); 8] = [
+            (">=", &[Greater, Equal]),
+            ("<=", &[Less, Equal]),
+            ("!=", &[Less, Greater]),
+            ("==", &[Equal]),
+            (">", &[Greater]),
+            ("<", &[Less]),
+            ("=", &[Equal]),
+            ("", &[Equal]),
+        ];
+        let (accepted, version) = OPERATORS.into_iter().find_map(|(operator, accepted)| {
+            Some((accepted, text.trim().strip_prefix(operator)?))
+        })?;
+        let mut numbers = Vec::new();
+        for part in version.trim().split('.') {
+            numbers.push(part.parse().ok()?);
+        }
+        Some(Self { accepted, numbers })
+    }
+
+    fn holds_for(&self, version: &[u64]) -> bool {
+        let mut compared = version.to_vec();
+        compared.resize(self.numbers.len(), 0);
+        self.accepted.contains(&compared.cmp(&self.numbers))
+    }
 }
 
 impl VersionRange {
     pub fn contains(&self, version: &str) -> bool {
         let numbers = version_numbers(version);
-        !numbers.is_empty()
-            && self.bounds.iter().all(|(accepted, bound)| {
-                let padded = numbers
-                    .iter()
-                    .chain(std::iter::repeat(&0))
-                    .take(bound.len());
-                accepted.contains(&padded.cmp(bound))
-            })
+        !numbers.is_empty() && self.bounds.iter().all(|bound| bound.holds_for(&numbers))
     }
 }
 
@@ -43,32 +75,12 @@ impl FromStr for VersionRange {
     type Err = VersionError;
 
     fn from_str(text: &str) -> Result<Self, VersionError> {
-        use Ordering::{Equal, Greater, Less};
-        const OPERATORS: [(&str, &[Ordering]); 8] = [
-            (">=", &[Greater, Equal]),
-            ("<=", &[Less, Equal]),
-            ("!=", &[Less, Greater]),
-            ("==", &[Equal]),
-            (">", &[Greater]),
-            ("<", &[Less]),
-            ("=", &[Equal]),
-            ("", &[Equal]),
-        ];
-        let bound = |part: &str| {
-            let (accepted, rest) = OPERATORS
-                .iter()
-                .find_map(|(op, set)| Some((*set, part.trim().strip_prefix(op)?)))?;
-            let numbers = rest
-                .trim()
-                .split('.')
-                .map(|n| n.parse().ok())
-                .collect::<Option<_>>()?;
-            Some((accepted, numbers))
+        let Some(bounds) = text.split(',').map(Bound::parse).collect() else {
+            return Err(VersionError(text.into()));
         };
-        let bounds = text.split(',').map(bound).collect::<Option<_>>();
         Ok(Self {
             text: text.into(),
-            bounds: bounds.ok_or_else(|| VersionError(text.into()))?,
+            bounds,
         })
     }
 }

@@ -24,41 +24,18 @@ enum Node {
 }
 
 impl DebugInfo {
-    /// Takes note of a line `!N = ...`.
-    pub fn read(&mut self, line: &str) -> Option<()> {
-        let (number, rest) = line.strip_prefix('!')?.split_once(" = ")?;
-        let (kind, fields) = rest
-            .trim_start_matches("distinct ")
-            .strip_prefix("!DI")?
-            .split_once('(')?;
-        let field = |name| number_after(fields, name);
-        let node = match kind {
-            "File" => {
-                Node::File(unescape(fields.strip_prefix("filename: \"")?.split_once('"')?.0).into())
-            }
-            "Subprogram" | "LexicalBlock" | "LexicalBlockFile" | "GlobalVariable" => Node::Scope {
-                file: field("file: !")?,
-                line: field(" line: ").unwrap_or(0),
-            },
-            "Location" => Node::Position {
-                scope: field("scope: !")?,
-                line: field("line: ")?,
-                column: field("column: ").unwrap_or(0),
-            },
-            "GlobalVariableExpression" => Node::Variable(field("var: !")?),
-            _ => return None,
-        };
-        self.0.insert(number.parse().ok()?, node);
-        Some(())
+    /// Takes note of a line `!N = ...`, if it says something about positions.
+    pub fn read(&mut self, line: &str) {
+        if let Some((number, node)) = parse_node(line) {
+            self.0.insert(number, node);
+        }
     }
 
     /// Where a function or variable is defined.
-    pub fn definition(&self, node: u32) -> Option<Location> {
-        let node = if let Node::Variable(variable) = self.0.get(&node)? {
-            *variable
-        } else {
-            node
-        };
+    pub fn definition(&self, mut node: u32) -> Option<Location> {
+        if let Node::Variable(description) = self.0.get(&node)? {
+            node = *description;
+        }
         let Node::Scope { line, .. } = self.0.get(&node)? else {
             return None;
         };
@@ -87,4 +64,28 @@ impl DebugInfo {
         };
         Some(name)
     }
+}
+
+fn parse_node(line: &str) -> Option<(u32, Node)> {
+    let (number, rest) = line.strip_prefix('!')?.split_once(" = ")?;
+    let rest = rest.trim_start_matches("distinct ").strip_prefix("!DI")?;
+    let (kind, fields) = rest.split_once('(')?;
+    let node = match kind {
+        "File" => {
+            let (name, _) = fields.strip_prefix("filename: \"")?.split_once('"')?;
+            Node::File(unescape(name).into())
+        }
+        "Subprogram" | "LexicalBlock" | "LexicalBlockFile" | "GlobalVariable" => Node::Scope {
+            file: number_after(fields, "file: !")?,
+            line: number_after(fields, " line: ").unwrap_or(0),
+        },
+        "Location" => Node::Position {
+            scope: number_after(fields, "scope: !")?,
+            line: number_after(fields, "line: ")?,
+            column: number_after(fields, "column: ").unwrap_or(0),
+        },
+        "GlobalVariableExpression" => Node::Variable(number_after(fields, "var: !")?),
+        _ => return None,
+    };
+    Some((number.parse().ok()?, node))
 }

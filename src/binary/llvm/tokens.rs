@@ -25,15 +25,15 @@ pub fn unescape(text: &str) -> Cow<'_, str> {
     let mut rest = text;
     while let Some((before, after)) = rest.split_once('\\') {
         bytes.extend(before.bytes());
-        let hex = after
-            .get(..2)
-            .and_then(|hex| u8::from_str_radix(hex, 16).ok());
-        bytes.push(hex.unwrap_or(b'\\'));
-        rest = if hex.is_some() {
-            &after[2..]
+        if let Some((digits, after_digits)) = after.split_at_checked(2)
+            && let Ok(byte) = u8::from_str_radix(digits, 16)
+        {
+            bytes.push(byte);
+            rest = after_digits;
         } else {
-            after.strip_prefix('\\').unwrap_or(after)
-        };
+            bytes.push(b'\\');
+            rest = after.strip_prefix('\\').unwrap_or(after);
+        }
     }
     bytes.extend(rest.bytes());
     String::from_utf8_lossy(&bytes).into_owned().into()
@@ -61,39 +61,27 @@ pub fn globals(line: &str) -> impl Iterator<Item = Cow<'_, str>> {
 
 /// Whether an instruction calls the first global that it names.
 pub fn calls_first_global(instruction: &str) -> bool {
-    let mut text = instruction.trim_start();
-    if let Some(result) = text.strip_prefix('%') {
-        text = name(result).1.trim_start_matches([' ', '=']);
-    }
-    for marker in ["tail ", "musttail ", "notail "] {
-        text = text.strip_prefix(marker).unwrap_or(text);
-    }
-    let Some(mut rest) = text
-        .strip_prefix("call ")
-        .or_else(|| text.strip_prefix("invoke "))
-    else {
+    let Some(mut rest) = operands_of_call(instruction) else {
         return false;
     };
     // Attributes and the function's type come first, and may hold parentheses of their own.
     let mut depth = 0_usize;
     while let Some(at) = rest.bytes().position(|b| b"@%\"()".contains(&b)) {
-        let (before, after) = (&rest[..at], &rest[at + 1..]);
-        rest = after;
-        match text.as_bytes()[text.len() - after.len() - 1] {
+        let (before, mark) = (&rest[..at], rest.as_bytes()[at]);
+        rest = &rest[at + 1..];
+        match mark {
             b'@' => return depth == 0,
+            // This is inline assembly.
             b'"' => return false,
             b'%' => {
-                rest = name(after).1;
-                if depth == 0 && rest.starts_with('(') {
+                rest = name(rest).1;
+                let is_indirect_callee = depth == 0 && rest.starts_with('(');
+                if is_indirect_callee {
                     return false;
                 }
             }
             // Before opaque pointers, a call with another type went through a cast of the callee.
-            b'(' if depth == 0
-                && (before.ends_with("bitcast ") || before.ends_with("addrspacecast ")) =>
-            {
-                return true;
-            }
+            b'(' if depth == 0 && ends_in_cast(before) => return true,
             b'(' => depth += 1,
             _ => depth = depth.saturating_sub(1),
         }
@@ -101,14 +89,32 @@ pub fn calls_first_global(instruction: &str) -> bool {
     false
 }
 
+/// What follows the word `call` or `invoke`. `None` for any other instruction.
+fn operands_of_call(instruction: &str) -> Option<&str> {
+    let mut text = instruction.trim_start();
+    if let Some(result) = text.strip_prefix('%') {
+        text = name(result).1.trim_start_matches([' ', '=']);
+    }
+    for marker in ["tail ", "musttail ", "notail "] {
+        text = text.strip_prefix(marker).unwrap_or(text);
+    }
+    text.strip_prefix("call ")
+        .or_else(|| text.strip_prefix("invoke "))
+}
+
+fn ends_in_cast(text: &str) -> bool {
+    text.ends_with("bitcast ") || text.ends_with("addrspacecast ")
+}
+
+pub fn has_word(text: &str, word: &str) -> bool {
+    text.split(' ').any(|candidate| candidate == word)
+}
+
 /// The number after the last `marker` in a line.
 pub fn number_after(line: &str, marker: &str) -> Option<u32> {
-    let rest = line.rsplit_once(marker)?.1;
-    rest[..rest
-        .find(|c: char| !c.is_ascii_digit())
-        .unwrap_or(rest.len())]
-        .parse()
-        .ok()
+    let (_, rest) = line.rsplit_once(marker)?;
+    let digits = rest.split(|c: char| !c.is_ascii_digit()).next()?;
+    digits.parse().ok()
 }
 
 #[cfg(test)]
