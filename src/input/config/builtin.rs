@@ -34,13 +34,15 @@ fn files(top: &Dir) -> Files {
         let path = entry
             .path()
             .strip_prefix(top.path())
-            .unwrap_or(entry.path())
-            .to_string_lossy();
+            .unwrap_or(entry.path());
+        let path = path.to_string_lossy();
+        if path.split('/').any(is_leaving) {
+            continue;
+        }
         match entry {
-            _ if path.split('/').any(is_leaving) => {}
             DirEntry::Dir(dir) => pending.extend(dir.entries()),
             DirEntry::File(file) => {
-                drop(files.insert(path.into_owned(), Blob::new(file.contents())))
+                files.insert(path.into_owned(), Blob::new(file.contents()));
             }
         }
     }

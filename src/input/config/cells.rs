@@ -2,15 +2,33 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::iproduct;
+
 use super::{Error, Request, bounds::RUN_CELLS, case::mentions_specifier, error::Problem, names};
 use crate::model::{Case, CellGlob, CellId, Flags, Matrix, Pattern, Selection, text::and_list};
 
-#[derive(Clone, Copy, strum::Display)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 enum Axis {
     Variant,
     Toolchain,
     Profile,
+}
+
+impl Axis {
+    /// What a glob says about this axis, if it goes that far.
+    fn part_of(self, glob: &CellGlob) -> Option<&Pattern> {
+        let after_case = glob.parts().get(1..)?;
+        after_case.get(self as usize)
+    }
+
+    fn asked_in(self, request: &Request) -> &[String] {
+        match self {
+            Self::Variant => &request.variants,
+            Self::Toolchain => &request.toolchains,
+            Self::Profile => &request.profiles,
+        }
+    }
 }
 
 /// In the order of a cell's id.
@@ -33,11 +51,8 @@ impl<'a> Lists<'a> {
             variants,
             asked: Default::default(),
         };
-        for (axis, given) in
-            AXES.into_iter()
-                .zip([&request.variants, &request.toolchains, &request.profiles])
-        {
-            for item in given {
+        for axis in AXES {
+            for item in axis.asked_in(request) {
                 for name in lists.expand(axis, item.trim()).map_err(Error::request)? {
                     position(&mut lists.asked[axis as usize], &name);
                 }
@@ -59,52 +74,73 @@ impl<'a> Lists<'a> {
 
     /// A name itself, or the defined names that a glob matches.
     fn expand(&self, axis: Axis, item: &str) -> Result<Vec<String>, Problem> {
-        let pattern: Pattern = item.parse().map_err(|error| format!("{error}"))?;
-        let defined: Vec<&String> = match axis {
-            Axis::Profile if pattern.is_literal() => {
-                return names::profile(self.matrix, item).map(|()| vec![item.into()]);
-            }
-            Axis::Profile => self.matrix.profiles.keys().collect(),
-            Axis::Variant => self.variants.iter().collect(),
-            Axis::Toolchain => self.matrix.toolchains.keys().collect(),
-        };
-        let matched: Vec<String> = defined
-            .iter()
-            .copied()
-            .filter(|name| pattern.matches(name))
-            .cloned()
-            .collect();
+        let pattern = item.parse::<Pattern>().map_err(|error| error.to_string())?;
+        // Profiles combine with `+`, so the valid names cannot be listed.
+        if axis == Axis::Profile && pattern.is_literal() {
+            names::profile(self.matrix, item)?;
+            return Ok(vec![item.into()]);
+        }
+        let mut matched = self.defined(axis);
+        matched.retain(|name| pattern.matches(name));
         if matched.is_empty() {
-            Err(Problem::unknown(&axis.to_string(), item, defined))
-        } else {
-            Ok(matched)
+            return Err(Problem::unknown(
+                &axis.to_string(),
+                item,
+                self.defined(axis),
+            ));
+        }
+        Ok(matched)
+    }
+
+    fn defined(&self, axis: Axis) -> Vec<String> {
+        match axis {
+            Axis::Variant => self.variants.iter().cloned().collect(),
+            Axis::Toolchain => self.matrix.toolchains.keys().cloned().collect(),
+            Axis::Profile => self.matrix.profiles.keys().cloned().collect(),
         }
     }
 
-    /// A glob narrows the list in force. A plain name may also lie outside the default list.
+    /// The names on one axis that a case is built with, as far as `part` of a glob allows them.
     fn names(&self, axis: Axis, case: &Case, part: Option<&Pattern>) -> Vec<String> {
-        let mut names = match (&self.asked[axis as usize], part, axis) {
-            (asked, _, _) if !asked.is_empty() => asked.clone(),
-            (_, Some(part), _) if part.is_literal() => vec![part.to_string()],
-            (_, _, Axis::Variant) => case.variants.clone(),
-            (_, _, Axis::Toolchain) => self.matrix.default_toolchains.clone(),
-            (_, _, Axis::Profile) => case.profiles.clone(),
-        };
-        names.retain(|name| part.is_none_or(|part| part.matches(name)));
-        names.retain(|name| !matches!(axis, Axis::Variant) || self.has_variant(case, name));
+        let mut names = self.list_in_force(axis, case, part);
+        if let Some(part) = part {
+            names.retain(|name| part.matches(name));
+        }
+        if axis == Axis::Variant {
+            names.retain(|name| self.has_variant(case, name));
+        }
         names
+    }
+
+    /// A glob only narrows the default list. A plain name may also lie outside it.
+    fn list_in_force(&self, axis: Axis, case: &Case, part: Option<&Pattern>) -> Vec<String> {
+        let asked = &self.asked[axis as usize];
+        if !asked.is_empty() {
+            return asked.clone();
+        }
+        if let Some(part) = part
+            && part.is_literal()
+        {
+            return vec![part.to_string()];
+        }
+        match axis {
+            Axis::Variant => case.variants.clone(),
+            Axis::Toolchain => self.matrix.default_toolchains.clone(),
+            Axis::Profile => case.profiles.clone(),
+        }
     }
 
     /// A case that never mentions the macro lacks the variants that only set it: its cells would
     /// claim a spelling that was never compiled.
     fn has_variant(&self, case: &Case, name: &String) -> bool {
-        case.variants.contains(name)
-            || case.own_variants.contains_key(name)
-            || self.matrix.variants.get(name).is_some_and(|variant| {
-                variant.specifier.is_none()
-                    || variant.flags != Flags::default()
-                    || mentions_specifier(&case.files)
-            })
+        if case.variants.contains(name) || case.own_variants.contains_key(name) {
+            return true;
+        }
+        let Some(variant) = self.matrix.variants.get(name) else {
+            return false;
+        };
+        let only_sets_the_macro = variant.specifier.is_some() && variant.flags == Flags::default();
+        !only_sets_the_macro || mentions_specifier(&case.files)
     }
 
     pub fn why_nothing(&self, glob: &CellGlob, case: Option<&Case>) -> Problem {
@@ -112,45 +148,38 @@ impl<'a> Lists<'a> {
         let Some(case) = case else {
             return cause.into();
         };
-        let empty = |axis: &Axis| {
-            self.names(*axis, case, glob.parts().get(*axis as usize + 1))
-                .is_empty()
-        };
-        let Some(axis) = AXES.into_iter().find(empty) else {
-            return cause.into();
-        };
-        let hint = match (axis, self.names(axis, case, None)) {
-            (Axis::Variant, _) if !mentions_specifier(&case.files) => format!(
-                "no file of {} mentions LF_INLINE, so its variants are {}",
-                case.name,
-                and_list(&case.variants)
-            ),
-            (_, names) if names.is_empty() => {
-                format!(
-                    "{} has the variants {}",
-                    case.name,
-                    and_list(&case.variants)
-                )
+        for axis in AXES {
+            if self.names(axis, case, axis.part_of(glob)).is_empty() {
+                return Problem::new(cause, self.what_a_case_has(axis, case));
             }
-            (_, names) => format!(
-                "{} runs with {}; --{axis} replaces that list",
-                case.name,
-                and_list(names)
-            ),
-        };
-        Problem::new(cause, hint)
+        }
+        cause.into()
+    }
+
+    fn what_a_case_has(&self, axis: Axis, case: &Case) -> String {
+        let name = &case.name;
+        let variants = and_list(&case.variants);
+        if axis == Axis::Variant && !mentions_specifier(&case.files) {
+            return format!("no file of {name} mentions LF_INLINE, so its variants are {variants}");
+        }
+        let in_force = self.names(axis, case, None);
+        if in_force.is_empty() {
+            return format!("{name} has the variants {variants}");
+        }
+        format!(
+            "{name} runs with {}; --{axis} replaces that list",
+            and_list(in_force)
+        )
     }
 }
 
 /// The place of `name`, which is added if it is new.
-fn position(names: &mut Vec<String>, name: &String) -> usize {
-    names
-        .iter()
-        .position(|known| known == name)
-        .unwrap_or_else(|| {
-            names.push(name.clone());
-            names.len() - 1
-        })
+fn position(names: &mut Vec<String>, name: &str) -> usize {
+    if let Some(place) = names.iter().position(|known| known == name) {
+        return place;
+    }
+    names.push(name.into());
+    names.len() - 1
 }
 
 /// The cells of one case, as places in its three lists of names.
@@ -158,6 +187,14 @@ fn position(names: &mut Vec<String>, name: &String) -> usize {
 struct Grid {
     names: [Vec<String>; 3],
     cells: BTreeSet<[usize; 3]>,
+}
+
+impl Grid {
+    /// The places of these names on an axis, to which the new ones are added.
+    fn places(&mut self, axis: Axis, names: &[String]) -> Vec<usize> {
+        let known = &mut self.names[axis as usize];
+        names.iter().map(|name| position(known, name)).collect()
+    }
 }
 
 /// The union of what the arguments select.
@@ -170,54 +207,50 @@ pub struct Picked {
 impl Picked {
     /// Whether the glob selects any cell of these cases.
     pub fn add(&mut self, lists: &Lists, glob: &CellGlob, cases: &[&Case]) -> Result<bool, Error> {
-        for (axis, part) in AXES
-            .into_iter()
-            .zip(&glob.parts()[1..])
-            .filter(|(_, part)| part.is_literal())
-        {
-            lists.expand(axis, part.as_str()).map_err(Error::request)?;
+        for axis in AXES {
+            // A plain name must be defined, also where it selects nothing.
+            if let Some(part) = axis.part_of(glob)
+                && part.is_literal()
+            {
+                lists.expand(axis, part.as_str()).map_err(Error::request)?;
+            }
         }
-        let mut any = false;
+        let mut selects_any = false;
         for case in cases {
             let grid = self.grids.entry(case.name.clone()).or_default();
-            let [variants, toolchains, profiles] = AXES.map(|axis| {
-                let names = lists.names(axis, case, glob.parts().get(axis as usize + 1));
-                names
-                    .iter()
-                    .map(|name| position(&mut grid.names[axis as usize], name))
-                    .collect::<Vec<_>>()
-            });
-            for &variant in &variants {
-                for &toolchain in &toolchains {
-                    for &profile in &profiles {
-                        any = true;
-                        self.count += usize::from(grid.cells.insert([variant, toolchain, profile]));
-                    }
-                    if self.count > RUN_CELLS {
-                        let cause = format!("a run may have {RUN_CELLS} cells at most");
-                        let hint = "select fewer cases, variants, toolchains or profiles";
-                        return Err(Error::request(Problem::new(cause, hint)));
-                    }
+            let [variants, toolchains, profiles] =
+                AXES.map(|axis| grid.places(axis, &lists.names(axis, case, axis.part_of(glob))));
+            for (&variant, &toolchain, &profile) in iproduct!(&variants, &toolchains, &profiles) {
+                selects_any = true;
+                if grid.cells.insert([variant, toolchain, profile]) {
+                    self.count += 1;
+                }
+                if self.count > RUN_CELLS {
+                    let cause = format!("a run may have {RUN_CELLS} cells at most");
+                    let hint = "select fewer cases, variants, toolchains or profiles";
+                    return Err(Error::request(Problem::new(cause, hint)));
                 }
             }
         }
-        Ok(any)
+        Ok(selects_any)
     }
 
     pub fn cells(&self, cases: &[Case]) -> Vec<CellId> {
-        let grids = cases
-            .iter()
-            .filter_map(|case| self.grids.get_key_value(&case.name));
-        let cells = grids.flat_map(|(case, Grid { names, cells })| {
-            cells
-                .iter()
-                .map(move |&[variant, toolchain, profile]| CellId {
-                    case: case.clone(),
-                    variant: names[0][variant].clone(),
-                    toolchain: names[1][toolchain].clone(),
-                    profile: names[2][profile].clone(),
-                })
-        });
-        cells.collect()
+        let mut cells = Vec::new();
+        for case in cases {
+            let Some(grid) = self.grids.get(&case.name) else {
+                continue;
+            };
+            let [variants, toolchains, profiles] = &grid.names;
+            for &[variant, toolchain, profile] in &grid.cells {
+                cells.push(CellId {
+                    case: case.name.clone(),
+                    variant: variants[variant].clone(),
+                    toolchain: toolchains[toolchain].clone(),
+                    profile: profiles[profile].clone(),
+                });
+            }
+        }
+        cells
     }
 }

@@ -3,10 +3,13 @@
 use std::{
     fmt::{self, Display},
     io,
+    ops::Range,
     path::{Path, PathBuf},
 };
 
-use crate::model::text::{and_list, closest};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use crate::model::text::{and_list, closest, printable, shortlist};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -24,6 +27,15 @@ pub enum Error {
 }
 
 impl Error {
+    /// A fault in the bytes `span` of `text`, which is the file at `path`. It is shown with its line.
+    pub fn at(path: &Path, text: &str, span: Range<usize>, problem: impl Into<Problem>) -> Self {
+        Self::Line(Box::new(Located {
+            path: path.into(),
+            excerpt: Excerpt::of(text, span),
+            problem: problem.into(),
+        }))
+    }
+
     pub(super) fn read(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Read {
             path: path.into(),
@@ -45,12 +57,13 @@ impl Error {
 
 /// Paths are absolute inside, and are shown from the working folder where they lie under it.
 pub fn shown(path: &Path) -> &Path {
-    let inside = std::env::current_dir()
-        .ok()
-        .and_then(|cwd| path.strip_prefix(cwd).ok());
-    inside
-        .filter(|inside| !inside.as_os_str().is_empty())
-        .unwrap_or(path)
+    let Ok(cwd) = std::env::current_dir() else {
+        return path;
+    };
+    match path.strip_prefix(cwd) {
+        Ok(inside) if !inside.as_os_str().is_empty() => inside,
+        _ => path,
+    }
 }
 
 #[derive(Debug)]
@@ -73,32 +86,20 @@ impl Problem {
         name: &str,
         known: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Self {
-        const LISTED: usize = 30;
-        let known: Vec<String> = known
-            .into_iter()
-            .map(|name| name.as_ref().to_owned())
-            .collect();
-        let hint = match closest(&brief(name), known.iter().map(String::as_str)) {
-            Some(near) => Some(format!("did you mean `{near}`?")),
-            None if known.is_empty() => None,
-            None => {
-                let more = (known.len() > LISTED).then(|| format!("{} more", known.len() - LISTED));
-                Some(format!(
-                    "the choices are {}",
-                    and_list(known.into_iter().take(LISTED).chain(more))
-                ))
-            }
-        };
+        let name = brief(name);
+        let known: Vec<_> = known.into_iter().collect();
+        let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
         Self {
-            cause: format!("unknown {what} `{}`", brief(name)),
-            hint,
+            cause: format!("unknown {what} `{name}`"),
+            hint: suggestion(&name, &known),
         }
     }
 
     fn write_hint(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.hint
-            .as_ref()
-            .map_or(Ok(()), |hint| write!(f, "\nhint: {hint}"))
+        match &self.hint {
+            Some(hint) => write!(f, "\nhint: {hint}"),
+            None => Ok(()),
+        }
     }
 }
 
@@ -118,6 +119,20 @@ impl Display for Problem {
     }
 }
 
+fn suggestion(name: &str, known: &[&str]) -> Option<String> {
+    const LISTED: usize = 30;
+    if known.is_empty() {
+        return None;
+    }
+    if let Some(near) = closest(name, known.iter().copied()) {
+        return Some(format!("did you mean `{near}`?"));
+    }
+    Some(format!(
+        "the choices are {}",
+        and_list(shortlist(known, LISTED))
+    ))
+}
+
 /// The start of a text that may be of any length.
 fn brief(text: &str) -> String {
     console::truncate_str(text, 160, "...").into_owned()
@@ -125,32 +140,84 @@ fn brief(text: &str) -> String {
 
 #[derive(Debug)]
 pub struct Located {
-    pub(super) path: PathBuf,
-    pub(super) line: u32,
-    /// The line, cut into what stands before the fault, the fault, and the rest.
-    pub(super) text: [String; 3],
-    pub(super) problem: Problem,
+    path: PathBuf,
+    excerpt: Excerpt,
+    problem: Problem,
 }
 
 impl Display for Located {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            path,
-            line,
-            text,
-            problem,
-        } = self;
-        write!(f, "{}:{line}: {}", shown(path).display(), problem.cause)?;
-        let [before, fault, after] = text.each_ref().map(|part| brief(&part.replace('\t', " ")));
-        let width = |text: &str| console::measure_text_width(&crate::model::text::printable(text));
-        let margin = " ".repeat(line.to_string().len());
-        write!(f, "\n {line} | {before}{fault}{after}")?;
-        write!(
-            f,
-            "\n {margin} | {}{}",
-            " ".repeat(width(&before)),
-            "^".repeat(width(&fault).max(1))
-        )?;
-        problem.write_hint(f)
+        let path = shown(&self.path).display();
+        writeln!(f, "{path}:{}: {}", self.excerpt.line, self.problem.cause)?;
+        f.write_str(&self.excerpt.draw())?;
+        self.problem.write_hint(f)
+    }
+}
+
+/// The line on which a fault starts, made fit for a terminal.
+#[derive(Debug)]
+struct Excerpt {
+    line: usize,
+    text: String,
+    /// Bytes of `text`.
+    fault: Range<usize>,
+}
+
+impl Excerpt {
+    fn of(file: &str, span: Range<usize>) -> Self {
+        let (above, below) = file.split_at_checked(span.start).unwrap_or((file, ""));
+        let before = above.rsplit('\n').next().unwrap_or_default();
+        let rest = below.lines().next().unwrap_or_default();
+        let (fault, after) = rest.split_at_checked(span.len()).unwrap_or((rest, ""));
+        // Escapes change lengths, so the fault is found again only once they are in.
+        let [before, fault, after] =
+            [before, fault, after].map(|part| brief(&printable(part).replace('\t', " ")));
+        Self {
+            line: 1 + above.matches('\n').count(),
+            fault: before.len()..before.len() + fault.len(),
+            text: [before, fault, after].concat(),
+        }
+    }
+
+    fn draw(&self) -> String {
+        // The text is short already, and a second cut could hide the fault.
+        const UNCUT: usize = 1000;
+        let snippet = Snippet::source(self.text.as_str())
+            .line_start(self.line)
+            .annotation(AnnotationKind::Primary.span(self.fault.clone()));
+        let group = Group::with_level(Level::ERROR).element(snippet);
+        Renderer::plain().term_width(UNCUT).render(&[group])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    #[test]
+    fn the_marks_stay_under_the_fault_after_escapes_and_wide_letters() {
+        let text = "first\n\x1b漢\tbad rest\n";
+        let start = text.find("bad").unwrap();
+        let error = Error::at(Path::new("a.toml"), text, start..start + 3, "wrong");
+        assert_eq!(
+            error.to_string(),
+            "a.toml:2: wrong\n  |\n2 | \\x1b漢 bad rest\n  |        ^^^"
+        );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #[test]
+        fn any_place_in_any_text_is_marked(
+            text in "( {40}|a{200}|[a漢\u{200d}\u{301}\u{202e}\x1b\t\r\n]){0,8}",
+            start in 0..60_usize,
+            length in 0..300_usize,
+        ) {
+            let shown = Error::at(Path::new("a.toml"), &text, start..start + length, "wrong").to_string();
+            prop_assert!(shown.contains('^'), "{}", shown);
+            prop_assert_eq!(&*printable(&shown), shown.as_str());
+        }
     }
 }

@@ -1,6 +1,11 @@
 //! Folders to and from files in memory: within bounds, and with what an editor did undone.
 
-use std::{fs, io::Read, path::Path, sync::LazyLock};
+use std::{
+    fs,
+    io::Read,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
 
 use encoding_rs::{Encoding, UTF_8};
 use regex::bytes::Regex;
@@ -14,8 +19,7 @@ use crate::model::{Blob, Files, Language};
 
 /// Whether an editor, a file manager or version control left this file or folder behind.
 pub fn is_leaving(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let backups = [
+    const ENDINGS: [&str; 9] = [
         "~",
         ".bak",
         ".orig",
@@ -26,19 +30,34 @@ pub fn is_leaving(name: &str) -> bool {
         ".tmp",
         ":zone.identifier",
     ];
-    backups.iter().any(|end| name.ends_with(end))
-        || [".#", "._"].iter().any(|start| name.starts_with(start))
-        || (name.starts_with('#') && name.ends_with('#'))
-        || [".git", ".ds_store", "__macosx", "thumbs.db", "desktop.ini"].contains(&name.as_str())
+    const BEGINNINGS: [&str; 2] = [".#", "._"];
+    const NAMES: [&str; 5] = [".git", ".ds_store", "__macosx", "thumbs.db", "desktop.ini"];
+    let name = name.to_ascii_lowercase();
+    let is_emacs_autosave = name.starts_with('#') && name.ends_with('#');
+    is_emacs_autosave
+        || ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || BEGINNINGS.iter().any(|start| name.starts_with(start))
+        || NAMES.contains(&name.as_str())
 }
 
 /// Whether a file or folder of this name is no part of the case that holds it.
 pub fn is_aside(name: &str) -> bool {
-    let readme = name
-        .split('.')
-        .next()
-        .is_some_and(|stem| stem.eq_ignore_ascii_case("readme"));
-    is_leaving(name) || name.starts_with('.') || (readme && !is_source(name))
+    if is_leaving(name) || name.starts_with('.') {
+        return true;
+    }
+    let stem = name.split('.').next().unwrap_or(name);
+    stem.eq_ignore_ascii_case("readme") && !is_source(name)
+}
+
+/// The files that a compiler could take as units, in name order.
+pub fn unit_paths(files: &Files) -> impl Iterator<Item = &String> {
+    files.keys().filter(|path| Language::of(path).is_some())
+}
+
+pub fn any_unit_is_in(language: Language, units: &[String]) -> bool {
+    units
+        .iter()
+        .any(|unit| Language::of(unit) == Some(language))
 }
 
 /// Whether a compiler or a linker reads this file as text. Any other may be data, and keeps its bytes.
@@ -100,22 +119,10 @@ pub fn read_without(folder: &Path, skipped: fn(&str) -> bool) -> Result<Files, E
             if skipped(&name.to_string_lossy()) {
                 continue;
             }
-            let name = name
-                .to_str()
-                .ok_or_else(|| Error::file(&path, "this name is not UTF-8: rename it"))?;
-            let real = path.canonicalize().map_err(Error::read(&path))?;
-            if !real.starts_with(&root) {
-                let problem = Problem::new(
-                    "this link leads out of its folder",
-                    "copy the file in instead",
-                );
-                return Err(Error::file(&path, problem));
-            } else if real_dir.starts_with(&real) {
-                return Err(Error::file(
-                    &path,
-                    "this link leads to a folder that holds it",
-                ));
-            } else if real.is_dir() {
+            let Some(name) = name.to_str() else {
+                return Err(Error::file(&path, "this name is not UTF-8: rename it"));
+            };
+            if follow_links(&path, &real_dir, &root)?.is_dir() {
                 budget.spend(0)?;
                 pending.push((format!("{prefix}{name}/"), path));
             } else {
@@ -124,6 +131,25 @@ pub fn read_without(folder: &Path, skipped: fn(&str) -> bool) -> Result<Files, E
         }
     }
     Ok(files)
+}
+
+/// Where an entry of the folder `parent` really is, provided that it stays under `root` and makes no loop.
+fn follow_links(path: &Path, parent: &Path, root: &Path) -> Result<PathBuf, Error> {
+    let real = path.canonicalize().map_err(Error::read(path))?;
+    if !real.starts_with(root) {
+        let problem = Problem::new(
+            "this link leads out of its folder",
+            "copy the file in instead",
+        );
+        return Err(Error::file(path, problem));
+    }
+    if parent.starts_with(&real) {
+        return Err(Error::file(
+            path,
+            "this link leads to a folder that holds it",
+        ));
+    }
+    Ok(real)
 }
 
 /// Counts what has been read for one case or recipe.
@@ -172,14 +198,15 @@ pub fn read_file(path: &Path) -> Result<Blob, Error> {
     if !about.is_file() {
         return Err(Error::file(path, "this is not a regular file"));
     }
-    let mut bytes = Vec::with_capacity(about.len().min(FILE_BYTES + 1) as usize);
-    let read =
-        fs::File::open(path).and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(Error::read(path))? as u64 > FILE_BYTES {
-        return Err(Error::file(
-            path,
-            format!("a file may hold {} MiB at most", FILE_BYTES / MIB),
-        ));
+    let file = fs::File::open(path).map_err(Error::read(path))?;
+    let one_too_many = FILE_BYTES + 1;
+    let mut bytes = Vec::with_capacity(about.len().min(one_too_many) as usize);
+    file.take(one_too_many)
+        .read_to_end(&mut bytes)
+        .map_err(Error::read(path))?;
+    if bytes.len() as u64 > FILE_BYTES {
+        let cause = format!("a file may hold {} MiB at most", FILE_BYTES / MIB);
+        return Err(Error::file(path, cause));
     }
     Ok(Blob::new(bytes))
 }
@@ -198,7 +225,7 @@ pub fn write_folder(folder: &Path, files: &Files) -> std::io::Result<()> {
     let draft = scratch.path().join("draft");
     for (path, blob) in files {
         let path = draft.join(path);
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::create_dir_all(path.parent().unwrap_or(&draft))?;
         fs::write(path, blob.bytes())?;
     }
     fs::rename(draft, folder)

@@ -7,6 +7,7 @@ use toml::Value;
 use super::{
     CASE_FILE, Error,
     error::Problem,
+    folder::{any_unit_is_in, unit_paths},
     includes::{Gathered, gather},
     load_case,
     targets::default_target,
@@ -35,11 +36,8 @@ pub fn loose_case(
         )));
     }
     let mut toml = line("watch", watch) + &flag_lines(&flags, &units);
-    if !files
-        .keys()
-        .filter(|path| Language::of(path).is_some())
-        .eq(&units)
-    {
+    // Without a target, every source is linked, in name order.
+    if !unit_paths(&files).eq(&units) {
         let target = default_target(name, &files, units);
         let (name, inputs) = (Value::from(target.name), line("inputs", &target.inputs));
         toml += &format!(
@@ -61,45 +59,54 @@ fn line(key: &str, list: &[String]) -> String {
 
 /// One command line serves every step here, so each flag goes to the steps that can take it.
 fn flag_lines(flags: &[String], units: &[String]) -> String {
-    let has = |language| {
-        units
-            .iter()
-            .any(|unit| Language::of(unit) == Some(language))
-    };
-    let mut keys: Vec<(String, Vec<String>)> = Vec::new();
+    let mut lists: Vec<(String, Vec<String>)> = Vec::new();
     let mut previous = "";
     for flag in flags {
-        let starts = |starts: &[&str]| {
-            starts
-                .iter()
-                .any(|start| flag.len() > start.len() && flag.starts_with(start))
-        };
-        let standard_for = |languages: &[Language]| {
-            languages
-                .iter()
-                .filter(|language| has(**language))
-                .map(|language| format!("{language}.flags"))
-                .collect()
-        };
-        let mut wanted: Vec<String> = match () {
-            () if previous.starts_with("-X") || previous == "-mllvm" => Vec::new(),
-            () if starts(&["-l", "-L", "-Wl,"]) => vec!["link_flags".into()],
-            () if starts(&["-std=c++", "-std=gnu++"]) => {
-                standard_for(&[Language::Cxx, Language::Hip])
-            }
-            () if starts(&["-std=c", "-std=gnu"]) => standard_for(&[Language::C]),
-            () => Vec::new(),
-        };
-        if wanted.is_empty() {
-            wanted.push("flags".into());
-        }
-        for key in wanted {
-            match keys.iter_mut().find(|(known, _)| *known == key) {
+        for key in keys_for(flag, previous, units) {
+            match lists.iter_mut().find(|(known, _)| *known == key) {
                 Some((_, list)) => list.push(flag.clone()),
-                None => keys.push((key, vec![flag.clone()])),
+                None => lists.push((key, vec![flag.clone()])),
             }
         }
         previous = flag;
     }
-    keys.iter().map(|(key, list)| line(key, list)).collect()
+    lists.iter().map(|(key, list)| line(key, list)).collect()
+}
+
+/// The keys of `case.toml` that a flag goes under.
+fn keys_for(flag: &str, previous: &str, units: &[String]) -> Vec<String> {
+    let is_for_another_tool = previous.starts_with("-X") || previous == "-mllvm";
+    if is_for_another_tool {
+        return vec!["flags".into()];
+    }
+    if has_value_after(flag, &["-l", "-L", "-Wl,"]) {
+        return vec!["link_flags".into()];
+    }
+    let mut keys = Vec::new();
+    for language in languages_of_standard(flag) {
+        if any_unit_is_in(*language, units) {
+            keys.push(format!("{language}.flags"));
+        }
+    }
+    if keys.is_empty() {
+        keys.push("flags".into());
+    }
+    keys
+}
+
+/// Empty for a flag that chooses no standard.
+fn languages_of_standard(flag: &str) -> &'static [Language] {
+    if has_value_after(flag, &["-std=c++", "-std=gnu++"]) {
+        &[Language::Cxx, Language::Hip]
+    } else if has_value_after(flag, &["-std=c", "-std=gnu"]) {
+        &[Language::C]
+    } else {
+        &[]
+    }
+}
+
+fn has_value_after(flag: &str, options: &[&str]) -> bool {
+    options
+        .iter()
+        .any(|option| flag.len() > option.len() && flag.starts_with(option))
 }

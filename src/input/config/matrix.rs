@@ -9,23 +9,45 @@ use super::{
     folder::{is_leaving, read_without},
     names,
     names::is_word,
-    syntax::{At, MatrixFile, ProfileTable, ToolchainTable},
+    syntax::{At, LimitsTable, MatrixFile, ProfileTable, RetentionTable, ToolchainTable},
 };
-use crate::model::{Files, Matrix, Profile, Recipe, Source, ToolchainSpec};
+use crate::model::{Files, Limits, Matrix, Profile, Recipe, Retention, Source, ToolchainSpec};
 
 pub fn built_in() -> Result<Matrix, Error> {
+    let document = Document::new(builtin::MATRIX, Path::new("the built-in matrix.toml"))?;
     let mut matrix = Matrix::default();
-    add(
-        &mut matrix,
-        &Document::new(builtin::MATRIX, Path::new("the built-in matrix.toml"))?,
-        None,
-    )?;
+    add(&mut matrix, &document, None)?;
     Ok(matrix)
 }
 
 /// Adds a file's definitions. Its paths start at `root`; the built-in file has none.
 pub fn add(matrix: &mut Matrix, document: &Document, root: Option<&Path>) -> Result<(), Error> {
     let file: MatrixFile = document.read()?;
+    add_definitions(matrix, document, &file, root)?;
+    choose_defaults(matrix, document, &file)?;
+    set_limits(&mut matrix.limits, &file.limits);
+    set_retention(&mut matrix.retention, &file.retention);
+    if let Some(base) = file.images.base {
+        matrix.images.base = base;
+    }
+    if let Some(repository) = file.images.repository {
+        matrix.images.repository = repository;
+    }
+    Ok(())
+}
+
+fn add_definitions(
+    matrix: &mut Matrix,
+    document: &Document,
+    file: &MatrixFile,
+    root: Option<&Path>,
+) -> Result<(), Error> {
+    let Matrix {
+        toolchains,
+        variants,
+        profiles,
+        ..
+    } = matrix;
     let mut reader = Toolchains {
         document,
         root,
@@ -35,23 +57,22 @@ pub fn add(matrix: &mut Matrix, document: &Document, root: Option<&Path>) -> Res
         document,
         "toolchain",
         &file.toolchain,
-        &mut matrix.toolchains,
+        toolchains,
         |name, table| reader.toolchain(name, table),
     )?;
-    names::define(
-        document,
-        "variant",
-        &file.variant,
-        &mut matrix.variants,
-        |_, table| Ok(table.variant()),
-    )?;
-    names::define(
-        document,
-        "profile",
-        &file.profile,
-        &mut matrix.profiles,
-        |_, table| profile(document, table),
-    )?;
+    names::define(document, "variant", &file.variant, variants, |_, table| {
+        Ok(table.variant())
+    })?;
+    names::define(document, "profile", &file.profile, profiles, |_, table| {
+        profile(document, table)
+    })
+}
+
+fn choose_defaults(
+    matrix: &mut Matrix,
+    document: &Document,
+    file: &MatrixFile,
+) -> Result<(), Error> {
     if let Some(list) = &file.toolchains {
         matrix.default_toolchains =
             names::list(document, list, |name| names::toolchain(matrix, name))?;
@@ -64,48 +85,48 @@ pub fn add(matrix: &mut Matrix, document: &Document, root: Option<&Path>) -> Res
     if let Some(list) = &file.profiles {
         matrix.default_profiles = names::list(document, list, |name| names::profile(matrix, name))?;
     }
-    add_settings(matrix, file);
     Ok(())
 }
 
-fn add_settings(
-    matrix: &mut Matrix,
-    MatrixFile {
-        images,
-        limits,
-        retention,
-        ..
-    }: MatrixFile,
-) {
-    fn set<T>(setting: &mut T, given: Option<NonZeroU32>, convert: fn(u32) -> T) {
-        if let Some(number) = given {
-            *setting = convert(number.get());
-        }
-    }
-    let seconds = |n| Duration::from_secs(u64::from(n));
-    let mib = |n| u64::from(n) << 20;
-    set(&mut matrix.limits.build_time, limits.build_seconds, seconds);
-    set(&mut matrix.limits.run_time, limits.run_seconds, seconds);
-    set(&mut matrix.limits.memory_bytes, limits.memory_mib, mib);
-    set(&mut matrix.limits.processes, limits.processes, |n| n);
-    set(&mut matrix.limits.output_bytes, limits.output_kib, |n| {
-        u64::from(n) << 10
-    });
-    set(&mut matrix.limits.file_bytes, limits.file_mib, mib);
-    set(&mut matrix.limits.cache_bytes, limits.cache_mib, mib);
-    set(&mut matrix.retention.runs, retention.runs, |n| n as usize);
-    set(&mut matrix.retention.days, retention.days, |n| n);
-    set(&mut matrix.retention.unpacked, retention.unpacked, |n| {
-        n as usize
-    });
-    matrix.images.base = images.base.unwrap_or(matrix.images.base);
-    if let Some(repository) = images.repository {
-        matrix.images.repository = repository;
+fn set_limits(limits: &mut Limits, table: &LimitsTable) {
+    set(&mut limits.build_time, table.build_seconds, seconds);
+    set(&mut limits.run_time, table.run_seconds, seconds);
+    set(&mut limits.memory_bytes, table.memory_mib, mebibytes);
+    set(&mut limits.processes, table.processes, |n| n);
+    set(&mut limits.output_bytes, table.output_kib, kibibytes);
+    set(&mut limits.file_bytes, table.file_mib, mebibytes);
+    set(&mut limits.cache_bytes, table.cache_mib, mebibytes);
+}
+
+fn set_retention(retention: &mut Retention, table: &RetentionTable) {
+    set(&mut retention.runs, table.runs, |n| n as usize);
+    set(&mut retention.days, table.days, |n| n);
+    set(&mut retention.unpacked, table.unpacked, |n| n as usize);
+}
+
+/// Leaves the setting as it is if no number is given.
+fn set<T>(setting: &mut T, given: Option<NonZeroU32>, convert: fn(u32) -> T) {
+    if let Some(number) = given {
+        *setting = convert(number.get());
     }
 }
 
+fn seconds(number: u32) -> Duration {
+    Duration::from_secs(number.into())
+}
+
+fn kibibytes(number: u32) -> u64 {
+    u64::from(number) << 10
+}
+
+fn mebibytes(number: u32) -> u64 {
+    u64::from(number) << 20
+}
+
 fn profile(document: &Document, table: &ProfileTable) -> Result<Profile, Error> {
-    if let Some(gpu) = table.gpu.as_ref().filter(|gpu| !is_word(gpu, ":+-_")) {
+    if let Some(gpu) = &table.gpu
+        && !is_word(gpu, ":+-_")
+    {
         return Err(document.error(gpu, "expected one GPU, such as \"gfx90a\""));
     }
     Ok(Profile {
@@ -127,102 +148,104 @@ impl Toolchains<'_> {
         name: &At<String>,
         table: &ToolchainTable,
     ) -> Result<ToolchainSpec, Error> {
-        let document = self.document;
-        let source = match (&table.container, &table.image, table.host) {
-            (Some(folder), None, false) => Source::Container(self.recipe(folder, table)?),
-            (None, Some(image), false) if is_word(image, "._-/:@[]") => {
-                Source::Image(image.value.clone())
-            }
-            (None, Some(image), false) => {
-                return Err(document.error(image, "this is no image's name or id"));
-            }
-            (None, None, true) => Source::Host,
-            (container, image, _) => {
-                let cause =
-                    "a toolchain needs exactly one of `container`, `image` and `host = true`";
-                let problem = match container.is_none() && image.is_none() {
-                    true => Problem::new(
-                        cause,
-                        "a table replaces the whole built-in toolchain of its name",
-                    ),
-                    false => cause.into(),
-                };
-                return Err(document.error(name, problem));
-            }
-        };
-        if let Some(argument) = table
-            .args
-            .keys()
-            .next()
-            .filter(|_| table.container.is_none())
+        let source = self.source(name, table)?;
+        if table.container.is_none()
+            && let Some(argument) = table.args.keys().next()
         {
-            return Err(document.error(
-                argument,
-                "`args` go to a Dockerfile, so they need `container`",
-            ));
+            let cause = "`args` go to a Dockerfile, so they need `container`";
+            return Err(self.document.error(argument, cause));
         }
-        for package in &table.packages {
-            if table.host {
-                return Err(
-                    document.error(package, "`packages` go into an image, never onto the host")
-                );
-            }
-            names::package(package).map_err(|cause| document.error(package, cause))?;
-        }
-        let command = |command: &str| match self.root {
-            Some(root) if table.host && command.contains('/') => {
-                root.join(command).display().to_string()
-            }
-            _ => command.to_owned(),
-        };
+        let cxx = table.cxx.as_ref().and_then(|cxx| cxx.driver());
+        let hip = table.hip.as_ref().and_then(|hip| hip.driver());
         Ok(ToolchainSpec {
             source,
-            cc: table.cc.as_deref().map(command),
-            cxx: table.cxx.as_ref().and_then(|cxx| cxx.driver()).map(command),
-            hip: table.hip.as_ref().and_then(|hip| hip.driver()).map(command),
-            packages: table
-                .packages
-                .iter()
-                .map(|package| package.value.clone())
-                .collect(),
+            cc: self.driver(table.cc.as_deref(), table),
+            cxx: self.driver(cxx, table),
+            hip: self.driver(hip, table),
+            packages: self.packages(table)?,
             floating: table.floating,
             flags: table.flags(),
         })
     }
 
-    fn recipe(&mut self, named: &At<String>, table: &ToolchainTable) -> Result<Recipe, Error> {
-        let folder = named
-            .trim_start_matches("./")
-            .trim_end_matches('/')
-            .to_owned();
-        if !self.recipes.contains_key(&folder) {
-            let files = match self
-                .root
-                .map(|root| root.join(&folder))
-                .filter(|path| path.exists())
-            {
-                Some(path) => Some(read_without(&path, is_leaving)?),
-                None => builtin::recipe(&folder),
-            };
-            let Some(files) = files.filter(|files| files.contains_key("Dockerfile")) else {
-                let problem = Problem::new(
-                    format!("`{}` is not a folder with a Dockerfile", named.value),
-                    "the path starts at this file; containers/gcc, containers/clang and containers/rocm \
-                     are built in",
-                );
-                return Err(self.document.error(named, problem));
-            };
-            self.recipes.insert(folder.clone(), files);
+    fn source(&mut self, name: &At<String>, table: &ToolchainTable) -> Result<Source, Error> {
+        const EXACTLY_ONE: &str =
+            "a toolchain needs exactly one of `container`, `image` and `host = true`";
+        match (&table.container, &table.image, table.host) {
+            (Some(folder), None, false) => Ok(Source::Container(self.recipe(folder, table)?)),
+            (None, Some(image), false) => {
+                if !is_word(image, "._-/:@[]") {
+                    return Err(self.document.error(image, "this is no image's name or id"));
+                }
+                Ok(Source::Image(image.value.clone()))
+            }
+            (None, None, true) => Ok(Source::Host),
+            (None, None, false) => {
+                let hint = "a table replaces the whole built-in toolchain of its name";
+                Err(self.document.error(name, Problem::new(EXACTLY_ONE, hint)))
+            }
+            _ => Err(self.document.error(name, EXACTLY_ONE)),
         }
-        let args = table
-            .args
-            .iter()
-            .map(|(name, value)| (name.value.clone(), value.to_string()))
-            .collect();
+    }
+
+    /// On the host, a path starts at the matrix's folder.
+    fn driver(&self, command: Option<&str>, table: &ToolchainTable) -> Option<String> {
+        let command = command?;
+        match self.root {
+            Some(root) if table.host && command.contains('/') => {
+                Some(root.join(command).display().to_string())
+            }
+            _ => Some(command.into()),
+        }
+    }
+
+    fn packages(&self, table: &ToolchainTable) -> Result<Vec<String>, Error> {
+        let mut packages = Vec::new();
+        for package in &table.packages {
+            if table.host {
+                let cause = "`packages` go into an image, never onto the host";
+                return Err(self.document.error(package, cause));
+            }
+            match names::package(package) {
+                Ok(name) => packages.push(name),
+                Err(error) => return Err(self.document.error(package, error.to_string())),
+            }
+        }
+        Ok(packages)
+    }
+
+    fn recipe(&mut self, named: &At<String>, table: &ToolchainTable) -> Result<Recipe, Error> {
+        let folder = named.trim_start_matches("./").trim_end_matches('/');
+        let files = self.files_of(folder)?;
+        if !files.contains_key("Dockerfile") {
+            let problem = Problem::new(
+                format!("`{}` is not a folder with a Dockerfile", named.value),
+                "the path starts at this file; containers/gcc, containers/clang and containers/rocm \
+                 are built in",
+            );
+            return Err(self.document.error(named, problem));
+        }
+        let mut args = BTreeMap::new();
+        for (name, value) in &table.args {
+            args.insert(name.value.clone(), value.to_string());
+        }
         Ok(Recipe {
-            files: self.recipes[&folder].clone(),
-            folder,
+            folder: folder.into(),
+            files,
             args,
         })
+    }
+
+    /// A folder beside the matrix hides the built-in one of its name. Empty if there is neither.
+    fn files_of(&mut self, folder: &str) -> Result<Files, Error> {
+        if let Some(files) = self.recipes.get(folder) {
+            return Ok(files.clone());
+        }
+        let files = match self.root.map(|root| root.join(folder)) {
+            Some(path) if path.exists() => read_without(&path, is_leaving)?,
+            _ => builtin::recipe(folder).unwrap_or_default(),
+        };
+        self.recipes.insert(folder.into(), files.clone());
+        Ok(files)
     }
 }

@@ -23,6 +23,7 @@ mod targets;
 #[cfg(test)]
 mod tests;
 mod warnings;
+mod wish;
 
 pub use self::{
     bounds::SHARDS as MOST_SHARDS,

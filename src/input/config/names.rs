@@ -6,24 +6,24 @@ use super::{Error, document::Document, error::Problem, syntax::At};
 use crate::model::{Matrix, Variant, is_name};
 
 pub fn well_formed(what: &str, name: &str) -> Result<(), Problem> {
-    match is_name(name) {
-        true => Ok(()),
-        false => Err(Problem::new(
-            format!("`{name}` cannot name a {what}"),
-            "use ASCII letters, digits, `-` and `_`, and start with a letter or a digit",
-        )),
+    if is_name(name) {
+        return Ok(());
     }
+    Err(Problem::new(
+        format!("`{name}` cannot name a {what}"),
+        "use ASCII letters, digits, `-` and `_`, and start with a letter or a digit",
+    ))
 }
 
 pub fn toolchain(matrix: &Matrix, name: &str) -> Result<(), Problem> {
-    match matrix.toolchains.contains_key(name) {
-        true => Ok(()),
-        false => Err(Problem::unknown(
-            "toolchain",
-            name,
-            matrix.toolchains.keys(),
-        )),
+    if matrix.toolchains.contains_key(name) {
+        return Ok(());
     }
+    Err(Problem::unknown(
+        "toolchain",
+        name,
+        matrix.toolchains.keys(),
+    ))
 }
 
 /// For a name on the command line.
@@ -39,10 +39,15 @@ pub fn is_word(text: &str, others: &str) -> bool {
             .all(|c| c.is_ascii_alphanumeric() || others.contains(c))
 }
 
-pub fn package(name: &str) -> Result<String, &'static str> {
-    is_word(name, "+-.:=~/")
-        .then(|| name.into())
-        .ok_or("expected the name of one Debian package")
+#[derive(Debug, thiserror::Error)]
+#[error("expected the name of one Debian package")]
+pub struct NotAPackage;
+
+pub fn package(name: &str) -> Result<String, NotAPackage> {
+    if !is_word(name, "+-.:=~/") {
+        return Err(NotAPackage);
+    }
+    Ok(name.into())
 }
 
 pub fn variant(
@@ -50,14 +55,11 @@ pub fn variant(
     own: &BTreeMap<String, Variant>,
     name: &str,
 ) -> Result<(), Problem> {
-    match own.contains_key(name) || matrix.variants.contains_key(name) {
-        true => Ok(()),
-        false => Err(Problem::unknown(
-            "variant",
-            name,
-            own.keys().chain(matrix.variants.keys()),
-        )),
+    if own.contains_key(name) || matrix.variants.contains_key(name) {
+        return Ok(());
     }
+    let known = own.keys().chain(matrix.variants.keys());
+    Err(Problem::unknown("variant", name, known))
 }
 
 /// One profile, or several joined by `+`.
@@ -65,19 +67,21 @@ pub fn profile(matrix: &Matrix, joined: &str) -> Result<(), Problem> {
     let mut seen = BTreeSet::new();
     let mut gpus = BTreeSet::new();
     for name in joined.split('+') {
-        let unknown = || Problem::unknown("profile", name, matrix.profiles.keys());
-        gpus.extend(&matrix.profiles.get(name).ok_or_else(unknown)?.gpu);
+        let Some(profile) = matrix.profiles.get(name) else {
+            return Err(Problem::unknown("profile", name, matrix.profiles.keys()));
+        };
         if !seen.insert(name) {
             return Err(format!("`{name}` stands twice in `{joined}`").into());
         }
+        gpus.extend(&profile.gpu);
     }
-    match gpus.len() {
-        0 | 1 => Ok(()),
-        _ => Err(Problem::new(
+    if gpus.len() > 1 {
+        return Err(Problem::new(
             format!("`{joined}` names more than one GPU, and a cell has one"),
             "list a profile for each GPU",
-        )),
+        ));
     }
+    Ok(())
 }
 
 /// A list of names, each defined and given once.

@@ -29,40 +29,38 @@ impl Project {
     /// The matrix at `explicit`, else the nearest one in `cwd` or above, on top of the built-in one.
     pub fn find(cwd: &Path, explicit: Option<&Path>) -> Result<Self, Error> {
         let cwd = cwd.canonicalize().map_err(Error::read(cwd))?;
-        // A broken link counts as found: passing over it would run another matrix in silence.
-        let nearest = || {
-            cwd.ancestors()
-                .map(|dir| dir.join(MATRIX_FILE))
-                .find(|path| path.symlink_metadata().is_ok())
+        let path = match explicit {
+            Some(path) => Some(cwd.join(path)),
+            None => nearest_matrix(&cwd),
         };
-        let mut matrix = matrix::built_in()?;
-        let built_in_toolchains = matrix.default_toolchains.clone();
-        let (mut root, mut matrix_path) = (cwd.clone(), None);
-        if let Some(path) = explicit.map(|path| cwd.join(path)).or_else(nearest) {
-            let blob = read_file(&path)?;
-            root = path
-                .parent()
-                .unwrap_or(&cwd)
-                .canonicalize()
-                .map_err(Error::read(&path))?;
-            matrix::add(
-                &mut matrix,
-                &Document::new(&text(&blob), &path)?,
-                Some(&root),
-            )?;
-            matrix_path = path.file_name().map(|name| root.join(name));
-        }
-        Ok(Self {
-            root,
-            matrix_path,
+        let matrix = matrix::built_in()?;
+        let mut project = Self {
+            root: cwd.clone(),
+            matrix_path: None,
+            built_in_toolchains: matrix.default_toolchains.clone(),
             matrix,
             cwd,
-            built_in_toolchains,
-        })
+        };
+        if let Some(path) = path {
+            project.add_matrix(&path)?;
+        }
+        Ok(project)
+    }
+
+    fn add_matrix(&mut self, path: &Path) -> Result<(), Error> {
+        let toml = text(&read_file(path)?);
+        let folder = path.parent().unwrap_or(&self.cwd);
+        self.root = folder.canonicalize().map_err(Error::read(path))?;
+        self.matrix_path = path.file_name().map(|name| self.root.join(name));
+        let document = Document::new(&toml, path)?;
+        matrix::add(&mut self.matrix, &document, Some(&self.root))
     }
 
     pub fn reports_dir(&self, explicit: Option<&Path>) -> PathBuf {
-        explicit.map_or_else(|| self.root.join("reports"), |path| self.cwd.join(path))
+        match explicit {
+            Some(path) => self.cwd.join(path),
+            None => self.root.join("reports"),
+        }
     }
 
     pub fn cases_dir(&self) -> PathBuf {
@@ -80,20 +78,31 @@ impl Project {
     }
 
     pub(super) fn case_names(&self) -> Result<Vec<String>, Error> {
-        let dir = self.cases_dir();
-        let mut names = Vec::new();
-        if self.uses_shipped_cases() {
-            names = builtin::case_names();
+        let mut names = if self.uses_shipped_cases() {
+            builtin::case_names()
         } else {
-            for entry in fs::read_dir(&dir).map_err(Error::read(&dir))? {
-                let entry = entry.map_err(Error::read(&dir))?;
-                let name = entry.file_name().to_string_lossy().into_owned();
-                if !is_aside(&name) && !entry.path().is_file() {
-                    names.push(name);
-                }
-            }
-        }
+            case_folders_in(&self.cases_dir())?
+        };
         names.sort();
         Ok(names)
     }
+}
+
+/// A broken link counts as found: passing over it would run another matrix in silence.
+fn nearest_matrix(cwd: &Path) -> Option<PathBuf> {
+    cwd.ancestors()
+        .map(|dir| dir.join(MATRIX_FILE))
+        .find(|path| path.symlink_metadata().is_ok())
+}
+
+fn case_folders_in(dir: &Path) -> Result<Vec<String>, Error> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(dir).map_err(Error::read(dir))? {
+        let entry = entry.map_err(Error::read(dir))?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if !is_aside(&name) && !entry.path().is_file() {
+            names.push(name);
+        }
+    }
+    Ok(names)
 }

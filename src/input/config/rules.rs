@@ -9,7 +9,9 @@ use super::{
     names,
     syntax::{ABSENT, At, ExpectFile, OneOrMore, RuleTable, SymbolTable, linkage_words},
 };
-use crate::model::{Case, ExpectedLinkage, Matrix, Outcome, Pattern, Rule, SymbolRule};
+use crate::model::{
+    Case, ExpectedLinkage, Matrix, Outcome, Pattern, Rule, SymbolRule, VersionRange,
+};
 
 pub fn parse_rules(
     text: &str,
@@ -22,13 +24,8 @@ pub fn parse_rules(
         case,
         matrix,
     };
-    reader
-        .document
-        .read::<ExpectFile>()?
-        .expect
-        .iter()
-        .map(|table| reader.rule(table))
-        .collect()
+    let file: ExpectFile = reader.document.read()?;
+    file.expect.iter().map(|table| reader.rule(table)).collect()
 }
 
 struct Reader<'a> {
@@ -37,94 +34,59 @@ struct Reader<'a> {
     matrix: &'a Matrix,
 }
 
+/// Makes sure that a glob matches something that is defined.
+type Check<R> = fn(&R, &Pattern) -> Result<(), Problem>;
+
 impl Reader<'_> {
     fn rule(&self, table: &At<RuleTable>) -> Result<Rule, Error> {
-        let Self {
-            document,
-            case,
-            matrix,
-        } = self;
-        if let Some(outcome) = table
-            .outcome
-            .as_ref()
-            .filter(|at| at.value == Outcome::Indeterminate)
+        if let Some(outcome) = &table.outcome
+            && outcome.value == Outcome::Indeterminate
         {
-            return Err(document.error(
-                outcome,
-                "an indeterminate cell is never checked, so none can be expected",
-            ));
+            let cause = "an indeterminate cell is never checked, so none can be expected";
+            return Err(self.document.error(outcome, cause));
         }
-        let version = table.version.as_ref().map(|at| At {
-            value: at.to_string(),
-            span: at.span.clone(),
-        });
-        let variants = || case.own_variants.keys().chain(matrix.variants.keys());
-        Ok(Rule {
-            variant: self.patterns(&table.variant, |glob| {
-                matches_one("variant", glob, variants())
-            })?,
-            toolchain: self.patterns(&table.toolchain, |glob| {
-                matches_one("toolchain", glob, matrix.toolchains.keys())
-            })?,
-            profile: self.patterns(&table.profile, |glob| self.check_profile(glob))?,
-            version: version.map(|range| document.parse(&range)).transpose()?,
+        let mut rule = Rule {
+            variant: self.patterns(table.variant.as_ref(), Self::check_variant)?,
+            toolchain: self.patterns(table.toolchain.as_ref(), Self::check_toolchain)?,
+            profile: self.patterns(table.profile.as_ref(), Self::check_profile)?,
+            version: self.version(table)?,
             outcome: table.outcome.as_ref().map(|outcome| outcome.value),
             findings: table.findings.clone(),
             known_bug: table.known_bug.clone(),
-            symbols: table
-                .symbol
-                .iter()
-                .map(|table| self.symbol(table))
-                .collect::<Result<_, _>>()?,
-        })
+            symbols: Vec::new(),
+        };
+        for symbol in &table.symbol {
+            rule.symbols.push(self.symbol(symbol)?);
+        }
+        Ok(rule)
+    }
+
+    fn version(&self, table: &RuleTable) -> Result<Option<VersionRange>, Error> {
+        let Some(version) = &table.version else {
+            return Ok(None);
+        };
+        let text = At {
+            value: version.to_string(),
+            span: version.span.clone(),
+        };
+        self.document.parse(&text).map(Some)
     }
 
     fn symbol(&self, table: &At<SymbolTable>) -> Result<SymbolRule, Error> {
-        let Self { document, case, .. } = self;
         if let (Some(_), Some(target)) = (&table.unit, &table.target) {
             let problem = Problem::new(
                 "a record is of a unit or of a target",
                 "write a rule for each",
             );
-            return Err(document.error(target, problem));
+            return Err(self.document.error(target, problem));
         }
-        let states_more = table.definition.is_some()
-            || table.inlining.is_some()
-            || table.calls_left.is_some()
-            || table.always_inline.is_some();
-        let linkage = table.linkage.as_ref().map(|word| match word.as_str() {
-            ABSENT if states_more => {
-                Err(document.error(word, "an absent symbol has nothing else to check"))
-            }
-            ABSENT => Ok(ExpectedLinkage::Absent),
-            other => other.parse().map(ExpectedLinkage::Is).map_err(|_| {
-                document.error(word, Problem::unknown("value", other, linkage_words()))
-            }),
-        });
-        let unit =
-            |glob: &Pattern| matches_one("unit", glob, case.units.iter().map(|unit| &unit.path));
-        let target = |glob: &Pattern| {
-            matches_one(
-                "target",
-                glob,
-                case.targets.iter().map(|target| &target.name),
-            )
-        };
         Ok(SymbolRule {
-            line: document.line(table),
-            name: document.parse(&table.name)?,
-            unit: table
-                .unit
-                .as_ref()
-                .map(|text| self.pattern(text, unit))
-                .transpose()?,
-            target: table
-                .target
-                .as_ref()
-                .map(|text| self.pattern(text, target))
-                .transpose()?,
+            line: self.document.line(table),
+            name: self.document.parse(&table.name)?,
+            unit: self.optional_pattern(table.unit.as_ref(), Self::check_unit)?,
+            target: self.optional_pattern(table.target.as_ref(), Self::check_target)?,
             side: table.side,
-            linkage: linkage.transpose()?,
+            linkage: self.linkage(table)?,
             definition: table.definition,
             inlining: table.inlining,
             calls_left: table.calls_left,
@@ -132,10 +94,32 @@ impl Reader<'_> {
         })
     }
 
+    fn linkage(&self, table: &SymbolTable) -> Result<Option<ExpectedLinkage>, Error> {
+        let Some(word) = &table.linkage else {
+            return Ok(None);
+        };
+        if let Ok(linkage) = word.parse() {
+            return Ok(Some(ExpectedLinkage::Is(linkage)));
+        }
+        if word.value != ABSENT {
+            let problem = Problem::unknown("value", word, linkage_words());
+            return Err(self.document.error(word, problem));
+        }
+        let states_more = table.definition.is_some()
+            || table.inlining.is_some()
+            || table.calls_left.is_some()
+            || table.always_inline.is_some();
+        if states_more {
+            let cause = "an absent symbol has nothing else to check";
+            return Err(self.document.error(word, cause));
+        }
+        Ok(Some(ExpectedLinkage::Absent))
+    }
+
     fn patterns(
         &self,
-        given: &Option<At<OneOrMore>>,
-        check: impl Fn(&Pattern) -> Result<(), Problem>,
+        given: Option<&At<OneOrMore>>,
+        check: Check<Self>,
     ) -> Result<Vec<Pattern>, Error> {
         let Some(given) = given else {
             return Ok(Vec::new());
@@ -148,20 +132,39 @@ impl Reader<'_> {
             );
             return Err(self.document.error(given, problem));
         }
-        items
-            .iter()
-            .map(|text| self.pattern(text, &check))
-            .collect()
+        items.iter().map(|text| self.pattern(text, check)).collect()
     }
 
-    fn pattern(
+    fn optional_pattern(
         &self,
-        text: &At<String>,
-        check: impl Fn(&Pattern) -> Result<(), Problem>,
-    ) -> Result<Pattern, Error> {
+        given: Option<&At<String>>,
+        check: Check<Self>,
+    ) -> Result<Option<Pattern>, Error> {
+        given.map(|text| self.pattern(text, check)).transpose()
+    }
+
+    fn pattern(&self, text: &At<String>, check: Check<Self>) -> Result<Pattern, Error> {
         let pattern = self.document.parse(text)?;
-        check(&pattern).map_err(|problem| self.document.error(text, problem))?;
+        check(self, &pattern).map_err(|problem| self.document.error(text, problem))?;
         Ok(pattern)
+    }
+
+    fn check_variant(&self, glob: &Pattern) -> Result<(), Problem> {
+        let own = self.case.own_variants.keys();
+        matches_one("variant", glob, own.chain(self.matrix.variants.keys()))
+    }
+
+    fn check_toolchain(&self, glob: &Pattern) -> Result<(), Problem> {
+        matches_one("toolchain", glob, self.matrix.toolchains.keys())
+    }
+
+    fn check_unit(&self, glob: &Pattern) -> Result<(), Problem> {
+        matches_one("unit", glob, self.case.units.iter().map(|unit| &unit.path))
+    }
+
+    fn check_target(&self, glob: &Pattern) -> Result<(), Problem> {
+        let names = self.case.targets.iter().map(|target| &target.name);
+        matches_one("target", glob, names)
     }
 
     /// Profiles combine freely, so a glob may also match part by part, as `*+lto` does.
@@ -169,15 +172,22 @@ impl Reader<'_> {
         if glob.is_literal() {
             return names::profile(self.matrix, glob.as_str());
         }
-        let names = || self.matrix.profiles.keys();
-        let part_matches = |part: &str| {
-            part.parse::<Pattern>()
-                .is_ok_and(|part| names().any(|name| part.matches(name)))
-        };
-        match glob.as_str().split('+').all(part_matches) {
-            true => Ok(()),
-            false => matches_one("profile", glob, self.case.profiles.iter().chain(names())),
+        if glob
+            .as_str()
+            .split('+')
+            .all(|part| self.matches_a_single_profile(part))
+        {
+            return Ok(());
         }
+        let known = self.case.profiles.iter().chain(self.matrix.profiles.keys());
+        matches_one("profile", glob, known)
+    }
+
+    fn matches_a_single_profile(&self, glob: &str) -> bool {
+        let Ok(glob) = glob.parse::<Pattern>() else {
+            return false;
+        };
+        self.matrix.profiles.keys().any(|name| glob.matches(name))
     }
 }
 
@@ -186,8 +196,8 @@ fn matches_one<'a>(
     glob: &Pattern,
     names: impl Iterator<Item = &'a String> + Clone,
 ) -> Result<(), Problem> {
-    match names.clone().any(|name| glob.matches(name)) {
-        true => Ok(()),
-        false => Err(Problem::unknown(what, glob.as_str(), names)),
+    if names.clone().any(|name| glob.matches(name)) {
+        return Ok(());
     }
+    Err(Problem::unknown(what, glob.as_str(), names))
 }

@@ -7,15 +7,15 @@ use std::{
 };
 
 use super::{
-    CASES_FOLDER, Error, Project,
+    Error, Project,
     bounds::{MIB, RUN_BYTES},
     builtin,
     cells::{Lists, Picked},
     error::Problem,
-    folder::is_aside,
     load_case, read_folder, warnings,
+    wish::Wish,
 };
-use crate::model::{Case, CellGlob, CellId, Selection, is_name};
+use crate::model::{Case, CellId, Selection};
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -28,18 +28,11 @@ pub struct Request {
 
 impl From<&Selection> for Request {
     fn from(selection: &Selection) -> Self {
-        let Selection {
-            cells,
-            toolchains,
-            variants,
-            profiles,
-            shard: _,
-        } = selection.clone();
         Self {
-            arguments: cells,
-            toolchains,
-            variants,
-            profiles,
+            arguments: selection.cells.clone(),
+            toolchains: selection.toolchains.clone(),
+            variants: selection.variants.clone(),
+            profiles: selection.profiles.clone(),
         }
     }
 }
@@ -59,73 +52,35 @@ pub struct Selected {
 impl Selected {
     /// The toolchains that the cells need: their own, and those of single units.
     pub fn toolchains(&self) -> BTreeSet<&String> {
+        let mut toolchains: BTreeSet<&String> = self.cells.iter().map(|id| &id.toolchain).collect();
         let used: BTreeSet<&String> = self.cells.iter().map(|id| &id.case).collect();
-        let cases = self.cases.iter().filter(|case| used.contains(&case.name));
-        self.cells
-            .iter()
-            .map(|id| &id.toolchain)
-            .chain(cases.flat_map(|case| case.unit_toolchains()))
-            .collect()
+        for case in &self.cases {
+            if used.contains(&case.name) {
+                toolchains.extend(case.unit_toolchains());
+            }
+        }
+        toolchains
     }
-}
-
-/// One argument: the cases that it names, and its glob for the rest of the id.
-struct Wish {
-    glob: CellGlob,
-    /// Each with its folder, unless it is built in.
-    cases: Vec<(String, Option<PathBuf>)>,
 }
 
 impl Project {
     pub fn select(&self, request: &Request) -> Result<Selected, Error> {
         let mut wishes = Vec::new();
         for argument in &request.arguments {
-            wishes.extend(self.wish(argument)?);
+            wishes.extend(Wish::of_argument(self, argument)?);
         }
         if request.arguments.is_empty() {
-            wishes.push(self.wish_glob("*")?);
+            wishes.push(Wish::of_glob(self, Wish::EVERYTHING)?);
         }
-        let (mut cases, mut bytes) = (Vec::new(), 0);
-        let mut places: BTreeMap<&String, &Option<PathBuf>> = BTreeMap::new();
-        for (name, folder) in wishes.iter().flat_map(|wish| &wish.cases) {
-            let real = |folder: &Option<PathBuf>| {
-                folder.as_ref().and_then(|path| path.canonicalize().ok())
-            };
-            match places.insert(name, folder) {
-                Some(other) if real(other) == real(folder) => continue,
-                Some(_) => {
-                    return Err(Error::request(format!(
-                        "two different cases are named `{name}`"
-                    )));
-                }
-                None => {}
-            }
-            let case = self.load(name, folder.as_deref())?;
-            bytes += case
-                .files
-                .values()
-                .map(|blob| blob.bytes().len() as u64)
-                .sum::<u64>();
-            if bytes > RUN_BYTES {
-                let cause = format!(
-                    "the cases of a run may hold {} MiB at most",
-                    RUN_BYTES / MIB
-                );
-                return Err(Error::request(Problem::new(
-                    cause,
-                    "run them in several parts",
-                )));
-            }
-            cases.push(case);
-        }
+        let (cases, folders) = self.load_all(&wishes)?;
         let mut selected = self.pick(cases, &wishes, request)?;
-        let chosen = selected
-            .cases
-            .iter()
-            .map(|case| (&case.name, places[&case.name]));
-        selected.folders = chosen
-            .filter_map(|(name, folder)| Some((name.clone(), folder.clone()?)))
-            .collect();
+        for case in &selected.cases {
+            if let Some(Some(folder)) = folders.get(case.name.as_str()) {
+                selected
+                    .folders
+                    .insert(case.name.clone(), folder.to_path_buf());
+            }
+        }
         if selected.folders.len() < selected.cases.len() {
             let warning = "there is no cases/ folder here, so these are the cases built into linkfarm; \
                            `linkfarm init` writes them out to edit";
@@ -142,8 +97,10 @@ impl Project {
         } else {
             &request.arguments
         };
-        let wishes = globs.iter().map(|glob| wish_among(glob, &own, |_| None));
-        let wishes: Vec<Wish> = wishes.collect::<Result<_, _>>()?;
+        let mut wishes = Vec::new();
+        for glob in globs {
+            wishes.push(Wish::among(glob, &own, None)?);
+        }
         let mut selected = self.pick(vec![case], &wishes, request)?;
         selected.selection.cells = globs.to_vec();
         Ok(selected)
@@ -151,41 +108,18 @@ impl Project {
 
     fn pick(
         &self,
-        cases: Vec<Case>,
+        mut cases: Vec<Case>,
         wishes: &[Wish],
         request: &Request,
     ) -> Result<Selected, Error> {
         let lists = Lists::new(&self.matrix, &cases, request)?;
-        let by_name: BTreeMap<&String, &Case> =
-            cases.iter().map(|case| (&case.name, case)).collect();
-        let mut picked = Picked::default();
-        let (mut globs, mut idle) = (Vec::new(), None);
-        for wish in wishes {
-            let cases: Vec<&Case> = wish.cases.iter().map(|(name, _)| by_name[name]).collect();
-            if picked.add(&lists, &wish.glob, &cases)? {
-                globs.push(wish.glob.to_string());
-                continue;
-            }
-            let problem = lists.why_nothing(&wish.glob, cases.first().copied());
-            // `cases/* --variant fix` may name cases that lack the variant. A mistyped glob may not pass.
-            match wish.glob.parts() {
-                [_] => idle = idle.or(Some(problem)),
-                _ => return Err(Error::request(problem)),
-            }
-        }
-        let cells = picked.cells(&cases);
-        if cells.is_empty() {
-            return Err(Error::request(
-                idle.unwrap_or_else(|| "no cell is selected".into()),
-            ));
+        let (cells, mut globs) = pick_cells(&lists, &cases, wishes)?;
+        if globs == [Wish::EVERYTHING] {
+            globs.clear();
         }
         let used: BTreeSet<&String> = cells.iter().map(|cell| &cell.case).collect();
-        let cases: Vec<Arc<Case>> = cases
-            .into_iter()
-            .filter(|case| used.contains(&case.name))
-            .map(Arc::new)
-            .collect();
-        let mut selection = lists.selection(if globs == ["*"] { Vec::new() } else { globs });
+        cases.retain(|case| used.contains(&case.name));
+        let mut selection = lists.selection(globs);
         // The selection must select the same again among only the cases that are kept.
         selection.variants.retain(|name| {
             self.matrix.variants.contains_key(name)
@@ -193,126 +127,92 @@ impl Project {
                     .iter()
                     .any(|case| case.own_variants.contains_key(name))
         });
-        let warnings = cases
-            .iter()
-            .flat_map(|case| warnings::about(case))
-            .collect();
         Ok(Selected {
-            cases,
+            warnings: cases.iter().flat_map(warnings::about).collect(),
+            cases: cases.into_iter().map(Arc::new).collect(),
             cells,
             selection,
             folders: BTreeMap::new(),
-            warnings,
         })
+    }
+
+    /// Each case once, in the order in which it is first named.
+    fn load_all<'a>(&self, wishes: &'a [Wish]) -> Result<(Vec<Case>, Folders<'a>), Error> {
+        let mut cases = Vec::new();
+        let mut folders = Folders::new();
+        let mut bytes = 0;
+        for (name, folder) in wishes.iter().flat_map(|wish| &wish.cases) {
+            let folder = folder.as_deref();
+            if let Some(earlier) = folders.insert(name, folder) {
+                if real_path(earlier) != real_path(folder) {
+                    return Err(Error::request(format!(
+                        "two different cases are named `{name}`"
+                    )));
+                }
+                continue;
+            }
+            let case = self.load(name, folder)?;
+            for blob in case.files.values() {
+                bytes += blob.bytes().len() as u64;
+            }
+            if bytes > RUN_BYTES {
+                let cause = format!(
+                    "the cases of a run may hold {} MiB at most",
+                    RUN_BYTES / MIB
+                );
+                let problem = Problem::new(cause, "run them in several parts");
+                return Err(Error::request(problem));
+            }
+            cases.push(case);
+        }
+        Ok((cases, folders))
     }
 
     fn load(&self, name: &str, folder: Option<&Path>) -> Result<Case, Error> {
-        match folder {
-            Some(folder) => load_case(name, read_folder(folder)?, folder, &self.matrix),
-            None => {
-                let origin = Path::new("the built-in cases").join(name);
-                load_case(
-                    name,
-                    builtin::case(name).unwrap_or_default(),
-                    &origin,
-                    &self.matrix,
-                )
-            }
+        if let Some(folder) = folder {
+            return load_case(name, read_folder(folder)?, folder, &self.matrix);
         }
-    }
-
-    fn wish(&self, argument: &str) -> Result<Option<Wish>, Error> {
-        let in_cases = argument
-            .strip_prefix(CASES_FOLDER)
-            .and_then(|rest| rest.strip_prefix('/'));
-        if !argument.starts_with(['.', '/']) && in_cases.is_none() {
-            return self.wish_glob(argument).map(Some);
-        }
-        let path = self.cwd.join(argument);
-        let real = match (path.canonicalize(), in_cases) {
-            (Ok(real), _) => real,
-            // From another folder of the farm, or with the built-in cases, this is still a case's name.
-            (Err(_), Some(name)) => {
-                return self
-                    .wish_glob(if name.is_empty() { "*" } else { name })
-                    .map(Some);
-            }
-            (Err(cause), None) => return Err(Error::Read { path, cause }),
-        };
-        let is_farm = |cases: PathBuf| real == cases || real == self.root;
-        if self.cases_dir().canonicalize().is_ok_and(is_farm) {
-            return self.wish_glob("*").map(Some);
-        }
-        let name = path
-            .file_name()
-            .or(real.file_name())
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        match real.is_dir() {
-            true => {
-                // A folder that cannot name a case is refused when it is loaded.
-                let glob = parse_glob(if is_name(&name) { &name } else { "*" })?;
-                Ok(Some(Wish {
-                    glob,
-                    cases: vec![(name, Some(path.components().collect()))],
-                }))
-            }
-            // A shell's `cases/*` brings the README along.
-            false if is_aside(&name) => Ok(None),
-            false => {
-                let hint = "name its folder, or give loose files to `linkfarm try`";
-                Err(Error::file(
-                    &path,
-                    Problem::new("this is a file, not a case's folder", hint),
-                ))
-            }
-        }
-    }
-
-    fn wish_glob(&self, glob: &str) -> Result<Wish, Error> {
-        let names = self.case_names()?;
-        if names.is_empty() {
-            let problem = Problem::new("there is no case here", "`linkfarm new NAME` starts one");
-            return Err(Error::file(&self.cases_dir(), problem));
-        }
-        let on_disk = !self.uses_shipped_cases();
-        wish_among(glob, &names, |name| {
-            on_disk.then(|| self.cases_dir().join(name))
-        })
-        .map_err(|error| match self.cwd.join(glob).is_dir() {
-            true => Error::request(Problem::new(
-                format!("no case is named `{glob}`"),
-                format!("to run that folder, write `./{glob}`"),
-            )),
-            false => error,
-        })
+        let origin = Path::new("the built-in cases").join(name);
+        let files = builtin::case(name).unwrap_or_default();
+        load_case(name, files, &origin, &self.matrix)
     }
 }
 
-fn parse_glob(text: &str) -> Result<CellGlob, Error> {
-    text.parse::<CellGlob>()
-        .map_err(|error| Error::request(error.to_string()))
+/// By name, the folder of each case that has one.
+type Folders<'a> = BTreeMap<&'a str, Option<&'a Path>>;
+
+fn real_path(folder: Option<&Path>) -> Option<PathBuf> {
+    folder?.canonicalize().ok()
 }
 
-fn wish_among(
-    glob: &str,
-    names: &[String],
-    folder: impl Fn(&str) -> Option<PathBuf>,
-) -> Result<Wish, Error> {
-    let glob = parse_glob(glob)?;
-    let case = &glob.parts()[0];
-    let cases: Vec<_> = names
-        .iter()
-        .filter(|name| case.matches(name))
-        .map(|name| (name.clone(), folder(name)))
-        .collect();
-    match cases.is_empty() {
-        true => Err(Error::request(Problem::unknown(
-            "case",
-            case.as_str(),
-            names,
-        ))),
-        false => Ok(Wish { glob, cases }),
+/// The cells that the wishes select, and the globs of those wishes that select any.
+fn pick_cells(
+    lists: &Lists,
+    cases: &[Case],
+    wishes: &[Wish],
+) -> Result<(Vec<CellId>, Vec<String>), Error> {
+    let by_name: BTreeMap<&String, &Case> = cases.iter().map(|case| (&case.name, case)).collect();
+    let mut picked = Picked::default();
+    let mut globs = Vec::new();
+    let mut first_excused = None;
+    for wish in wishes {
+        let cases: Vec<&Case> = wish.cases.iter().map(|(name, _)| by_name[name]).collect();
+        if picked.add(lists, &wish.glob, &cases)? {
+            globs.push(wish.glob.to_string());
+            continue;
+        }
+        let problem = lists.why_nothing(&wish.glob, cases.first().copied());
+        // `cases/* --variant fix` may name cases that lack the variant. A mistyped glob may not pass.
+        let names_only_cases = wish.glob.parts().len() == 1;
+        if !names_only_cases {
+            return Err(Error::request(problem));
+        }
+        first_excused.get_or_insert(problem);
     }
+    let cells = picked.cells(cases);
+    if cells.is_empty() {
+        let problem = first_excused.unwrap_or_else(|| "no cell is selected".into());
+        return Err(Error::request(problem));
+    }
+    Ok((cells, globs))
 }

@@ -1,6 +1,6 @@
 //! The model back into files and digests, for a stored run.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use toml::{Table, Value};
 
@@ -8,7 +8,8 @@ use super::{
     CASES_FOLDER, MATRIX_FILE, Project, case_files, folder::is_inside, syntax::flags_table,
 };
 use crate::model::{
-    Blob, Case, Files, Fingerprint, Flags, Matrix, Pattern, Recipe, Source, ToolchainSpec, short,
+    Blob, Case, Files, Fingerprint, Flags, ImageSettings, Limits, Matrix, Pattern, Profile, Recipe,
+    Retention, Source, Target, ToolchainSpec, Variant, short,
 };
 
 impl Project {
@@ -18,89 +19,146 @@ impl Project {
         let mut recipes = Recipes::new();
         let matrix = matrix_table(&self.matrix, &mut recipes);
         let mut files = Files::from([(MATRIX_FILE.into(), Blob::new(matrix.to_string()))]);
-        let cases = cases
-            .iter()
-            .map(|case| (format!("{CASES_FOLDER}/{}", case.name), case_files(case)));
-        for (folder, inside) in recipes.into_iter().chain(cases) {
-            files.extend(
-                inside
-                    .into_iter()
-                    .map(|(path, blob)| (format!("{folder}/{path}"), blob)),
-            );
+        for (folder, recipe) in recipes {
+            add_folder(&mut files, &folder, recipe);
+        }
+        for case in cases {
+            let folder = format!("{CASES_FOLDER}/{}", case.name);
+            add_folder(&mut files, &folder, case_files(case));
         }
         files
+    }
+}
+
+fn add_folder(files: &mut Files, folder: &str, inside: Files) {
+    for (path, blob) in inside {
+        files.insert(format!("{folder}/{path}"), blob);
     }
 }
 
 /// Recipes by their folder in the snapshot.
 type Recipes = BTreeMap<String, Files>;
 
-/// A recipe keeps its folder, unless that lies outside the farm or runs into another.
+/// Adds a recipe, and returns its folder.
 fn place(recipe: &Recipe, recipes: &mut Recipes) -> String {
-    let overlaps = |other: &str| {
-        let (this, other) = (
-            std::path::Path::new(&recipe.folder),
-            std::path::Path::new(other),
-        );
-        this.starts_with(other) || other.starts_with(this)
-    };
-    let free = is_inside(&recipe.folder)
-        && !overlaps(CASES_FOLDER)
-        && !recipes.keys().any(|other| overlaps(other));
-    let folder = match free || recipes.get(&recipe.folder) == Some(&recipe.files) {
-        true => recipe.folder.clone(),
-        false => format!(
-            "recipe-{}",
-            short(Fingerprint::default().add_files(&recipe.files).finish())
-        ),
+    let folder = if can_keep_its_folder(recipe, recipes) {
+        recipe.folder.clone()
+    } else {
+        let digest = Fingerprint::default().add_files(&recipe.files).finish();
+        format!("recipe-{}", short(digest))
     };
     recipes.insert(folder.clone(), recipe.files.clone());
     folder
 }
 
-/// A table of flags and of the keys that have a value.
-fn table<const N: usize>(flags: &Flags, keys: [(&str, Option<Value>); N]) -> Table {
-    let mut table = flags_table(flags);
-    table.extend(
-        keys.into_iter()
-            .filter_map(|(key, value)| Some((key.to_owned(), value?))),
-    );
+/// It cannot if that lies outside the farm, or runs into another folder.
+fn can_keep_its_folder(recipe: &Recipe, recipes: &Recipes) -> bool {
+    if recipes.get(&recipe.folder) == Some(&recipe.files) {
+        return true;
+    }
+    if !is_inside(&recipe.folder) || overlap(&recipe.folder, CASES_FOLDER) {
+        return false;
+    }
+    !recipes.keys().any(|other| overlap(&recipe.folder, other))
+}
+
+fn overlap(a: &str, b: &str) -> bool {
+    Path::new(a).starts_with(b) || Path::new(b).starts_with(a)
+}
+
+fn set(table: &mut Table, key: &str, value: impl Into<Value>) {
+    table.insert(key.into(), value.into());
+}
+
+fn set_if_given(table: &mut Table, key: &str, value: Option<&str>) {
+    if let Some(value) = value {
+        set(table, key, value);
+    }
+}
+
+/// The `[kind.NAME]` tables of one kind.
+fn named_tables<T>(defined: &BTreeMap<String, T>, mut write: impl FnMut(&T) -> Table) -> Table {
+    let mut tables = Table::new();
+    for (name, definition) in defined {
+        set(&mut tables, name, write(definition));
+    }
+    tables
+}
+
+fn table_of_numbers(numbers: &[(&str, u64)]) -> Table {
+    let mut table = Table::new();
+    for &(key, number) in numbers {
+        set(&mut table, key, number as i64);
+    }
     table
 }
 
-fn text(text: &Option<String>) -> Option<Value> {
-    text.as_deref().map(Value::from)
-}
-
-fn tables<T>(defined: &BTreeMap<String, T>, mut write: impl FnMut(&T) -> Table) -> Option<Value> {
-    Some(Value::Table(
-        defined
-            .iter()
-            .map(|(name, value)| (name.clone(), write(value).into()))
-            .collect(),
-    ))
-}
-
-fn numbers<const N: usize>(keys: [(&str, u64); N]) -> Option<Value> {
-    Some(Value::Table(
-        keys.into_iter()
-            .map(|(key, n)| (key.into(), Value::Integer(n as i64)))
-            .collect(),
-    ))
-}
-
 fn matrix_table(matrix: &Matrix, recipes: &mut Recipes) -> Table {
-    let Matrix {
-        images,
-        limits,
-        retention,
-        ..
-    } = matrix;
-    let images = [
-        ("base", images.base.to_string()),
-        ("repository", images.repository.clone()),
-    ];
-    let limits = [
+    let toolchains = named_tables(&matrix.toolchains, |spec| toolchain_table(spec, recipes));
+    let mut table = Table::new();
+    set(&mut table, "toolchains", matrix.default_toolchains.clone());
+    set(&mut table, "variants", matrix.default_variants.clone());
+    set(&mut table, "profiles", matrix.default_profiles.clone());
+    set(&mut table, "toolchain", toolchains);
+    set(
+        &mut table,
+        "variant",
+        named_tables(&matrix.variants, variant_table),
+    );
+    set(
+        &mut table,
+        "profile",
+        named_tables(&matrix.profiles, profile_table),
+    );
+    set(&mut table, "images", images_table(&matrix.images));
+    set(&mut table, "limits", limits_table(&matrix.limits));
+    set(&mut table, "retention", retention_table(&matrix.retention));
+    table
+}
+
+fn toolchain_table(spec: &ToolchainSpec, recipes: &mut Recipes) -> Table {
+    let mut table = flags_table(&spec.flags);
+    match &spec.source {
+        Source::Container(recipe) => {
+            set(&mut table, "container", place(recipe, recipes));
+            set(&mut table, "args", recipe.args.clone());
+        }
+        Source::Image(image) => set(&mut table, "image", image.as_str()),
+        Source::Host => set(&mut table, "host", true),
+    }
+    set_if_given(&mut table, "cc", spec.cc.as_deref());
+    set_if_given(&mut table, "cxx", spec.cxx.as_deref());
+    set_if_given(&mut table, "hip", spec.hip.as_deref());
+    if !spec.packages.is_empty() {
+        set(&mut table, "packages", spec.packages.clone());
+    }
+    if spec.floating {
+        set(&mut table, "floating", true);
+    }
+    table
+}
+
+fn variant_table(variant: &Variant) -> Table {
+    let mut table = flags_table(&variant.flags);
+    set_if_given(&mut table, "specifier", variant.specifier.as_deref());
+    table
+}
+
+fn profile_table(profile: &Profile) -> Table {
+    let mut table = flags_table(&profile.flags);
+    set_if_given(&mut table, "gpu", profile.gpu.as_deref());
+    table
+}
+
+fn images_table(images: &ImageSettings) -> Table {
+    let mut table = Table::new();
+    set(&mut table, "base", images.base.to_string());
+    set(&mut table, "repository", images.repository.as_str());
+    table
+}
+
+fn limits_table(limits: &Limits) -> Table {
+    table_of_numbers(&[
         ("build_seconds", limits.build_time.as_secs()),
         ("run_seconds", limits.run_time.as_secs()),
         ("memory_mib", limits.memory_bytes >> 20),
@@ -108,103 +166,58 @@ fn matrix_table(matrix: &Matrix, recipes: &mut Recipes) -> Table {
         ("output_kib", limits.output_bytes >> 10),
         ("file_mib", limits.file_bytes >> 20),
         ("cache_mib", limits.cache_bytes >> 20),
-    ];
-    let retention = [
+    ])
+}
+
+fn retention_table(retention: &Retention) -> Table {
+    table_of_numbers(&[
         ("runs", retention.runs as u64),
         ("days", retention.days.into()),
         ("unpacked", retention.unpacked as u64),
-    ];
-    let keys = [
-        ("toolchains", Some(matrix.default_toolchains.clone().into())),
-        ("variants", Some(matrix.default_variants.clone().into())),
-        ("profiles", Some(matrix.default_profiles.clone().into())),
-        (
-            "toolchain",
-            tables(&matrix.toolchains, |spec| toolchain_table(spec, recipes)),
-        ),
-        (
-            "variant",
-            tables(&matrix.variants, |v| {
-                table(&v.flags, [("specifier", text(&v.specifier))])
-            }),
-        ),
-        (
-            "profile",
-            tables(&matrix.profiles, |p| {
-                table(&p.flags, [("gpu", text(&p.gpu))])
-            }),
-        ),
-        ("images", Some(BTreeMap::from(images).into())),
-        ("limits", numbers(limits)),
-        ("retention", numbers(retention)),
-    ];
-    table(&Flags::default(), keys)
-}
-
-fn toolchain_table(spec: &ToolchainSpec, recipes: &mut Recipes) -> Table {
-    let (key, source, args) = match &spec.source {
-        Source::Container(recipe) => (
-            "container",
-            place(recipe, recipes).into(),
-            Some(recipe.args.clone().into()),
-        ),
-        Source::Image(image) => ("image", image.as_str().into(), None),
-        Source::Host => ("host", true.into(), None),
-    };
-    let keys = [
-        (key, Some(source)),
-        ("args", args),
-        ("cc", text(&spec.cc)),
-        ("cxx", text(&spec.cxx)),
-        ("hip", text(&spec.hip)),
-        (
-            "packages",
-            (!spec.packages.is_empty()).then(|| spec.packages.clone().into()),
-        ),
-        ("floating", spec.floating.then_some(true.into())),
-    ];
-    table(&spec.flags, keys)
+    ])
 }
 
 /// Of the sources and of everything in `case.toml` that can change a cell.
+///
+/// Stored runs hold this, so what goes in, and in which order, must not change.
 pub fn case_digest(case: &Case) -> String {
-    fn add_flags(print: &mut Fingerprint, flags: &Flags) {
-        for (scope, lists) in &flags.0 {
-            print.add(format!("{scope:?}"));
-            print
-                .add_all(&lists.flags)
-                .add_all(&lists.compile_flags)
-                .add_all(&lists.link_flags);
-        }
-    }
     let mut print = Fingerprint::default();
-    print
-        .add_files(&case.files)
-        .add_all(case.watch.iter().map(Pattern::as_str));
+    print.add_files(&case.files);
+    print.add_all(case.watch.iter().map(Pattern::as_str));
     add_flags(&mut print, &case.flags);
     for (name, variant) in &case.own_variants {
-        add_flags(
-            print.add("variant").add(name).add_all(&variant.specifier),
-            &variant.flags,
-        );
+        print.add("variant").add(name).add_all(&variant.specifier);
+        add_flags(&mut print, &variant.flags);
     }
     for unit in &case.units {
-        add_flags(
-            print.add("unit").add(&unit.path).add_all(&unit.toolchain),
-            &unit.flags,
-        );
+        print.add("unit").add(&unit.path).add_all(&unit.toolchain);
+        add_flags(&mut print, &unit.flags);
     }
     for target in &case.targets {
-        print
-            .add("target")
-            .add(&target.name)
-            .add(target.kind.to_string())
-            .add([u8::from(target.run)]);
-        print.add_all(&target.inputs).add_all(&target.libraries);
-        print
-            .add_all(target.driver.map(<&str>::from))
-            .add_all(target.allow_undefined.iter().map(Pattern::as_str));
-        add_flags(&mut print, &target.flags);
+        add_target(&mut print, target);
     }
     short(print.finish())
+}
+
+fn add_target(print: &mut Fingerprint, target: &Target) {
+    print
+        .add("target")
+        .add(&target.name)
+        .add(target.kind.to_string())
+        .add([u8::from(target.run)])
+        .add_all(&target.inputs)
+        .add_all(&target.libraries)
+        .add_all(target.driver.map(<&str>::from))
+        .add_all(target.allow_undefined.iter().map(Pattern::as_str));
+    add_flags(print, &target.flags);
+}
+
+fn add_flags(print: &mut Fingerprint, flags: &Flags) {
+    for (scope, lists) in &flags.0 {
+        print
+            .add(format!("{scope:?}"))
+            .add_all(&lists.flags)
+            .add_all(&lists.compile_flags)
+            .add_all(&lists.link_flags);
+    }
 }

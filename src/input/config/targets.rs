@@ -8,10 +8,13 @@ use super::{
     Error,
     document::Document,
     error::Problem,
-    folder::is_inside,
+    folder::{any_unit_is_in, is_inside, unit_paths},
     syntax::{At, TargetTable},
 };
-use crate::model::{Files, Flags, Language, Target, TargetKind, text::code_only};
+use crate::model::{
+    Files, Flags, Language, Target, TargetKind,
+    text::{and_list, code_only},
+};
 
 /// What the default target is called as an executable, a shared library and bitcode.
 pub fn default_names(case: &str) -> [String; 3] {
@@ -19,18 +22,10 @@ pub fn default_names(case: &str) -> [String; 3] {
 }
 
 pub fn default_target(case: &str, files: &Files, units: Vec<String>) -> Target {
-    static MAIN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\bmain\s*\(").expect("a valid pattern"));
-    let has = |language| {
-        units
-            .iter()
-            .any(|unit| Language::of(unit) == Some(language))
-    };
-    let mut texts = units.iter().filter_map(|unit| files.get(unit));
     let [program, library, bitcode] = default_names(case);
-    let (mut name, kind) = if has(Language::Cl) {
+    let (mut name, kind) = if any_unit_is_in(Language::Cl, &units) {
         (bitcode, TargetKind::Bitcode)
-    } else if texts.any(|blob| MAIN.is_match(&code_only(&blob.text()))) {
+    } else if any_unit_has_main(&units, files) {
         (program, TargetKind::Executable)
     } else {
         (library, TargetKind::Shared)
@@ -42,13 +37,20 @@ pub fn default_target(case: &str, files: &Files, units: Vec<String>) -> Target {
     Target {
         name,
         kind,
-        run: kind == TargetKind::Executable && !has(Language::Hip),
+        run: kind == TargetKind::Executable && !any_unit_is_in(Language::Hip, &units),
         inputs: units,
         libraries: Vec::new(),
         flags: Flags::default(),
         driver: None,
         allow_undefined: Vec::new(),
     }
+}
+
+fn any_unit_has_main(units: &[String], files: &Files) -> bool {
+    static MAIN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\bmain\s*\(").expect("a valid pattern"));
+    let mut sources = units.iter().filter_map(|unit| files.get(unit));
+    sources.any(|blob| MAIN.is_match(&code_only(&blob.text())))
 }
 
 fn is_taken(name: &str, files: &Files) -> bool {
@@ -69,7 +71,9 @@ pub fn read(
         built: Vec::new(),
         with_hip: Vec::new(),
     };
-    tables.iter().try_for_each(|table| reader.add(table))?;
+    for table in tables {
+        reader.add(table)?;
+    }
     Ok(reader.built)
 }
 
@@ -84,53 +88,48 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn add(&mut self, table: &TargetTable) -> Result<(), Error> {
-        use TargetKind::{Bitcode, Executable, Shared};
-        let (document, kind) = (self.document, table.kind);
         self.check_name(&table.name)?;
-        self.only_for(&[Bitcode], kind, "libraries", table.libraries.as_ref())?;
-        self.only_for(
-            &[Executable],
-            kind,
-            "run",
-            table.run.as_ref().filter(|run| run.value),
-        )?;
-        self.only_for(&[Executable, Shared], kind, "driver", table.driver.as_ref())?;
-        self.only_for(
-            &[Shared, Bitcode],
-            kind,
-            "allow_undefined",
-            table.allow_undefined.as_ref(),
-        )?;
+        self.check_keys_fit_the_kind(table)?;
         if table.inputs.is_empty() {
-            return Err(document.error(&table.inputs, "a target needs an input"));
+            return Err(self
+                .document
+                .error(&table.inputs, "a target needs an input"));
         }
-        let inputs = table.inputs.iter().map(|input| self.input(input, kind));
-        let inputs: Vec<String> = inputs.collect::<Result<_, _>>()?;
-        let libraries = table.libraries.iter().flat_map(|list| list.iter());
-        let libraries = libraries
-            .map(|input| self.input(input, kind))
-            .collect::<Result<_, _>>()?;
-        let allowed = table.allow_undefined.iter().flat_map(|list| list.iter());
-        let allow_undefined = allowed
-            .map(|glob| document.parse(glob))
-            .collect::<Result<_, _>>()?;
-        let hip = inputs.iter().any(|input| {
-            Language::of(input) == Some(Language::Hip) || self.with_hip.contains(input)
-        });
-        if hip {
+        let inputs = self.inputs(&table.inputs, table.kind)?;
+        let libraries = self.inputs(items(table.libraries.as_ref()), table.kind)?;
+        let mut allow_undefined = Vec::new();
+        for glob in items(table.allow_undefined.as_ref()) {
+            allow_undefined.push(self.document.parse(glob)?);
+        }
+        let has_hip = any_unit_is_in(Language::Hip, &inputs)
+            || inputs.iter().any(|input| self.with_hip.contains(input));
+        if has_hip {
             self.with_hip.push(table.name.value.clone());
         }
+        let wants_to_run = table.run.as_ref().map_or(!has_hip, |run| run.value);
         self.built.push(Target {
             name: table.name.value.clone(),
-            kind,
+            kind: table.kind,
             inputs,
             libraries,
             flags: table.flags(),
-            run: kind == Executable && table.run.as_ref().map_or(!hip, |run| run.value),
+            run: table.kind == TargetKind::Executable && wants_to_run,
             driver: table.driver.as_ref().map(|driver| driver.value),
             allow_undefined,
         });
         Ok(())
+    }
+
+    fn check_keys_fit_the_kind(&self, table: &TargetTable) -> Result<(), Error> {
+        use TargetKind::{Bitcode, Executable, Shared};
+        let kind = table.kind;
+        // `run = false` is true of every kind.
+        let run = table.run.as_ref().filter(|run| run.value);
+        let allowed = table.allow_undefined.as_ref();
+        self.only_for(&[Bitcode], kind, "libraries", table.libraries.as_ref())?;
+        self.only_for(&[Executable], kind, "run", run)?;
+        self.only_for(&[Executable, Shared], kind, "driver", table.driver.as_ref())?;
+        self.only_for(&[Shared, Bitcode], kind, "allow_undefined", allowed)
     }
 
     fn check_name(&self, name: &At<String>) -> Result<(), Error> {
@@ -155,49 +154,66 @@ impl Reader<'_> {
         key: &str,
         given: Option<&At<T>>,
     ) -> Result<(), Error> {
-        match given {
-            Some(at) if !kinds.contains(&kind) => {
-                let kinds = crate::model::text::and_list(kinds);
-                Err(self.document.error(
-                    at,
-                    format!("`{key}` is for {kinds} targets, and this one is {kind}"),
-                ))
-            }
-            _ => Ok(()),
+        let Some(given) = given else {
+            return Ok(());
+        };
+        if kinds.contains(&kind) {
+            return Ok(());
         }
+        let cause = format!(
+            "`{key}` is for {} targets, and this one is {kind}",
+            and_list(kinds)
+        );
+        Err(self.document.error(given, cause))
     }
 
-    fn input(&self, input: &At<String>, into: TargetKind) -> Result<String, Error> {
-        use TargetKind::{Archive, Bitcode, Executable, Shared};
-        let name = input.trim_start_matches("./");
-        let refuse = |problem: Problem| Err(self.document.error(input, problem));
-        if let Some(Target { kind, .. }) = self.built.iter().find(|target| target.name == name) {
-            return match (kind, into) {
-                (Shared | Archive, Executable | Shared) | (Bitcode, Bitcode) => Ok(name.into()),
-                _ => refuse(
-                    format!("the {kind} target `{name}` cannot go into this {into} target").into(),
-                ),
-            };
+    fn inputs(&self, list: &[At<String>], into: TargetKind) -> Result<Vec<String>, Error> {
+        let mut names = Vec::new();
+        for input in list {
+            let name = input.trim_start_matches("./");
+            self.check_input(name, into)
+                .map_err(|problem| self.document.error(input, problem))?;
+            names.push(name.into());
         }
-        match Language::of(name).filter(|_| self.files.contains_key(name)) {
-            Some(Language::Cl) if into != Bitcode => {
-                refuse("an OpenCL unit needs a bitcode target".into())
-            }
-            Some(_) => Ok(name.into()),
-            None if self.tables.iter().any(|table| table.name.value == name) => {
-                refuse(Problem::new(
-                    format!("`{name}` is not built yet"),
-                    "targets are built in order",
-                ))
-            }
-            None => {
-                let sources = self
-                    .files
-                    .keys()
-                    .filter(|path| Language::of(path).is_some());
-                let known = sources.chain(self.built.iter().map(|target| &target.name));
-                refuse(Problem::unknown("unit or target", name, known))
-            }
-        }
+        Ok(names)
     }
+
+    fn check_input(&self, name: &str, into: TargetKind) -> Result<(), Problem> {
+        if let Some(Target { kind, .. }) = self.built.iter().find(|target| target.name == name) {
+            if !can_go_into(*kind, into) {
+                return Err(format!(
+                    "the {kind} target `{name}` cannot go into this {into} target"
+                )
+                .into());
+            }
+            return Ok(());
+        }
+        if self.files.contains_key(name)
+            && let Some(language) = Language::of(name)
+        {
+            if language == Language::Cl && into != TargetKind::Bitcode {
+                return Err("an OpenCL unit needs a bitcode target".into());
+            }
+            return Ok(());
+        }
+        if self.tables.iter().any(|table| table.name.value == name) {
+            let cause = format!("`{name}` is not built yet");
+            return Err(Problem::new(cause, "targets are built in order"));
+        }
+        let known = unit_paths(self.files).chain(self.built.iter().map(|target| &target.name));
+        Err(Problem::unknown("unit or target", name, known))
+    }
+}
+
+fn can_go_into(input: TargetKind, target: TargetKind) -> bool {
+    use TargetKind::{Archive, Bitcode, Executable, Shared};
+    matches!(
+        (input, target),
+        (Shared | Archive, Executable | Shared) | (Bitcode, Bitcode)
+    )
+}
+
+/// A list that is left out is empty.
+fn items(list: Option<&At<Vec<At<String>>>>) -> &[At<String>] {
+    list.map_or(&[], |list| &list.value)
 }

@@ -33,24 +33,41 @@ impl<'de> Deserialize<'de> for Flag {
     }
 }
 
-impl TryFrom<String> for Flag {
-    type Error = &'static str;
+#[derive(Debug, thiserror::Error)]
+pub enum FlagError {
+    #[error("a flag cannot be empty")]
+    Empty,
+    #[error("a flag cannot hold a line break or a NUL")]
+    LineBreak,
+    #[error("this flag is not UTF-8: save the file as UTF-8")]
+    NotUtf8,
+    #[error("this flag starts with a typographic dash: type a plain `-`")]
+    TypographicDash,
+    #[error(r#"this is more than one flag: give each its own quotes, as in ["-O2", "-g"]"#)]
+    Several,
+}
 
-    fn try_from(flag: String) -> Result<Self, Self::Error> {
+impl TryFrom<String> for Flag {
+    type Error = FlagError;
+
+    fn try_from(flag: String) -> Result<Self, FlagError> {
         if flag.trim().is_empty() {
-            Err("a flag cannot be empty")
-        } else if flag.contains(['\0', '\n', '\r']) {
-            Err("a flag cannot hold a line break or a NUL")
-        } else if flag.contains(char::REPLACEMENT_CHARACTER) {
-            Err("this flag is not UTF-8: save the file as UTF-8")
-        } else if flag.starts_with(['\u{2013}', '\u{2014}', '\u{2212}']) {
-            Err("this flag starts with a typographic dash: type a plain `-`")
-        } else if is_several(&flag) {
-            // The compiler would refuse it or misread it, and the cell would take the blame.
-            Err(r#"this is more than one flag: give each its own quotes, as in ["-O2", "-g"]"#)
-        } else {
-            Ok(Self(flag))
+            return Err(FlagError::Empty);
         }
+        if flag.contains(['\0', '\n', '\r']) {
+            return Err(FlagError::LineBreak);
+        }
+        if flag.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(FlagError::NotUtf8);
+        }
+        if flag.starts_with(['\u{2013}', '\u{2014}', '\u{2212}']) {
+            return Err(FlagError::TypographicDash);
+        }
+        // The compiler would refuse it or misread it, and the cell would take the blame.
+        if is_several(&flag) {
+            return Err(FlagError::Several);
+        }
+        Ok(Self(flag))
     }
 }
 
@@ -63,12 +80,15 @@ fn is_several(flag: &str) -> bool {
 }
 
 pub fn lists(flags: &[Flag], compile_flags: &[Flag], link_flags: &[Flag]) -> FlagLists {
-    let words = |flags: &[Flag]| flags.iter().map(|flag| flag.0.clone()).collect();
     FlagLists {
         flags: words(flags),
         compile_flags: words(compile_flags),
         link_flags: words(link_flags),
     }
+}
+
+fn words(flags: &[Flag]) -> Vec<String> {
+    flags.iter().map(|flag| flag.0.clone()).collect()
 }
 
 /// Flags for the steps that one family of compilers runs. hipcc counts as clang.
@@ -204,19 +224,25 @@ pub(super) use table_with_flags;
 pub fn flags_table(flags: &Flags) -> toml::Table {
     let mut table = toml::Table::new();
     for (scope, lists) in &flags.0 {
-        let keys = [
-            ("flags", &lists.flags),
-            ("compile_flags", &lists.compile_flags),
-            ("link_flags", &lists.link_flags),
-        ];
-        let keys = keys.into_iter().filter(|(_, list)| !list.is_empty());
-        let keys: toml::Table = keys
-            .map(|(key, list)| (key.into(), list.clone().into()))
-            .collect();
+        let keys = lists_table(lists);
         match scope {
             Scope::All => table.extend(keys),
             Scope::Family(family) => table.extend([(family.to_string(), keys.into())]),
             Scope::Language(language) => table.extend([(language.to_string(), keys.into())]),
+        }
+    }
+    table
+}
+
+fn lists_table(lists: &FlagLists) -> toml::Table {
+    let mut table = toml::Table::new();
+    for (key, list) in [
+        ("flags", &lists.flags),
+        ("compile_flags", &lists.compile_flags),
+        ("link_flags", &lists.link_flags),
+    ] {
+        if !list.is_empty() {
+            table.insert(key.into(), list.clone().into());
         }
     }
     table

@@ -18,7 +18,7 @@ use serde::{Deserialize, Deserializer, de};
 pub use self::{case::*, expect::*, flags::flags_table, matrix::*};
 
 /// A value, and the bytes of the file that it was read from.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct At<T> {
     pub value: T,
     pub span: Range<usize>,
@@ -103,13 +103,12 @@ pub enum OneOrMore {
 
 impl At<OneOrMore> {
     pub fn items(&self) -> Vec<At<String>> {
-        let at = |value: &String, span: &Range<usize>| At {
-            value: value.clone(),
-            span: span.clone(),
-        };
         match &self.value {
-            OneOrMore::One(one) => vec![at(one, &self.span)],
-            OneOrMore::More(more) => more.iter().map(|one| at(one, &one.span)).collect(),
+            OneOrMore::One(one) => vec![At {
+                value: one.clone(),
+                span: self.span.clone(),
+            }],
+            OneOrMore::More(more) => more.clone(),
         }
     }
 }

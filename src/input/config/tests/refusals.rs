@@ -31,7 +31,7 @@ fn check(file: &str, faults: &[(&str, &str)]) {
 #[test]
 fn an_error_shows_the_line_and_points_at_the_fault() {
     let error = refusal(CASE_FILE, "profiles = [\"O0\", \"02\"]\r\n");
-    let wanted = "case.toml:1: unknown profile `02`\n 1 | profiles = [\"O0\", \"02\"]\n   |                   ^^^^\nhint: did you mean `O2`?";
+    let wanted = "case.toml:1: unknown profile `02`\n  |\n1 | profiles = [\"O0\", \"02\"]\n  |                   ^^^^\nhint: did you mean `O2`?";
     assert!(error.ends_with(wanted), "{error}");
 }
 
