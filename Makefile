@@ -1,15 +1,23 @@
 # `make run` and `make test` do all the set-up on Debian or Ubuntu. They need only Rust and make.
 
-# Nothing here is built twice, so keeping state for a rebuild only costs time.
+# CI builds nothing twice, so keeping state for a rebuild would only cost it time.
+ifdef CI
 export CARGO_INCREMENTAL ?= 0
+endif
 export PATH := $(CURDIR)/target/tools/actionlint/bin:$(PATH)
 
-.PHONY: run test lint
+.PHONY: run check test lint record
 
 # Pass options in ARGS: make run ARGS='inline-helper --profile O2'
 run:
 	@scripts/setup.sh run
 	cargo run --locked -- run $(ARGS)
+
+# The fast loop. It needs no Docker engine and no C++ compiler.
+check:
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	cargo test --locked --lib -- --skip link::oracle
 
 test:
 	@scripts/setup.sh test
@@ -20,5 +28,9 @@ test:
 lint:
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
-	cargo check --locked
 	scripts/lint.sh
+
+# Builds the corpus for real, and renews the recording and the snapshots in tests/replay.
+record:
+	@scripts/setup.sh record
+	LINKFARM_RECORD=1 INSTA_UPDATE=always cargo test --locked --lib replay::every_case

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the Debian or Ubuntu packages that `make run` or `make test` needs and this machine lacks.
+# Installs the Debian or Ubuntu packages that `make run`, `make test` or `make record` needs and this machine lacks.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -23,6 +23,7 @@ need g++ g++
 need mmdebstrap mmdebstrap
 need debian-archive-keyring
 [ "$(id -u)" = 0 ] || need uidmap newuidmap
+[ "$1" != record ] || need zstd zstd
 
 if [ "$1" = test ]; then
     while read -r package program; do

@@ -8,6 +8,8 @@ mod input;
 mod link;
 mod model;
 mod pipeline;
+#[cfg(test)]
+mod replay;
 mod report;
 mod rules;
 mod store;

@@ -4,22 +4,47 @@
 //! It appears by a rename, so processes share the folder with no lock.
 
 use std::{
+    env,
     fs::{self, File},
     io::{self, BufWriter, Read, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::atomic::{AtomicU64, Ordering},
     time::{Duration, SystemTime},
 };
 
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
-use crate::model::{Blob, Digest, Fingerprint, Status, StepResult};
+use crate::{
+    model::{Blob, Digest, Files, Fingerprint, Status, StepResult},
+    sync::{Readers, Replacement},
+};
 
 /// An entry's time of change is its last use, to within this.
 const AGE_STEP: Duration = Duration::from_secs(600);
 const BLOCK: u64 = 4096;
 /// The cache's size when it was last measured, then a line for each growth. Measuring takes a second.
 const LEDGER: &str = "size";
+
+/// `LINKFARM_CACHE_DIR`, else `linkfarm` in the user's cache folder.
+pub fn default_cache_dir() -> PathBuf {
+    match env::var_os("LINKFARM_CACHE_DIR") {
+        Some(folder) if !folder.is_empty() => folder.into(),
+        _ => user_cache_dir().join("linkfarm"),
+    }
+}
+
+fn user_cache_dir() -> PathBuf {
+    if let Ok(xdg) = Xdg::new() {
+        return xdg.cache_dir();
+    }
+    // A user with no home, as in many containers, may still have named a folder.
+    match env::var_os("XDG_CACHE_HOME").map(PathBuf::from) {
+        Some(folder) if folder.is_absolute() => folder,
+        _ => ".cache".into(),
+    }
+}
 
 pub struct Cache {
     dir: PathBuf,
@@ -37,6 +62,14 @@ struct Head {
     files: Vec<(String, usize)>,
 }
 
+/// The order of the fields makes the entry that has gone longest unused the least.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    last_used: SystemTime,
+    size: u64,
+    path: PathBuf,
+}
+
 impl Cache {
     pub fn new(dir: PathBuf, limit: u64) -> Self {
         Self {
@@ -48,31 +81,28 @@ impl Cache {
 
     pub fn get(&self, key: Digest) -> Option<StepResult> {
         let mut file = File::open(self.path(key)).ok()?;
-        let metadata = file
-            .metadata()
-            .ok()
-            .filter(|metadata| metadata.len() <= self.limit)?;
+        let metadata = file.metadata().ok()?;
+        if metadata.len() > self.limit {
+            return None;
+        }
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
-        if metadata
-            .modified()
-            .ok()?
-            .elapsed()
-            .is_ok_and(|age| age > AGE_STEP)
-        {
+        let age = metadata.modified().ok()?.elapsed();
+        if age.is_ok_and(|age| age > AGE_STEP) {
             file.set_modified(SystemTime::now()).ok();
         }
         decode(key, &bytes)
     }
 
     pub fn put(&self, key: Digest, result: &StepResult) {
-        match self.write(key, result) {
-            Ok(size) if self.grown.fetch_add(size, Ordering::Relaxed) + size > self.limit / 8 => {
-                self.trim_if_grown()
-            }
-            Ok(_) => {}
+        let Ok(size) = self.write(key, result) else {
             // Whatever is there must not outlive the result that was meant to replace it.
-            Err(_) => self.remove(key),
+            self.remove(key);
+            return;
+        };
+        let grown = self.grown.fetch_add(size, Ordering::Relaxed) + size;
+        if grown > self.limit / 8 {
+            self.trim_if_grown();
         }
     }
 
@@ -83,61 +113,51 @@ impl Cache {
     /// Removes the entries that have gone longest unused, until the rest fit.
     pub fn trim_if_grown(&self) {
         let grown = self.grown.swap(0, Ordering::Relaxed);
-        if grown == 0
-            || self
-                .account_for(grown)
-                .is_some_and(|size| size <= self.limit)
+        if grown == 0 {
+            return;
+        }
+        if self
+            .account_for(grown)
+            .is_some_and(|size| size <= self.limit)
         {
             return;
         }
-        let found = walkdir::WalkDir::new(&self.dir)
-            .min_depth(2)
-            .max_depth(2)
-            .into_iter()
-            .flatten();
-        let mut entries: Vec<_> = found
-            .filter_map(|entry| {
-                let metadata = entry.metadata().ok()?;
-                Some((
-                    metadata.modified().ok()?,
-                    metadata.len().next_multiple_of(BLOCK),
-                    entry.into_path(),
-                ))
-            })
-            .collect();
-        entries.sort_unstable();
-        let mut total: u64 = entries.iter().map(|(_, size, _)| size).sum();
-        // Well below the limit, so that the next run need not do this again.
-        let goal = if total > self.limit {
-            self.limit - self.limit / 8
-        } else {
-            total
-        };
-        for (_, size, path) in entries {
-            if total <= goal {
-                break;
+        let mut entries = self.entries();
+        let mut total: u64 = entries.iter().map(|entry| entry.size).sum();
+        if total > self.limit {
+            // Well below the limit, so that the next run need not do this again.
+            let goal = self.limit - self.limit / 8;
+            entries.sort_unstable();
+            for entry in entries {
+                if total <= goal {
+                    break;
+                }
+                fs::remove_file(entry.path).ok();
+                total -= entry.size;
             }
-            fs::remove_file(path).ok();
-            total -= size;
         }
         fs::write(self.dir.join(LEDGER), format!("{total}\n")).ok();
+    }
+
+    fn entries(&self) -> Vec<Entry> {
+        let walk = WalkDir::new(&self.dir).min_depth(2).max_depth(2);
+        walk.into_iter().flatten().filter_map(Entry::read).collect()
     }
 
     /// Adds to the ledger, and gives its sum while that can be trusted. It misses what killed processes wrote.
     fn account_for(&self, grown: u64) -> Option<u64> {
         let path = self.dir.join(LEDGER);
-        File::options()
-            .append(true)
-            .open(&path)
-            .ok()?
-            .write_all(format!("{grown}\n").as_bytes())
-            .ok()?;
-        let ledger = fs::read_to_string(path)
-            .ok()
-            .filter(|ledger| (2..100).contains(&ledger.lines().count()))?;
-        ledger
-            .lines()
-            .try_fold(0, |sum: u64, line| sum.checked_add(line.parse().ok()?))
+        let mut file = File::options().append(true).open(&path).ok()?;
+        file.write_all(format!("{grown}\n").as_bytes()).ok()?;
+        let ledger = fs::read_to_string(path).ok()?;
+        if !(2..100).contains(&ledger.lines().count()) {
+            return None;
+        }
+        let mut sum: u64 = 0;
+        for line in ledger.lines() {
+            sum = sum.checked_add(line.parse().ok()?)?;
+        }
+        Some(sum)
     }
 
     fn path(&self, key: Digest) -> PathBuf {
@@ -145,18 +165,38 @@ impl Cache {
         self.dir.join(&hex[..2]).join(&hex[2..])
     }
 
+    /// Gives the room that the entry takes.
     fn write(&self, key: Digest, result: &StepResult) -> io::Result<u64> {
         let path = self.path(key);
-        let folder = path.parent().unwrap_or(&self.dir);
-        let create = || tempfile::NamedTempFile::new_in(folder);
-        let mut file = create().or_else(|_| fs::create_dir_all(folder).and_then(|()| create()))?;
-        encode(key, result, BufWriter::with_capacity(1 << 16, &mut file))?;
-        Ok(file
-            .persist(&path)?
-            .metadata()?
-            .len()
-            .next_multiple_of(BLOCK))
+        let entry = create_entry(&path)?;
+        encode(key, result, BufWriter::with_capacity(1 << 16, entry.file()))?;
+        let size = entry.file().metadata()?.len();
+        entry.commit()?;
+        Ok(size.next_multiple_of(BLOCK))
     }
+}
+
+impl Entry {
+    fn read(found: walkdir::DirEntry) -> Option<Self> {
+        let metadata = found.metadata().ok()?;
+        Some(Self {
+            last_used: metadata.modified().ok()?,
+            size: metadata.len().next_multiple_of(BLOCK),
+            path: found.into_path(),
+        })
+    }
+}
+
+/// An entry is private, because it may hold what a compiler made of the user's sources.
+fn create_entry(path: &Path) -> io::Result<Replacement<'_>> {
+    // The folder is nearly always there.
+    if let Ok(entry) = Replacement::new(path, Readers::Owner) {
+        return Ok(entry);
+    }
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    Replacement::new(path, Readers::Owner)
 }
 
 fn contents(result: &StepResult) -> impl Iterator<Item = &Blob> {
@@ -188,7 +228,9 @@ fn encode(key: Digest, result: &StepResult, mut out: impl Write) -> io::Result<(
     })?;
     out.write_all(&head)?;
     out.write_all(b"\n")?;
-    contents(result).try_for_each(|blob| out.write_all(blob.bytes()))?;
+    for blob in contents(result) {
+        out.write_all(blob.bytes())?;
+    }
     out.write_all(checksum(key, &head, result).as_bytes())?;
     out.flush()
 }
@@ -197,17 +239,18 @@ fn decode(key: Digest, bytes: &[u8]) -> Option<StepResult> {
     let (line, rest) = bytes.split_at(memchr::memchr(b'\n', bytes)?);
     let head: Head = serde_json::from_slice(line).ok()?;
     let mut rest = &rest[1..];
-    let mut take = |length: usize| rest.split_off(..length).map(Blob::new);
+    let stdout = Blob::new(rest.split_off(..head.stdout)?);
+    let stderr = Blob::new(rest.split_off(..head.stderr)?);
+    let mut files = Files::new();
+    for (path, length) in head.files {
+        files.insert(path, Blob::new(rest.split_off(..length)?));
+    }
     let result = StepResult {
         status: head.status,
         truncated: head.truncated,
-        stdout: take(head.stdout)?,
-        stderr: take(head.stderr)?,
-        files: head
-            .files
-            .into_iter()
-            .map(|(path, length)| Some((path, take(length)?)))
-            .collect::<Option<_>>()?,
+        stdout,
+        stderr,
+        files,
     };
     (rest == checksum(key, line, &result).as_bytes()).then_some(result)
 }

@@ -2,18 +2,20 @@
 
 use std::fmt::Display;
 
+use super::docker::EndpointError;
+
 /// Trouble with the farm, never with a case. It makes a cell indeterminate and is never cached.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("no Docker engine answers at {address}: {cause}")]
     Unreachable { address: String, cause: String },
     #[error("cannot choose a Docker engine: {0}")]
-    Endpoint(String),
+    Endpoint(EndpointError),
     #[error("the Docker engine could not {action}: {cause}")]
     Refused { action: String, cause: String },
     #[error("the image {0} is no longer on the Docker engine")]
     ImageGone(String),
-    #[error("cannot {action}: {cause}{}", lines.iter().map(|line| format!("\n  | {line}")).collect::<String>())]
+    #[error("cannot {action}: {cause}{}", quoted(lines))]
     Image {
         action: String,
         cause: String,
@@ -29,7 +31,7 @@ pub enum Error {
     TooManyProcesses(u32),
     #[error("the step wrote more than {} MiB to a file (limits.file_mib)", .0 >> 20)]
     FileTooLarge(u64),
-    #[error("the step was stopped from outside, by signal {0}{hint}", hint = if *.0 == 9 { ", as when memory runs out" } else { "" })]
+    #[error("the step was stopped from outside, by signal {0}{hint}", hint = signal_hint(*.0))]
     Killed(i32),
     #[error("the step ran out of {what}: {line}")]
     Exhausted { what: &'static str, line: String },
@@ -48,5 +50,17 @@ impl Error {
             action: action.to_string(),
             cause: cause.to_string(),
         }
+    }
+}
+
+fn quoted(lines: &[String]) -> String {
+    lines.iter().map(|line| format!("\n  | {line}")).collect()
+}
+
+fn signal_hint(signal: i32) -> &'static str {
+    if signal == 9 {
+        ", as when memory runs out"
+    } else {
+        ""
     }
 }

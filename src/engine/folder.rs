@@ -8,42 +8,39 @@ pub const KEPT_TIME: u64 = 946_684_800;
 
 /// Refuses a step that names something outside its folder, or that no shell could pass on.
 pub fn check(step: &Step) -> Result<(), Error> {
-    let bad = |why: String| Err(Error::BadStep(why));
-    let outputs = step
-        .outputs
-        .iter()
-        .map(|(Output::File(path) | Output::Suffix(path))| path);
-    if let Some(path) = step
-        .inputs
-        .keys()
-        .chain(step.kept.keys())
-        .chain(outputs)
-        .find(|path| !is_inside(path))
-    {
-        return bad(format!("the path {path:?} is not inside its folder"));
+    let inputs = step.inputs.keys().chain(step.kept.keys());
+    for path in inputs.chain(step.outputs.iter().map(output_text)) {
+        if !is_inside(path) {
+            return refuse(format!("the path {path:?} is not inside its folder"));
+        }
     }
-    if let Some((name, _)) = step.env.iter().find(|(name, _)| !is_variable(name)) {
-        return bad(format!("{name:?} is not the name of a variable"));
+    for (name, _) in &step.env {
+        if !is_variable(name) {
+            return refuse(format!("{name:?} is not the name of a variable"));
+        }
     }
-    if step
-        .argv
-        .iter()
-        .chain(step.env.iter().map(|(_, value)| value))
-        .any(|word| word.contains('\0'))
-    {
-        return bad("an argument holds a zero byte".into());
+    let values = step.env.iter().map(|(_, value)| value);
+    if values.chain(&step.argv).any(|word| word.contains('\0')) {
+        return refuse("an argument holds a zero byte");
     }
-    if step
-        .argv
-        .first()
-        .is_none_or(|program| program.is_empty() || program.starts_with('-'))
-    {
-        return bad("it names no program".into());
+    let program = step.argv.first().map_or("", String::as_str);
+    if program.is_empty() || program.starts_with('-') {
+        return refuse("it names no program");
     }
     if step.runs_program && !step.kept.is_empty() {
-        return bad("a case's program may not use kept files".into());
+        return refuse("a case's program may not use kept files");
     }
     Ok(())
+}
+
+fn refuse(why: impl Into<String>) -> Result<(), Error> {
+    Err(Error::BadStep(why.into()))
+}
+
+/// The path or the suffix that an output asks for.
+pub fn output_text(output: &Output) -> &String {
+    let (Output::File(text) | Output::Suffix(text)) = output;
+    text
 }
 
 fn is_variable(name: &str) -> bool {
@@ -66,6 +63,11 @@ pub fn is_program(file: &Blob) -> bool {
     let bytes = file.bytes();
     bytes.starts_with(b"#!")
         || (bytes.starts_with(b"\x7fELF") && bytes.get(16..18) != Some(&RELOCATABLE))
+}
+
+/// The permissions that a file is written with.
+pub fn mode(file: &Blob) -> u32 {
+    if is_program(file) { 0o755 } else { 0o644 }
 }
 
 /// A result whose standard output and standard error are cut at `limit`.

@@ -13,6 +13,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use futures_util::future::maybe_done;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::TempDir;
 use tokio::{
@@ -21,8 +22,11 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Error, folder, locked};
-use crate::model::{Blob, Digest, Files, Fingerprint, Limits, Output, Status, Step, StepResult};
+use super::{Error, folder};
+use crate::{
+    model::{Blob, Digest, Files, Fingerprint, Limits, Output, Status, Step, StepResult},
+    sync::locked,
+};
 
 /// The limit on CPU time ends a program that loops for ever even if linkfarm itself is killed.
 const LAUNCH: &str =
@@ -82,19 +86,19 @@ impl Host {
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let limit = self.limits.output_bytes;
         let status = {
-            let mut reading = Box::pin(futures_util::future::maybe_done(async {
+            let mut reading = Box::pin(maybe_done(async {
                 tokio::join!(
                     read_capped(out, &mut stdout, limit),
                     read_capped(err, &mut stderr, limit)
                 )
             }));
+            let keep_reading = async {
+                reading.as_mut().await;
+                std::future::pending().await
+            };
             let status = tokio::select! {
-                ended = timeout(step.timeout, child.wait()) => match ended {
-                    Ok(status) => Status::Exit(exit_code(status.map_err(Error::io("wait for a step"))?)),
-                    Err(_) => Status::TimedOut,
-                },
-                () = outgrows(pid, self.limits.memory_bytes) => return Err(Error::OutOfMemory(self.limits.memory_bytes)),
-                () = async { reading.as_mut().await; std::future::pending().await } => return Err(Error::Stopped),
+                ended = self.supervise(&mut child, pid, step.timeout) => ended?,
+                never = keep_reading => never,
             };
             drop(group);
             // A child that left the group may hold the pipes open for ever.
@@ -107,6 +111,25 @@ impl Host {
             Status::TimedOut => Files::new(),
         };
         Ok(folder::result(status, [&stdout, &stderr], files, limit))
+    }
+
+    /// Waits for the step to end, to run out of time or to take too much memory.
+    async fn supervise(
+        &self,
+        child: &mut Child,
+        pid: Pid,
+        limit: Duration,
+    ) -> Result<Status, Error> {
+        let memory = self.limits.memory_bytes;
+        let ended = tokio::select! {
+            ended = timeout(limit, child.wait()) => ended,
+            () = outgrows(pid, memory) => return Err(Error::OutOfMemory(memory)),
+        };
+        let Ok(status) = ended else {
+            return Ok(Status::TimedOut);
+        };
+        let status = status.map_err(Error::io("wait for a step"))?;
+        Ok(Status::Exit(exit_code(status)))
     }
 
     /// Runs a command on the user's own terminal.
@@ -143,13 +166,11 @@ impl Host {
 
 /// The variables that tell a compiler where its parts are. Others may hold secrets, and logs are stored.
 fn is_inherited(name: &str) -> bool {
+    const ENDS: [&str; 2] = ["PATH", "_LICENSE_FILE"];
+    const STARTS: [&str; 6] = ["GCC_", "CCC_", "HIP", "ROCM_", "NIX_", "SPACK_"];
     name == "HOME"
-        || ["PATH", "_LICENSE_FILE"]
-            .iter()
-            .any(|end| name.ends_with(end))
-        || ["GCC_", "CCC_", "HIP", "ROCM_", "NIX_", "SPACK_"]
-            .iter()
-            .any(|start| name.starts_with(start))
+        || ENDS.iter().any(|end| name.ends_with(end))
+        || STARTS.iter().any(|start| name.starts_with(start))
 }
 
 fn prepare<'a>(command: &'a mut Command, step: &Step, area: &Path) -> &'a mut Command {
@@ -168,49 +189,43 @@ fn lay_out(step: &Step) -> io::Result<TempDir> {
     let work = area.path().join("work");
     fs::create_dir(&work)?;
     fs::create_dir(area.path().join("tmp"))?;
-    let write = |path: &str, blob: &Blob| -> io::Result<File> {
-        if let Some((parent, _)) = path.rsplit_once('/') {
-            fs::create_dir_all(work.join(parent))?;
-        }
-        let mode = if folder::is_program(blob) {
-            0o755
-        } else {
-            0o644
-        };
-        let mut file = File::options()
-            .write(true)
-            .create_new(true)
-            .mode(mode)
-            .open(work.join(path))?;
-        file.write_all(blob.bytes())?;
-        Ok(file)
-    };
     for (path, blob) in &step.inputs {
-        write(path, blob)?;
+        write_file(&work, path, blob)?;
     }
+    let kept_time = SystemTime::UNIX_EPOCH + Duration::from_secs(folder::KEPT_TIME);
     for (path, blob) in &step.kept {
-        write(path, blob)?
-            .set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(folder::KEPT_TIME))?;
+        write_file(&work, path, blob)?.set_modified(kept_time)?;
     }
     Ok(area)
 }
 
+fn write_file(work: &Path, path: &str, blob: &Blob) -> io::Result<File> {
+    if let Some((parent, _)) = path.rsplit_once('/') {
+        fs::create_dir_all(work.join(parent))?;
+    }
+    let mut file = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(folder::mode(blob))
+        .open(work.join(path))?;
+    file.write_all(blob.bytes())?;
+    Ok(file)
+}
+
 /// Follows no link, so nothing comes from outside the folder.
 fn collect(work: &Path, outputs: &[Output]) -> io::Result<Files> {
-    let depth = outputs
-        .iter()
-        .map(|(Output::File(path) | Output::Suffix(path))| path.split('/').count())
-        .max();
-    let mut files = Files::new();
-    for entry in walkdir::WalkDir::new(work)
+    let paths = outputs.iter().map(folder::output_text);
+    let depth = paths.map(|path| path.split('/').count()).max();
+    let walk = walkdir::WalkDir::new(work)
         .follow_root_links(false)
-        .max_depth(depth.unwrap_or(0))
-    {
+        .max_depth(depth.unwrap_or(0));
+    let mut files = Files::new();
+    for entry in walk {
         let entry = entry?;
-        let path = entry.path().strip_prefix(work).ok().and_then(Path::to_str);
-        if let Some(path) =
-            path.filter(|path| entry.file_type().is_file() && folder::is_wanted(outputs, path))
-        {
+        let Some(path) = entry.path().strip_prefix(work).ok().and_then(Path::to_str) else {
+            continue;
+        };
+        if entry.file_type().is_file() && folder::is_wanted(outputs, path) {
             files.insert(path.into(), Blob::new(fs::read(entry.path())?));
         }
     }
@@ -219,16 +234,11 @@ fn collect(work: &Path, outputs: &[Output]) -> io::Result<Files> {
 
 /// Keeps one byte more than `limit`, to show that there was more, and reads past the rest.
 async fn read_capped(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>, limit: u64) {
-    if let Some(mut pipe) = pipe {
-        (&mut pipe)
-            .take(limit.saturating_add(1))
-            .read_to_end(into)
-            .await
-            .ok();
-        tokio::io::copy(&mut pipe, &mut tokio::io::sink())
-            .await
-            .ok();
-    }
+    let Some(mut pipe) = pipe else { return };
+    let mut start = (&mut pipe).take(limit.saturating_add(1));
+    start.read_to_end(into).await.ok();
+    let mut nowhere = tokio::io::sink();
+    tokio::io::copy(&mut pipe, &mut nowhere).await.ok();
 }
 
 /// Returns once the process and its descendants hold more than `limit` bytes. A limit on address space
@@ -236,28 +246,31 @@ async fn read_capped(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>, l
 async fn outgrows(pid: Pid, limit: u64) {
     loop {
         sleep(Duration::from_millis(100)).await;
-        let (mut family, mut kibibytes) = (vec![pid.as_raw_nonzero().to_string()], 0);
-        while let Some(pid) = family.pop() {
-            let read =
-                |file: &str| fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
-            let resident = |line: &str| {
-                line.strip_prefix("RssAnon:")?
-                    .split_whitespace()
-                    .next()?
-                    .parse::<u64>()
-                    .ok()
-            };
-            kibibytes += read("status").lines().find_map(resident).unwrap_or(0);
-            family.extend(
-                read(&format!("task/{pid}/children"))
-                    .split_whitespace()
-                    .map(String::from),
-            );
-        }
-        if kibibytes > limit / 1024 {
+        if kibibytes_of_family(pid) > limit / 1024 {
             return;
         }
     }
+}
+
+/// A process that has ended meanwhile counts as nothing.
+fn kibibytes_of_family(root: Pid) -> u64 {
+    let mut family = vec![root.as_raw_nonzero().to_string()];
+    let mut kibibytes = 0;
+    while let Some(pid) = family.pop() {
+        kibibytes += resident_kibibytes(&pid).unwrap_or(0);
+        if let Ok(children) = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")) {
+            family.extend(children.split_whitespace().map(String::from));
+        }
+    }
+    kibibytes
+}
+
+fn resident_kibibytes(pid: &str) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let value = status
+        .lines()
+        .find_map(|line| line.strip_prefix("RssAnon:"))?;
+    value.split_whitespace().next()?.parse().ok()
 }
 
 fn exit_code(status: ExitStatus) -> i32 {

@@ -29,50 +29,30 @@ const FROM_OUTSIDE: [(i32, &str); 4] = [
 /// The error that a result stands for, if it says nothing about the step's own inputs.
 /// `is_shielded` is for a case's program in a sandbox, where only signal 9 can come from outside.
 pub fn in_result(result: &StepResult, limits: &Limits, is_shielded: bool) -> Option<Error> {
-    let is_from_outside = |code| FROM_OUTSIDE.iter().any(|(signal, _)| code == 128 + signal);
-    match result.status {
-        Status::Exit(0) | Status::TimedOut => None,
-        Status::Exit(code) if code == SIGKILL || (is_from_outside(code) && !is_shielded) => {
-            Some(Error::Killed(code - 128))
-        }
-        Status::Exit(SIGXFSZ) => Some(Error::FileTooLarge(limits.file_bytes)),
-        Status::Exit(_) => {
-            let text = result.stderr.text();
-            // A command says this as it gives up, and what came before may be megabytes of remarks.
-            text.lines()
-                .rev()
-                .take(200)
-                .find_map(|line| in_line(line, limits))
-        }
+    let code = match result.status {
+        Status::Exit(0) | Status::TimedOut => return None,
+        Status::Exit(code) => code,
+    };
+    let is_from_outside = FROM_OUTSIDE.iter().any(|(signal, _)| code == 128 + signal);
+    if code == SIGKILL || (is_from_outside && !is_shielded) {
+        return Some(Error::Killed(code - 128));
     }
+    if code == SIGXFSZ {
+        return Some(Error::FileTooLarge(limits.file_bytes));
+    }
+    // A command says this as it gives up, and what came before may be megabytes of remarks.
+    let text = result.stderr.text();
+    let mut last_lines = text.lines().rev().take(200);
+    last_lines.find_map(|line| in_line(line, limits))
 }
 
 fn in_line(line: &str, limits: &Limits) -> Option<Error> {
-    // Quoted source is indented, and a message about the source gives its line and column.
-    let located = |place: &str| {
-        place
-            .rsplit(':')
-            .take(2)
-            .all(|number| number.parse::<u32>().is_ok())
-    };
-    let about_source = line
-        .split_once(": ")
-        .is_some_and(|(place, rest)| located(place) && !rest.starts_with("fatal"));
-    if line.starts_with([' ', '\t']) || about_source {
+    if is_about_source(line) {
         return None;
     }
     let lower = line.to_ascii_lowercase();
-    // A driver exits 1 whatever became of its children, so their end shows only in its message.
-    for (signal, word) in FROM_OUTSIDE {
-        let messages = [
-            format!(": {word} signal terminated program"),
-            format!(": {word} (program"),
-            format!("command: {word}"),
-            format!("terminated with signal {signal} "),
-        ];
-        if messages.iter().any(|message| lower.contains(message)) {
-            return Some(Error::Killed(signal));
-        }
+    if let Some(signal) = signal_that_ended_a_child(&lower) {
+        return Some(Error::Killed(signal));
     }
     if lower.contains("file size limit exceeded") {
         return Some(Error::FileTooLarge(limits.file_bytes));
@@ -82,6 +62,34 @@ fn in_line(line: &str, limits: &Limits) -> Option<Error> {
         what,
         line: line.chars().take(200).collect(),
     })
+}
+
+/// Quoted source is indented, and a message about the source gives its line and column.
+fn is_about_source(line: &str) -> bool {
+    if line.starts_with([' ', '\t']) {
+        return true;
+    }
+    let Some((place, message)) = line.split_once(": ") else {
+        return false;
+    };
+    let mut numbers = place.rsplit(':').take(2);
+    numbers.all(|number| number.parse::<u32>().is_ok()) && !message.starts_with("fatal")
+}
+
+/// A driver exits 1 whatever became of its children, so their end shows only in its message.
+fn signal_that_ended_a_child(lower_case_line: &str) -> Option<i32> {
+    for (signal, word) in FROM_OUTSIDE {
+        let messages = [
+            format!(": {word} signal terminated program"),
+            format!(": {word} (program"),
+            format!("command: {word}"),
+            format!("terminated with signal {signal} "),
+        ];
+        if messages.iter().any(|text| lower_case_line.contains(text)) {
+            return Some(signal);
+        }
+    }
+    None
 }
 
 #[cfg(test)]

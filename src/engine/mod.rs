@@ -3,25 +3,30 @@
 mod cache;
 mod docker;
 mod error;
+mod flights;
 mod folder;
 mod host;
 mod images;
 mod infra_failure;
 mod profile;
+#[cfg(test)]
+mod tape;
 mod worker;
 
 use std::{
-    collections::{HashMap, HashSet},
-    env,
+    collections::HashSet,
     path::PathBuf,
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex},
     time::Instant,
 };
 
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::Semaphore;
 
-use self::{cache::Cache, docker::Client, host::Host, worker::Pool};
+#[cfg(test)]
+pub use self::tape::{Recording, Tape};
+use self::{cache::Cache, docker::Client, flights::Flights, host::Host, worker::Pool};
 pub use self::{
+    cache::default_cache_dir,
     docker::{DockerInfo, sweep},
     error::Error,
     images::{Image, OwnImage, can_bootstrap},
@@ -40,22 +45,6 @@ pub struct Settings {
     pub cache_dir: PathBuf,
 }
 
-/// `LINKFARM_CACHE_DIR`, else `linkfarm` in the user's cache folder.
-pub fn default_cache_dir() -> PathBuf {
-    let variable = |name| {
-        env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
-    variable("LINKFARM_CACHE_DIR").unwrap_or_else(|| {
-        let home = || Some(env::home_dir()?.join(".cache"));
-        let caches = variable("XDG_CACHE_HOME")
-            .filter(|path| path.is_absolute())
-            .or_else(home);
-        caches.unwrap_or_else(|| ".cache".into()).join("linkfarm")
-    })
-}
-
 /// Where a step runs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ExecTarget {
@@ -71,14 +60,15 @@ pub enum ExecTarget {
 
 type Answer = Result<Arc<StepResult>, Error>;
 
-/// Whether a step may be answered from what earlier engines cached.
+/// Which cached results may answer a step.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Reuse {
     Any,
+    /// Only what this engine ran itself.
     OwnOnly,
+    /// None, and the result is not cached either.
+    Never,
 }
-
-type InFlight = HashMap<(Digest, Reuse), Weak<OnceCell<Answer>>>;
 
 /// Every future here is safe to drop at any point. A step that is dropped is killed.
 pub struct Engine {
@@ -89,8 +79,10 @@ pub struct Engine {
     cache: Cache,
     /// Fair: steps start in the order in which they were asked for.
     slots: Semaphore,
-    in_flight: Mutex<InFlight>,
+    flights: Flights<(Digest, Reuse), Answer>,
     ran_here: Mutex<HashSet<Digest>>,
+    #[cfg(test)]
+    tape: std::sync::OnceLock<Arc<Tape>>,
 }
 
 impl Engine {
@@ -98,16 +90,16 @@ impl Engine {
     pub fn new(settings: Settings) -> Self {
         let jobs = settings.jobs.clamp(1, 1 << 16);
         let client = Arc::new(Client::new());
+        let limits = &settings.limits;
         Self {
-            pool: Pool::new(client.clone(), settings.limits.clone(), jobs),
-            host: Host::new(settings.limits.clone()),
-            cache: Cache::new(
-                settings.cache_dir.join("steps"),
-                settings.limits.cache_bytes,
-            ),
+            pool: Pool::new(client.clone(), limits.clone(), jobs),
+            host: Host::new(limits.clone()),
+            cache: Cache::new(settings.cache_dir.join("steps"), limits.cache_bytes),
             slots: Semaphore::new(jobs),
-            in_flight: Mutex::default(),
+            flights: Flights::default(),
             ran_here: Mutex::default(),
+            #[cfg(test)]
+            tape: std::sync::OnceLock::new(),
             client,
             settings,
         }
@@ -118,25 +110,24 @@ impl Engine {
     }
 
     /// The step's result: from the cache, from an equal step in flight, or by running it.
-    pub async fn run(&self, site: &ExecTarget, step: &Step) -> Answer {
-        self.answer(site, step, Reuse::Any).await
+    pub async fn run(&self, target: &ExecTarget, step: &Step) -> Answer {
+        self.answer(target, step, Reuse::Any).await
     }
 
     /// As [`Self::run`], but what another `Engine` cached is ignored and replaced.
-    pub async fn run_fresh(&self, site: &ExecTarget, step: &Step) -> Answer {
-        self.answer(site, step, Reuse::OwnOnly).await
+    pub async fn run_fresh(&self, target: &ExecTarget, step: &Step) -> Answer {
+        self.answer(target, step, Reuse::OwnOnly).await
     }
 
     /// As [`Self::run`], for a result so large, and wanted so briefly, that it must not crowd the cache.
-    pub async fn run_uncached(&self, site: &ExecTarget, step: &Step) -> Answer {
-        let result = Box::pin(self.execute(site, step)).await?;
-        Ok(Arc::new(result))
+    pub async fn run_uncached(&self, target: &ExecTarget, step: &Step) -> Answer {
+        self.answer(target, step, Reuse::Never).await
     }
 
-    /// Runs `argv` on the user's terminal, in a folder at `site` that holds `files`. Gives its exit code.
+    /// Runs `argv` on the user's terminal, in a folder at `target` that holds `files`. Gives its exit code.
     pub async fn shell(
         &self,
-        site: &ExecTarget,
+        target: &ExecTarget,
         files: &Files,
         env: &[(String, String)],
         argv: &[String],
@@ -148,7 +139,7 @@ impl Engine {
             ..Step::default()
         };
         folder::check(&step)?;
-        match site {
+        match target {
             ExecTarget::Image { id, mounts } => {
                 worker::interact(&self.client, id, mounts, &self.settings.limits, &step).await
             }
@@ -158,15 +149,16 @@ impl Engine {
 
     /// What [`Self::cache_put`] was given under this key, if the cache still has it whole.
     pub fn cache_get(&self, key: Digest) -> Option<Vec<u8>> {
-        Some(self.cache.get(note_key(key))?.stdout.bytes().into())
+        let entry = self.cache_for_notes()?.get(note_key(key))?;
+        Some(entry.stdout.bytes().into())
     }
 
     /// Keeps a caller's own bytes in the step cache, under the same bound and checksum.
     pub fn cache_put(&self, key: Digest, bytes: &[u8]) {
-        self.cache.put(
-            note_key(key),
-            &folder::result(Status::Exit(0), [bytes, &[]], Files::new(), u64::MAX),
-        );
+        if let Some(cache) = self.cache_for_notes() {
+            let entry = folder::result(Status::Exit(0), [bytes, &[]], Files::new(), u64::MAX);
+            cache.put(note_key(key), &entry);
+        }
     }
 
     /// Removes this engine's containers, busy ones too, and trims the cache. No step runs afterwards.
@@ -177,76 +169,94 @@ impl Engine {
         self.cache.trim_if_grown();
     }
 
-    async fn answer(&self, site: &ExecTarget, step: &Step, reuse: Reuse) -> Answer {
-        let key = self.key(site, step);
-        let flight = {
-            let mut in_flight = locked(&self.in_flight);
-            if in_flight.len() == in_flight.capacity() {
-                in_flight.retain(|_, flight| flight.strong_count() > 0);
-                let live = in_flight.len();
-                in_flight.reserve(live);
-            }
-            let entry = in_flight.entry((key, reuse)).or_default();
-            let flight = entry.upgrade().unwrap_or_default();
-            *entry = Arc::downgrade(&flight);
-            flight
-        };
+    fn cache_for_notes(&self) -> Option<&Cache> {
+        // A caller that recalled its own work would skip the steps that a tape is there for.
+        #[cfg(test)]
+        if self.tape.get().is_some() {
+            return None;
+        }
+        Some(&self.cache)
+    }
+
+    async fn answer(&self, target: &ExecTarget, step: &Step, reuse: Reuse) -> Answer {
+        #[cfg(test)]
+        if let Some(tape) = self.tape.get() {
+            let live = Box::pin(self.share_or_execute(target, step, reuse));
+            return tape.step(target, step, live).await;
+        }
+        self.share_or_execute(target, step, reuse).await
+    }
+
+    /// [`Self::execute`] is boxed, because thousands of callers hold this future and few get that far.
+    async fn share_or_execute(&self, target: &ExecTarget, step: &Step, reuse: Reuse) -> Answer {
+        if reuse == Reuse::Never {
+            return Box::pin(self.execute(target, step)).await.map(Arc::new);
+        }
+        let key = self.cache_key(target, step);
+        let flight = self.flights.join((key, reuse));
         // If the caller that does the work is dropped, one of those that wait takes over.
         let answer = flight.get_or_init(|| async {
-            let reusable = reuse == Reuse::Any || locked(&self.ran_here).contains(&key);
-            if let Some(result) = reusable.then(|| self.cache.get(key)).flatten() {
+            if let Some(result) = self.recall(key, reuse) {
                 return Ok(Arc::new(result));
             }
-            // Boxed, because thousands of callers hold this future and few of them get here.
-            let result = Box::pin(self.execute(site, step)).await?;
-            match result.status {
-                Status::Exit(_) => self.cache.put(key, &result),
-                Status::TimedOut => self.cache.remove(key),
-            }
-            locked(&self.ran_here).insert(key);
+            let result = Box::pin(self.execute(target, step)).await?;
+            self.remember(key, &result);
             Ok(Arc::new(result))
         });
         answer.await.clone()
     }
 
-    async fn execute(&self, site: &ExecTarget, step: &Step) -> Result<StepResult, Error> {
+    fn recall(&self, key: Digest, reuse: Reuse) -> Option<StepResult> {
+        if reuse == Reuse::OwnOnly && !locked(&self.ran_here).contains(&key) {
+            return None;
+        }
+        self.cache.get(key)
+    }
+
+    fn remember(&self, key: Digest, result: &StepResult) {
+        match result.status {
+            Status::Exit(_) => self.cache.put(key, result),
+            // On a machine that is less busy, the step may end in time.
+            Status::TimedOut => self.cache.remove(key),
+        }
+        locked(&self.ran_here).insert(key);
+    }
+
+    async fn execute(&self, target: &ExecTarget, step: &Step) -> Result<StepResult, Error> {
         folder::check(step)?;
         let _slot = self.slots.acquire().await.map_err(|_| Error::Stopped)?;
         let started = Instant::now();
-        let result = match site {
+        let result = match target {
             ExecTarget::Image { id, mounts } => self.pool.run(id, mounts, step).await?,
             ExecTarget::Host { .. } => self.host.run(step).await?,
         };
         profile::note(step, started.elapsed());
-        let is_shielded = step.runs_program && matches!(site, ExecTarget::Image { .. });
-        infra_failure::in_result(&result, &self.settings.limits, is_shielded)
-            .map_or(Ok(result), Err)
+        let is_shielded = step.runs_program && matches!(target, ExecTarget::Image { .. });
+        match infra_failure::in_result(&result, &self.settings.limits, is_shielded) {
+            Some(error) => Err(error),
+            None => Ok(result),
+        }
     }
 
-    fn key(&self, site: &ExecTarget, step: &Step) -> Digest {
-        let Limits {
-            memory_bytes,
-            processes,
-            output_bytes,
-            file_bytes,
-            ..
-        } = self.settings.limits;
+    fn cache_key(&self, target: &ExecTarget, step: &Step) -> Digest {
         let mut key = Fingerprint::default();
-        match site {
-            ExecTarget::Image { id, mounts } => key.add(worker::SCRIPT).add(id).add_all(
-                mounts
+        match target {
+            ExecTarget::Image { id, mounts } => {
+                let mounts = mounts
                     .iter()
-                    .map(|path| path.as_os_str().as_encoded_bytes()),
-            ),
-            ExecTarget::Host { identity } => {
-                key.add(self.host.fingerprint().as_bytes()).add(identity)
+                    .map(|path| path.as_os_str().as_encoded_bytes());
+                key.add(worker::SCRIPT).add(id).add_all(mounts);
             }
-        };
+            ExecTarget::Host { identity } => {
+                key.add(self.host.fingerprint().as_bytes()).add(identity);
+            }
+        }
+        let limits = &self.settings.limits;
         let numbers = [
-            memory_bytes,
-            processes.into(),
-            output_bytes,
-            file_bytes,
+            limits.memory_bytes,
+            limits.processes.into(),
+            limits.output_bytes,
+            limits.file_bytes,
             step.runs_program.into(),
         ];
         key.add_all(numbers.map(u64::to_le_bytes))
@@ -265,7 +275,8 @@ fn note_key(key: Digest) -> Digest {
 
 /// 128 bits, in hexadecimal, that nobody else can guess.
 fn nonce() -> String {
-    use std::hash::{BuildHasher, RandomState};
-    let keys = RandomState::new();
-    format!("{:016x}{:016x}", keys.hash_one(0), keys.hash_one(1))
+    let mut bytes = [0; 16];
+    // No hash map could be made without them either, and a guessable stand-in would be unsafe.
+    getrandom::fill(&mut bytes).expect("the system supplies random bytes");
+    format!("{:032x}", u128::from_le_bytes(bytes))
 }

@@ -3,6 +3,7 @@
 mod blob;
 mod case;
 mod cell;
+pub mod dockerfile;
 mod expect;
 mod external;
 mod finding;

@@ -15,7 +15,10 @@ use futures_util::{StreamExt, future::join_all};
 use tokio::io::AsyncWriteExt;
 
 use super::{Client, Sweeper, is_missing};
-use crate::engine::{Error, locked, nonce};
+use crate::{
+    engine::{Error, nonce},
+    sync::locked,
+};
 
 /// Its value tells one linkfarm process's containers from another's.
 const OWNER_LABEL: &str = "linkfarm.owner";
@@ -80,33 +83,18 @@ impl Client {
         }
         let docker = self.docker().await?;
         locked(&self.sweeper).get_or_insert_with(|| Sweeper::start(&self.owner));
-        let (name, image) = (
-            format!("linkfarm-{:.16}", nonce()),
-            body.image.clone().unwrap_or_default(),
-        );
+        let name = format!("linkfarm-{:.16}", nonce());
+        let image = body.image.clone().unwrap_or_default();
         let options = CreateContainerOptions {
             name: Some(name.clone()),
             ..CreateContainerOptions::default()
         };
-        docker
-            .create_container(Some(options), body)
-            .await
-            .map_err(|error| match is_missing(&error) {
-                true => Error::ImageGone(image),
-                false => self.error("create a container", error),
-            })?;
-        let started = async {
-            let options = AttachContainerOptions {
-                stream: true,
-                stdin: true,
-                stdout: true,
-                stderr: true,
-                ..Default::default()
-            };
-            let streams = docker.attach_container(&name, Some(options)).await?;
-            docker.start_container(&name, None).await.map(|()| streams)
-        };
-        match started.await {
+        match docker.create_container(Some(options), body).await {
+            Ok(_) => {}
+            Err(error) if is_missing(&error) => return Err(Error::ImageGone(image)),
+            Err(error) => return Err(self.error("create a container", error)),
+        }
+        match attach_and_start(&docker, &name).await {
             Ok(streams) => Ok(Container {
                 client: self.clone(),
                 docker,
@@ -136,12 +124,8 @@ impl Client {
             if containers.is_empty() {
                 break;
             }
-            join_all(
-                containers
-                    .iter()
-                    .filter_map(|container| Some(remove(&docker, container.id.as_ref()?))),
-            )
-            .await;
+            let ids = containers.iter().filter_map(|listed| listed.id.as_ref());
+            join_all(ids.map(|id| remove(&docker, id))).await;
             tokio::time::sleep(Duration::from_millis(25)).await;
         }
         Ok(())
@@ -164,6 +148,23 @@ impl Container {
         }
         String::from_utf8_lossy(&output).into_owned()
     }
+}
+
+/// It attaches first, so that nothing which the container prints is lost.
+async fn attach_and_start(
+    docker: &Docker,
+    name: &str,
+) -> Result<AttachContainerResults, bollard::errors::Error> {
+    let options = AttachContainerOptions {
+        stream: true,
+        stdin: true,
+        stdout: true,
+        stderr: true,
+        ..Default::default()
+    };
+    let streams = docker.attach_container(name, Some(options)).await?;
+    docker.start_container(name, None).await?;
+    Ok(streams)
 }
 
 async fn remove(docker: &Docker, name: &str) {

@@ -1,5 +1,6 @@
-//! The connection to a Docker or Podman engine.
+//! The client of a Docker or Podman engine.
 
+mod connection;
 mod container;
 mod endpoint;
 mod ssh;
@@ -10,21 +11,22 @@ use std::{
     time::Duration,
 };
 
-use bollard::{API_DEFAULT_VERSION, Docker, errors::Error as ApiError};
+use bollard::{Docker, errors::Error as ApiError};
 use serde::Serialize;
 use tokio::{
     sync::{OnceCell, RwLock},
     time::{Instant, sleep, timeout},
 };
 
-pub use self::{container::Container, sweeper::sweep};
-use self::{endpoint::Endpoint, ssh::Tunnel, sweeper::Sweeper};
-use super::{Error, locked, nonce};
+use self::{
+    connection::{Connection, GREETING_TIME},
+    endpoint::Endpoint,
+    sweeper::Sweeper,
+};
+pub use self::{container::Container, endpoint::EndpointError, sweeper::sweep};
+use super::{Error, nonce};
+use crate::sync::locked;
 
-/// For an engine to begin its answer to an ordinary request, in seconds.
-const REQUEST_TIME: u64 = 120;
-/// For an engine to show that it is there at all.
-const GREETING_TIME: Duration = Duration::from_secs(20);
 /// How long steps wait for an engine that was there and has gone.
 const RETURN_TIME: Duration = Duration::from_secs(10);
 
@@ -47,8 +49,8 @@ pub struct DockerInfo {
 }
 
 pub struct Client {
-    /// Every request has a connection of its own, so this stays good after a cut.
-    link: OnceCell<Link>,
+    /// Every request has a socket of its own, so this stays good after a cut.
+    connection: OnceCell<Connection>,
     /// The label's value on this client's containers.
     owner: String,
     /// Shared while a container is being made, and exclusive to shut down. Holds whether that has happened.
@@ -59,16 +61,10 @@ pub struct Client {
     first_failure: OnceLock<(Instant, Error)>,
 }
 
-struct Link {
-    docker: Docker,
-    endpoint: Endpoint,
-    tunnel: Option<Tunnel>,
-}
-
 impl Client {
     pub fn new() -> Self {
         Self {
-            link: OnceCell::new(),
+            connection: OnceCell::new(),
             owner: nonce(),
             stopped: RwLock::new(false),
             sweeper: Mutex::default(),
@@ -78,28 +74,24 @@ impl Client {
     }
 
     pub async fn docker(&self) -> Result<Docker, Error> {
-        Ok(self.link().await?.docker.clone())
+        Ok(self.connection().await?.docker.clone())
     }
 
     /// For requests that the engine answers only after it has read or written a whole image.
     pub async fn patient_docker(&self) -> Result<Docker, Error> {
-        Ok(self
-            .docker()
-            .await?
-            .with_timeout(Duration::from_secs(6 * 3600)))
+        let docker = self.docker().await?;
+        Ok(docker.with_timeout(Duration::from_secs(6 * 3600)))
     }
 
     pub async fn info(&self) -> Result<DockerInfo, Error> {
-        let Link {
+        let Connection {
             docker, endpoint, ..
-        } = self.link().await?;
+        } = self.connection().await?;
         let (version, info) = tokio::try_join!(docker.version(), docker.info())
             .map_err(|error| self.error("describe itself", error))?;
-        let podman = version
-            .components
-            .iter()
-            .flatten()
-            .any(|part| part.name.contains("Podman"));
+        let components = version.components.unwrap_or_default();
+        let podman = components.iter().any(|part| part.name.contains("Podman"));
+        let security = info.security_options.unwrap_or_default();
         Ok(DockerInfo {
             address: endpoint.to_string(),
             product: if podman { "Podman" } else { "Docker" }.into(),
@@ -108,31 +100,23 @@ impl Client {
             architecture: version.arch.unwrap_or_default(),
             cpus: info.ncpu.unwrap_or(0).unsigned_abs(),
             memory_bytes: info.mem_total.unwrap_or(0).unsigned_abs(),
-            rootless: info
-                .security_options
-                .iter()
-                .flatten()
-                .any(|option| option.contains("rootless")),
+            rootless: security.iter().any(|option| option.contains("rootless")),
             local: matches!(endpoint, Endpoint::Unix(_)),
             limits: info.memory_limit != Some(false) && info.pids_limit != Some(false),
         })
     }
 
     pub async fn ping(&self) -> Result<(), Error> {
-        let answer = self
-            .docker()
-            .await?
-            .with_timeout(GREETING_TIME)
-            .ping()
-            .await;
-        answer
-            .map(drop)
-            .map_err(|error| self.error("answer", error))
+        let docker = self.docker().await?.with_timeout(GREETING_TIME);
+        match docker.ping().await {
+            Ok(_) => Ok(()),
+            Err(error) => Err(self.error("answer", error)),
+        }
     }
 
     /// Waits a while for an engine that has gone. Once that time is up, each caller only looks.
     pub async fn await_return(&self) -> Result<(), Error> {
-        self.link().await?;
+        self.connection().await?;
         loop {
             let asked = Instant::now();
             let Err(error) = self.ping().await else {
@@ -148,45 +132,42 @@ impl Client {
 
     /// Words a failed request, with `action` to follow "could not".
     pub fn error(&self, action: &str, error: ApiError) -> Error {
-        match (error, self.link.get()) {
-            (
-                ApiError::DockerResponseServerError { message: cause, .. }
-                | ApiError::DockerStreamError { error: cause },
-                _,
-            ) => Error::Refused {
-                action: action.into(),
-                cause: cause.trim().into(),
-            },
-            (error, Some(link)) if is_transport(&error) => {
-                unreachable(&link.endpoint, link.tunnel.as_ref(), &error)
-            }
-            (error, _) => Error::Refused {
-                action: action.into(),
-                cause: error.to_string(),
-            },
+        if is_transport(&error)
+            && let Some(connection) = self.connection.get()
+        {
+            return connection.unreachable(&error);
+        }
+        let cause = match error {
+            ApiError::DockerResponseServerError { message: cause, .. }
+            | ApiError::DockerStreamError { error: cause } => cause.trim().into(),
+            error => error.to_string(),
+        };
+        Error::Refused {
+            action: action.into(),
+            cause,
         }
     }
 
-    async fn link(&self) -> Result<&Link, Error> {
+    async fn connection(&self) -> Result<&Connection, Error> {
         let asked = Instant::now();
-        self.link
-            .get_or_try_init(|| async {
-                // Those who queued behind the first attempt share its end, and do not each wait as long again.
-                if let Some((_, error)) = self
-                    .first_failure
-                    .get()
-                    .filter(|(failed, _)| asked <= *failed)
-                {
-                    return Err(error.clone());
-                }
-                let link = connect().await;
-                if let Err(error) = &link {
-                    self.first_failure
-                        .get_or_init(|| (Instant::now(), error.clone()));
-                }
-                link
-            })
+        self.connection
+            .get_or_try_init(|| self.connect(asked))
             .await
+    }
+
+    async fn connect(&self, asked: Instant) -> Result<Connection, Error> {
+        // Those who queued behind the first attempt share its end, and do not each wait as long again.
+        if let Some((failed, error)) = self.first_failure.get()
+            && asked <= *failed
+        {
+            return Err(error.clone());
+        }
+        let connection = Connection::open().await;
+        if let Err(error) = &connection {
+            self.first_failure
+                .get_or_init(|| (Instant::now(), error.clone()));
+        }
+        connection
     }
 
     /// Removes every container that this client made.
@@ -205,61 +186,6 @@ impl Client {
     }
 }
 
-async fn connect() -> Result<Link, Error> {
-    let mut endpoints =
-        endpoint::candidates(|name| std::env::var(name).ok()).map_err(Error::Endpoint)?;
-    let is_there =
-        |endpoint: &Endpoint| !matches!(endpoint, Endpoint::Unix(socket) if !socket.exists());
-    if endpoints.iter().any(is_there) {
-        endpoints.retain(is_there);
-    }
-    let mut first_error = None;
-    for endpoint in endpoints {
-        match greet(endpoint).await {
-            Ok(link) => return Ok(link),
-            Err(error) => first_error.get_or_insert(error),
-        };
-    }
-    Err(first_error.unwrap_or(Error::Stopped))
-}
-
-async fn greet(endpoint: Endpoint) -> Result<Link, Error> {
-    let (seconds, version) = (GREETING_TIME.as_secs(), API_DEFAULT_VERSION);
-    let unix = |socket: &std::path::Path| {
-        Docker::connect_with_unix(&socket.to_string_lossy(), seconds, version)
-    };
-    let mut tunnel = None;
-    let docker = match &endpoint {
-        Endpoint::Unix(socket) => unix(socket),
-        Endpoint::Tcp(address) => Docker::connect_with_http(address, seconds, version),
-        Endpoint::Tls {
-            address,
-            certificates,
-        } => {
-            // rustls panics if a dependency brings a second provider. This fails only if one is chosen already.
-            rustls::crypto::aws_lc_rs::default_provider()
-                .install_default()
-                .ok();
-            let [key, cert, ca] =
-                ["key.pem", "cert.pem", "ca.pem"].map(|file| certificates.join(file));
-            Docker::connect_with_ssl(address, &key, &cert, &ca, seconds, version)
-        }
-        Endpoint::Ssh(address) => unix(
-            &tunnel
-                .insert(Tunnel::open(address).map_err(Error::io("open an ssh tunnel"))?)
-                .socket(),
-        ),
-    };
-    match async { docker?.negotiate_version().await }.await {
-        Ok(docker) => Ok(Link {
-            docker: docker.with_timeout(Duration::from_secs(REQUEST_TIME)),
-            endpoint,
-            tunnel,
-        }),
-        Err(error) => Err(unreachable(&endpoint, tunnel.as_ref(), &error)),
-    }
-}
-
 fn is_transport(error: &ApiError) -> bool {
     matches!(
         error,
@@ -268,27 +194,6 @@ fn is_transport(error: &ApiError) -> bool {
             | ApiError::IOError { .. }
             | ApiError::RequestTimeoutError
     )
-}
-
-fn unreachable(endpoint: &Endpoint, tunnel: Option<&Tunnel>, error: &ApiError) -> Error {
-    let cause = tunnel
-        .and_then(Tunnel::complaint)
-        .unwrap_or_else(|| match error {
-            ApiError::SocketNotFoundError(_) => "there is no such socket".into(),
-            ApiError::RequestTimeoutError => "it did not answer in time".into(),
-            // The outer errors only say which library passed it on.
-            _ => {
-                let causes =
-                    std::iter::successors(Some(error as &dyn std::error::Error), |error| {
-                        error.source()
-                    });
-                causes.last().map(ToString::to_string).unwrap_or_default()
-            }
-        });
-    Error::Unreachable {
-        address: endpoint.to_string(),
-        cause,
-    }
 }
 
 pub fn is_missing(error: &ApiError) -> bool {

@@ -17,13 +17,16 @@ use tokio::{
     task::JoinHandle,
 };
 
-use crate::{engine::locked, model::text::shell_word};
+use crate::{model::text::shell_word, sync::locked};
+
+/// The last line that `ssh` printed, if its last connection failed.
+type Complaint = Arc<Mutex<Option<String>>>;
 
 /// A private socket whose connections come out at the remote engine.
 pub struct Tunnel {
     dir: TempDir,
     accepting: JoinHandle<()>,
-    complaint: Arc<Mutex<Option<String>>>,
+    complaint: Complaint,
 }
 
 impl Tunnel {
@@ -34,20 +37,8 @@ impl Tunnel {
             .permissions(private)
             .tempdir()?;
         let listener = UnixListener::bind(dir.path().join("socket"))?;
-        let complaint = Arc::new(Mutex::new(None));
-        let (args, last) = (arguments(address), complaint.clone());
-        let accepting = tokio::spawn(async move {
-            while let Ok((mut stream, _)) = listener.accept().await {
-                let (args, last) = (args.clone(), last.clone());
-                tokio::spawn(async move {
-                    // Noted before the stream closes, so that it is there when the caller fails.
-                    let said = carry(&mut stream, &args)
-                        .await
-                        .unwrap_or_else(|error| Some(format!("ssh: {error}")));
-                    *locked(&last) = said;
-                });
-            }
-        });
+        let complaint = Complaint::default();
+        let accepting = tokio::spawn(accept_all(listener, arguments(address), complaint.clone()));
         Ok(Self {
             dir,
             accepting,
@@ -59,7 +50,6 @@ impl Tunnel {
         self.dir.path().join("socket")
     }
 
-    /// The last line that `ssh` printed, if its last connection failed.
     pub fn complaint(&self) -> Option<String> {
         locked(&self.complaint).clone()
     }
@@ -71,42 +61,50 @@ impl Drop for Tunnel {
     }
 }
 
+async fn accept_all(listener: UnixListener, args: Vec<String>, complaint: Complaint) {
+    while let Ok((stream, _)) = listener.accept().await {
+        tokio::spawn(serve(stream, args.clone(), complaint.clone()));
+    }
+}
+
+async fn serve(mut stream: UnixStream, args: Vec<String>, complaint: Complaint) {
+    let said = match carry(&mut stream, &args).await {
+        Ok(said) => said,
+        Err(error) => Some(format!("ssh: {error}")),
+    };
+    // Noted before the stream closes, so that it is there when the caller fails.
+    *locked(&complaint) = said;
+}
+
 fn arguments(address: &str) -> Vec<String> {
-    let (authority, socket) = address.split_once('/').unwrap_or((address, ""));
-    let mut args = [
-        "-T",
-        "-o",
+    let (mut host, socket) = address.split_once('/').unwrap_or((address, ""));
+    let mut args = vec!["-T".to_owned()];
+    for option in [
         "BatchMode=yes",
-        "-o",
         "ConnectTimeout=15",
-        "-o",
         "ServerAliveInterval=15",
-    ]
-    .map(String::from)
-    .to_vec();
-    let host = match authority
-        .rsplit_once(':')
-        .filter(|(_, port)| port.parse::<u16>().is_ok())
+    ] {
+        args.extend(["-o".into(), option.into()]);
+    }
+    if let Some((name, port)) = host.rsplit_once(':')
+        && port.parse::<u16>().is_ok()
     {
-        Some((host, port)) => {
-            args.extend(["-p".into(), port.into()]);
-            host
-        }
-        None => authority,
-    };
-    let socket = if socket.is_empty() {
-        String::new()
-    } else {
-        format!(" --host unix:///{}", shell_word(socket))
-    };
+        args.extend(["-p".into(), port.into()]);
+        host = name;
+    }
+    let mut docker = "docker".to_owned();
+    if !socket.is_empty() {
+        docker += &format!(" --host unix:///{}", shell_word(socket));
+    }
     args.extend([
         "--".into(),
         host.replace(['[', ']'], ""),
-        format!("docker{socket} system dial-stdio"),
+        format!("{docker} system dial-stdio"),
     ]);
     args
 }
 
+/// Carries one connection through an `ssh` of its own. Gives that one's last words if it fails.
 async fn carry(stream: &mut UnixStream, args: &[String]) -> io::Result<Option<String>> {
     let mut command = Command::new("ssh");
     // In a group of its own, so that Ctrl-C leaves linkfarm the means to remove its containers.

@@ -3,7 +3,7 @@
 //! A running container goes by itself when its connection ends. One that has been created and not yet
 //! started would stay for ever, and only another process can see to that.
 
-use std::{process::Stdio, time::Duration};
+use std::{io, process::Stdio, time::Duration};
 
 use tokio::process::{Child, Command};
 
@@ -16,18 +16,11 @@ pub struct Sweeper(Option<Child>);
 impl Sweeper {
     /// A run does not depend on it, so one that cannot start is no error.
     pub fn start(owner: &str) -> Self {
-        let start = |program| {
-            let mut command = Command::new(program);
-            command
-                .args(["toolchains", "sweep", owner])
-                .process_group(0);
-            command
-                .stdin(Stdio::piped())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn()
-        };
-        Self(std::env::current_exe().and_then(start).ok())
+        // In a unit test this program is the test harness, which has no such command.
+        if cfg!(test) {
+            return Self(None);
+        }
+        Self(spawn(owner).ok())
     }
 
     pub async fn dismiss(self) {
@@ -35,6 +28,16 @@ impl Sweeper {
             child.kill().await.ok();
         }
     }
+}
+
+fn spawn(owner: &str) -> io::Result<Child> {
+    Command::new(std::env::current_exe()?)
+        .args(["toolchains", "sweep", owner])
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
 }
 
 /// The sweeper's own side: `linkfarm toolchains sweep OWNER`.

@@ -1,6 +1,6 @@
 //! Images that come from outside: pulled from a registry, or a Debian base made by mmdebstrap.
 
-use std::{env, process::Stdio};
+use std::{env, fs::File, io::Seek, process::Stdio};
 
 use bollard::{body_try_stream, query_parameters::CreateImageOptions};
 use futures_util::{StreamExt, TryStreamExt};
@@ -10,7 +10,7 @@ use tokio::{
 };
 use tokio_util::io::ReaderStream;
 
-use super::{BASES, Image, Progress, build::Tail};
+use super::{BASES, Image, Progress, tail::Tail};
 use crate::{
     engine::{Engine, Error},
     model::BaseSource,
@@ -52,9 +52,11 @@ impl Engine {
             return Ok(own);
         }
         if source == BaseSource::Bootstrap || (source == BaseSource::Auto && can_bootstrap()) {
-            return self.bootstrap(suite, progress).await.map(|()| own);
+            self.bootstrap(suite, progress).await?;
+            return Ok(own);
         }
-        self.pull(&published, progress).await.map(|_| published)
+        self.pull(&published, progress).await?;
+        Ok(published)
     }
 
     pub(super) async fn pull(
@@ -66,35 +68,21 @@ impl Engine {
             return Err(Error::ImageGone(reference.into()));
         }
         progress(&format!("pulling {reference}"));
-        // Asked for no tag, the engine pulls them all.
-        let untagged = !reference
-            .rsplit('/')
-            .next()
-            .is_some_and(|name| name.contains(':'));
-        let options = CreateImageOptions {
+        let last_part = reference.rsplit('/').next().unwrap_or(reference);
+        let mut options = CreateImageOptions {
             from_image: Some(reference.into()),
-            tag: untagged.then(|| "latest".into()),
             ..Default::default()
         };
-        let mut messages =
-            self.client
-                .patient_docker()
-                .await?
-                .create_image(Some(options), None, None);
+        if !last_part.contains(':') {
+            // Asked for no tag, the engine pulls them all.
+            options.tag = Some("latest".into());
+        }
+        let action = format!("pull {reference}");
+        let docker = self.client.patient_docker().await?;
+        let mut messages = docker.create_image(Some(options), None, None);
         while let Some(message) = messages.next().await {
-            let message = message.map_err(|error| {
-                match self.client.error(&format!("pull {reference}"), error) {
-                    Error::Refused { action, cause }
-                        if ["denied", "auth"].iter().any(|word| cause.contains(word)) =>
-                    {
-                        let cause = format!(
-                            "{cause}. If it needs a login, fetch it first with `docker pull`"
-                        );
-                        Error::Refused { action, cause }
-                    }
-                    error => error,
-                }
-            })?;
+            let message =
+                message.map_err(|error| with_login_hint(self.client.error(&action, error)))?;
             if let (Some(layer), Some("Pull complete")) = (message.id, message.status.as_deref()) {
                 progress(&format!("pulled layer {layer}"));
             }
@@ -103,63 +91,66 @@ impl Engine {
     }
 
     async fn bootstrap(&self, suite: &str, progress: Progress<'_>) -> Result<(), Error> {
-        let action = format!("bootstrap Debian {suite} with mmdebstrap");
         progress(&format!("bootstrapping Debian {suite}"));
-        let archive = tempfile::tempfile().map_err(Error::io(&action))?;
-        let mut command = Command::new("mmdebstrap");
-        command.args(["--variant=apt", "--format=tar"]).args(LEAN);
-        command.args(
-            apt_settings()
-                .await
-                .iter()
-                .map(|setting| format!("--aptopt={setting}")),
-        );
-        command
-            .args(["--", suite, "-"])
-            .stdin(Stdio::null())
-            .stderr(Stdio::piped());
-        // Not killed when this is dropped: it has mounts to undo, and ends soon by itself.
-        let mut child = command
-            .stdout(archive.try_clone().map_err(Error::io(&action))?)
-            .spawn()
-            .map_err(Error::io(&action))?;
-        let mut tail = Tail::default();
-        if let Some(stderr) = child.stderr.take() {
-            let mut lines = BufReader::new(stderr).split(b'\n');
-            while let Ok(Some(line)) = lines.next_segment().await {
-                tail.add(&(String::from_utf8_lossy(&line) + "\n"), progress);
-            }
-        }
-        let status = child.wait().await.map_err(Error::io(&action))?;
-        // The engine would import an empty or partial archive without complaint.
-        if !status.success() || archive.metadata().is_ok_and(|archive| archive.len() == 0) {
-            let cause = format!(
-                "{status}. To pull it instead, set `images.base = \"pull\"` in matrix.toml"
-            );
-            return Err(tail.error(action, &cause));
-        }
-        std::io::Seek::rewind(&mut &archive).map_err(Error::io(&action))?;
-        let body = body_try_stream(ReaderStream::with_capacity(
-            tokio::fs::File::from_std(archive),
-            1 << 20,
-        ));
+        let archive = tokio::fs::File::from_std(run_mmdebstrap(suite, progress).await?);
+        let body = body_try_stream(ReaderStream::with_capacity(archive, 1 << 20));
         let options = CreateImageOptions {
             from_src: Some("-".into()),
             repo: Some(BASES.into()),
             tag: Some(suite.into()),
             ..Default::default()
         };
-        let imported =
-            self.client
-                .patient_docker()
-                .await?
-                .create_image(Some(options), Some(body), None);
-        imported
-            .try_collect::<Vec<_>>()
-            .await
-            .map_err(|error| self.client.error("import the base image", error))?;
-        self.existing(&format!("{BASES}:{suite}")).await.map(drop)
+        let docker = self.client.patient_docker().await?;
+        let messages = docker.create_image(Some(options), Some(body), None);
+        let imported = messages.try_collect::<Vec<_>>().await;
+        imported.map_err(|error| self.client.error("import the base image", error))?;
+        self.existing(&format!("{BASES}:{suite}")).await?;
+        Ok(())
     }
+}
+
+fn with_login_hint(mut error: Error) -> Error {
+    if let Error::Refused { cause, .. } = &mut error
+        && (cause.contains("denied") || cause.contains("auth"))
+    {
+        cause.push_str(". If it needs a login, fetch it first with `docker pull`");
+    }
+    error
+}
+
+/// Gives a tar archive of a new Debian system, ready to be read from its start.
+async fn run_mmdebstrap(suite: &str, progress: Progress<'_>) -> Result<File, Error> {
+    let action = format!("bootstrap Debian {suite} with mmdebstrap");
+    let mut archive = tempfile::tempfile().map_err(Error::io(&action))?;
+    let mut command = Command::new("mmdebstrap");
+    command.args(["--variant=apt", "--format=tar"]).args(LEAN);
+    for setting in apt_settings().await {
+        command.arg(format!("--aptopt={setting}"));
+    }
+    command
+        .args(["--", suite, "-"])
+        .stdin(Stdio::null())
+        .stdout(archive.try_clone().map_err(Error::io(&action))?)
+        .stderr(Stdio::piped());
+    // Not killed when this is dropped: it has mounts to undo, and ends soon by itself.
+    let mut child = command.spawn().map_err(Error::io(&action))?;
+    let mut tail = Tail::default();
+    if let Some(stderr) = child.stderr.take() {
+        let mut lines = BufReader::new(stderr).split(b'\n');
+        while let Ok(Some(line)) = lines.next_segment().await {
+            tail.add(&(String::from_utf8_lossy(&line) + "\n"), progress);
+        }
+    }
+    let status = child.wait().await.map_err(Error::io(&action))?;
+    // The engine would import an empty or partial archive without complaint.
+    let is_empty = archive.metadata().is_ok_and(|about| about.len() == 0);
+    if !status.success() || is_empty {
+        let cause =
+            format!("{status}. To pull it instead, set `images.base = \"pull\"` in matrix.toml");
+        return Err(tail.error(action, &cause));
+    }
+    archive.rewind().map_err(Error::io(&action))?;
+    Ok(archive)
 }
 
 /// How this machine's apt reaches its mirrors: a user behind a proxy or on a snapshot needs the same inside.

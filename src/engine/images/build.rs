@@ -1,7 +1,6 @@
 //! Building one image.
 
 use std::{
-    collections::VecDeque,
     fs::{self, File, TryLockError},
     time::Duration,
 };
@@ -12,69 +11,16 @@ use bollard::{
 };
 use futures_util::StreamExt;
 
-use super::{Image, Progress, recipe::Build};
+use super::{Image, Progress, recipe::Build, tail::Tail};
 use crate::{
     engine::{Engine, Error},
     model::short,
 };
 
-/// How many of a failed build's last lines are shown.
-const TAIL: usize = 15;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layers {
     Cached,
     Fresh,
-}
-
-/// The end of what the current instruction has printed.
-#[derive(Default)]
-pub struct Tail {
-    lines: VecDeque<String>,
-    unfinished: String,
-}
-
-impl Tail {
-    pub fn add(&mut self, text: &str, progress: Progress<'_>) {
-        self.unfinished.push_str(text);
-        let Some(end) = self.unfinished.rfind(['\n', '\r']) else {
-            return;
-        };
-        let finished: String = self.unfinished.drain(..=end).collect();
-        for line in console::strip_ansi_codes(&finished)
-            .split(['\n', '\r'])
-            .map(str::trim_end)
-        {
-            if line.is_empty()
-                || line.starts_with(" ---> ")
-                || line.starts_with("Removing intermediate")
-            {
-                continue;
-            }
-            let line = console::truncate_str(line, 200, "...");
-            progress(&line);
-            if line.starts_with("Step ") {
-                self.lines.clear();
-            } else if self.lines.len() == TAIL {
-                self.lines.pop_front();
-            }
-            self.lines.push_back(line.into());
-        }
-    }
-
-    pub fn error(mut self, action: String, cause: &str) -> Error {
-        self.add("\n", &|_| {});
-        // The engine repeats the whole command, which can fill a screen.
-        let cause = match cause.rsplit_once("returned a non-zero code: ") {
-            Some((_, code)) => format!("a command exited with {code}"),
-            None => cause.trim().into(),
-        };
-        Error::Image {
-            action,
-            cause,
-            lines: self.lines.into(),
-        }
-    }
 }
 
 impl Engine {
@@ -135,10 +81,9 @@ impl Engine {
                 Err(error) => return Err(error),
             };
             // Each stage has an id, but only this line says that the last one is done.
-            id = text
-                .strip_prefix("Successfully built ")
-                .map(|id| id.trim().to_owned())
-                .or(id);
+            if let Some(built) = text.strip_prefix("Successfully built ") {
+                id = Some(built.trim().to_owned());
+            }
             tail.add(&text, progress);
         }
         match id {
@@ -158,13 +103,10 @@ impl Engine {
 
     /// Removes an image that was built without the layer cache and is not wanted after all.
     pub(super) async fn discard(&self, image: &Image) -> Result<(), Error> {
+        let docker = self.client.docker().await?;
+        let removal = docker.remove_image(&image.id, None::<RemoveImageOptions>, None);
         // If the engine refuses, all that is lost is space.
-        self.client
-            .docker()
-            .await?
-            .remove_image(&image.id, None::<RemoveImageOptions>, None)
-            .await
-            .ok();
+        removal.await.ok();
         Ok(())
     }
 
@@ -177,7 +119,8 @@ impl Engine {
         let file = File::create(folder.join(short(blake3::hash(subject.as_bytes())))).ok()?;
         let mut told = false;
         while let Err(TryLockError::WouldBlock) = file.try_lock() {
-            if !std::mem::replace(&mut told, true) {
+            if !told {
+                told = true;
                 progress("waiting for another build on the same base");
             }
             tokio::time::sleep(Duration::from_millis(200)).await;

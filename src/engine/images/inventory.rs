@@ -1,8 +1,11 @@
 //! The images that linkfarm has made: listing, removing, saving and loading them.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{cmp::Reverse, collections::BTreeSet, path::Path};
 
-use bollard::query_parameters::{ImportImageOptions, ListImagesOptions, RemoveImageOptions};
+use bollard::{
+    models::ImageSummary,
+    query_parameters::{ImportImageOptions, ListImagesOptions, RemoveImageOptions},
+};
 use futures_util::StreamExt;
 use serde::Serialize;
 use tokio::io::AsyncWriteExt;
@@ -12,6 +15,7 @@ use super::{BASES, PARENT_LABEL, TOOLCHAINS, recipe};
 use crate::{
     engine::{Engine, Error},
     model::{RecipeRecord, Source, ToolchainSpec},
+    sync::{Readers, Replacement},
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -28,6 +32,27 @@ pub struct OwnImage {
 }
 
 impl OwnImage {
+    /// `None` for an image that has none of linkfarm's tags.
+    fn from_listing(image: ImageSummary) -> Option<Self> {
+        let mut tags = image.repo_tags;
+        tags.retain(|tag| is_in(tag, TOOLCHAINS) || is_in(tag, BASES));
+        if tags.is_empty() {
+            return None;
+        }
+        Some(Self {
+            id: image.id,
+            tags,
+            bytes: image.size.unsigned_abs(),
+            created: jiff::Timestamp::from_second(image.created).unwrap_or_default(),
+            recipe: recipe::in_labels(&image.labels),
+            parent: image.labels.get(PARENT_LABEL).cloned(),
+        })
+    }
+
+    fn is_layer_on(&self, below: &Self) -> bool {
+        self.parent.as_ref() == Some(&below.id)
+    }
+
     /// Whether it is a bootstrapped Debian base, not a toolchain.
     pub fn is_base(&self) -> bool {
         self.tags.iter().any(|tag| is_in(tag, BASES))
@@ -41,22 +66,30 @@ impl OwnImage {
 
 /// Those of `own` that a refresh has replaced, and that are neither `needed` nor below one that is.
 fn superseded<'a>(own: &'a [OwnImage], needed: &BTreeSet<String>) -> Vec<&'a OwnImage> {
-    let is_on = |image: &OwnImage, below: &OwnImage| image.parent.as_ref() == Some(&below.id);
-    let is_old = |image: &OwnImage| {
-        image.is_replaced()
-            || own
-                .iter()
-                .any(|below| is_on(image, below) && below.is_replaced())
-    };
-    let is_needed = |image: &OwnImage| {
-        needed.contains(&image.id)
-            || own
-                .iter()
-                .any(|above| is_on(above, image) && needed.contains(&above.id))
-    };
-    own.iter()
-        .filter(|image| is_old(image) && !is_needed(image))
-        .collect()
+    let mut going = Vec::new();
+    for image in own {
+        let mut below = own.iter().filter(|other| image.is_layer_on(other));
+        let mut above = own.iter().filter(|other| other.is_layer_on(image));
+        let is_old = image.is_replaced() || below.any(OwnImage::is_replaced);
+        let is_needed = needed.contains(&image.id) || above.any(|layer| needed.contains(&layer.id));
+        if is_old && !is_needed {
+            going.push(image);
+        }
+    }
+    going
+}
+
+/// The names in the engine's lines `Loaded image: NAME` and Podman's `Loaded image(s): NAME,NAME`.
+fn loaded_names(message: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    for line in message.lines() {
+        if line.starts_with("Loaded image")
+            && let Some((_, list)) = line.split_once(": ")
+        {
+            names.extend(list.split(',').map(|name| name.trim().to_owned()));
+        }
+    }
+    names
 }
 
 /// Podman puts a registry's name in front of every tag.
@@ -72,29 +105,14 @@ fn is_in(tag: &str, repository: &str) -> bool {
 impl Engine {
     /// Newest first. The tags decide, because an image that a user builds on top inherits the labels.
     pub async fn own_images(&self) -> Result<Vec<OwnImage>, Error> {
-        let listed = self
-            .client
-            .docker()
-            .await?
-            .list_images(None::<ListImagesOptions>)
-            .await;
-        let images = listed
-            .map_err(|error| self.client.error("list images", error))?
+        let docker = self.client.docker().await?;
+        let listed = docker.list_images(None::<ListImagesOptions>).await;
+        let listed = listed.map_err(|error| self.client.error("list images", error))?;
+        let mut images: Vec<_> = listed
             .into_iter()
-            .map(|image| OwnImage {
-                tags: image
-                    .repo_tags
-                    .into_iter()
-                    .filter(|tag| is_in(tag, TOOLCHAINS) || is_in(tag, BASES))
-                    .collect(),
-                bytes: image.size.unsigned_abs(),
-                created: jiff::Timestamp::from_second(image.created).unwrap_or_default(),
-                recipe: recipe::in_labels(&image.labels),
-                parent: image.labels.get(PARENT_LABEL).cloned(),
-                id: image.id,
-            });
-        let mut images: Vec<_> = images.filter(|image| !image.tags.is_empty()).collect();
-        images.sort_by_key(|image| std::cmp::Reverse(image.created));
+            .filter_map(OwnImage::from_listing)
+            .collect();
+        images.sort_by_key(|image| Reverse(image.created));
         Ok(images)
     }
 
@@ -103,7 +121,9 @@ impl Engine {
     pub async fn remove_superseded(&self, needed: &BTreeSet<String>) -> Result<usize, Error> {
         let mut removed = 0;
         for image in superseded(&self.own_images().await?, needed) {
-            removed += usize::from(self.remove_image(image).await.is_ok());
+            if self.remove_image(image).await.is_ok() {
+                removed += 1;
+            }
         }
         Ok(removed)
     }
@@ -114,7 +134,7 @@ impl Engine {
         let docker = self.client.docker().await?;
         // The shortest names the current image of a recipe, and must be the one that stays after a refusal.
         let mut tags: Vec<_> = image.tags.iter().collect();
-        tags.sort_by_key(|tag| std::cmp::Reverse(tag.len()));
+        tags.sort_by_key(|tag| Reverse(tag.len()));
         for tag in tags {
             let removed = docker
                 .remove_image(tag, None::<RemoveImageOptions>, None)
@@ -144,34 +164,24 @@ impl Engine {
         let mut names = Vec::new();
         for spec in specs {
             let ids = self.images_of(spec).await?;
-            names.extend(
-                own.iter()
-                    .filter(|image| ids.contains(&image.id))
-                    .flat_map(|image| &image.tags)
-                    .map(String::as_str),
-            );
+            for image in own.iter().filter(|image| ids.contains(&image.id)) {
+                names.extend(image.tags.iter().map(String::as_str));
+            }
             if let Source::Image(reference) = &spec.source {
                 names.push(reference);
             }
         }
         let action = format!("write {}", path.display());
-        let folder = path
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
-        let readable = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-        let partial = tempfile::Builder::new()
-            .permissions(readable)
-            .tempfile_in(folder)
-            .map_err(Error::io(&action))?;
-        let mut file = tokio::fs::File::from_std(partial.reopen().map_err(Error::io(&action))?);
+        let archive = Replacement::new(path, Readers::Anyone).map_err(Error::io(&action))?;
+        let file = archive.file().try_clone().map_err(Error::io(&action))?;
+        let mut file = tokio::fs::File::from_std(file);
         let mut chunks = self.client.patient_docker().await?.export_images(&names);
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|error| self.client.error("save the images", error))?;
             file.write_all(&chunk).await.map_err(Error::io(&action))?;
         }
         file.flush().await.map_err(Error::io(&action))?;
-        partial.persist(path).map(drop).map_err(Error::io(&action))
+        archive.commit().map_err(Error::io(&action))
     }
 
     /// Gives the names of the images that the file held.
@@ -189,26 +199,13 @@ impl Engine {
             docker.import_image_stream(options, ReaderStream::with_capacity(file, 1 << 20), None);
         let mut names = Vec::new();
         while let Some(message) = messages.next().await {
-            let text = message
-                .map_err(|error| self.client.error(&action, error))?
-                .stream
-                .unwrap_or_default();
-            let loaded = text
-                .lines()
-                .filter_map(|line| line.strip_prefix("Loaded image")?.split_once(": "));
-            names.extend(
-                loaded
-                    .flat_map(|(_, names)| names.split(','))
-                    .map(|name| name.trim().to_owned()),
-            );
+            let message = message.map_err(|error| self.client.error(&action, error))?;
+            names.extend(loaded_names(&message.stream.unwrap_or_default()));
         }
-        match names.is_empty() {
-            true => Err(Error::Io {
-                action,
-                cause: "it holds no images".into(),
-            }),
-            false => Ok(names),
+        if names.is_empty() {
+            return Err(Error::io(action)("it holds no images"));
         }
+        Ok(names)
     }
 }
 

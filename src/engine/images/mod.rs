@@ -8,6 +8,7 @@ mod build;
 mod inventory;
 mod recipe;
 mod refresh;
+mod tail;
 
 use bollard::query_parameters::TagImageOptions;
 
@@ -35,22 +36,19 @@ pub struct Image {
 impl Engine {
     /// The toolchain's image, if the engine has it. Builds and pulls nothing.
     pub async fn find_image(&self, spec: &ToolchainSpec) -> Result<Option<Image>, Error> {
-        let found = match &spec.source {
+        let name = match &spec.source {
             Source::Host => return Ok(None),
-            Source::Image(reference) => self.image_by_id(reference).await?,
-            Source::Container(recipe) => {
-                self.image_by_id(&Build::of(recipe, &self.settings.images).tag())
-                    .await?
-            }
+            Source::Image(reference) => reference.clone(),
+            Source::Container(recipe) => Build::of(recipe, &self.settings.images).tag(),
         };
-        let found = match found {
-            Some(parent) if !spec.packages.is_empty() => {
-                self.image_by_id(&Build::packages(&parent, &spec.packages).tag())
-                    .await?
-            }
-            found => found,
-        };
-        Ok(found.map(|image| self.described(image, spec)))
+        let mut found = self.image_by_id(&name).await?;
+        if let Some(parent) = &found
+            && !spec.packages.is_empty()
+        {
+            let layer = Build::packages(parent, &spec.packages);
+            found = self.image_by_id(&layer.tag()).await?;
+        }
+        Ok(found.map(|image| self.described(image.id, spec)))
     }
 
     /// The toolchain's image, built or pulled if the engine lacks it. `name` is only for messages.
@@ -60,25 +58,17 @@ impl Engine {
         spec: &ToolchainSpec,
         progress: Progress<'_>,
     ) -> Result<Image, Error> {
-        let image = match &spec.source {
-            Source::Host => return Err(Error::NoImage),
-            Source::Image(reference) => match self.image_by_id(reference).await? {
-                Some(image) => image,
-                None => self.pull(reference, progress).await?,
-            },
-            Source::Container(recipe) => {
-                self.ensure_built(name, &Build::of(recipe, &self.settings.images), progress)
-                    .await?
-            }
-        };
-        self.with_packages(name, image, spec, progress).await
+        let id = self.find_or_make_image(name, spec, progress);
+        #[cfg(test)]
+        if let Some(tape) = self.tape.get() {
+            return Ok(self.described(tape.image_id(name, id).await?, spec));
+        }
+        Ok(self.described(id.await?, spec))
     }
 
     /// Takes an id or any name that the engine knows.
     pub async fn image_by_id(&self, id: &str) -> Result<Option<Image>, Error> {
-        // It becomes part of a request's path.
-        let is_name = |c: char| c.is_ascii_alphanumeric() || "._-:/@".contains(c);
-        if !id.chars().all(is_name) || !is_inside(id) {
+        if !is_image_name(id) {
             return Err(Error::Image {
                 action: format!("look for {id:?}"),
                 cause: "no image has such a name".into(),
@@ -89,9 +79,8 @@ impl Engine {
             Ok(found) => found,
             Err(error) if is_missing(&error) => return Ok(None),
             Err(error) => {
-                return Err(self
-                    .client
-                    .error(&format!("look for the image {id}"), error));
+                let action = format!("look for the image {id}");
+                return Err(self.client.error(&action, error));
             }
         };
         let config = found.config.unwrap_or_default();
@@ -101,25 +90,33 @@ impl Engine {
         }))
     }
 
-    async fn with_packages(
+    /// Gives the image's id.
+    async fn find_or_make_image(
         &self,
         name: &str,
-        image: Image,
         spec: &ToolchainSpec,
         progress: Progress<'_>,
-    ) -> Result<Image, Error> {
-        let image = match spec.packages.is_empty() {
-            true => image,
-            false => {
-                self.ensure_built(name, &Build::packages(&image, &spec.packages), progress)
-                    .await?
+    ) -> Result<String, Error> {
+        let image = match &spec.source {
+            Source::Host => return Err(Error::NoImage),
+            Source::Image(reference) => match self.image_by_id(reference).await? {
+                Some(image) => image,
+                None => self.pull(reference, progress).await?,
+            },
+            Source::Container(recipe) => {
+                let build = Build::of(recipe, &self.settings.images);
+                self.ensure_built(name, &build, progress).await?
             }
         };
-        Ok(self.described(image, spec))
+        if spec.packages.is_empty() {
+            return Ok(image.id);
+        }
+        let layer = Build::packages(&image, &spec.packages);
+        Ok(self.ensure_built(name, &layer, progress).await?.id)
     }
 
     /// The label may come from an equal recipe in another folder, or from an image that this one is built on.
-    fn described(&self, image: Image, spec: &ToolchainSpec) -> Image {
+    fn described(&self, id: String, spec: &ToolchainSpec) -> Image {
         let recipe = match &spec.source {
             Source::Container(recipe) => Some(recipe::record(
                 recipe,
@@ -128,7 +125,7 @@ impl Engine {
             )),
             Source::Image(_) | Source::Host => None,
         };
-        Image { recipe, ..image }
+        Image { id, recipe }
     }
 
     async fn existing(&self, id: &str) -> Result<Image, Error> {
@@ -143,12 +140,14 @@ impl Engine {
             repo: Some(repository.into()),
             tag: Some(tag.into()),
         };
-        let tagged = self
-            .client
-            .docker()
-            .await?
-            .tag_image(id, Some(options))
-            .await;
+        let docker = self.client.docker().await?;
+        let tagged = docker.tag_image(id, Some(options)).await;
         tagged.map_err(|error| self.client.error(&format!("tag {name}"), error))
     }
+}
+
+/// A name becomes part of a request's path, so it must not lead anywhere else.
+fn is_image_name(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-:/@".contains(c);
+    name.chars().all(is_allowed) && is_inside(name)
 }

@@ -9,7 +9,8 @@ use super::{Image, PARENT_LABEL, RECIPE_LABEL, TOOLCHAINS};
 use crate::{
     engine::folder,
     model::{
-        Blob, Files, Fingerprint, ImageSettings, Recipe, RecipeRecord, short, text::shell_line,
+        Blob, Files, Fingerprint, ImageSettings, Recipe, RecipeRecord, dockerfile, short,
+        text::shell_line,
     },
 };
 
@@ -27,40 +28,24 @@ pub struct Build {
 
 impl Build {
     pub fn of(recipe: &Recipe, settings: &ImageSettings) -> Self {
-        let declared = declared_args(&recipe.files);
-        let takes_base = declared.contains_key("BASE") && !recipe.args.contains_key("BASE");
-        let suite = recipe
-            .args
-            .get("SUITE")
-            .or(declared.get("SUITE"))
-            .filter(|suite| takes_base && !suite.is_empty());
         let record = record(recipe, settings, &[]);
+        let label = serde_json::to_string(&record).unwrap_or_default();
         Self {
             files: recipe.files.clone(),
             args: recipe.args.clone(),
-            suite: suite.cloned(),
-            labels: [(
-                RECIPE_LABEL.into(),
-                serde_json::to_string(&record).unwrap_or_default(),
-            )]
-            .into(),
+            suite: suite_of_base(recipe),
+            labels: [(RECIPE_LABEL.into(), label)].into(),
             digest: record.digest,
         }
     }
 
     /// A layer of its own, so that the image below is shared and its Dockerfile needs no say in it.
     pub fn packages(parent: &Image, packages: &[String]) -> Self {
-        let packages: BTreeSet<_> = packages.iter().collect();
-        let layer = Self::apt_layer(
-            parent,
-            &format!(
-                "install --no-install-recommends -- {}",
-                shell_line(packages)
-            ),
-        );
+        let packages = shell_line(packages.iter().collect::<BTreeSet<_>>());
+        let action = format!("install --no-install-recommends -- {packages}");
         Self {
             labels: [(PARENT_LABEL.into(), parent.id.clone())].into(),
-            ..layer
+            ..Self::apt_layer(parent, &action)
         }
     }
 
@@ -94,18 +79,10 @@ impl Build {
 
     /// Whether apt is all that the Dockerfile fetches with, so that its packages say all about the image.
     pub fn is_only_packages(&self) -> bool {
-        const FETCHERS: [&str; 10] = [
-            "curl", "wget", "git", "svn", "pip", "pip3", "conda", "spack", "ADD", "--from",
-        ];
-        self.files.values().all(|file| {
-            let text = file.text();
-            let code = text
-                .lines()
-                .filter(|line| !line.trim_start().starts_with('#'));
-            !code
-                .flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '-'))
-                .any(|word| FETCHERS.contains(&word))
-        })
+        !self
+            .files
+            .values()
+            .any(|file| names_a_fetcher(&file.text()))
     }
 
     /// The build context. It carries no time or owner, so that the engine's layer cache knows it again.
@@ -114,11 +91,7 @@ impl Build {
         for (path, blob) in &self.files {
             let mut header = tar::Header::new_gnu();
             header.set_size(blob.bytes().len() as u64);
-            header.set_mode(if folder::is_program(blob) {
-                0o755
-            } else {
-                0o644
-            });
+            header.set_mode(folder::mode(blob));
             header.set_uid(0);
             header.set_gid(0);
             header.set_mtime(folder::KEPT_TIME);
@@ -146,24 +119,33 @@ pub fn in_labels(labels: &HashMap<String, String>) -> Option<RecipeRecord> {
     serde_json::from_str(labels.get(RECIPE_LABEL)?).ok()
 }
 
-/// The arguments that come before the Dockerfile's first `FROM`, with their defaults.
-fn declared_args(files: &Files) -> BTreeMap<String, String> {
-    let text = files.get("Dockerfile").map(Blob::text).unwrap_or_default();
-    let instructions = text
-        .trim_start_matches('\u{feff}')
-        .lines()
-        .filter_map(|line| line.trim().split_once(char::is_whitespace));
-    instructions
-        .take_while(|(word, _)| !word.eq_ignore_ascii_case("FROM"))
-        .filter(|(word, _)| word.eq_ignore_ascii_case("ARG"))
-        .flat_map(|(_, rest)| shlex::split(rest).unwrap_or_default())
-        .map(|arg| {
-            arg.split_once('=')
-                .map_or((arg.clone(), String::new()), |(name, value)| {
-                    (name.into(), value.into())
-                })
-        })
-        .collect()
+/// The Debian suite of the base image, if the recipe leaves its base to linkfarm.
+fn suite_of_base(recipe: &Recipe) -> Option<String> {
+    let declared = dockerfile::global_defaults(&recipe.files.get("Dockerfile")?.text());
+    if !declared.contains_key("BASE") || recipe.args.contains_key("BASE") {
+        return None;
+    }
+    let suite = recipe.args.get("SUITE").or(declared.get("SUITE"))?;
+    if suite.is_empty() {
+        return None;
+    }
+    Some(suite.clone())
+}
+
+fn names_a_fetcher(text: &str) -> bool {
+    const FETCHERS: [&str; 10] = [
+        "curl", "wget", "git", "svn", "pip", "pip3", "conda", "spack", "ADD", "--from",
+    ];
+    for line in text.lines() {
+        if line.trim_start().starts_with('#') {
+            continue;
+        }
+        let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '-');
+        if words.any(|word| FETCHERS.contains(&word)) {
+            return true;
+        }
+    }
+    false
 }
 
 #[cfg(test)]

@@ -4,8 +4,9 @@ use bollard::models::{ContainerCreateBody, HostConfig};
 
 use super::{
     Image, Progress,
-    build::{Layers, Tail, proxies},
+    build::{Layers, proxies},
     recipe::{APT_UPDATE, Build},
+    tail::Tail,
 };
 use crate::{
     engine::{Engine, Error},
@@ -33,18 +34,16 @@ impl Engine {
             }
             Source::Image(reference) => self.pull(reference, progress).await?,
             Source::Container(recipe) => {
-                self.renew(name, &Build::of(recipe, &self.settings.images), progress)
-                    .await?
+                let build = Build::of(recipe, &self.settings.images);
+                self.renew(name, &build, progress).await?
             }
         };
-        let image = match spec.packages.is_empty() {
-            true => image,
-            false => {
-                self.renew(name, &Build::packages(&image, &spec.packages), progress)
-                    .await?
-            }
-        };
-        Ok(self.described(image, spec))
+        if spec.packages.is_empty() {
+            return Ok(self.described(image.id, spec));
+        }
+        let layer = Build::packages(&image, &spec.packages);
+        let image = self.renew(name, &layer, progress).await?;
+        Ok(self.described(image.id, spec))
     }
 
     async fn renew(
@@ -57,24 +56,21 @@ impl Engine {
         self.ensure_built(name, build, progress).await?;
         let _turn = self.turn(build, progress).await;
         let old = self.existing(&build.tag()).await?;
-        let outdated = match build.is_only_packages() {
-            true => self.outdated(name, &old, build, progress).await?,
-            false => None,
+        let Some(outdated) = self.outdated(name, &old, build, progress).await? else {
+            let new = self.build(name, build, Layers::Fresh, progress).await?;
+            return self.publish(new, build).await;
         };
-        match outdated {
-            Some(0) => return Ok(old),
-            Some(packages) => progress(&format!("{} to update", count(packages, "package"))),
-            None => {}
+        if outdated == 0 {
+            return Ok(old);
         }
-        let mut new = self.build(name, build, Layers::Fresh, progress).await?;
-        if outdated.is_some() {
-            new = self
-                .build(name, &Build::upgrade(&new), Layers::Fresh, progress)
-                .await?;
-            let list = "dpkg-query --show";
-            if self.ask_apt(name, &new, list).await? == self.ask_apt(name, &old, list).await? {
-                return self.discard(&new).await.map(|()| old);
-            }
+        progress(&format!("{} to update", count(outdated, "package")));
+        let rebuilt = self.build(name, build, Layers::Fresh, progress).await?;
+        let upgrade = Build::upgrade(&rebuilt);
+        let new = self.build(name, &upgrade, Layers::Fresh, progress).await?;
+        let list = "dpkg-query --show";
+        if self.ask_apt(name, &new, list).await? == self.ask_apt(name, &old, list).await? {
+            self.discard(&new).await?;
+            return Ok(old);
         }
         self.publish(new, build).await
     }
@@ -87,23 +83,21 @@ impl Engine {
         build: &Build,
         progress: Progress<'_>,
     ) -> Result<Option<usize>, Error> {
+        if !build.is_only_packages() {
+            return Ok(None);
+        }
         progress("looking for newer packages");
-        let latest = if build.args.values().any(|value| value == "latest") {
-            "yes"
-        } else {
-            "no"
-        };
+        let wants_latest = build.args.values().any(|value| value == "latest");
+        let latest = if wants_latest { "yes" } else { "no" };
         let script = format!(
             "{APT_UPDATE} || exit\nLATEST={latest}\n{}",
             include_str!("outdated.sh")
         );
-        let output = self.ask_apt(name, image, &script).await?;
-        Ok(output.map(|output| {
-            output
-                .lines()
-                .filter(|line| line.starts_with("outdated "))
-                .count()
-        }))
+        let Some(output) = self.ask_apt(name, image, &script).await? else {
+            return Ok(None);
+        };
+        let outdated = output.lines().filter(|line| line.starts_with("outdated "));
+        Ok(Some(outdated.count()))
     }
 
     /// Runs a script as root and with the network, as a build would, in a container that is then thrown away.
@@ -113,14 +107,13 @@ impl Engine {
         image: &Image,
         script: &str,
     ) -> Result<Option<String>, Error> {
+        let mut env: Vec<_> = proxies()
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
+        env.push("LC_ALL=C".into());
         let body = ContainerCreateBody {
             user: Some("0:0".into()),
-            env: Some(
-                proxies()
-                    .map(|(name, value)| format!("{name}={value}"))
-                    .chain(["LC_ALL=C".into()])
-                    .collect(),
-            ),
+            env: Some(env),
             host_config: Some(HostConfig {
                 network_mode: Some("host".into()),
                 ..HostConfig::default()
@@ -130,12 +123,8 @@ impl Engine {
         let script = format!(
             "exec 2>&1\ncommand -v apt-get >/dev/null || exec echo {NO_APT}\n(\n{script}\n)\n[ $? = 0 ] && echo {DONE}"
         );
-        let output = self
-            .client
-            .start_container(&image.id, &script, body)
-            .await?
-            .output()
-            .await;
+        let container = self.client.start_container(&image.id, &script, body);
+        let output = container.await?.output().await;
         match output.lines().last() {
             Some(DONE) => Ok(Some(output)),
             Some(NO_APT) => Ok(None),

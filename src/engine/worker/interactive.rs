@@ -32,22 +32,18 @@ impl Engine {
         files: Files,
         argv: Vec<String>,
     ) -> Result<Interactive, Error> {
-        let (step, limits) = (
-            Step {
-                argv,
-                inputs: files,
-                ..Step::default()
-            },
-            &self.settings.limits,
-        );
+        let limits = &self.settings.limits;
+        let step = Step {
+            argv,
+            inputs: files,
+            ..Step::default()
+        };
         folder::check(&step)?;
         let sandbox = Sandbox::start(&self.client, image, &[], limits).await?;
         let mut shell = Shell::start(&sandbox, Role::Builder, limits).await?;
         shell.lay_out(&step).await?;
         shell.settle().await?;
-        let env = ["TMPDIR", "HOME"]
-            .map(|name| format!("{name}={TEMP}"))
-            .into();
+        let env = vec![format!("TMPDIR={TEMP}"), format!("HOME={TEMP}")];
         let config = ExecConfig {
             cmd: Some(step.argv),
             env: Some(env),

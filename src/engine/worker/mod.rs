@@ -18,8 +18,11 @@ use self::{
     sandbox::{Role, Sandbox},
     shell::Shell,
 };
-use super::{Error, docker::Client, locked};
-use crate::model::{Limits, Step, StepResult};
+use super::{Error, docker::Client};
+use crate::{
+    model::{Limits, Step, StepResult},
+    sync::locked,
+};
 
 pub const SCRIPT: &str = include_str!("worker.sh");
 
@@ -56,24 +59,14 @@ impl Pool {
         mounts: &[PathBuf],
         step: &Step,
     ) -> Result<StepResult, Error> {
-        let role = if step.runs_program {
-            Role::Runner
-        } else {
-            Role::Builder
+        let first_try = match self.take_idle(image, mounts, step) {
+            Some(worker) => self.run_on(worker, step).await,
+            None => self.run_on_new_worker(image, mounts, step).await,
         };
-        match self
-            .attempt(
-                self.take(image, mounts, step, role),
-                image,
-                mounts,
-                step,
-                role,
-            )
-            .await
-        {
+        match first_try {
             Err(Error::WorkerLost(_) | Error::Unreachable { .. } | Error::Refused { .. }) => {
                 self.client.await_return().await?;
-                self.attempt(None, image, mounts, step, role).await
+                self.run_on_new_worker(image, mounts, step).await
             }
             ended => ended,
         }
@@ -83,39 +76,35 @@ impl Pool {
         locked(&self.idle).clear();
     }
 
-    /// Prefers a worker that already has the shell, or else the one that was used last.
-    fn take(&self, image: &str, mounts: &[PathBuf], step: &Step, role: Role) -> Option<Worker> {
+    /// Prefers a worker that has the step's kept files, then one that has its shell, then the last used.
+    fn take_idle(&self, image: &str, mounts: &[PathBuf], step: &Step) -> Option<Worker> {
         let mut idle = locked(&self.idle);
-        let fit = idle
-            .iter()
-            .enumerate()
-            .filter(|(_, worker)| worker.image == image && worker.mounts == mounts);
-        let (at, _) = fit.max_by_key(|(_, worker)| {
-            worker
-                .shells
-                .get(&role)
-                .map(|shell| shell.holds(&step.kept))
+        let fit =
+            (0..idle.len()).filter(|&at| idle[at].image == image && idle[at].mounts == mounts);
+        let best = fit.max_by_key(|&at| {
+            let shell = idle[at].shells.get(&Role::of(step));
+            shell.map(|shell| shell.holds(&step.kept))
         })?;
-        Some(idle.remove(at))
+        Some(idle.remove(best))
     }
 
-    async fn attempt(
+    async fn run_on_new_worker(
         &self,
-        worker: Option<Worker>,
         image: &str,
         mounts: &[PathBuf],
         step: &Step,
-        role: Role,
     ) -> Result<StepResult, Error> {
-        let mut worker = match worker {
-            Some(worker) => worker,
-            None => Worker {
-                sandbox: Sandbox::start(&self.client, image, mounts, &self.limits).await?,
-                image: image.into(),
-                mounts: mounts.into(),
-                shells: HashMap::new(),
-            },
+        let worker = Worker {
+            sandbox: Sandbox::start(&self.client, image, mounts, &self.limits).await?,
+            image: image.into(),
+            mounts: mounts.into(),
+            shells: HashMap::new(),
         };
+        self.run_on(worker, step).await
+    }
+
+    async fn run_on(&self, mut worker: Worker, step: &Step) -> Result<StepResult, Error> {
+        let role = Role::of(step);
         let shell = match worker.shells.entry(role) {
             Entry::Occupied(shell) => shell.into_mut(),
             Entry::Vacant(place) => {

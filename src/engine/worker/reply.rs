@@ -58,8 +58,8 @@ pub struct Counters {
 impl Parts {
     /// Keeps one byte more than `output_limit` of the command's output, to show that there was more.
     pub fn new(mark: &str, output_limit: u64, room: u64) -> Self {
-        let size = |bytes: u64| usize::try_from(bytes).unwrap_or(usize::MAX);
-        let (output_limit, room) = (size(output_limit).saturating_add(1), size(room));
+        let output_limit = usize::try_from(output_limit.saturating_add(1)).unwrap_or(usize::MAX);
+        let room = usize::try_from(room).unwrap_or(usize::MAX);
         Self {
             mark: mark.into(),
             output_limit,
@@ -76,33 +76,36 @@ impl Parts {
             let rest = self.open.split_off(self.searched + at + self.mark.len());
             let mut part = std::mem::replace(&mut self.open, rest);
             part.truncate(self.searched + at);
-            match self.done.len() {
-                OUTPUT => part.truncate(self.output_limit),
-                MOST_PARTS => return Err(Malformed::TooLarge),
-                _ => {
-                    self.room = self
-                        .room
-                        .checked_sub(part.len())
-                        .ok_or(Malformed::TooLarge)?
-                }
-            }
-            self.done.push(part);
+            self.finish_part(part)?;
             self.searched = 0;
         }
         self.searched = self.open.len().saturating_sub(self.mark.len());
-        if self.done.len() != OUTPUT {
-            return if self.searched > self.room {
-                Err(Malformed::TooLarge)
-            } else {
-                Ok(())
-            };
+        if self.done.len() == OUTPUT {
+            self.drop_excess_output();
+        } else if self.searched > self.room {
+            return Err(Malformed::TooLarge);
         }
+        Ok(())
+    }
+
+    fn finish_part(&mut self, mut part: Vec<u8>) -> Result<(), Malformed> {
+        if self.done.len() == OUTPUT {
+            part.truncate(self.output_limit);
+        } else if self.done.len() == MOST_PARTS || part.len() > self.room {
+            return Err(Malformed::TooLarge);
+        } else {
+            self.room -= part.len();
+        }
+        self.done.push(part);
+        Ok(())
+    }
+
+    fn drop_excess_output(&mut self) {
         if self.searched > self.output_limit {
             // No mark starts in what goes, and the search never looks before `searched` again.
             self.open.drain(self.output_limit..self.searched);
             self.searched = self.output_limit;
         }
-        Ok(())
     }
 
     pub fn marks(&self) -> usize {
@@ -129,49 +132,57 @@ impl Parts {
 
 /// The reply in a worker's two streams, or `None` while more must come. It takes the files out of `stdout`.
 pub fn read(stdout: &mut Parts, stderr: &Parts) -> Result<Option<Reply>, Malformed> {
-    let Some(head) = stdout.done.get(HEAD).filter(|_| stderr.marks() > OUTPUT) else {
+    if stdout.marks() <= HEAD || stderr.marks() <= OUTPUT {
+        return Ok(None);
+    }
+    let head = Head::parse(&stdout.done[HEAD]).ok_or(Malformed::Garbled)?;
+    let Some(surroundings) = stdout.done.get(HEAD + head.names.len() + 1).cloned() else {
         return Ok(None);
     };
-    let fields = head
-        .strip_suffix(b"\0")
-        .ok_or(Malformed::Garbled)?
-        .split(|byte| *byte == 0);
-    let fields: Vec<_> = fields
-        .map(|field| str::from_utf8(field).ok().map(String::from))
-        .collect();
-    let [status, kills, refusals, names @ ..] = fields.as_slice() else {
-        return Err(Malformed::Garbled);
-    };
-    let number = |field: &Option<String>| {
-        field
-            .as_ref()
-            .and_then(|text| text.parse::<u64>().ok())
-            .ok_or(Malformed::Garbled)
-    };
-    let status = u8::try_from(number(status)?)
-        .map_err(|_| Malformed::Garbled)?
-        .into();
-    let counters = Counters {
-        memory_kills: number(kills)?,
-        refused_forks: number(refusals)?,
-    };
-    let Some([.., last]) = stdout.done.get(..HEAD + names.len() + 2) else {
-        return Ok(None);
-    };
-    let surroundings = last.clone();
-    let contents = stdout.done.drain(HEAD + 1..);
-    let files = names.iter().zip(contents).filter_map(|(name, bytes)| {
-        Some((
-            name.as_ref()?.strip_prefix("./")?.to_owned(),
-            Blob::new(bytes),
-        ))
-    });
+    let mut files = Files::new();
+    for (name, bytes) in head.names.into_iter().zip(stdout.done.drain(HEAD + 1..)) {
+        if let Some(name) = name {
+            files.insert(name, Blob::new(bytes));
+        }
+    }
     Ok(Some(Reply {
-        status,
-        counters,
-        files: files.collect(),
+        status: head.status.into(),
+        counters: head.counters,
+        files,
         surroundings,
     }))
+}
+
+/// The part of a reply that says how the command ended and which files follow.
+struct Head {
+    status: u8,
+    counters: Counters,
+    /// `None` for a name that no step can have asked for. Its contents follow all the same.
+    names: Vec<Option<String>>,
+}
+
+impl Head {
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let mut fields = bytes.strip_suffix(b"\0")?.split(|byte| *byte == 0);
+        let status = number(fields.next()?)?.try_into().ok()?;
+        let counters = Counters {
+            memory_kills: number(fields.next()?)?,
+            refused_forks: number(fields.next()?)?,
+        };
+        Some(Self {
+            status,
+            counters,
+            names: fields.map(file_name).collect(),
+        })
+    }
+}
+
+fn number(field: &[u8]) -> Option<u64> {
+    str::from_utf8(field).ok()?.parse().ok()
+}
+
+fn file_name(field: &[u8]) -> Option<String> {
+    Some(str::from_utf8(field).ok()?.strip_prefix("./")?.to_owned())
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, fmt::Write};
 
+use itertools::Itertools;
+
 use super::sandbox::KEPT;
 use crate::{
     engine::folder,
@@ -43,16 +45,11 @@ pub fn large_inputs(step: &Step) -> impl Iterator<Item = (String, &Blob)> {
 /// Writes the small inputs, and completes the folder once the large and the kept ones are there.
 pub fn small_inputs(step: &Step) -> String {
     let mut script = String::new();
-    for (path, blob) in step
-        .inputs
-        .iter()
-        .filter(|(_, blob)| blob.bytes().len() <= INLINE_BYTES)
-    {
-        script += &format!(
-            "printf -- '{}' >{} || exit\n",
-            printf_format(blob.bytes()),
-            here(path)
-        );
+    for (path, blob) in &step.inputs {
+        if blob.bytes().len() <= INLINE_BYTES {
+            let format = printf_format(blob.bytes());
+            script += &format!("printf -- '{format}' >{} || exit\n", here(path));
+        }
     }
     for (path, blob) in &step.kept {
         script += &command("ln -s", [kept_path(blob), here(path)]);
@@ -70,23 +67,27 @@ pub fn run(step: &Step, limits: &Limits, scratch: &[&str]) -> String {
         .env
         .iter()
         .map(|(name, value)| format!("{name}={value}"));
-    let outputs = step.outputs.iter().map(|output| match output {
-        Output::File(path) => here(path),
-        Output::Suffix(suffix) => format!("./*{0} ./.*{0}", shell_word(suffix)),
-    });
+    let surroundings = if step.runs_program {
+        "surroundings; "
+    } else {
+        ""
+    };
     format!(
-        "run {} {} -- {}; reply {}; clear {}; {}printf %s \"$mark\"\n",
+        "run {} {} -- {}; reply {}; clear {}; {surroundings}printf %s \"$mark\"\n",
         limits.file_bytes / 512,
         shell_line(env),
         shell_line(&step.argv),
-        outputs.collect::<Vec<_>>().join(" "),
+        step.outputs.iter().map(output_pattern).join(" "),
         scratch.join(" "),
-        if step.runs_program {
-            "surroundings; "
-        } else {
-            ""
-        },
     )
+}
+
+fn output_pattern(output: &Output) -> String {
+    match output {
+        Output::File(path) => here(path),
+        // A star alone passes over hidden files.
+        Output::Suffix(suffix) => format!("./*{0} ./.*{0}", shell_word(suffix)),
+    }
 }
 
 /// Nothing, if there are no words.

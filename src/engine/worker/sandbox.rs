@@ -4,7 +4,12 @@
 //! even in the middle of a step. The shells are started beside it, each as a user of its own. That lets a
 //! shell kill all that a step left behind, and keeps a case's program away from the compiler's side.
 
-use std::{collections::HashMap, os::unix::fs::MetadataExt, path::PathBuf, sync::Arc};
+use std::{
+    collections::HashMap,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use bollard::{
     container::AttachContainerResults,
@@ -17,7 +22,7 @@ use crate::{
         Error,
         docker::{Client, Container},
     },
-    model::Limits,
+    model::{Limits, Step},
 };
 
 const AREA: &str = "/linkfarm";
@@ -37,6 +42,16 @@ pub enum Role {
     Runner,
 }
 
+impl Role {
+    pub fn of(step: &Step) -> Self {
+        if step.runs_program {
+            Self::Runner
+        } else {
+            Self::Builder
+        }
+    }
+}
+
 pub struct Sandbox {
     pub container: Container,
     scratch: Vec<&'static str>,
@@ -53,26 +68,13 @@ impl Sandbox {
         let mut scratch = vec![WORK, TEMP, "/tmp"];
         scratch.retain(|folder| !mounts.iter().any(|mount| mount.starts_with(folder)));
         let builder = builder(client, mounts).await?;
-        let options = |mode| {
-            format!(
-                "rw,exec,nosuid,nodev,mode={mode},size={}",
-                limits.memory_bytes
-            )
-        };
-        let mut tmpfs: HashMap<_, _> = scratch
-            .iter()
-            .map(|folder| (folder.to_string(), options("0777")))
-            .collect();
+        let mut tmpfs = HashMap::new();
+        for folder in &scratch {
+            tmpfs.insert(folder.to_string(), tmpfs_options("0777", limits));
+        }
         // Podman lets no tmpfs have an owner, so the builder makes its private folder in a public one.
-        tmpfs.insert(AREA.into(), options("1777"));
+        tmpfs.insert(AREA.into(), tmpfs_options("1777", limits));
         scratch.extend(["/dev/shm", "/dev/mqueue"]);
-        let mount = |path: &PathBuf| Mount {
-            typ: Some(MountType::BIND),
-            source: Some(path.to_string_lossy().into()),
-            target: Some(path.to_string_lossy().into()),
-            read_only: Some(true),
-            ..Mount::default()
-        };
         let memory = i64::try_from(limits.memory_bytes).ok();
         let host_config = HostConfig {
             network_mode: Some("none".into()),
@@ -84,7 +86,7 @@ impl Sandbox {
             // The sandbox's own processes, and the threads that it takes to start a shell in it.
             pids_limit: Some(i64::from(limits.processes) + 16),
             tmpfs: Some(tmpfs),
-            mounts: Some(mounts.iter().map(mount).collect()),
+            mounts: Some(mounts.iter().map(|path| read_only_mount(path)).collect()),
             ..HostConfig::default()
         };
         let body = ContainerCreateBody {
@@ -107,13 +109,12 @@ impl Sandbox {
 
     /// Every folder in which a step can leave a file that it was not meant to.
     pub fn scratch(&self, role: Role) -> Vec<&'static str> {
-        // Podman makes the last two writable even on a read-only root.
-        let more: &[_] = if role == Role::Runner {
-            &[AREA, "/run", "/var/tmp"]
-        } else {
-            &[]
-        };
-        [&self.scratch, more].concat()
+        let mut folders = self.scratch.clone();
+        if role == Role::Runner {
+            // Podman makes the last two writable even on a read-only root.
+            folders.extend([AREA, "/run", "/var/tmp"]);
+        }
+        folders
     }
 
     /// Starts a process in the sandbox, and gives its id and its streams.
@@ -122,12 +123,12 @@ impl Sandbox {
         role: Role,
         config: ExecConfig,
     ) -> Result<(String, AttachContainerResults), Error> {
+        let user = match role {
+            Role::Builder => self.builder.clone(),
+            Role::Runner => format!("{RUNNER}:{RUNNER}"),
+        };
         let config = ExecConfig {
-            user: Some(if role == Role::Builder {
-                self.builder.clone()
-            } else {
-                format!("{RUNNER}:{RUNNER}")
-            }),
+            user: Some(user),
             attach_stdin: Some(true),
             attach_stdout: Some(true),
             attach_stderr: Some(true),
@@ -147,16 +148,28 @@ impl Sandbox {
         };
         let failed = |error| client.error("start a shell in a worker", error);
         let id = docker.create_exec(name, config).await.map_err(failed)?.id;
-        match docker
-            .start_exec(&id, Some(options))
-            .await
-            .map_err(failed)?
-        {
+        let started = docker.start_exec(&id, Some(options)).await;
+        match started.map_err(failed)? {
             StartExecResults::Attached { output, input } => {
                 Ok((id, AttachContainerResults { output, input }))
             }
             StartExecResults::Detached => Err(Error::WorkerLost("its shell has no streams".into())),
         }
+    }
+}
+
+fn tmpfs_options(mode: &str, limits: &Limits) -> String {
+    let size = limits.memory_bytes;
+    format!("rw,exec,nosuid,nodev,mode={mode},size={size}")
+}
+
+fn read_only_mount(path: &Path) -> Mount {
+    Mount {
+        typ: Some(MountType::BIND),
+        source: Some(path.to_string_lossy().into()),
+        target: Some(path.to_string_lossy().into()),
+        read_only: Some(true),
+        ..Mount::default()
     }
 }
 
@@ -166,10 +179,12 @@ async fn builder(client: &Client, mounts: &[PathBuf]) -> Result<String, Error> {
         .iter()
         .filter_map(|path| path.metadata().ok())
         .find(|folder| folder.mode() & 0o4 == 0);
-    Ok(match private {
-        None => format!("{BUILDER}:{BUILDER}"),
-        // A rootless engine shows its user's files as root's.
-        Some(_) if client.info().await?.rootless => "0:0".into(),
-        Some(folder) => format!("{}:{}", folder.uid(), folder.gid()),
-    })
+    let Some(folder) = private else {
+        return Ok(format!("{BUILDER}:{BUILDER}"));
+    };
+    // A rootless engine shows its user's files as root's.
+    if client.info().await?.rootless {
+        return Ok("0:0".into());
+    }
+    Ok(format!("{}:{}", folder.uid(), folder.gid()))
 }

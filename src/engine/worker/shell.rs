@@ -53,10 +53,9 @@ fn lost(cause: impl ToString) -> Error {
 
 impl Shell {
     pub async fn start(sandbox: &Sandbox, role: Role, limits: &Limits) -> Result<Self, Error> {
-        let command: &[&str] = if role == Role::Runner {
-            &["sh", "-c", UNTRACEABLE]
-        } else {
-            &["sh"]
+        let (command, preparation): (&[&str], _) = match role {
+            Role::Builder => (&["sh"], "use_huge_pages\n"),
+            Role::Runner => (&["sh", "-c", UNTRACEABLE], ""),
         };
         let config = ExecConfig {
             cmd: Some(command.iter().map(|word| word.to_string()).collect()),
@@ -67,15 +66,7 @@ impl Shell {
             streams,
             limits: limits.clone(),
             scratch: sandbox.scratch(role),
-            unsent: [
-                SCRIPT,
-                if role == Role::Builder {
-                    "use_huge_pages\n"
-                } else {
-                    ""
-                },
-            ]
-            .concat(),
+            unsent: [SCRIPT, preparation].concat(),
             kept: HashMap::new(),
             surroundings: Vec::new(),
         };
@@ -110,45 +101,42 @@ impl Shell {
             .await?;
         self.await_marks(&mut exchange, 1).await?;
         let in_time = self.await_end(&mut exchange, step.timeout).await?;
-        let reply = match in_time {
-            true => Some(self.await_reply(&mut exchange).await?),
-            false => self.stop(sandbox, &mut exchange).await?,
+        let reply = if in_time {
+            Some(self.await_reply(&mut exchange).await?)
+        } else {
+            self.stop(sandbox, &mut exchange).await?
         };
         let streams = [exchange.stdout.output(), exchange.stderr.output()];
-        let result =
-            |status, files| folder::result(status, streams, files, self.limits.output_bytes);
-        let Some(Reply {
-            status,
-            counters,
-            mut files,
-            surroundings,
-        }) = reply
-        else {
-            return Ok((result(Status::TimedOut, Files::new()), false));
+        let limit = self.limits.output_bytes;
+        let Some(mut reply) = reply else {
+            let result = folder::result(Status::TimedOut, streams, Files::new(), limit);
+            return Ok((result, false));
         };
+        let counters = reply.counters;
         // A sandbox is used again only while its counters are zero, so whatever they count was this step.
         if counters.memory_kills > 0 {
             return Err(Error::OutOfMemory(self.limits.memory_bytes));
         }
-        if counters.refused_forks > 0 && status != 0 {
+        if counters.refused_forks > 0 && reply.status != 0 {
             return Err(Error::TooManyProcesses(self.limits.processes));
         }
-        files.retain(|path, _| folder::is_wanted(&step.outputs, path));
-        let unchanged = !step.runs_program || surroundings == self.surroundings;
-        Ok((
-            result(Status::Exit(status), files),
-            in_time && unchanged && counters.refused_forks == 0,
-        ))
+        reply
+            .files
+            .retain(|path, _| folder::is_wanted(&step.outputs, path));
+        let is_unchanged = !step.runs_program || reply.surroundings == self.surroundings;
+        let is_reusable = in_time && is_unchanged && counters.refused_forks == 0;
+        let result = folder::result(Status::Exit(reply.status), streams, reply.files, limit);
+        Ok((result, is_reusable))
     }
 
     /// Whether the command ends within `limit`.
     async fn await_end(&mut self, exchange: &mut Exchange, limit: Duration) -> Result<bool, Error> {
         let started = Instant::now();
         // A command that prints without end always has more to read, so the clock is asked each time.
-        while let (1, Some(left)) = (
-            exchange.stdout.marks(),
-            limit.checked_sub(started.elapsed()),
-        ) {
+        while exchange.stdout.marks() == 1 {
+            let Some(left) = limit.checked_sub(started.elapsed()) else {
+                break;
+            };
             timeout(left, self.read(exchange)).await.unwrap_or(Ok(()))?;
         }
         Ok(exchange.stdout.marks() > 1)
@@ -199,16 +187,13 @@ impl Shell {
             .strftime("%Y%m%d%H%M")
             .to_string();
         for blob in files.values() {
-            if self
-                .kept
-                .insert(blob.digest(), blob.bytes().len() as u64)
-                .is_none()
-            {
-                let path = request::kept_path(blob);
-                self.upload(&path, blob).await?;
-                self.unsent +=
-                    &format!("TZ=UTC0 touch -t {time} {path} && chmod 400 {path} || exit\n");
+            if self.kept.contains_key(&blob.digest()) {
+                continue;
             }
+            self.kept.insert(blob.digest(), blob.bytes().len() as u64);
+            let path = request::kept_path(blob);
+            self.upload(&path, blob).await?;
+            self.unsent += &format!("TZ=UTC0 touch -t {time} {path} && chmod 400 {path} || exit\n");
         }
         Ok(())
     }
@@ -232,16 +217,10 @@ impl Shell {
             std::mem::take(&mut self.unsent)
         );
         self.write(script.as_bytes()).await?;
-        let parts = || {
-            Parts::new(
-                &mark,
-                self.limits.output_bytes,
-                self.limits.file_bytes.saturating_mul(2).max(1 << 20),
-            )
-        };
+        let room = self.limits.file_bytes.saturating_mul(2).max(1 << 20);
         Ok(Exchange {
-            stdout: parts(),
-            stderr: parts(),
+            stdout: Parts::new(&mark, self.limits.output_bytes, room),
+            stderr: Parts::new(&mark, self.limits.output_bytes, room),
         })
     }
 
@@ -287,10 +266,8 @@ impl Shell {
             Some(LogOutput::StdErr { message }) => exchange.stderr.feed(&message).map_err(lost),
             _ => {
                 let complaint = String::from_utf8_lossy(exchange.stderr.remainder());
-                Err(lost(format!(
-                    "{:.200}",
-                    complaint.lines().next().unwrap_or("its connection ended")
-                )))
+                let line = complaint.lines().next().unwrap_or("its connection ended");
+                Err(lost(format!("{line:.200}")))
             }
         }
     }

@@ -8,13 +8,16 @@ use std::{
 };
 
 use bollard::{
-    Docker, container::AttachContainerResults, exec::ResizeExecOptions, models::ExecConfig,
+    Docker,
+    container::{AttachContainerResults, LogOutput},
+    exec::ResizeExecOptions,
+    models::ExecConfig,
 };
-use futures_util::StreamExt;
+use futures_util::{Stream, StreamExt};
 use rustix::termios::{self, OptionalActions, Termios};
 use tokio::{
-    io::AsyncWriteExt,
-    signal::unix::{SignalKind, signal},
+    io::{AsyncWrite, AsyncWriteExt},
+    signal::unix::{Signal, SignalKind, signal},
 };
 
 use super::{
@@ -60,40 +63,41 @@ pub async fn interact(
     shell.settle().await?;
 
     let tty = io::stdin().is_terminal() && io::stdout().is_terminal();
-    // An image knows few terminals, and nearly all of today's understand this one.
-    let term = if tty { "xterm" } else { "dumb" };
-    let usual = [
-        ("LC_ALL", "C"),
-        ("TMPDIR", TEMP),
-        ("HOME", TEMP),
-        ("TERM", term),
-    ];
-    let env = usual.into_iter().chain(
-        step.env
-            .iter()
-            .map(|(name, value)| (name.as_str(), value.as_str())),
-    );
-    let env = env.map(|(name, value)| format!("{name}={value}")).collect();
     let config = ExecConfig {
         cmd: Some(step.argv.clone()),
-        env: Some(env),
+        env: Some(environment(step, tty)),
         tty: Some(tty),
         ..ExecConfig::default()
     };
     let (id, streams) = sandbox.exec(Role::Builder, config).await?;
     let docker = &sandbox.container.docker;
-    if let Some(signal) = relay(docker, &id, streams, tty)
-        .await
-        .map_err(Error::io("use the terminal"))?
-    {
-        return Ok(128 + signal.as_raw_value());
+    let relayed = relay(docker, &id, streams, tty).await;
+    match relayed.map_err(Error::io("use the terminal"))? {
+        Some(signal) => Ok(128 + signal.as_raw_value()),
+        None => exit_code(client, docker, &id).await,
     }
+}
+
+fn environment(step: &Step, tty: bool) -> Vec<String> {
+    // An image knows few terminals, and nearly all of today's understand this one.
+    let term = if tty { "xterm" } else { "dumb" };
+    let mut env = vec![
+        "LC_ALL=C".to_owned(),
+        format!("TMPDIR={TEMP}"),
+        format!("HOME={TEMP}"),
+        format!("TERM={term}"),
+    ];
+    for (name, value) in &step.env {
+        env.push(format!("{name}={value}"));
+    }
+    env
+}
+
+async fn exit_code(client: &Client, docker: &Docker, id: &str) -> Result<i32, Error> {
     // The engine may end the streams a moment before it has the exit code.
     for _ in 0..50 {
-        let exec = docker
-            .inspect_exec(&id)
-            .await
-            .map_err(|error| client.error("say how the shell ended", error))?;
+        let exec = docker.inspect_exec(id).await;
+        let exec = exec.map_err(|error| client.error("say how the shell ended", error))?;
         if let (Some(false), Some(code)) = (exec.running, exec.exit_code) {
             return Ok(code.try_into().unwrap_or(i32::MAX));
         }
@@ -109,53 +113,53 @@ async fn relay(
     streams: AttachContainerResults,
     tty: bool,
 ) -> io::Result<Option<SignalKind>> {
-    let AttachContainerResults {
-        mut output,
-        mut input,
-    } = streams;
-    let (mut resized, mut terminated) = (
-        signal(SignalKind::window_change())?,
-        signal(SignalKind::terminate())?,
-    );
-    let _raw = tty.then(RawMode::enter).transpose()?;
-    let typing = async {
-        // A command that has stopped reading may still have more to say.
-        tokio::io::copy(&mut tokio::io::stdin(), &mut input)
-            .await
-            .ok();
-        input.shutdown().await.ok();
-    };
-    let sizing = async {
-        while let (true, Ok(size)) = (tty, termios::tcgetwinsize(io::stdout())) {
-            docker
-                .resize_exec(
-                    id,
-                    ResizeExecOptions {
-                        height: size.ws_row,
-                        width: size.ws_col,
-                    },
-                )
-                .await
-                .ok();
-            resized.recv().await;
-        }
-    };
-    let showing = async {
-        let (mut stdout, mut stderr) = (tokio::io::stdout(), tokio::io::stderr());
-        while let Some(Ok(chunk)) = output.next().await {
-            match chunk {
-                bollard::container::LogOutput::StdErr { message } => {
-                    stderr.write_all(&message).await?
-                }
-                other => stdout.write_all(other.as_ref()).await?,
+    let resized = signal(SignalKind::window_change())?;
+    let mut terminated = signal(SignalKind::terminate())?;
+    let _raw = if tty { Some(RawMode::enter()?) } else { None };
+    let serve_input = async {
+        let sizing = async {
+            if tty {
+                follow_window_size(docker, id, resized).await;
             }
-            tokio::try_join!(stdout.flush(), stderr.flush())?;
-        }
-        Ok(None)
+        };
+        tokio::join!(pass_on_typing(streams.input), sizing);
+        // A command that has stopped reading may still have more to say.
+        std::future::pending().await
     };
     tokio::select! {
-        shown = showing => shown,
+        shown = show_output(streams.output) => shown.map(|()| None),
         _ = terminated.recv() => Ok(Some(SignalKind::terminate())),
-        never = async { tokio::join!(typing, sizing); std::future::pending().await } => never,
+        never = serve_input => never,
     }
+}
+
+async fn pass_on_typing(mut input: impl AsyncWrite + Unpin) {
+    let mut keys = tokio::io::stdin();
+    tokio::io::copy(&mut keys, &mut input).await.ok();
+    input.shutdown().await.ok();
+}
+
+async fn follow_window_size(docker: &Docker, id: &str, mut resized: Signal) {
+    while let Ok(size) = termios::tcgetwinsize(io::stdout()) {
+        let options = ResizeExecOptions {
+            height: size.ws_row,
+            width: size.ws_col,
+        };
+        docker.resize_exec(id, options).await.ok();
+        resized.recv().await;
+    }
+}
+
+async fn show_output<E>(
+    mut output: impl Stream<Item = Result<LogOutput, E>> + Unpin,
+) -> io::Result<()> {
+    let (mut stdout, mut stderr) = (tokio::io::stdout(), tokio::io::stderr());
+    while let Some(Ok(chunk)) = output.next().await {
+        match chunk {
+            LogOutput::StdErr { message } => stderr.write_all(&message).await?,
+            other => stdout.write_all(other.as_ref()).await?,
+        }
+        tokio::try_join!(stdout.flush(), stderr.flush())?;
+    }
+    Ok(())
 }

@@ -5,7 +5,11 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use regex::{Captures, Regex};
 
 use super::{Subject, script};
-use crate::model::{Blob, Family, Files, Matrix, Recipe, Source, text::shell_line};
+use crate::model::{
+    Blob, Family, Files, Matrix, Recipe, Source,
+    dockerfile::{self, instruction},
+    text::shell_line,
+};
 
 pub const FILE: &str = "Dockerfile";
 
@@ -133,12 +137,6 @@ fn on_host(subject: Subject, toolchain: &str, base: &str) -> String {
     )
 }
 
-/// What follows an instruction's word, if the line starts with it.
-fn instruction<'a>(line: &'a str, word: &str) -> Option<&'a str> {
-    let (first, rest) = line.trim().split_once(char::is_whitespace)?;
-    first.eq_ignore_ascii_case(word).then_some(rest)
-}
-
 fn expand(text: &str, values: &BTreeMap<String, String>) -> String {
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\$(?:\{(\w+)(?::-([^}]*))?\}|(\w+))").expect("a valid pattern")
@@ -161,12 +159,10 @@ fn resolved(recipe: &Recipe, repository: &str, base: &str) -> (Option<String>, S
     let source = recipe.files.get(FILE).map(Blob::text).unwrap_or_default();
     let (mut values, mut image, mut text) =
         (BTreeMap::<String, String>::new(), None, String::new());
-    for line in source.trim_start_matches('\u{feff}').lines() {
-        if let Some(rest) = instruction(line, "ARG").and_then(shlex::split) {
-            for argument in rest {
-                let (name, default) = argument
-                    .split_once('=')
-                    .map_or((&*argument, None), |(n, d)| (n, Some(d)));
+    for line in dockerfile::lines(&source) {
+        if let Some(arguments) = dockerfile::arguments(line) {
+            for argument in &arguments {
+                let (name, default) = (argument.name.as_str(), argument.default.as_deref());
                 let suite = values
                     .get("SUITE")
                     .or(recipe.args.get("SUITE"))
