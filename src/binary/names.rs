@@ -1,6 +1,6 @@
 //! Symbol names: the suffixes that optimisers add, and the source name behind a mangled one.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, collections::BTreeSet, sync::LazyLock};
 
 use cpp_demangle::{DemangleOptions, Symbol};
 use regex::Regex;
@@ -171,6 +171,12 @@ pub fn last_part(source_name: &str) -> &str {
         Some(at) => &source_name[at + "::".len()..],
         None => source_name,
     }
+}
+
+/// Whether the last part of a symbol's source name is one of `words`.
+pub fn has_last_part_among(raw: &str, words: &BTreeSet<&str>) -> bool {
+    // Demangling is slow, and a raw name holds its last part as it is.
+    words.iter().any(|word| raw.contains(word)) && words.contains(last_part(&source_name(raw)))
 }
 
 /// The identifiers in a source name.

@@ -242,7 +242,14 @@ async fn try_sandbox(farm: &Farm, toolchain: &str) -> std::result::Result<(), St
     };
     let result = farm
         .engine
-        .run_fresh(&farm.toolchain(toolchain).await?.site, &step)
+        .run_fresh(
+            &farm
+                .toolchain(toolchain)
+                .await
+                .map_err(|error| error.to_string())?
+                .site,
+            &step,
+        )
         .await
         .map_err(|error| error.to_string())?;
     if result.succeeded() {

@@ -149,7 +149,12 @@ async fn restore(
         }
         let failed = |error| Error::indeterminate(format!("{name}: {error}"));
         let provenance = farm.restore(name, &record).await.map_err(failed)?;
-        let now = farm.toolchain(name).await.map_err(failed)?.record.clone();
+        let now = farm
+            .toolchain(name)
+            .await
+            .map_err(|error| failed(error.to_string()))?
+            .record
+            .clone();
         let restored = Restored {
             provenance,
             stored: record,

@@ -1,30 +1,10 @@
 //! Tells a command that failed from a machine that failed under it.
 
 use super::Error;
-use crate::model::{Limits, Status, StepResult};
+use crate::model::{Limits, Status, StepResult, shortage};
 
 pub const SIGKILL: i32 = 128 + 9;
 const SIGXFSZ: i32 = 128 + 25;
-
-/// The C library's words for what ran out. Steps run in the C locale, so they are always these.
-const EXHAUSTED: [(&str, &str); 7] = [
-    ("no space left on device", "disk space"),
-    ("disk quota exceeded", "disk space"),
-    ("cannot allocate memory", "memory"),
-    ("memory exhausted", "memory"),
-    ("out of memory", "memory"),
-    ("resource temporarily unavailable", "processes"),
-    ("too many open files in system", "open files"),
-];
-
-/// The signals that only come from outside a compiler: from a terminal, a service manager, a batch system
-/// or the kernel when memory is short. With the C library's word for each.
-const FROM_OUTSIDE: [(i32, &str); 4] = [
-    (1, "hangup"),
-    (2, "interrupt"),
-    (9, "killed"),
-    (15, "terminated"),
-];
 
 /// The error that a result stands for, if it says nothing about the step's own inputs.
 /// `is_shielded` is for a case's program in a sandbox, where only signal 9 can come from outside.
@@ -33,7 +13,7 @@ pub fn in_result(result: &StepResult, limits: &Limits, is_shielded: bool) -> Opt
         Status::Exit(0) | Status::TimedOut => return None,
         Status::Exit(code) => code,
     };
-    let is_from_outside = FROM_OUTSIDE.iter().any(|(signal, _)| code == 128 + signal);
+    let is_from_outside = shortage::comes_from_outside(code - 128);
     if code == SIGKILL || (is_from_outside && !is_shielded) {
         return Some(Error::Killed(code - 128));
     }
@@ -50,16 +30,17 @@ fn in_line(line: &str, limits: &Limits) -> Option<Error> {
     if is_about_source(line) {
         return None;
     }
-    let lower = line.to_ascii_lowercase();
-    if let Some(signal) = signal_that_ended_a_child(&lower) {
+    if let Some(signal) = shortage::killing_signal(line) {
         return Some(Error::Killed(signal));
     }
-    if lower.contains("file size limit exceeded") {
+    if line
+        .to_ascii_lowercase()
+        .contains("file size limit exceeded")
+    {
         return Some(Error::FileTooLarge(limits.file_bytes));
     }
-    let (_, what) = EXHAUSTED.iter().find(|(words, _)| lower.contains(words))?;
     Some(Error::Exhausted {
-        what,
+        what: shortage::exhausted(line)?.name(),
         line: line.chars().take(200).collect(),
     })
 }
@@ -74,22 +55,6 @@ fn is_about_source(line: &str) -> bool {
     };
     let mut numbers = place.rsplit(':').take(2);
     numbers.all(|number| number.parse::<u32>().is_ok()) && !message.starts_with("fatal")
-}
-
-/// A driver exits 1 whatever became of its children, so their end shows only in its message.
-fn signal_that_ended_a_child(lower_case_line: &str) -> Option<i32> {
-    for (signal, word) in FROM_OUTSIDE {
-        let messages = [
-            format!(": {word} signal terminated program"),
-            format!(": {word} (program"),
-            format!("command: {word}"),
-            format!("terminated with signal {signal} "),
-        ];
-        if messages.iter().any(|text| lower_case_line.contains(text)) {
-            return Some(signal);
-        }
-    }
-    None
 }
 
 #[cfg(test)]

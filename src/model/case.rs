@@ -67,6 +67,25 @@ super::words! {
     pub enum Driver { C, Cxx, Hip }
 }
 
+impl Driver {
+    /// The driver that compiles a language.
+    pub fn of(language: Language) -> Self {
+        match language {
+            Language::C | Language::Cl => Self::C,
+            Language::Cxx => Self::Cxx,
+            Language::Hip => Self::Hip,
+        }
+    }
+
+    pub fn language(self) -> Language {
+        match self {
+            Self::C => Language::C,
+            Self::Cxx => Language::Cxx,
+            Self::Hip => Language::Hip,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Target {
     /// The output's file name. It is no file of the case.

@@ -14,6 +14,7 @@ mod log;
 mod matrix;
 mod program;
 mod run;
+pub mod shortage;
 mod source;
 mod step;
 mod symbol;

@@ -60,7 +60,7 @@ impl Farm {
         let settings = Settings::new(&self.matrix, &prepared.case, id);
         let observed = match &settings {
             Ok(settings) => Box::pin(self.observe(prepared, settings, id, &mut log)).await,
-            Err(reason) => Err(Halt::Indeterminate(reason.clone())),
+            Err(reason) => Err(Halt::Indeterminate(reason.to_string())),
         };
         let mut cell = observed.unwrap_or_else(|halt| match halt {
             Halt::Unsupported(reason) => Cell::bare(id.clone(), Outcome::Unsupported, Some(reason)),
@@ -115,7 +115,7 @@ impl Farm {
 
         let compilers = toolchains
             .iter()
-            .map(|(name, toolchain)| (name.clone(), toolchain.compiler.clone()))
+            .map(|(name, toolchain)| (name.clone(), toolchain.installation.clone()))
             .collect();
         let plan = case::plan(settings, &prepared.texts, &id.toolchain, &compilers)
             .map_err(|lack| Halt::Unsupported(lack.0))?;
@@ -154,7 +154,7 @@ impl Farm {
     ) -> Option<Digest> {
         let described = toolchains
             .values()
-            .map(|toolchain| format!("{} {:?}", toolchain.record.identity, toolchain.compiler));
+            .map(|toolchain| format!("{} {:?}", toolchain.record.identity, toolchain.installation));
         let key = Fingerprint::default()
             .add_all([
                 THIS_PROGRAM.as_ref()?,

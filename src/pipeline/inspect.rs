@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Farm, session::written_ir};
+use super::Farm;
 use crate::{
     binary,
     binary::{Content, Piece, llvm::ir::Ir, names},
@@ -13,7 +13,7 @@ use crate::{
         scene,
         scene::{Inputs, Link, LinkResult},
     },
-    toolchain::{Command, files, probe},
+    toolchain::{Command, files, llvm_tools, written_ir},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -264,7 +264,7 @@ impl Farm {
         let mut last = Error::NoReader("no llvm-dis was found".into());
         if let Some((site, tool)) = self.host_disassembler().await {
             match self
-                .read_with(&tool, &site, probe::disassemble_with([&tool]), &inputs)
+                .read_with(&tool, &site, llvm_tools::disassemble_with([&tool]), &inputs)
                 .await
             {
                 Err(error) => last = error,
@@ -305,7 +305,8 @@ impl Farm {
     }
 
     async fn host_disassembler(&self) -> Option<(ExecTarget, String)> {
-        let step = probe::newest_disassembler().step(Files::new(), self.matrix.limits.build_time);
+        let step =
+            llvm_tools::newest_disassembler().step(Files::new(), self.matrix.limits.build_time);
         let found = self
             .engine
             .run_fresh(
@@ -322,9 +323,12 @@ impl Farm {
     }
 
     async fn read_in(&self, name: &str, inputs: &Files) -> Result<Ir, Error> {
-        let toolchain = self.toolchain(name).await.map_err(Error::NoReader)?;
+        let toolchain = self
+            .toolchain(name)
+            .await
+            .map_err(|error| Error::NoReader(error.to_string()))?;
         let command = toolchain
-            .compiler
+            .installation
             .disassemble()
             .ok_or(Error::NoReader(format!("{name} has no llvm-dis")))?;
         self.read_with(name, &toolchain.site, command, inputs).await

@@ -4,10 +4,8 @@
 
 mod build;
 mod cell;
-pub mod follow_up;
 pub mod inspect;
 mod link_step;
-mod precompiled;
 mod run;
 pub mod scan;
 mod session;
@@ -18,11 +16,12 @@ mod watch;
 
 use std::{num::NonZeroUsize, sync::Arc};
 
+use self::unit::{follow_up, precompiled};
 pub use self::{
     cell::{CellResult, LoadedCase},
     run::{Finished, summarise},
     session::{Halt, Session},
-    toolchain::Toolchain,
+    toolchain::{Toolchain, ToolchainError},
 };
 use crate::{
     engine,
@@ -89,7 +88,7 @@ pub struct Farm {
     pub matrix: Matrix,
     pub options: Options,
     pub progress: Progress,
-    toolchains: Once<String, Result<Arc<Toolchain>, String>>,
+    toolchains: Once<String, Result<Arc<Toolchain>, ToolchainError>>,
     header_words: precompiled::Words,
     headers_in_use: precompiled::InUse,
 }

@@ -1,22 +1,29 @@
 //! Runs the commands for one unit or target, and keeps their log.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use super::{Farm, Toolchain};
 use crate::{
-    binary::llvm::ir::Ir,
-    engine::ExecTarget,
-    facts::Failure,
-    input::case::SmokeTest,
-    model::{Blob, Files, Outcome, Role, Status, Step, StepLog, StepResult},
-    toolchain::{Command, clang::remarks::without_remarks, files, flags},
+    engine::{self, ExecTarget},
+    facts::{Evidence, Failure},
+    model::{Files, Outcome, Role, Status, Step, StepLog, StepResult},
+    toolchain::{Command, FollowUp, SmokeTest, files, flags, messages},
 };
+
+/// How much of a step's output is stored.
+const LOGGED_BYTES: usize = 16 << 10;
 
 /// Why a cell ends without an observation.
 #[derive(Clone, Debug)]
 pub enum Halt {
     Unsupported(String),
     Indeterminate(String),
+}
+
+impl From<engine::Error> for Halt {
+    fn from(error: engine::Error) -> Self {
+        Self::Indeterminate(error.to_string())
+    }
 }
 
 pub struct Session<'a> {
@@ -28,54 +35,17 @@ pub struct Session<'a> {
     pub cacheable: bool,
 }
 
-/// How much of a step's output is stored.
-const LOGGED_BYTES: usize = 16 << 10;
-
-/// Standard output, then standard error, without the remarks that linkfarm asked for.
-fn messages(command: &Command, result: &StepResult) -> String {
-    let text = result.stdout.text() + result.stderr.text();
-    if command
-        .evidence_flags
-        .iter()
-        .any(|flag| flag.starts_with("-Rpass"))
-    {
-        without_remarks(&text)
-    } else {
-        text.into()
-    }
-}
-
-fn shortened(text: String) -> String {
-    if text.len() <= LOGGED_BYTES {
-        return text;
-    }
-    let boundary = |at: usize| {
-        (at..text.len())
-            .find(|at| text.is_char_boundary(*at))
-            .unwrap_or(text.len())
-    };
-    let (head, tail) = (
-        boundary(LOGGED_BYTES / 2),
-        boundary(text.len() - LOGGED_BYTES / 2),
-    );
-    format!(
-        "{}\n[{} bytes left out]\n{}",
-        &text[..head],
-        tail - head,
-        &text[tail..]
-    )
-}
-
 /// What went wrong in a step, if anything did. Trouble with the farm is an error.
 pub fn failure(command: &Command, result: &StepResult) -> Result<Option<Failure>, Halt> {
-    match (!result.succeeded())
-        .then(|| Failure::read(command.role, result.status, &messages(command, result)))
-    {
-        Some(failure) if failure.outcome == Outcome::Indeterminate => {
-            Err(Halt::Indeterminate(failure.reason))
-        }
-        failure => Ok(failure),
+    if result.succeeded() {
+        return Ok(None);
     }
+    let output = messages::of_step(command, result);
+    let failure = messages::read_failure(command.role, result.status, &output);
+    if failure.outcome == Outcome::Indeterminate {
+        return Err(Halt::Indeterminate(failure.reason));
+    }
+    Ok(Some(failure))
 }
 
 impl Farm {
@@ -85,12 +55,11 @@ impl Farm {
         site: &ExecTarget,
         step: &Step,
         fresh: bool,
-    ) -> Result<Arc<StepResult>, String> {
-        let result = match fresh || self.options.fresh {
-            true => self.engine.run_fresh(site, step).await,
-            false => self.engine.run(site, step).await,
-        };
-        result.map_err(|error| error.to_string())
+    ) -> Result<Arc<StepResult>, engine::Error> {
+        if fresh || self.options.fresh {
+            return self.engine.run_fresh(site, step).await;
+        }
+        self.engine.run(site, step).await
     }
 }
 
@@ -113,8 +82,6 @@ impl<'a> Session<'a> {
         inputs: &Files,
     ) -> Result<Arc<StepResult>, Halt> {
         let result = self.run_unlogged(command, inputs).await?;
-        // What an evidence step prints is data, unless it failed.
-        let is_data = command.role == Role::Evidence && result.succeeded();
         self.log.push(StepLog {
             role: command.role,
             subject: self.subject.clone(),
@@ -124,11 +91,7 @@ impl<'a> Session<'a> {
             evidence_flags: command.evidence_flags.clone(),
             env: command.env.clone(),
             status: result.status,
-            output: if is_data {
-                String::new()
-            } else {
-                shortened(messages(command, &result))
-            },
+            output: logged_output(command, &result),
         });
         Ok(result)
     }
@@ -138,45 +101,41 @@ impl<'a> Session<'a> {
         command: &Command,
         inputs: &Files,
     ) -> Result<Arc<StepResult>, Halt> {
-        let (limits, site) = (&self.farm.matrix.limits, &self.toolchain.site);
-        let step = command.step(
-            inputs.clone(),
-            if command.role == Role::Run {
-                limits.run_time
-            } else {
-                limits.build_time
-            },
-        );
-        // The host's identity covers the compiler's own files, and no others that a flag may name.
-        let reads_unknown_files = matches!(site, ExecTarget::Host { .. })
-            && command.driver.is_some()
-            && !inputs.contains_key(files::STAMP)
-            && command
-                .argv
-                .iter()
-                .skip(1)
-                .any(|word| flags::reaches_outside(word) && !inputs.contains_key(word));
-        let result = self
-            .farm
-            .step(site, &step, reads_unknown_files)
-            .await
-            .map_err(Halt::Indeterminate)?;
-        self.cacheable &= !reads_unknown_files && result.status != Status::TimedOut;
+        let step = command.step(inputs.clone(), self.time_limit(command));
+        let fresh = self.may_read_unknown_files(command, inputs);
+        let result = self.farm.step(&self.toolchain.site, &step, fresh).await?;
+        if fresh || result.status == Status::TimedOut {
+            self.cacheable = false;
+        }
         Ok(result)
     }
 
-    /// `None` if this toolchain cannot read it.
-    pub async fn disassemble(&mut self, bitcode: &Blob) -> Result<Option<Ir>, Halt> {
-        let Some(command) = self.toolchain.compiler.disassemble() else {
-            return Ok(None);
-        };
-        let result = self
-            .run_unlogged(
-                &command,
-                &Files::from([(files::BITCODE.into(), bitcode.clone())]),
-            )
-            .await?;
-        Ok(written_ir(&result))
+    /// Runs a command that reads files where they lie. Which they are is known only afterwards, so its
+    /// result is not cached.
+    pub(super) async fn run_uncached(&self, command: &Command) -> Result<Arc<StepResult>, Halt> {
+        let step = command.step(Files::new(), self.time_limit(command));
+        let engine = &self.farm.engine;
+        Ok(engine.run_uncached(&self.toolchain.site, &step).await?)
+    }
+
+    /// Puts a compiler's questions in order, each followed by those that its answer raises.
+    pub(super) async fn follow_up(
+        &mut self,
+        questions: Vec<FollowUp<'_>>,
+        files: &Files,
+        evidence: &mut Evidence,
+    ) -> Result<(), Halt> {
+        let mut waiting = VecDeque::from(questions);
+        while let Some(question) = waiting.pop_front() {
+            let result = match &question.own_inputs {
+                Some(inputs) => self.run_unlogged(&question.command, inputs).await?,
+                None => self.run(&question.command, files).await?,
+            };
+            for raised in question.read(&result, evidence).into_iter().rev() {
+                waiting.push_front(raised);
+            }
+        }
+        Ok(())
     }
 
     /// Ends the cell as unsupported if even an empty program cannot be built this way.
@@ -200,33 +159,54 @@ impl<'a> Session<'a> {
         }
         Ok(())
     }
+
+    fn time_limit(&self, command: &Command) -> Duration {
+        let limits = &self.farm.matrix.limits;
+        if command.role == Role::Run {
+            limits.run_time
+        } else {
+            limits.build_time
+        }
+    }
+
+    /// The host's identity covers the compiler's own files, and no others that a flag may name.
+    fn may_read_unknown_files(&self, command: &Command, inputs: &Files) -> bool {
+        if !matches!(self.toolchain.site, ExecTarget::Host { .. }) {
+            return false;
+        }
+        if command.driver.is_none() || inputs.contains_key(files::STAMP) {
+            return false;
+        }
+        let mut arguments = command.argv.iter().skip(1);
+        arguments.any(|word| flags::reaches_outside(word) && !inputs.contains_key(word))
+    }
 }
 
-/// The IR that a step wrote, if it succeeded.
-pub fn written_ir(result: &StepResult) -> Option<Ir> {
-    Ir::parse(
-        result
-            .files
-            .get(files::IR)
-            .filter(|_| result.succeeded())?
-            .bytes(),
+fn logged_output(command: &Command, result: &StepResult) -> String {
+    // What an evidence step prints is data, unless it failed.
+    if command.role == Role::Evidence && result.succeeded() {
+        return String::new();
+    }
+    shortened(messages::of_step(command, result))
+}
+
+/// Keeps the start and the end of a long text.
+fn shortened(text: String) -> String {
+    if text.len() <= LOGGED_BYTES {
+        return text;
+    }
+    let head = next_boundary(&text, LOGGED_BYTES / 2);
+    let tail = next_boundary(&text, text.len() - LOGGED_BYTES / 2);
+    let left_out = tail - head;
+    format!(
+        "{}\n[{left_out} bytes left out]\n{}",
+        &text[..head],
+        &text[tail..]
     )
-    .ok()
 }
 
-/// The files that a step wrote whose names end like this.
-pub fn written<'r>(
-    result: &'r StepResult,
-    suffix: &'r str,
-) -> impl Iterator<Item = (&'r str, &'r Blob)> {
-    result
-        .files
-        .iter()
-        .filter(move |(name, _)| name.ends_with(suffix))
-        .map(|(name, blob)| (name.as_str(), blob))
-}
-
-/// Whether a file that a link-time optimiser wrote is about device code.
-pub fn is_for_device(name: &str) -> bool {
-    name.contains("amdgcn") || name.contains("gfx")
+fn next_boundary(text: &str, from: usize) -> usize {
+    (from..text.len())
+        .find(|at| text.is_char_boundary(*at))
+        .unwrap_or(text.len())
 }

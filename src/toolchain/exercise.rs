@@ -1,12 +1,12 @@
 //! Feeds any bytes to each parser, and then asks everything that can be asked of the result.
 //! The property tests and the fuzzers share this.
 
-use super::{clang, gcc, gcc::symbol_table::SymbolTable};
+use super::{clang, gcc, gcc::symbol_table::SymbolTable, messages::read_failure, probe};
 use crate::{
     binary,
     binary::{Content, llvm::ir::Ir, names},
-    facts::{Evidence, Failure, Remarks, SourceIndex, UnitFacts},
-    model::{Blob, Files, Language, Place, Role, Side, SourceFacts, Status, SymbolKind},
+    facts::{Evidence, Remarks, SourceIndex, UnitFacts},
+    model::{Blob, Files, Language, Outcome, Place, Role, Side, SourceFacts, Status, SymbolKind},
 };
 
 fn ask_all(evidence: Evidence) {
@@ -73,13 +73,10 @@ pub fn remarks(bytes: &[u8]) {
     .concat();
     assert!(clang::remarks::without_remarks(&text).len() <= text.len());
     let mut evidence = Evidence::default();
-    list.iter().for_each(|remark| {
-        clang::coverage::add_unused(
-            &mut evidence.outline,
-            &format!("{}:", remark.callee),
-            Language::C,
-        )
-    });
+    for remark in &list {
+        let heading = format!("{}:", remark.callee);
+        clang::coverage::add_unused(&mut evidence.outline, &heading, Language::C);
+    }
     ask_all(Evidence {
         remarks: Some(Remarks {
             list,
@@ -89,12 +86,13 @@ pub fn remarks(bytes: &[u8]) {
     });
 }
 
-/// What compilers, linkers and loaders say, and the names and source text in it.
+/// What compilers, linkers, loaders and the probe say, and the names and source text in it.
 pub fn messages(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
+    let _ = probe::parse(&text, &[]);
     for (role, code) in [(Role::Compile, 1), (Role::Run, 127)] {
-        let failure = Failure::read(role, Status::Exit(code), &text);
-        assert!(failure.outcome != crate::model::Outcome::Ok);
+        let failure = read_failure(role, Status::Exit(code), &text);
+        assert!(failure.outcome != Outcome::Ok);
         ask_all(Evidence {
             refusals: failure.refusals,
             ..Evidence::default()

@@ -2,16 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{
-    Command, Compiler,
-    compile::{CLANG_RECORD, gcc_dumps},
-    files, flags, operand,
-};
-use crate::model::{Blob, Driver, Family, Files, Role, TargetKind, text::shell_line};
+use super::{Command, Compiler, Installation, family, flags, llvm_tools};
+use crate::model::{Blob, Driver, Files, Role, TargetKind};
 
 #[derive(Clone, Debug)]
-pub struct Link {
-    pub compiler: Arc<Compiler>,
+pub struct LinkCommand {
+    pub installation: Arc<Installation>,
     pub kind: TargetKind,
     pub driver: Driver,
     pub output: String,
@@ -27,9 +23,9 @@ pub struct Link {
     pub rdc: bool,
 }
 
-impl Link {
-    pub fn family(&self) -> Family {
-        self.compiler.family_of(self.driver)
+impl LinkCommand {
+    pub fn compiler(&self) -> &'static dyn Compiler {
+        self.installation.compiler(self.driver)
     }
 
     pub fn takes_whole_archives(&self) -> bool {
@@ -42,150 +38,70 @@ impl Link {
 
     /// A tool that this target needs and the toolchain does not have.
     pub fn missing_tool(&self) -> Option<&'static str> {
-        let needed = ["llvm-link", "opt"]
+        if self.kind != TargetKind::Bitcode {
+            return None;
+        }
+        llvm_tools::FOR_LINKING
             .into_iter()
-            .filter(|_| self.kind == TargetKind::Bitcode);
-        needed
-            .into_iter()
-            .find(|tool| self.compiler.tool(tool).is_none())
+            .find(|tool| self.installation.tool(tool).is_none())
     }
 
     /// In order. Each takes what those before it wrote.
     pub fn commands(&self) -> Vec<Command> {
         match self.kind {
-            TargetKind::Executable | TargetKind::Shared => vec![self.explained()],
+            TargetKind::Executable | TargetKind::Shared => vec![self.compiler().link(self)],
             TargetKind::Archive => vec![self.archive()],
-            TargetKind::Bitcode => self.bitcode(),
+            TargetKind::Bitcode => llvm_tools::link(self),
         }
     }
 
-    fn operands(names: &[String]) -> impl Iterator<Item = String> {
-        names.iter().map(|name| operand(name))
-    }
-
+    /// The link of a program or a shared library, as a person would type it.
     pub fn plain(&self) -> Command {
-        let gpu = (self.driver == Driver::Hip).then(|| format!("--offload-arch={}", self.gpu));
+        let mut command = self.installation.command(Role::Link, self.driver);
+        command = command.args(self.compiler().gpu_flags(&self.gpu));
+        if self.kind == TargetKind::Shared {
+            command = command.arg("-shared");
+        }
         // A linker takes from a library only what the inputs before it need.
         let (libraries, flags): (Vec<_>, Vec<_>) =
             self.flags.iter().partition(|flag| is_library(flag));
-        self.compiler
-            .command(Role::Link, self.driver)
-            .args(gpu)
-            .args((self.kind == TargetKind::Shared).then_some("-shared"))
+        command
             .args(flags)
-            .args(Self::operands(&self.inputs))
+            .paths(&self.inputs)
             .args(libraries)
             .writing(&self.output)
     }
 
-    fn explained(&self) -> Command {
-        let mut command = self.plain();
-        if self.family() == Family::Gcc {
-            return if self.lto {
-                gcc_dumps(command)
-            } else {
-                command
-            };
-        }
-        if self.lto {
-            command = command.explaining(CLANG_RECORD).bringing_all(files::RECORD);
-        }
-        if self.rdc {
-            command = command.explaining(["-save-temps", "-Rpass=inline", "-Rpass-missed=inline"]);
-            command = command.bringing_all(files::FINAL_BITCODE);
-        }
-        command
+    fn archive(&self) -> Command {
+        // `q` keeps two members that share a name.
+        Command::new(Role::Link, [self.archiver(), "qcsD"])
+            .paths([&self.output])
+            .paths(&self.inputs)
+            .bringing(&self.output)
     }
 
     /// Only an archiver with the compiler's plug-in can index LTO objects.
-    fn archive(&self) -> Command {
-        let own = self.compiler.tool(if self.compiler.family == Family::Gcc {
-            "archiver"
-        } else {
-            "llvm-ar"
-        });
-        let archiver = own.filter(|_| self.lto).unwrap_or("ar");
-        // `q` keeps two members that share a name.
-        let command = Command::new(Role::Link, [archiver, "qcsD", &operand(&self.output)]);
-        command
-            .args(Self::operands(&self.inputs))
-            .bringing([&self.output])
-    }
-
-    fn tool(&self, role: Role, name: &str) -> Command {
-        Command::new(role, [self.compiler.tool(name).unwrap_or(name)])
-    }
-
-    fn bitcode(&self) -> Vec<Command> {
-        let stage = |name: &str| format!("{}.{name}.bc", self.output);
-        let link = |options: &[&str], inputs: &[String], output: &str| {
-            self.tool(Role::Link, "llvm-link")
-                .args(options.iter().copied())
-                .args(Self::operands(inputs))
-                .writing(output)
-        };
-        let mut commands = vec![link(&[], &self.inputs, &stage("inputs"))];
-        let mut linked = stage("inputs");
-        if !self.libraries.is_empty() {
-            // Joined first, so that libraries may need each other in any order.
-            commands.push(link(&[], &self.libraries, &stage("libraries")));
-            commands.push(link(
-                &["--only-needed", "--internalize"],
-                &[linked, stage("libraries")],
-                &stage("linked"),
-            ));
-            linked = stage("linked");
+    fn archiver(&self) -> &str {
+        let with_plug_in = family::about(self.installation.family).lto_archiver;
+        match self.installation.tool(with_plug_in) {
+            Some(archiver) if self.lto => archiver,
+            _ => "ar",
         }
-        let level = match flags::level(&self.flags) {
-            "" | "g" => "1",
-            // From LLVM 23 on, optimising for size is a matter of each function's attributes alone.
-            "s" | "z" if self.compiler.major() >= 23 => "2",
-            level @ ("0" | "1" | "2" | "s" | "z") => level,
-            _ => "3",
-        };
-        let record = format!(".linkfarm{}", files::RECORD);
-        let optimise = self
-            .tool(Role::Link, "opt")
-            .args([format!("-O{level}"), operand(&linked)]);
-        let remarks = [
-            format!("-pass-remarks-output={record}"),
-            "-pass-remarks-filter=inline".into(),
-        ];
-        commands.push(
-            optimise
-                .writing(&self.output)
-                .explaining(remarks)
-                .bringing([record]),
-        );
-        commands
     }
 
     /// Fails where a shared library that linked silently leaves something undefined.
     pub fn strictly(&self) -> Command {
-        let every_error =
-            (flags::linker(&self.flags) == Some("-fuse-ld=lld")).then_some("-Wl,--error-limit=0");
-        let command = self.plain().args(["-Wl,--no-undefined"]).args(every_error);
-        Command {
-            role: Role::Check,
-            outputs: Vec::new(),
-            ..command
+        let mut command = self.plain().arg("-Wl,--no-undefined");
+        if flags::linker(&self.flags) == Some("-fuse-ld=lld") {
+            command = command.arg("-Wl,--error-limit=0");
         }
+        command.outputs.clear();
+        command.in_role(Role::Check)
     }
 
     /// Fails where a bitcode target leaves one of `names` undefined.
     pub fn lacking(&self, names: &[String]) -> Command {
-        let list = self
-            .tool(Role::Check, "llvm-nm")
-            .args(["--undefined-only".into(), operand(&self.output)]);
-        let patterns = shell_line(names.iter().flat_map(|name| ["-e", name]));
-        Command::new(
-            Role::Check,
-            [
-                "sh",
-                "-c",
-                &format!("! {} | grep -Fw {patterns}", shell_line(list.argv)),
-            ],
-        )
+        llvm_tools::fail_if_undefined(&self.installation, &self.output, names)
     }
 
     /// Succeeds if the libraries that this link takes from the system define `raw`. With its input.
@@ -200,7 +116,7 @@ impl Link {
         };
         let libraries = self.flags.iter().filter(|flag| is_library(flag));
         let command = self
-            .compiler
+            .installation
             .command(Role::Evidence, driver)
             .args(["-w", "-x", "c", "wanted.c"])
             .args(libraries);
@@ -215,4 +131,36 @@ impl Link {
 
 fn is_library(flag: &str) -> bool {
     flag.starts_with("-l") && flag.len() > 2
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::toolchain::samples::{self, line};
+
+    #[test]
+    fn libraries_come_after_the_inputs() {
+        let link = samples::link(samples::gcc(), TargetKind::Shared, "-lm -O2 -fuse-ld=lld");
+        let plain = "gcc -shared -O2 -fuse-ld=lld a.o b.o -lm -o out";
+        assert_eq!(line(&link.plain()), plain);
+        assert_eq!(
+            line(&link.strictly()),
+            format!("{plain} -Wl,--no-undefined -Wl,--error-limit=0")
+        );
+        assert_eq!(link.strictly().outputs, []);
+    }
+
+    #[test]
+    fn an_archive_of_lto_objects_takes_its_familys_archiver() {
+        for (installation, archiver) in [(samples::gcc(), "gcc-ar"), (samples::clang(), "llvm-ar")]
+        {
+            let mut link = samples::link(installation, TargetKind::Archive, "");
+            assert_eq!(line(&link.archive()), "ar qcsD out a.o b.o");
+            link.lto = true;
+            assert_eq!(
+                line(&link.archive()),
+                format!("{archiver} qcsD out a.o b.o")
+            );
+        }
+    }
 }

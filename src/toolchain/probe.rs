@@ -7,44 +7,43 @@ use std::{
 
 use regex::Regex;
 
-use super::{Command, files};
-use crate::model::{Driver, Family, Language, Role, ToolchainSpec, version_numbers};
+use super::{Command, Installation, family, installation::HipDriver};
+use crate::model::{Family, Role, ToolchainSpec};
 
-#[derive(Clone, Debug)]
-pub struct Compiler {
-    pub family: Family,
-    pub version: String,
-    pub banner: String,
-    pub triple: String,
-    pub cc: String,
-    pub cxx: String,
-    pub hip: Option<Hip>,
-    /// LLVM's tools and gcc's archiver, by their usual names.
-    tools: BTreeMap<String, String>,
-    pub packages: BTreeMap<String, String>,
+/// Why what the probe found is no toolchain.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// In the script's own words, such as that a driver is not installed.
+    #[error("{0}")]
+    Reported(String),
+    #[error("the probe found no compiler")]
+    NoCompiler,
+    #[error("{cxx} does not work as gcc or clang")]
+    UnknownFamily { cxx: String },
+    #[error("{cc} is not a C compiler of the same family as {cxx}")]
+    MixedFamilies { cc: String, cxx: String },
 }
 
-/// A driver that knows HIP. Whether it has the headers and libraries shows only when it is used.
-#[derive(Clone, Debug)]
-pub struct Hip {
-    pub driver: String,
-    /// Only hipcc tells one.
-    pub version: Option<String>,
-    pub clang_major: u64,
-    /// Whether even a unit without rdc sends its device code through the link-time optimiser.
-    pub links_device_code: bool,
-}
+const TOOLS: [&str; 6] = [
+    "llvm-dis",
+    "llvm-link",
+    "llvm-nm",
+    "llvm-ar",
+    "opt",
+    "archiver",
+];
 
-fn script(mode: &str, spec: &ToolchainSpec) -> Command {
-    let drivers = [&spec.cc, &spec.cxx, &spec.hip].map(|driver| driver.clone().unwrap_or_default());
-    Command::new(
-        Role::Evidence,
-        ["sh", "-c", include_str!("probe.sh"), "probe", mode],
-    )
-    .args(drivers)
-}
+/// What the keys of the C compiler's macros start with. Those of the C++ compiler have no prefix.
+const OF_CC: &str = "cc_";
 
-/// Its output is for [`Compiler::parse`].
+static PART_OF_A_TOOLCHAIN: LazyLock<Regex> = LazyLock::new(|| {
+    let versioned =
+        r"(gcc|g\+\+|clang|lld|llvm|rocm-device-libs)(-[0-9]+|-snapshot)?|libstdc\+\+-[0-9]+-dev";
+    let plain = "binutils|binutils-gold|mold|libc6-dev|hipcc|libamdhip64-dev|hip-dev|rocm-llvm";
+    Regex::new(&format!("^({versioned}|{plain})$")).expect("a valid pattern")
+});
+
+/// Its output is for [`parse`].
 pub fn facts(spec: &ToolchainSpec) -> Command {
     script("facts", spec)
 }
@@ -54,190 +53,158 @@ pub fn identity(spec: &ToolchainSpec) -> Command {
     script("identity", spec)
 }
 
-static PART_OF_A_TOOLCHAIN: LazyLock<Regex> = LazyLock::new(|| {
-    let versioned =
-        r"(gcc|g\+\+|clang|lld|llvm|rocm-device-libs)(-[0-9]+|-snapshot)?|libstdc\+\+-[0-9]+-dev";
-    let plain = "binutils|binutils-gold|mold|libc6-dev|hipcc|libamdhip64-dev|hip-dev|rocm-llvm";
-    Regex::new(&format!("^({versioned}|{plain})$")).expect("a valid pattern")
-});
+fn script(mode: &str, spec: &ToolchainSpec) -> Command {
+    let drivers = [&spec.cc, &spec.cxx, &spec.hip].map(|driver| driver.clone().unwrap_or_default());
+    let shell = ["sh", "-c", include_str!("probe.sh"), "probe", mode];
+    Command::new(Role::Evidence, shell).args(drivers)
+}
 
-impl Compiler {
-    pub fn parse(output: &str, extra_packages: &[String]) -> Result<Self, String> {
-        let facts: HashMap<&str, &str> = output
-            .lines()
-            .filter_map(|line| line.split_once('='))
-            .collect();
-        let fact = |key: &str| {
-            facts
-                .get(key)
-                .filter(|value| !value.is_empty())
-                .map(|value| value.to_string())
-        };
-        if let Some(error) = fact("error") {
-            return Err(error);
+/// `extra_packages` are those that the matrix adds to the toolchain, whose versions are kept too.
+pub fn parse(output: &str, extra_packages: &[String]) -> Result<Installation, Error> {
+    let pairs = output.lines().filter_map(|line| line.split_once('='));
+    let facts = Facts(pairs.collect());
+    if let Some(error) = facts.get("error") {
+        return Err(Error::Reported(error));
+    }
+    let (Some(cc), Some(cxx)) = (facts.get("cc"), facts.get("cxx")) else {
+        return Err(Error::NoCompiler);
+    };
+    let Some(family) = facts.family("") else {
+        return Err(Error::UnknownFamily { cxx });
+    };
+    let Some(version) = facts.version(family) else {
+        return Err(Error::UnknownFamily { cxx });
+    };
+    if !facts.has_c_compiler_of(family) {
+        return Err(Error::MixedFamilies { cc, cxx });
+    }
+    Ok(Installation {
+        family,
+        version,
+        banner: facts.get("banner").unwrap_or_default(),
+        triple: facts.get("triple").unwrap_or_default(),
+        cc,
+        cxx,
+        hip: facts.hip_driver(),
+        tools: facts.tools(),
+        packages: facts.packages(extra_packages),
+    })
+}
+
+/// The script's `key=value` lines.
+struct Facts<'a>(HashMap<&'a str, &'a str>);
+
+impl Facts<'_> {
+    /// The script gives an empty value for what it did not find.
+    fn get(&self, key: &str) -> Option<String> {
+        let value = self.0.get(key).filter(|value| !value.is_empty())?;
+        Some(value.to_string())
+    }
+
+    fn has_macros_of(&self, family: Family, prefix: &str) -> bool {
+        let [major, ..] = family::about(family).version_keys;
+        self.get(&format!("{prefix}{major}")).is_some()
+    }
+
+    /// Of the families whose macros a driver defines, the one that imitates the others.
+    fn family(&self, prefix: &str) -> Option<Family> {
+        family::all()
+            .filter(|family| self.has_macros_of(*family, prefix))
+            .max_by_key(|family| family::about(*family).imitates.len())
+    }
+
+    fn has_c_compiler_of(&self, family: Family) -> bool {
+        let mut imitated = family::about(family).imitates.iter();
+        self.family(OF_CC) == Some(family) && imitated.all(|it| self.has_macros_of(*it, OF_CC))
+    }
+
+    fn version(&self, family: Family) -> Option<String> {
+        let [major, minor, patch] = family::about(family).version_keys.map(|key| self.get(key));
+        Some(format!("{}.{}.{}", major?, minor?, patch?))
+    }
+
+    fn hip_driver(&self) -> Option<HipDriver> {
+        let mut version = self.get("hip_version");
+        if let Some(version) = &mut version {
+            // A commit follows the dash.
+            version.truncate(version.find('-').unwrap_or(version.len()));
         }
-        let (cc, cxx) = fact("cc")
-            .zip(fact("cxx"))
-            .ok_or("the probe found no compiler")?;
-        let (family, parts) = match fact("clang_major") {
-            Some(_) => (
-                Family::Clang,
-                ["clang_major", "clang_minor", "clang_patchlevel"],
-            ),
-            None => (Family::Gcc, ["GNUC", "GNUC_MINOR", "GNUC_PATCHLEVEL"]),
-        };
-        let version = parts.into_iter().map(fact).collect::<Option<Vec<_>>>();
-        let version = version
-            .ok_or(format!("{cxx} does not work as gcc or clang"))?
-            .join(".");
-        if fact("cc_GNUC").is_none()
-            || fact("cc_clang_major").is_some() != (family == Family::Clang)
-        {
-            return Err(format!(
-                "{cc} is not a C compiler of the same family as {cxx}"
-            ));
-        }
-        let hip = fact("hip").map(|driver| Hip {
-            driver,
-            version: fact("hip_version")
-                .map(|version| version.split('-').next().unwrap_or_default().into()),
-            clang_major: fact("hip_clang")
-                .and_then(|major| major.parse().ok())
-                .unwrap_or(0),
-            links_device_code: fact("links_device_code").is_some(),
-        });
-        let tools = [
-            "llvm-dis",
-            "llvm-link",
-            "llvm-nm",
-            "llvm-ar",
-            "opt",
-            "archiver",
-        ];
-        let packages = facts
-            .iter()
-            .filter_map(|(key, version)| Some((key.strip_prefix("package:")?, version)));
-        Ok(Self {
-            family,
+        let clang_major = self.get("hip_clang").and_then(|major| major.parse().ok());
+        Some(HipDriver {
+            program: self.get("hip")?,
             version,
-            banner: fact("banner").unwrap_or_default(),
-            triple: fact("triple").unwrap_or_default(),
-            cc,
-            cxx,
-            hip,
-            tools: tools
-                .into_iter()
-                .filter_map(|tool| Some((tool.into(), fact(tool)?)))
-                .collect(),
-            packages: packages
-                .filter(|(name, _)| {
-                    PART_OF_A_TOOLCHAIN.is_match(name) || extra_packages.iter().any(|p| p == name)
-                })
-                .map(|(name, version)| (name.into(), version.to_string()))
-                .collect(),
+            clang_major: clang_major.unwrap_or(0),
+            links_device_code: self.get("links_device_code").is_some(),
         })
     }
 
-    pub fn major(&self) -> u64 {
-        version_numbers(&self.version).first().copied().unwrap_or(0)
+    fn tools(&self) -> BTreeMap<String, String> {
+        TOOLS
+            .into_iter()
+            .filter_map(|tool| Some((tool.into(), self.get(tool)?)))
+            .collect()
     }
 
-    pub fn tool(&self, name: &str) -> Option<&str> {
-        self.tools.get(name).map(String::as_str)
-    }
-
-    /// The family that runs a driver's steps.
-    pub fn family_of(&self, driver: Driver) -> Family {
-        if driver == Driver::Hip {
-            Family::Clang
-        } else {
-            self.family
+    fn packages(&self, extra: &[String]) -> BTreeMap<String, String> {
+        let mut packages = BTreeMap::new();
+        for (key, version) in &self.0 {
+            let Some(name) = key.strip_prefix("package:") else {
+                continue;
+            };
+            if PART_OF_A_TOOLCHAIN.is_match(name) || extra.iter().any(|package| package == name) {
+                packages.insert(name.to_owned(), version.to_string());
+            }
         }
+        packages
     }
-
-    /// Why this cannot compile a language at all.
-    pub fn lacks(&self, language: Language) -> Option<&'static str> {
-        match language {
-            Language::Hip if self.hip.is_none() => Some("gcc cannot compile HIP"),
-            Language::Cl if self.family == Family::Gcc => Some("gcc cannot compile OpenCL C"),
-            _ => None,
-        }
-    }
-
-    pub(super) fn command(&self, role: Role, driver: Driver) -> Command {
-        let program = match (driver, &self.hip) {
-            (Driver::C, _) => &self.cc,
-            (Driver::Hip, Some(hip)) => &hip.driver,
-            _ => &self.cxx,
-        };
-        Command {
-            driver: Some(driver),
-            ..Command::new(role, [program])
-        }
-    }
-
-    /// A clang without its tools can still do this.
-    pub fn disassemble(&self) -> Option<Command> {
-        match self.tool("llvm-dis") {
-            Some(tool) => Some(disassemble_with([tool])),
-            None if self.family == Family::Clang => Some(disassemble_with([
-                &*self.cc,
-                "-w",
-                "-S",
-                "-emit-llvm",
-                "-Xclang",
-                "-disable-llvm-passes",
-            ])),
-            None => None,
-        }
-    }
-}
-
-/// Turns [`files::BITCODE`] into [`files::IR`], less the instructions that name no global: most of the text.
-pub fn disassemble_with(tool: impl IntoIterator<Item = impl Into<String>>) -> Command {
-    let (bitcode, ir) = (files::BITCODE, files::IR);
-    let script = format!(
-        r#"{{ "$@" {bitcode} -o - || : >failed; }} | grep -aE '@|^[^ ]|^ +to label ' >{ir} && [ ! -e failed ]"#
-    );
-    Command::new(Role::Evidence, ["sh", "-c", &script, "sh"])
-        .args(tool)
-        .bringing([ir])
-}
-
-/// Prints the path of the newest llvm-dis on this machine, if there is one, and then what identifies it.
-pub fn newest_disassembler() -> Command {
-    let script = r#"IFS=:
-        for folder in $PATH; do for tool in "$folder"/llvm-dis "$folder"/llvm-dis-[0-9]*; do
-            [ -x "$tool" ] || continue
-            version=${tool##*/llvm-dis}
-            [ -n "$version" ] || version=$("$tool" --version | sed -n 's/.*LLVM version \([0-9.]*\).*/\1/p')
-            echo "${version#-} $tool"
-        done; done | sort -V | tail -n 1 | cut -d' ' -f2- | { read -r tool && echo "$tool" && ls -lL "$tool"; }"#;
-    Command::new(Role::Evidence, ["sh", "-c", script])
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const GNU: &str = "cc=cc\ncxx=c++\nGNUC=4\nGNUC_MINOR=2\nGNUC_PATCHLEVEL=1\ncc_GNUC=4\n";
+    const CLANG: &str = "clang_major=19\nclang_minor=1\nclang_patchlevel=7\n";
+
+    fn error(output: &str) -> String {
+        parse(output, &[]).unwrap_err().to_string()
+    }
+
     #[test]
     fn clang_is_not_taken_for_the_gcc_that_it_imitates() {
-        let both = "cc=cc\ncxx=c++\nGNUC=4\nGNUC_MINOR=2\nGNUC_PATCHLEVEL=1\ncc_GNUC=4\n";
-        let clang = format!("{both}clang_major=19\nclang_minor=1\nclang_patchlevel=7\n");
-        let compiler = Compiler::parse(&format!("{clang}cc_clang_major=19\n"), &[]).unwrap();
+        let gcc = parse(GNU, &[]).unwrap();
+        assert_eq!((gcc.family, &*gcc.version), (Family::Gcc, "4.2.1"));
+        let clang = parse(&format!("{GNU}{CLANG}cc_clang_major=19\n"), &[]).unwrap();
+        assert_eq!((clang.family, &*clang.version), (Family::Clang, "19.1.7"));
+    }
+
+    #[test]
+    fn what_is_no_toolchain_is_refused_with_its_reason() {
+        let mixed = "cc is not a C compiler of the same family as c++";
+        assert_eq!(error(&format!("{GNU}{CLANG}")), mixed);
+        assert_eq!(error(&format!("{GNU}cc_clang_major=19\n")), mixed);
         assert_eq!(
-            (compiler.family, &*compiler.version),
-            (Family::Clang, "19.1.7")
+            error("cc=cc\ncxx=false\n"),
+            "false does not work as gcc or clang"
         );
-        assert!(
-            Compiler::parse(&clang, &[])
-                .unwrap_err()
-                .contains("same family")
-        );
-        assert!(
-            Compiler::parse("cc=cc\ncxx=false\n", &[])
-                .unwrap_err()
-                .contains("false does not work")
+        assert_eq!(error("cc=\ncxx=c++\n"), "the probe found no compiler");
+        assert_eq!(error("error=x is not installed"), "x is not installed");
+    }
+
+    #[test]
+    fn only_the_packages_of_the_toolchain_are_kept() {
+        let output = format!("{GNU}package:g++-12=1\npackage:vim=2\npackage:libfmt-dev=3\n");
+        let packages = parse(&output, &["libfmt-dev".into()]).unwrap().packages;
+        assert!(packages.keys().eq(["g++-12", "libfmt-dev"]));
+    }
+
+    #[test]
+    fn the_version_of_hip_has_no_commit() {
+        let output = format!("{GNU}hip=hipcc\nhip_version=6.4.4-abc\nhip_clang=21\n");
+        let hip = parse(&output, &[]).unwrap().hip.unwrap();
+        assert_eq!(
+            (hip.version.as_deref(), hip.clang_major),
+            (Some("6.4.4"), 21)
         );
     }
 }

@@ -1,5 +1,7 @@
 //! No damage to what a real tool wrote may make a parser panic, or pass for something else.
 
+use std::ops::Range;
+
 use proptest::{
     prelude::*,
     sample::Index,
@@ -25,33 +27,58 @@ const OBJECTS: [&[u8]; 3] = [
 ];
 const IR: &[u8] = fixture!("ir/clang.ll");
 
+/// One change to a file: a stretch is replaced by a copy of another, or one byte is overwritten.
+#[derive(Debug)]
+struct Edit {
+    copies: bool,
+    at: Index,
+    from: Index,
+    /// The new byte, or the length of the stretches.
+    byte: u8,
+}
+
+impl Edit {
+    fn any() -> impl Strategy<Value = Self> {
+        (0..4_u8, any::<Index>(), any::<Index>(), any::<u8>()).prop_map(|(kind, at, from, byte)| {
+            Self {
+                copies: kind == 0,
+                at,
+                from,
+                byte,
+            }
+        })
+    }
+
+    fn stretch(&self, start: Index, bytes: &[u8]) -> Range<usize> {
+        let start = start.index(bytes.len());
+        start..(bytes.len() - 1).min(start + usize::from(self.byte))
+    }
+
+    fn apply(&self, bytes: &mut Vec<u8>) {
+        let place = self.stretch(self.at, bytes);
+        if self.copies {
+            let copy = bytes[self.stretch(self.from, bytes)].to_vec();
+            bytes.splice(place, copy);
+        } else {
+            bytes[place.start] = self.byte;
+        }
+    }
+}
+
 /// One of `samples` with some bytes changed, some stretches copied or dropped, and perhaps its end cut off.
 fn damaged(samples: &[&'static [u8]]) -> impl Strategy<Value = Vec<u8>> + use<> {
-    let edits = prop::collection::vec(
-        (0..4_u8, any::<Index>(), any::<Index>(), any::<u8>()),
-        1..12,
-    );
-    (
-        prop::sample::select(samples.to_vec()),
-        edits,
-        any::<Option<Index>>(),
-    )
-        .prop_map(|(sample, edits, cut)| {
-            let mut bytes = sample.to_vec();
-            for (kind, at, from, byte) in edits {
-                let stretch = |start: Index, bytes: &[u8]| {
-                    let start = start.index(bytes.len());
-                    start..(bytes.len() - 1).min(start + usize::from(byte))
-                };
-                let (place, source) = (stretch(at, &bytes), stretch(from, &bytes));
-                match kind {
-                    0 => drop(bytes.splice(place, bytes[source].to_vec())),
-                    _ => bytes[place.start] = byte,
-                }
-            }
-            bytes.truncate(cut.map_or(usize::MAX, |cut| cut.index(bytes.len())));
-            bytes
-        })
+    let sample = prop::sample::select(samples.to_vec());
+    let edits = prop::collection::vec(Edit::any(), 1..12);
+    (sample, edits, any::<Option<Index>>()).prop_map(|(sample, edits, cut)| {
+        let mut bytes = sample.to_vec();
+        for edit in edits {
+            edit.apply(&mut bytes);
+        }
+        if let Some(cut) = cut {
+            bytes.truncate(cut.index(bytes.len()));
+        }
+        bytes
+    })
 }
 
 /// An offload bundle as clang writes it, with a host entry first.

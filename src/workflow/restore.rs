@@ -53,7 +53,14 @@ impl Farm {
             .map_err(|error| error.to_string())?
             || self.is_at_hand(name).await;
         Ok(
-            match self.toolchain(name).await?.record.identity == record.identity {
+            match self
+                .toolchain(name)
+                .await
+                .map_err(|error| error.to_string())?
+                .record
+                .identity
+                == record.identity
+            {
                 true => Provenance::Same,
                 false if at_hand => Provenance::Substituted,
                 false => Provenance::Rebuilt,
@@ -73,7 +80,10 @@ impl Farm {
 
     /// Runs a logged compile again. Gives its object, if it wrote one.
     pub async fn compile_again(&self, step: &StepLog, sources: &Files) -> Result<Files, String> {
-        let toolchain = self.toolchain(&step.toolchain).await?;
+        let toolchain = self
+            .toolchain(&step.toolchain)
+            .await
+            .map_err(|error| error.to_string())?;
         let object = step
             .argv
             .last()

@@ -97,14 +97,17 @@ impl Farm {
 
     /// gcc's list of its parameters, with the values that this step's flags give them.
     async fn parameters(&self, step: &StepLog) -> Result<String, String> {
-        let toolchain = self.toolchain(&step.toolchain).await?;
+        let toolchain = self
+            .toolchain(&step.toolchain)
+            .await
+            .map_err(|error| error.to_string())?;
         let words = step.argv.windows(2).filter(|pair| {
             pair[0] == "--param"
                 || ["-O", "--param", "-finline"]
                     .iter()
                     .any(|start| pair[1].starts_with(start))
         });
-        let argv = [&*toolchain.compiler.cc]
+        let argv = [&*toolchain.installation.cc]
             .into_iter()
             .chain(words.map(|pair| pair[1].as_str()));
         let command = Command::new(Role::Evidence, argv.chain(["-Q", "--help=params"]));

@@ -87,7 +87,7 @@ fn source(spec: &ToolchainSpec) -> String {
 pub async fn built(farm: &Farm, name: &str) -> Entry {
     match farm.toolchain(name).await {
         Ok(toolchain) => Entry::new(&farm.matrix, name, State::Ready, toolchain.record.clone()),
-        Err(error) => Entry::failed(&farm.matrix, name, error),
+        Err(error) => Entry::failed(&farm.matrix, name, error.to_string()),
     }
 }
 

@@ -10,55 +10,54 @@ pub struct Settings<'a> {
     pub gpu: &'a str,
 }
 
+/// A part of a cell's id that neither the matrix nor the case defines.
+#[derive(Debug, thiserror::Error)]
+pub enum UnknownName {
+    #[error("there is no profile `{0}`")]
+    Profile(String),
+    #[error("there is no variant `{0}`")]
+    Variant(String),
+}
+
 impl<'a> Settings<'a> {
-    pub fn new(matrix: &'a Matrix, case: &'a Case, id: &CellId) -> Result<Self, String> {
-        let variant = case
-            .own_variants
-            .get(&id.variant)
-            .or_else(|| matrix.variants.get(&id.variant));
-        let profile = |name| {
-            matrix
-                .profiles
-                .get(name)
-                .ok_or(format!("there is no profile `{name}`"))
+    pub fn new(matrix: &'a Matrix, case: &'a Case, id: &CellId) -> Result<Self, UnknownName> {
+        let mut profiles = Vec::new();
+        let mut gpu = DEFAULT_GPU;
+        for name in id.profile.split('+') {
+            let Some(profile) = matrix.profiles.get(name) else {
+                return Err(UnknownName::Profile(name.into()));
+            };
+            profiles.push(&profile.flags);
+            gpu = profile.gpu.as_deref().unwrap_or(gpu);
+        }
+        let own_variant = case.own_variants.get(&id.variant);
+        let Some(variant) = own_variant.or_else(|| matrix.variants.get(&id.variant)) else {
+            return Err(UnknownName::Variant(id.variant.clone()));
         };
-        let profiles = id
-            .profile
-            .split('+')
-            .map(profile)
-            .collect::<Result<Vec<_>, _>>()?;
         Ok(Self {
             matrix,
             case,
-            variant: variant.ok_or(format!("there is no variant `{}`", id.variant))?,
-            gpu: profiles
-                .iter()
-                .rev()
-                .find_map(|profile| profile.gpu.as_deref())
-                .unwrap_or(DEFAULT_GPU),
-            profiles: profiles.into_iter().map(|profile| &profile.flags).collect(),
+            variant,
+            profiles,
+            gpu,
         })
     }
 
     /// The flags that do not come from the case, in order.
     pub fn given(&self, toolchain: &str) -> Vec<&'a Flags> {
-        let own = self
-            .matrix
-            .toolchains
-            .get(toolchain)
-            .map(|spec| &spec.flags);
-        own.into_iter()
-            .chain(self.profiles.iter().copied())
-            .collect()
+        let mut layers = Vec::new();
+        if let Some(spec) = self.matrix.toolchains.get(toolchain) {
+            layers.push(&spec.flags);
+        }
+        layers.extend(&self.profiles);
+        layers
     }
 
     /// The flags of every step on a toolchain, in order.
     pub fn shared(&self, toolchain: &str) -> Vec<&'a Flags> {
-        [
-            self.given(toolchain),
-            vec![&self.case.flags, &self.variant.flags],
-        ]
-        .concat()
+        let mut layers = self.given(toolchain);
+        layers.extend([&self.case.flags, &self.variant.flags]);
+        layers
     }
 
     /// Changes when the matrix's part of the cell's flags does. Stored runs hold it, so it must stay as it is.

@@ -31,44 +31,72 @@ fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
+impl Text {
+    fn new(text: &str) -> Self {
+        // A backslash at the end of a line may split any word.
+        let text = text.replace("\\\r\n", "").replace("\\\n", "");
+        let includes = INCLUDE
+            .captures_iter(&text)
+            .map(|found| found.get(1).map(|name| name.as_str().into()))
+            .collect();
+        Self { text, includes }
+    }
+
+    fn may_include(&self, path: &str) -> bool {
+        self.includes.iter().any(|name| match name {
+            Some(name) => file_name(name) == file_name(path),
+            None => true,
+        })
+    }
+
+    /// If the very first thing in the file is an include: the name, and whether it is in double quotes.
+    fn leading_include(&self) -> Option<(&str, bool)> {
+        let code = code_only(&self.text);
+        let mut lines = code.lines().zip(self.text.lines());
+        let (code, line) = lines.find(|(code, _)| !is_idle(code))?;
+        if !INCLUDE.is_match(code) {
+            return None;
+        }
+        // A name in quotes is a string, which only the line itself still has.
+        let name = INCLUDE.captures(line)?.get(1)?.as_str();
+        Some((name, line.contains(&format!("\"{name}\""))))
+    }
+}
+
+fn is_idle(code: &str) -> bool {
+    matches!(
+        code.trim_start_matches('\u{feff}').trim(),
+        "" | "#pragma once"
+    )
+}
+
 impl CaseSources {
     pub fn new(files: &Files) -> Self {
-        let read = |text: &str| {
-            // A backslash at the end of a line may split any word.
-            let text = text.replace("\\\r\n", "").replace("\\\n", "");
-            let names = INCLUDE
-                .captures_iter(&text)
-                .map(|found| found.get(1).map(|name| name.as_str().into()));
-            Text {
-                includes: names.collect(),
-                text,
-            }
-        };
-        Self(
-            files
-                .iter()
-                .map(|(path, blob)| (path.clone(), read(&blob.text())))
-                .collect(),
-        )
+        let mut texts = BTreeMap::new();
+        for (path, blob) in files {
+            texts.insert(path.clone(), Text::new(&blob.text()));
+        }
+        Self(texts)
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
     }
 
     pub fn sight(&self, unit: &str, flags: &[String]) -> IncludeClosure {
-        let in_flags = self
-            .0
-            .keys()
-            .filter(|path| flags.iter().any(|flag| flag.contains(file_name(path))));
-        let mut pending: Vec<&str> = in_flags.map(String::as_str).chain([unit]).collect();
+        let mut pending = vec![unit];
+        for path in self.paths() {
+            if flags.iter().any(|flag| flag.contains(file_name(path))) {
+                pending.push(path);
+            }
+        }
         let mut seen = BTreeSet::new();
         while let Some(path) = pending.pop() {
-            let Some(text) = self.0.get(path).filter(|_| seen.insert(path.to_owned())) else {
+            let Some(text) = self.0.get(path) else {
                 continue;
             };
-            for name in &text.includes {
-                let may_be = |path: &&str| {
-                    name.as_deref()
-                        .is_none_or(|name| file_name(name) == file_name(path))
-                };
-                pending.extend(self.0.keys().map(String::as_str).filter(may_be));
+            if seen.insert(path.to_owned()) {
+                pending.extend(self.paths().filter(|path| text.may_include(path)));
             }
         }
         IncludeClosure(seen)
@@ -78,8 +106,8 @@ impl CaseSources {
         sight.0.iter().filter_map(|path| self.0.get(path))
     }
 
-    pub fn any(&self, sight: &IncludeClosure, holds: impl Fn(&str) -> bool) -> bool {
-        self.seen(sight).any(|seen| holds(&seen.text))
+    pub fn seen_texts<'a>(&'a self, sight: &'a IncludeClosure) -> Vec<&'a str> {
+        self.seen(sight).map(|seen| &*seen.text).collect()
     }
 
     pub fn includes_from(&self, sight: &IncludeClosure, folder: &str) -> bool {
@@ -93,33 +121,18 @@ impl CaseSources {
         let mut path = unit.to_owned();
         // A chain of first includes that is longer than the case has files is a cycle.
         for _ in 0..self.0.len() {
-            let Some(Text { text, .. }) = self.0.get(&path) else {
+            let Some((name, is_quoted)) = self.0.get(&path).and_then(Text::leading_include) else {
                 return false;
             };
-            let code = code_only(text);
-            let is_idle = |code: &str| {
-                ["", "#pragma once"].contains(&code.trim_start_matches('\u{feff}').trim())
-            };
-            let Some((code, line)) = code
-                .lines()
-                .zip(text.lines())
-                .find(|(code, _)| !is_idle(code))
-            else {
-                return false;
-            };
-            let name = INCLUDE
-                .captures(line)
-                .and_then(|found| found.get(1))
-                .filter(|_| INCLUDE.is_match(code));
-            match name.map(|name| name.as_str()) {
-                Some(name) if name == header => {
-                    return !self.0.keys().any(|path| path.ends_with(header));
-                }
-                Some(name) if line.contains(&format!("\"{name}\"")) => {
-                    path = format!("{}{name}", &path[..path.len() - file_name(&path).len()]);
-                }
-                _ => return false,
+            if name == header {
+                // A file of the case may take the system header's place.
+                return !self.paths().any(|own| own.ends_with(header));
             }
+            if !is_quoted {
+                return false;
+            }
+            path.truncate(path.len() - file_name(&path).len());
+            path.push_str(name);
         }
         false
     }

@@ -119,7 +119,7 @@ impl Pass {
         let depth = if ground.request.thorough {
             Depth::Real(BTreeSet::new())
         } else {
-            Depth::Survey
+            Depth::Quick
         };
         self.read(
             "scanning",
@@ -156,7 +156,7 @@ impl Pass {
                     String::new(),
                     false,
                 );
-                self.hold(index, Depth::Survey, lost);
+                self.hold(index, Depth::Quick, lost);
             }
             let unread = || ObservedUnit {
                 name: unit.name.clone(),

@@ -9,7 +9,6 @@ mod judge;
 mod links;
 mod notes;
 mod replay;
-mod survey;
 mod unit;
 mod vet;
 

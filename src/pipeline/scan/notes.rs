@@ -17,7 +17,7 @@ use crate::{
     facts::{Evidence, Failure, InliningError, ObservedUnit, Remark, Remarks, UnitFacts},
     input::project::Layout,
     model::{Definition, Linkage, Location, Place, Side, SourceSymbol},
-    toolchain::clang::coverage::is_instrument,
+    toolchain::is_instrument,
 };
 
 /// Of one symbol's uses and remarks. A record lists no more.

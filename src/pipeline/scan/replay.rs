@@ -10,12 +10,11 @@ use crate::{
     engine::ExecTarget,
     input::project::{Build, Flag, Unit},
     model::{
-        Blob, DEFAULT_GPU, Family, Files, Flags, Language, Matrix, Source, ToolchainRecord,
-        ToolchainSpec,
+        Blob, DEFAULT_GPU, Files, Flags, Language, Matrix, Source, ToolchainRecord, ToolchainSpec,
     },
-    pipeline::{Halt, Session, Toolchain, session::failure},
+    pipeline::{Halt, Session, Toolchain, ToolchainError, session::failure},
     sync::{Once, locked},
-    toolchain::{Compile, files},
+    toolchain::{Compile, family, files},
 };
 
 /// Makes each compiler that the build names a toolchain on the host, under its path.
@@ -49,9 +48,12 @@ pub struct Replay {
     pub ground: Arc<Ground>,
     /// `None` for the project's own compilers.
     pub name: Option<String>,
-    toolchains: Once<String, Result<Arc<Toolchain>, String>>,
+    /// With the project's folders mounted.
+    toolchains: Once<String, Result<Arc<Toolchain>, ToolchainError>>,
+    /// For each list of flags that was tried, those of them that the toolchain does not take.
     refusals: Once<(Language, Vec<Flag>), Vec<Flag>>,
-    used: Mutex<(BTreeMap<String, ToolchainRecord>, BTreeSet<String>)>,
+    records: Mutex<BTreeMap<String, ToolchainRecord>>,
+    refused: Mutex<BTreeSet<String>>,
 }
 
 impl Replay {
@@ -61,108 +63,112 @@ impl Replay {
             name,
             toolchains: Once::default(),
             refusals: Once::default(),
-            used: Mutex::default(),
+            records: Mutex::default(),
+            refused: Mutex::default(),
         }
     }
 
-    fn used(
-        &self,
-    ) -> std::sync::MutexGuard<'_, (BTreeMap<String, ToolchainRecord>, BTreeSet<String>)> {
-        locked(&self.used)
-    }
-
+    /// Of the toolchains that some unit has needed.
     pub fn records(&self) -> BTreeMap<String, ToolchainRecord> {
-        self.used().0.clone()
+        locked(&self.records).clone()
     }
 
     /// The flags that this toolchain does not take.
     pub fn refused(&self) -> BTreeSet<String> {
-        self.used().1.clone()
-    }
-
-    async fn toolchain(&self, unit: &Unit) -> Result<Arc<Toolchain>, String> {
-        let (farm, request) = (&self.ground.farm, &self.ground.request);
-        let name = self.name.clone().unwrap_or_else(|| own_name(&unit.program));
-        let resolve = || async {
-            let probed = farm.toolchain(&name).await;
-            self.used().0.insert(name.clone(), farm.record(&name));
-            let mut toolchain = Toolchain::clone(&*probed.map_err(|error| match self.name {
-                Some(_) => error,
-                None => format!("{error}. --toolchain replays the units on another compiler"),
-            })?);
-            if let ExecTarget::Image { mounts, .. } = &mut toolchain.site {
-                *mounts = request
-                    .build
-                    .layout
-                    .mounts(&request.build.units, &request.mounts);
-            }
-            Ok(Arc::new(toolchain))
-        };
-        self.toolchains
-            .slot(name.clone())
-            .get_or_init(resolve)
-            .await
-            .clone()
+        locked(&self.refused).clone()
     }
 
     pub async fn compile(&self, unit: &Unit) -> Result<(Arc<Toolchain>, Compile), Halt> {
-        let toolchain = self.toolchain(unit).await.map_err(Halt::Indeterminate)?;
-        if let Some(lack) = toolchain.compiler.lacks(unit.language) {
-            return Err(Halt::Unsupported(lack.into()));
+        let toolchain = self.toolchain(unit).await?;
+        if let Some(lack) = toolchain.installation.lacks(unit.language) {
+            return Err(Halt::Unsupported(lack));
         }
+        let mut compile = self.bare_compile(&toolchain, unit);
+        let flags: Vec<&Flag> = unit
+            .flags
+            .iter()
+            .chain(&self.ground.request.flags)
+            .collect();
+        let refused = self.refused_among(&flags, &toolchain, &compile).await?;
+        for flag in flags {
+            if !refused.contains(flag) {
+                compile.flags.extend_from_slice(&flag.0);
+            }
+        }
+        Ok((toolchain, compile))
+    }
+
+    async fn toolchain(&self, unit: &Unit) -> Result<Arc<Toolchain>, Halt> {
+        let name = self.name.clone().unwrap_or_else(|| own_name(&unit.program));
+        let slot = self.toolchains.slot(name.clone());
+        match slot.get_or_init(|| self.probe_and_mount(&name)).await {
+            Ok(toolchain) => Ok(toolchain.clone()),
+            Err(error) if self.name.is_some() => Err(Halt::Indeterminate(error.to_string())),
+            Err(error) => Err(Halt::Indeterminate(format!(
+                "{error}. --toolchain replays the units on another compiler"
+            ))),
+        }
+    }
+
+    async fn probe_and_mount(&self, name: &str) -> Result<Arc<Toolchain>, ToolchainError> {
+        let (farm, request) = (&self.ground.farm, &self.ground.request);
+        let probed = farm.toolchain(name).await;
+        locked(&self.records).insert(name.into(), farm.record(name));
+        let mut toolchain = Toolchain::clone(&*probed?);
+        if let ExecTarget::Image { mounts, .. } = &mut toolchain.site {
+            let build = &request.build;
+            *mounts = build.layout.mounts(&build.units, &request.mounts);
+        }
+        Ok(Arc::new(toolchain))
+    }
+
+    /// The compile with all the flags that come before the unit's own.
+    fn bare_compile(&self, toolchain: &Toolchain, unit: &Unit) -> Compile {
+        let gpu = match unit.gpu.as_deref() {
+            None | Some("native") => DEFAULT_GPU,
+            Some(gpu) => gpu,
+        };
         let mut compile = Compile {
-            compiler: toolchain.compiler.clone(),
+            installation: toolchain.installation.clone(),
             language: unit.language,
             source: unit.source.clone(),
             object: "unit.o".into(),
             flags: Vec::new(),
-            gpu: unit
-                .gpu
-                .as_deref()
-                .filter(|gpu| *gpu != "native")
-                .unwrap_or(DEFAULT_GPU)
-                .into(),
+            gpu: gpu.into(),
             bitcode: false,
         };
         // Only the first include may be precompiled. A precompiled header hides what it was made from, and
         // may be older than that.
         let mut words = vec!["-w", "-include", "/dev/null"];
-        // clang would otherwise shorten paths by what they share with the step's folder.
-        words.extend((compile.family() == Family::Clang).then_some("-fdebug-compilation-dir=."));
-        let is_hipcc = unit
-            .program
-            .rsplit('/')
-            .next()
-            .is_some_and(|name| name.starts_with("hipcc"));
-        words.push(if is_hipcc { "-O3" } else { "-O0" });
-        compile.flags.extend(words.into_iter().map(String::from));
+        words.extend(compile.compiler().flags_for_another_folder());
+        words.push(family::default_level(&unit.program));
         if let Some(spec) = self.ground.farm.matrix.toolchains.get(&toolchain.name) {
-            compile.flags.extend(
-                spec.flags
-                    .for_compile(compile.family(), unit.language)
-                    .cloned(),
-            );
+            let own = spec.flags.for_compile(compile.family(), unit.language);
+            words.extend(own.map(String::as_str));
         }
+        compile.flags = words.into_iter().map(String::from).collect();
+        compile
+    }
 
-        let flags = || unit.flags.iter().chain(&self.ground.request.flags);
-        let mut refused = Vec::new();
-        if self.name.is_some() {
-            let doubtful: Vec<Flag> = flags()
-                .filter(|flag| !flag.is_universal())
-                .cloned()
-                .collect();
-            let slot = self.refusals.slot((unit.language, doubtful.clone()));
-            refused.clone_from(
-                slot.get_or_try_init(|| self.try_flags(&toolchain, &compile, doubtful))
-                    .await?,
-            );
+    async fn refused_among(
+        &self,
+        flags: &[&Flag],
+        toolchain: &Toolchain,
+        bare: &Compile,
+    ) -> Result<Vec<Flag>, Halt> {
+        // The project's own compiler is what the flags were written for.
+        if self.name.is_none() {
+            return Ok(Vec::new());
         }
-        compile.flags.extend(
-            flags()
-                .filter(|flag| !refused.contains(flag))
-                .flat_map(|flag| flag.0.clone()),
-        );
-        Ok((toolchain, compile))
+        let mut doubtful = Vec::new();
+        for &flag in flags {
+            if !flag.is_universal() {
+                doubtful.push(flag.clone());
+            }
+        }
+        let slot = self.refusals.slot((bare.language, doubtful.clone()));
+        let refused = slot.get_or_try_init(|| self.try_flags(toolchain, bare, doubtful));
+        refused.await.cloned()
     }
 
     /// The flags with which not even an empty file compiles. One may need those before it.
@@ -173,34 +179,39 @@ impl Replay {
         flags: Vec<Flag>,
     ) -> Result<Vec<Flag>, Halt> {
         let mut session = Session::new(&self.ground.farm, toolchain, "");
-        let inputs =
-            Files::from(["empty", files::STAMP].map(|name| (name.to_owned(), Blob::default())));
-        let mut takes = async |flags: &[Flag]| {
-            let words = bare
-                .flags
-                .iter()
-                .chain(flags.iter().flat_map(|flag| &flag.0))
-                .cloned()
-                .collect();
-            let command = Compile {
-                source: "empty".into(),
-                flags: words,
-                ..bare.clone()
-            }
-            .plain();
-            Ok(failure(&command, &*session.run_unlogged(&command, &inputs).await?)?.is_none())
-        };
-        let (mut taken, mut refused) = (Vec::new(), Vec::new());
-        if takes(&flags).await? || !takes(&[]).await? {
-            return Ok(refused);
+        if compiles_empty_file(&mut session, bare, &flags).await? {
+            return Ok(Vec::new());
         }
+        // If it fails without any of them, none is to blame.
+        if !compiles_empty_file(&mut session, bare, &[]).await? {
+            return Ok(Vec::new());
+        }
+        let (mut taken, mut refused) = (Vec::new(), Vec::new());
         for flag in flags {
             taken.push(flag);
-            if !takes(&taken).await? {
+            if !compiles_empty_file(&mut session, bare, &taken).await? {
                 refused.extend(taken.pop());
             }
         }
-        self.used().1.extend(refused.iter().map(Flag::shown));
+        locked(&self.refused).extend(refused.iter().map(Flag::shown));
         Ok(refused)
     }
+}
+
+async fn compiles_empty_file(
+    session: &mut Session<'_>,
+    bare: &Compile,
+    flags: &[Flag],
+) -> Result<bool, Halt> {
+    let mut compile = Compile {
+        source: "empty".into(),
+        ..bare.clone()
+    };
+    for flag in flags {
+        compile.flags.extend_from_slice(&flag.0);
+    }
+    let inputs = Files::from(["empty", files::STAMP].map(|name| (name.into(), Blob::default())));
+    let command = compile.plain();
+    let result = session.run_unlogged(&command, &inputs).await?;
+    Ok(failure(&command, &result)?.is_none())
 }

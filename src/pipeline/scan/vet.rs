@@ -166,7 +166,7 @@ impl Vet<'_> {
             .filter(|(unit, _)| !words.is_empty() && !self.pass.held.contains_key(unit));
         unread
             .filter(|(_, unit)| ground.tree.may_define(&unit.source, &words))
-            .map(|(unit, _)| (unit, Depth::Survey))
+            .map(|(unit, _)| (unit, Depth::Quick))
             .collect()
     }
 
@@ -237,7 +237,7 @@ impl Vet<'_> {
                 .filter(is_own)
             {
                 let mut asked = match open.get(&unit).unwrap_or(&self.pass.held[&unit].depth) {
-                    Depth::Survey => BTreeSet::new(),
+                    Depth::Quick => BTreeSet::new(),
                     Depth::Real(asked) => asked.clone(),
                 };
                 if asked.insert(names::last_part(name).into()) {

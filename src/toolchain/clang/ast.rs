@@ -24,6 +24,22 @@ impl Node {
     fn has(&self, kind: &str) -> bool {
         self.inner.iter().any(|child| child.kind == kind)
     }
+
+    fn is_function(&self) -> bool {
+        let is_member = self.kind.starts_with("CXX") && self.kind.ends_with("Decl");
+        self.kind == "FunctionDecl" || is_member
+    }
+
+    /// The dump of a device pass lists the host's variables too.
+    fn is_variable_on(&self, side: Side, language: Language) -> bool {
+        if !self.kind.starts_with("Var") {
+            return false;
+        }
+        side == Side::Host
+            || language == Language::Cl
+            || self.has("CUDADeviceAttr")
+            || self.has("CUDAConstantAttr")
+    }
 }
 
 /// Completes `outline` for the declarations called `name`.
@@ -34,82 +50,81 @@ pub fn refine(
     language: Language,
     side: Side,
 ) -> Result<(), Error> {
-    let roots: Result<Vec<Node>, _> = serde_json::Deserializer::from_slice(dump)
+    let roots: Vec<Node> = serde_json::Deserializer::from_slice(dump)
         .into_iter()
-        .collect();
-    let roots = roots.map_err(|_| Error::Truncated("clang's AST dump"))?;
+        .collect::<Result<_, _>>()
+        .map_err(|_| Error::Truncated("clang's AST dump"))?;
     let mut pending: Vec<&Node> = roots.iter().collect();
     while let Some(node) = pending.pop() {
-        let is_function = node.kind == "FunctionDecl"
-            || (node.kind.starts_with("CXX") && node.kind.ends_with("Decl"));
-        match &node.mangled_name {
-            Some(raw) if is_function && node.name == name => refine_function(outline, node, raw),
-            Some(raw) if node.kind.starts_with("Var") && node.name == name => {
-                let on_device = node.has("CUDADeviceAttr") || node.has("CUDAConstantAttr");
-                if side == Side::Host || on_device || language == Language::Cl {
-                    add_variable(outline, node, raw, language);
-                }
-            }
-            // A function's body holds only local names.
-            Some(_) => {}
-            None => pending.extend(&node.inner),
+        // Only a scope is searched further: a function's body holds only local names.
+        let Some(raw) = &node.mangled_name else {
+            pending.extend(&node.inner);
+            continue;
+        };
+        if node.name != name {
+            continue;
+        }
+        if node.is_function() {
+            refine_function(outline, node, raw);
+        } else if node.is_variable_on(side, language) {
+            add_unused_variable(outline, node, raw, language);
         }
     }
     Ok(())
 }
 
 fn refine_function(outline: &mut SourceFacts, node: &Node, raw: &str) {
-    let forced = node.has("AlwaysInlineAttr");
+    let is_forced = node.has("AlwaysInlineAttr");
     let family = names::constructor_family(raw);
-    for (_, declared) in outline
-        .symbols
-        .iter_mut()
-        .filter(|(name, _)| names::constructor_family(name) == family)
-    {
-        declared.always_inline = declared.always_inline.max(Some(forced));
-        if !declared.analysed
-            && declared.definition == Definition::Discardable
-            && node.has("GNUInlineAttr")
-        {
+    for (name, declared) in &mut outline.symbols {
+        if names::constructor_family(name) != family {
+            continue;
+        }
+        // One declaration with the attribute is enough.
+        declared.always_inline = Some(is_forced || declared.always_inline == Some(true));
+        let was_guessed = !declared.analysed && declared.definition == Definition::Discardable;
+        if was_guessed && node.has("GNUInlineAttr") {
             declared.definition = Definition::InlineOnly;
         }
     }
     // With no outline to refine, as after an error in code generation, this still gives the raw name.
-    if forced
-        && outline
-            .symbols
-            .values()
-            .all(|declared| declared.definition == Definition::Unknown)
-    {
-        let unknown = SourceSymbol::new(Definition::Unknown, SymbolKind::Function);
-        outline.symbols.insert(
-            raw.into(),
-            SourceSymbol {
-                always_inline: Some(true),
-                ..unknown
-            },
-        );
+    if is_forced && knows_no_definition(outline) {
+        let forced = SourceSymbol {
+            always_inline: Some(true),
+            ..SourceSymbol::new(Definition::Unknown, SymbolKind::Function)
+        };
+        outline.symbols.insert(raw.into(), forced);
     }
 }
 
-/// A variable that is defined and not in the IR is one that need not be emitted.
-fn add_variable(outline: &mut SourceFacts, node: &Node, raw: &str, language: Language) {
-    let is_c = matches!(language, Language::C | Language::Cl);
-    let local = raw.starts_with("_ZL")
-        || raw.contains("_GLOBAL__N_")
-        || (is_c && node.storage_class == "static");
-    let definition = match () {
-        () if local && node.storage_class != "extern" => Definition::Internal,
-        () if node.inline
-            || (node.kind == "VarTemplateSpecializationDecl" && node.init.is_some()) =>
-        {
-            Definition::Discardable
-        }
-        () => return,
+fn knows_no_definition(outline: &SourceFacts) -> bool {
+    let mut symbols = outline.symbols.values();
+    symbols.all(|declared| declared.definition == Definition::Unknown)
+}
+
+fn add_unused_variable(outline: &mut SourceFacts, node: &Node, raw: &str, language: Language) {
+    let Some(definition) = definition_that_needs_no_copy(node, raw, language) else {
+        return;
     };
     let unused = SourceSymbol {
         analysed: false,
         ..SourceSymbol::new(definition, SymbolKind::Variable)
     };
     outline.symbols.entry(raw.into()).or_insert(unused);
+}
+
+/// A variable that is defined and not in the IR is one that need not be emitted.
+fn definition_that_needs_no_copy(node: &Node, raw: &str, language: Language) -> Option<Definition> {
+    let is_c = matches!(language, Language::C | Language::Cl);
+    let is_local = raw.starts_with("_ZL")
+        || raw.contains("_GLOBAL__N_")
+        || (is_c && node.storage_class == "static");
+    if is_local && node.storage_class != "extern" {
+        return Some(Definition::Internal);
+    }
+    let is_instantiated = node.kind == "VarTemplateSpecializationDecl" && node.init.is_some();
+    if node.inline || is_instantiated {
+        return Some(Definition::Discardable);
+    }
+    None
 }

@@ -20,33 +20,41 @@ pub fn is_instrument(raw: &str) -> bool {
 /// Adds the functions that the IR lacks, and drops what only the mapping added.
 pub fn add_unused(outline: &mut SourceFacts, dump: &str, language: Language) {
     outline.symbols.retain(|raw, _| !is_instrument(raw));
-    let next = dump.lines().skip(1).chain([""]);
-    for (line, regions) in dump
-        .lines()
-        .zip(next)
-        .filter(|(line, _)| !line.starts_with(' '))
-    {
-        let Some(name) = line.strip_suffix(':') else {
+    let next_lines = dump.lines().skip(1).chain([""]);
+    for (line, first_region) in dump.lines().zip(next_lines) {
+        let Some((raw, definition)) = heading(line, language) else {
             continue;
         };
-        // A local function's name is prefixed with its file's.
-        let (name, definition) = match (name.rsplit_once([':', ';']), language) {
-            (Some((_, name)), _) => (name, Definition::Internal),
-            (None, Language::C | Language::Cl) => (name, Definition::InlineOnly),
-            (None, Language::Cxx | Language::Hip) => (name, Definition::Discardable),
-        };
-        let name = name.trim_start_matches('\u{1}');
-        if !name.is_empty() && !outline.symbols.contains_key(name) {
-            // `  File 0, 3:22 -> 3:40 = 0`
-            let line = regions
-                .split_once(", ")
-                .and_then(|(_, rest)| rest.split_once(':')?.0.parse().ok());
-            let unused = SourceSymbol {
-                analysed: false,
-                line,
-                ..SourceSymbol::new(definition, SymbolKind::Function)
-            };
-            outline.symbols.insert(name.into(), unused);
+        if raw.is_empty() || outline.symbols.contains_key(raw) {
+            continue;
         }
+        let unused = SourceSymbol {
+            analysed: false,
+            line: line_of_region(first_region),
+            ..SourceSymbol::new(definition, SymbolKind::Function)
+        };
+        outline.symbols.insert(raw.into(), unused);
     }
+}
+
+/// Reads `name:`, with how such a function must be defined for the IR to lack it.
+fn heading(line: &str, language: Language) -> Option<(&str, Definition)> {
+    if line.starts_with(' ') {
+        return None;
+    }
+    let name = line.strip_suffix(':')?;
+    // A local function's name is prefixed with its file's.
+    let (raw, definition) = match (name.rsplit_once([':', ';']), language) {
+        (Some((_, raw)), _) => (raw, Definition::Internal),
+        (None, Language::C | Language::Cl) => (name, Definition::InlineOnly),
+        (None, Language::Cxx | Language::Hip) => (name, Definition::Discardable),
+    };
+    Some((raw.trim_start_matches('\u{1}'), definition))
+}
+
+/// Reads `  File 0, 3:22 -> 3:40 = 0`.
+fn line_of_region(region: &str) -> Option<u32> {
+    let (_, range) = region.split_once(", ")?;
+    let (line, _) = range.split_once(':')?;
+    line.parse().ok()
 }

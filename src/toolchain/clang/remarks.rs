@@ -12,6 +12,9 @@ use crate::{
     toolchain::messages::is_caret,
 };
 
+/// The end of the name of any optimisation record.
+pub const RECORD_SUFFIX: &str = ".yaml";
+
 const PHRASES: &[(&str, Reason)] = &[
     ("definition is unavailable", Reason::NoBody),
     ("recursive", Reason::Recursive),
@@ -37,46 +40,55 @@ static SENTENCE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn sentence(text: &str, location: Option<(Location, u32)>) -> Option<Remark> {
-    let parts = SENTENCE.captures(text)?;
-    let (inlined, detail) = (&parts[2] == "inlined", &parts[4]);
+    let (_, [callee, verb, caller, detail]) = SENTENCE.captures(text)?.extract();
+    let inlined = verb == "inlined";
     // What follows names functions, which may be called anything.
     let detail = detail.split(" at callsite ").next().unwrap_or(detail);
-    let number = |key: &str| {
-        let rest = detail.split_once(key)?.1;
-        rest[..rest.find([',', ')'])?].parse().ok()
-    };
-    let reason = match inlined {
-        true if detail.contains("always inline") => Reason::Forced,
-        true => Reason::Profitable,
-        false => reason_by_phrase(detail, PHRASES),
-    };
     Some(Remark {
-        callee: names::split_suffix(&parts[1]).0.into(),
-        caller: names::split_suffix(&parts[3]).0.into(),
+        callee: names::split_suffix(callee).0.into(),
+        caller: names::split_suffix(caller).0.into(),
         location,
         inlined,
-        reason,
+        reason: reason(inlined, detail),
         text: text.into(),
-        cost: number("(cost="),
-        threshold: number("threshold="),
+        cost: number_after(detail, "(cost="),
+        threshold: number_after(detail, "threshold="),
     })
+}
+
+fn reason(inlined: bool, detail: &str) -> Reason {
+    if !inlined {
+        reason_by_phrase(detail, PHRASES)
+    } else if detail.contains("always inline") {
+        Reason::Forced
+    } else {
+        Reason::Profitable
+    }
+}
+
+fn number_after(detail: &str, key: &str) -> Option<i64> {
+    let (_, rest) = detail.split_once(key)?;
+    let (number, _) = rest.split_once([',', ')'])?;
+    number.parse().ok()
 }
 
 /// Reads the YAML of `-fsave-optimization-record` or `-pass-remarks-output`.
 pub fn from_record(yaml: &str) -> Vec<Remark> {
-    let document = |document: &str| {
-        let (head, arguments) = document.split_once("\nArgs:\n")?;
-        let values = arguments
-            .lines()
-            .filter_map(|line| line.strip_prefix("  - ")?.split_once(':'));
-        let text: String = values.map(|(_, value)| scalar(value.trim())).collect();
-        sentence(
-            &text,
-            head.split_once("\nDebugLoc:")
-                .and_then(|(_, rest)| debug_location(rest)),
-        )
-    };
-    yaml.split("--- !").filter_map(document).collect()
+    yaml.split("--- !").filter_map(recorded).collect()
+}
+
+fn recorded(document: &str) -> Option<Remark> {
+    let (head, arguments) = document.split_once("\nArgs:\n")?;
+    let mut text = String::new();
+    for line in arguments.lines() {
+        if let Some(argument) = line.strip_prefix("  - ")
+            && let Some((_, value)) = argument.split_once(':')
+        {
+            text.push_str(&scalar(value.trim()));
+        }
+    }
+    let place = head.split_once("\nDebugLoc:");
+    sentence(&text, place.and_then(|(_, rest)| debug_location(rest)))
 }
 
 /// Reads `{ File: a.c, Line: 1, Column: 2 }`, which may wrap.
@@ -99,10 +111,12 @@ fn scalar(text: &str) -> String {
         return quoted.replace("''", "'");
     }
     // LLVM uses double quotes for text that is not ASCII, and YAML's escapes there are nearly JSON's.
-    let double_quoted = text
-        .starts_with('"')
-        .then(|| serde_json::from_str(&text.replace("\\x01", "")).ok());
-    double_quoted.flatten().unwrap_or_else(|| text.into())
+    if text.starts_with('"')
+        && let Ok(unescaped) = serde_json::from_str(&text.replace("\\x01", ""))
+    {
+        return unescaped;
+    }
+    text.into()
 }
 
 fn printed(line: &str) -> Option<Remark> {
@@ -126,20 +140,33 @@ pub fn without_remarks(messages: &str) -> String {
     let mut in_remark = false;
     let mut lines = messages.split_inclusive('\n').peekable();
     while let Some(line) = lines.next() {
-        let is_excerpt = is_caret(line) || lines.peek().is_some_and(|next| is_caret(next));
+        // Whose include stack it is shows only in the line after it.
         if line.starts_with("In file included from ") {
             includes.push_str(line);
-        } else if line.contains(" [-Rpass") || printed(line.trim_end()).is_some() {
+            continue;
+        }
+        if is_remark(line) {
             includes.clear();
             in_remark = true;
-        } else if !(in_remark && (is_excerpt || line.contains("note: ") || line.trim().is_empty()))
-        {
-            in_remark = false;
-            kept.push_str(&std::mem::take(&mut includes));
-            kept.push_str(line);
+            continue;
         }
+        if in_remark && continues_a_diagnostic(line, lines.peek().copied()) {
+            continue;
+        }
+        in_remark = false;
+        kept.push_str(&std::mem::take(&mut includes));
+        kept.push_str(line);
     }
     kept
+}
+
+fn is_remark(line: &str) -> bool {
+    line.contains(" [-Rpass") || printed(line.trim_end()).is_some()
+}
+
+fn continues_a_diagnostic(line: &str, next: Option<&str>) -> bool {
+    let is_excerpt = is_caret(line) || next.is_some_and(is_caret);
+    is_excerpt || line.contains("note: ") || line.trim().is_empty()
 }
 
 #[cfg(test)]

@@ -11,62 +11,64 @@ pub struct Body {
     pub location: Option<Location>,
 }
 
-/// The functions that the unit needs, by their number in the symbol table.
-///
-/// Each has two numbers, and which of them the table prints depends on the version. `raw_names` tells.
-pub fn bodies(dump: &str, raw_names: &HashMap<u32, String>) -> HashMap<u32, Body> {
-    let all: Vec<_> = dump.split("\n;; Function ").filter_map(body).collect();
-    let agreeing = |which: usize| {
-        all.iter()
-            .filter(|(numbers, body)| raw_names.get(&numbers[which]) == Some(&body.raw))
-            .count()
-    };
-    let which = usize::from(agreeing(1) > agreeing(0));
-    all.into_iter()
-        .map(|(numbers, body)| (numbers[which], body))
-        .collect()
+/// A function with both of its numbers. Which of them the symbol table prints depends on the version.
+struct Function {
+    order: u32,
+    uid: u32,
+    body: Body,
 }
 
-fn body(text: &str) -> Option<([u32; 2], Body)> {
+/// The functions that the unit needs, by their number in the symbol table. `raw_names` tells which that is.
+pub fn bodies(dump: &str, raw_names: &HashMap<u32, String>) -> HashMap<u32, Body> {
+    let functions: Vec<_> = dump.split("\n;; Function ").filter_map(function).collect();
+    let (mut named_by_order, mut named_by_uid) = (0, 0);
+    for Function { order, uid, body } in &functions {
+        named_by_order += usize::from(raw_names.get(order) == Some(&body.raw));
+        named_by_uid += usize::from(raw_names.get(uid) == Some(&body.raw));
+    }
+    let goes_by_uid = named_by_uid > named_by_order;
+    let mut bodies = HashMap::new();
+    for Function { order, uid, body } in functions {
+        bodies.insert(if goes_by_uid { uid } else { order }, body);
+    }
+    bodies
+}
+
+/// Reads what starts with `f (_Z1fv, funcdef_no=0, cgraph_uid=1, symbol_order=0)`.
+fn function(text: &str) -> Option<Function> {
     let (head, rest) = text.split_once('\n')?;
-    let raw = head
-        .split_once(", funcdef_no=")?
-        .0
-        .rsplit_once(" (")?
-        .1
-        .trim_start_matches('*');
-    let number = |key| {
-        head.split_once(key)?
-            .1
-            .split([',', ')'])
-            .next()?
-            .parse()
-            .ok()
-    };
-    let numbers = [number("symbol_order=")?, number("cgraph_uid=")?];
+    let (names, _) = head.split_once(", funcdef_no=")?;
+    let (_, raw) = names.rsplit_once(" (")?;
     let (declaration, statements) = rest.split_once("\n{\n")?;
-    let attributes = declaration
-        .lines()
-        .filter(|line| line.starts_with("__attribute__(("));
-    let always_inline = attributes
-        .flat_map(|line| line.split(['(', ')', ',', ' ']))
-        .any(|word| word == "always_inline");
-    let position = |line: &str| {
-        let text = line.trim_start().strip_prefix('[')?.split_once("] ")?.0;
-        parse_position(text.split(" discrim ").next()?)
-    };
-    let location = statements
-        .lines()
-        .find_map(position)
-        .map(|(location, _)| location);
-    Some((
-        numbers,
-        Body {
-            raw: raw.into(),
-            always_inline,
-            location,
+    Some(Function {
+        order: number_after(head, "symbol_order=")?,
+        uid: number_after(head, "cgraph_uid=")?,
+        body: Body {
+            raw: raw.trim_start_matches('*').into(),
+            always_inline: is_always_inline(declaration),
+            location: statements.lines().find_map(location_of_statement),
         },
-    ))
+    })
+}
+
+fn number_after(head: &str, key: &str) -> Option<u32> {
+    let (_, rest) = head.split_once(key)?;
+    rest.split([',', ')']).next()?.parse().ok()
+}
+
+fn is_always_inline(declaration: &str) -> bool {
+    declaration
+        .lines()
+        .filter(|line| line.starts_with("__attribute__(("))
+        .flat_map(|line| line.split(['(', ')', ',', ' ']))
+        .any(|word| word == "always_inline")
+}
+
+/// Reads `  [a.c:2:3 discrim 1] x = 1;`.
+fn location_of_statement(line: &str) -> Option<Location> {
+    let (text, _) = line.trim_start().strip_prefix('[')?.split_once("] ")?;
+    let (location, _) = parse_position(text.split(" discrim ").next()?)?;
+    Some(location)
 }
 
 #[cfg(test)]

@@ -1,6 +1,148 @@
-//! The dumps that gcc writes beside an object.
+//! gcc, which explains itself in dumps that it writes beside the object.
 
-pub mod call_graph;
+pub(super) mod call_graph;
+mod commands;
 mod gimple;
-pub mod remarks;
-pub mod symbol_table;
+mod messages;
+pub(super) mod remarks;
+pub(super) mod symbol_table;
+#[cfg(test)]
+mod tests;
+mod unused;
+
+use self::{
+    commands::{GIMPLE, OPT_INFO, SYMBOL_TABLE},
+    symbol_table::SymbolTable,
+};
+use super::{
+    Command, Compile, Compiled, Compiler, FollowUp, Headers, LinkCommand, Linked, QuickCompiled,
+    Wanted,
+    compile::listing_reads,
+    family::{About, DebianCompiler},
+    files,
+    output::{self, Code},
+};
+use crate::{
+    binary::Content,
+    facts::Evidence,
+    model::{Role, Side, StepResult},
+};
+
+pub(super) static ABOUT: About = About {
+    compiler: &Gcc,
+    version_keys: ["GNUC", "GNUC_MINOR", "GNUC_PATCHLEVEL"],
+    imitates: &[],
+    lto_archiver: "archiver",
+    wording: messages::WORDING,
+    emits_llvm_bitcode: false,
+    threshold_option: Some("--param"),
+    debian: DebianCompiler {
+        packages: &["g++"],
+        cc: "gcc",
+        cxx: "g++",
+    },
+    name_globs: &[&["*gcc*"]],
+};
+
+struct Gcc;
+
+impl Compiler for Gcc {
+    fn driver(&self, compile: &Compile, _: Option<Side>, keep: &dyn Fn(&str) -> bool) -> Command {
+        compile.start(&[], keep)
+    }
+
+    fn plain(&self, compile: &Compile) -> Command {
+        let driver = self.driver(compile, None, &|_| true);
+        compile.writing_object(driver).in_role(Role::Compile)
+    }
+
+    fn explained(&self, compile: &Compile, _: &Headers) -> Command {
+        commands::explain_compile(compile, self.plain(compile))
+    }
+
+    fn read<'a>(
+        &self,
+        compiled: Compiled<'a>,
+        _: Side,
+        evidence: &mut Evidence,
+    ) -> Vec<FollowUp<'a>> {
+        let Compiled {
+            compile, result, ..
+        } = compiled;
+        if let Some(table) = dumped_table(result) {
+            evidence.outline = table.outline();
+            evidence.outline_is_whole = true;
+            let graph = files::text(result, &commands::call_graph_file(compile));
+            call_graph::locate(&mut evidence.outline, &graph);
+            evidence.remarks = Some(remarks::parse(&files::text(result, OPT_INFO), &table));
+        }
+        output::read_module(
+            &compile.installation,
+            compiled.object(),
+            Code::Own,
+            evidence,
+        )
+    }
+
+    fn ask<'a>(
+        &self,
+        compiled: Compiled<'a>,
+        _: Side,
+        wanted: Wanted<'_>,
+        evidence: &mut Evidence,
+    ) -> Vec<FollowUp<'a>> {
+        Vec::from_iter(unused::ask(compiled, wanted, &mut evidence.outline))
+    }
+
+    fn quick_compile(&self, compile: &Compile, _: Side, may_force: bool) -> Command {
+        listing_reads(commands::quick_compile(compile, may_force))
+    }
+
+    fn read_quick_compile(&self, compiled: QuickCompiled<'_>, _: Side) -> Option<Evidence> {
+        let object = compiled.result.files.get(&compiled.compile.object);
+        let Content::Machine { module, .. } = output::content(object, Code::Own)? else {
+            return None;
+        };
+        Some(Evidence {
+            module,
+            outline: dumped_table(compiled.result)?.outline(),
+            outline_is_whole: true,
+            ..Evidence::default()
+        })
+    }
+
+    fn list_reads(&self, compile: &Compile, side: Side) -> Command {
+        listing_reads(compile.preprocess(side))
+    }
+
+    fn link(&self, link: &LinkCommand) -> Command {
+        if link.lto {
+            return commands::with_inliner_dumps(link.plain());
+        }
+        link.plain()
+    }
+
+    fn read_link<'a>(
+        &self,
+        linked: Linked<'a>,
+        _: Side,
+        evidence: &mut Evidence,
+    ) -> Vec<FollowUp<'a>> {
+        let Linked { link, result, .. } = linked;
+        if let Some(dump) = result.files.get(SYMBOL_TABLE) {
+            let table = SymbolTable::parse(&dump.text(), "");
+            evidence.remarks = Some(remarks::parse(&files::text(result, OPT_INFO), &table));
+        }
+        let file = result.files.get(&link.output);
+        output::read_module(&link.installation, file, Code::Own, evidence)
+    }
+}
+
+/// `None` if the compile did not get as far as printing a table.
+fn dumped_table(result: &StepResult) -> Option<SymbolTable> {
+    let dump = files::text(result, SYMBOL_TABLE);
+    if !SymbolTable::exists_in(&dump) {
+        return None;
+    }
+    Some(SymbolTable::parse(&dump, &files::text(result, GIMPLE)))
+}

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::LazyLock};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::symbol_table::SymbolTable;
 use crate::{
@@ -35,68 +35,100 @@ pub const PHRASES: &[(&str, Reason)] = &[
 ];
 
 static LINE: LazyLock<Regex> = LazyLock::new(|| {
-    let lead = "Inlining|Inlined|not inlinable:|will not early inline:|Semantic equality hit:";
-    let pattern = format!(
-        r"^(?:(.*?): )?(?:optimized|missed): +(({lead}) ?(.+?)/([0-9]+)(?: into | ?-> ?)(.+?)/([0-9]+)(.*))$"
+    let pattern = concat!(
+        r"^(?:(?<position>.*?): )?(?:optimized|missed): +(?<text>",
+        r"(?<lead>Inlining|Inlined|not inlinable:|will not early inline:|Semantic equality hit:) ?",
+        r"(?<first>.+?)/(?<first_number>[0-9]+)(?: into | ?-> ?)",
+        r"(?<second>.+?)/(?<second_number>[0-9]+)(?<detail>.*))$",
     );
-    Regex::new(&pattern).expect("a valid pattern")
+    Regex::new(pattern).expect("a valid pattern")
 });
+
+/// A function as a remark names it.
+struct Mention<'a> {
+    signature: &'a str,
+    /// `None` if the symbol table does not have its number.
+    raw: Option<&'a str>,
+}
+
+impl<'a> Mention<'a> {
+    fn new(signature: &'a str, number: &str, table: &'a SymbolTable) -> Self {
+        let raw = number.parse().ok().and_then(|order| table.raw_name(order));
+        Self { signature, raw }
+    }
+
+    /// The raw name, or else the source name.
+    fn best_name(&self) -> String {
+        match self.raw {
+            Some(raw) => raw.into(),
+            None => names::name_in_signature(names::split_suffix(self.signature).0),
+        }
+    }
+}
 
 pub fn parse(text: &str, table: &SymbolTable) -> Remarks {
     let mut remarks = Remarks::default();
     for parts in text.lines().filter_map(|line| LINE.captures(line)) {
-        let node = |name: usize| {
-            let raw = parts[name + 1]
-                .parse()
-                .ok()
-                .and_then(|order| table.raw_name(order));
-            raw.map(String::from)
-                .ok_or_else(|| names::name_in_signature(names::split_suffix(&parts[name]).0))
-        };
-        let (first, second, detail) = (node(4), node(6), &parts[8]);
-        let inlined = parts[3].starts_with("Inlin");
-        if parts[3].starts_with("Semantic") {
-            remarks.twins.extend(first.ok().zip(second.ok()));
-            continue;
-        }
-        let (callee, caller) = if inlined {
-            (first, second)
-        } else {
-            (second, first)
-        };
-        let callee = match callee {
-            Ok(callee) => callee,
-            Err(name) => {
-                remarks.unresolved.extend(inlined.then_some(name));
-                continue;
-            }
-        };
-        let reason = match inlined {
-            true if detail.contains("(always_inline)") => Reason::Forced,
-            true => Reason::Profitable,
-            false => reason_by_phrase(detail, PHRASES),
-        };
-        let caller = caller.unwrap_or_else(|name| name);
-        // A function that was split calls its own second half. That is no call of the source.
-        if caller == callee && parts[if inlined { 4 } else { 6 }].contains(".part") {
-            continue;
-        }
-        remarks.list.push(Remark {
-            callee,
-            caller,
-            location: parts
-                .get(1)
-                .and_then(|position| parse_position(position.as_str())),
-            inlined,
-            reason,
-            text: parts[2].into(),
-            cost: None,
-            threshold: None,
-        });
+        add_line(&mut remarks, &parts, table);
     }
     let unsaid = unsaid(&remarks.list, table);
     remarks.list.extend(unsaid);
-    // A folded function becomes a call to its twin, which is no call of the source.
+    drop_calls_between_twins(&mut remarks);
+    remarks
+}
+
+fn add_line(remarks: &mut Remarks, parts: &Captures<'_>, table: &SymbolTable) {
+    let first = Mention::new(&parts["first"], &parts["first_number"], table);
+    let second = Mention::new(&parts["second"], &parts["second_number"], table);
+    if parts["lead"].starts_with("Semantic") {
+        if let (Some(first), Some(second)) = (first.raw, second.raw) {
+            remarks.twins.push((first.into(), second.into()));
+        }
+        return;
+    }
+    // A success reads `callee into caller`, and a refusal `caller -> callee`.
+    let inlined = parts["lead"].starts_with("Inlin");
+    let (callee, caller) = if inlined {
+        (first, second)
+    } else {
+        (second, first)
+    };
+    let Some(raw_callee) = callee.raw else {
+        if inlined {
+            remarks.unresolved.push(callee.best_name());
+        }
+        return;
+    };
+    let caller = caller.best_name();
+    // A function that was split calls its own second half. That is no call of the source.
+    if caller == raw_callee && callee.signature.contains(".part") {
+        return;
+    }
+    let position = parts.name("position");
+    remarks.list.push(Remark {
+        callee: raw_callee.into(),
+        caller,
+        location: position.and_then(|position| parse_position(position.as_str())),
+        inlined,
+        reason: reason(inlined, &parts["detail"]),
+        text: parts["text"].into(),
+        cost: None,
+        threshold: None,
+    });
+}
+
+fn reason(inlined: bool, detail: &str) -> Reason {
+    if !inlined {
+        reason_by_phrase(detail, PHRASES)
+    } else if detail.contains("(always_inline)") {
+        Reason::Forced
+    } else {
+        Reason::Profitable
+    }
+}
+
+/// A folded function becomes a call to its twin, which is no call of the source.
+fn drop_calls_between_twins(remarks: &mut Remarks) {
     let twins: HashSet<_> = remarks
         .twins
         .iter()
@@ -105,38 +137,39 @@ pub fn parse(text: &str, table: &SymbolTable) -> Remarks {
     remarks
         .list
         .retain(|remark| !twins.contains(&(&remark.callee, &remark.caller)));
-    remarks
 }
 
 /// gcc makes no remark when it inlines a function into all its callers so as to drop it. Its table shows the copies.
 fn unsaid(said: &[Remark], table: &SymbolTable) -> Vec<Remark> {
-    let pairs = |inlined| -> HashSet<_> {
-        said.iter()
-            .filter(|r| r.inlined == inlined)
-            .map(|r| (&*r.callee, &*r.caller))
-            .collect()
-    };
-    let (taken, refused) = (pairs(true), pairs(false));
-    let known: HashSet<_> = taken.iter().map(|(callee, _)| *callee).collect();
-    let copies = table
-        .inlined_into
-        .iter()
-        .filter_map(|(copy, home)| table.raw_name(*copy).zip(table.raw_name(*home)));
-    // A copy may have come along inside another function, under a remark that names that one as the caller.
-    let is_unsaid = |pair: &(&str, &str)| {
-        pair.0 != pair.1
-            && !taken.contains(pair)
-            && (refused.contains(pair) || !known.contains(pair.0))
-    };
-    let remark = |(callee, caller): (&str, &str)| Remark {
-        callee: callee.into(),
-        caller: caller.into(),
-        location: None,
-        inlined: true,
-        reason: Reason::Profitable,
-        text: format!("{callee} is inline copy in {caller}"),
-        cost: None,
-        threshold: None,
-    };
-    copies.filter(is_unsaid).map(remark).collect()
+    let (mut taken, mut refused) = (HashSet::new(), HashSet::new());
+    for remark in said {
+        let calls = if remark.inlined {
+            &mut taken
+        } else {
+            &mut refused
+        };
+        calls.insert((&*remark.callee, &*remark.caller));
+    }
+    let inlined_somewhere: HashSet<&str> = taken.iter().map(|(callee, _)| *callee).collect();
+    let mut unsaid = Vec::new();
+    for (callee, caller) in table.inlined_copies() {
+        if callee == caller || taken.contains(&(callee, caller)) {
+            continue;
+        }
+        // A copy may have come along inside another function, under a remark that names that one as the caller.
+        if inlined_somewhere.contains(callee) && !refused.contains(&(callee, caller)) {
+            continue;
+        }
+        unsaid.push(Remark {
+            callee: callee.into(),
+            caller: caller.into(),
+            location: None,
+            inlined: true,
+            reason: Reason::Profitable,
+            text: format!("{callee} is inline copy in {caller}"),
+            cost: None,
+            threshold: None,
+        });
+    }
+    unsaid
 }

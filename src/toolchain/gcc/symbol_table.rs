@@ -5,20 +5,24 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{gimple, gimple::Body};
+use super::gimple::{self, Body};
 use crate::{
     binary::names,
     model::{Definition, SourceFacts, SourceSymbol, SymbolKind, Use},
 };
 
+/// What the heading of each table ends with.
+const TABLE_HEADING: &str = "Symbol table:";
+
 #[derive(Default)]
 pub struct SymbolTable {
+    /// The nodes of the first table.
     first: Vec<Node>,
     /// By the number that remarks print after a name.
     raw_names: HashMap<u32, String>,
     bodies: HashMap<u32, Body>,
     /// For each node that is an inlined copy, the function that it ended up in.
-    pub(super) inlined_into: BTreeMap<u32, u32>,
+    inlined_into: BTreeMap<u32, u32>,
 }
 
 #[derive(Default)]
@@ -36,31 +40,14 @@ impl SymbolTable {
     /// `gimple` is the dump of `-fdump-tree-cfg-lineno`, which adds attributes and lines. It may be empty.
     pub fn parse(dump: &str, gimple: &str) -> Self {
         let mut table = Self::default();
-        let mut tables = 0;
+        let mut tables_begun = 0;
         for line in dump.lines() {
-            if line.ends_with("Symbol table:") {
-                tables += 1;
+            if line.ends_with(TABLE_HEADING) {
+                tables_begun += 1;
             } else if let Some(field) = line.strip_prefix("  ") {
-                if let Some((copy, home)) = field.split_once(" is inline copy in ") {
-                    let number = |name| numbers(name).last().map(|(order, _)| order);
-                    table.inlined_into.extend(number(copy).zip(number(home)));
-                } else if let (1, Some(node)) = (tables, table.first.last_mut()) {
-                    node.read_field(field);
-                }
-            } else if let Some((name, order, signature)) = heading(line) {
-                // Until it has a raw name, a C++ symbol is listed under its signature.
-                if !name.contains([' ', '(']) {
-                    table
-                        .raw_names
-                        .insert(order, name.trim_start_matches('*').into());
-                }
-                if tables == 1 {
-                    table.first.push(Node {
-                        order,
-                        signature: signature.into(),
-                        ..Node::default()
-                    });
-                }
+                table.read_field(field, tables_begun == 1);
+            } else {
+                table.read_heading(line, tables_begun == 1);
             }
         }
         table.bodies = gimple::bodies(gimple, &table.raw_names);
@@ -73,9 +60,37 @@ impl SymbolTable {
         table
     }
 
+    fn read_heading(&mut self, line: &str, is_first_table: bool) {
+        let Some((name, order, signature)) = heading(line) else {
+            return;
+        };
+        // Until it has a raw name, a C++ symbol is listed under its signature.
+        if !name.contains([' ', '(']) {
+            let raw = name.trim_start_matches('*');
+            self.raw_names.insert(order, raw.into());
+        }
+        if is_first_table {
+            self.first.push(Node {
+                order,
+                signature: signature.into(),
+                ..Node::default()
+            });
+        }
+    }
+
+    fn read_field(&mut self, field: &str, is_first_table: bool) {
+        if let Some((copy, home)) = field.split_once(" is inline copy in ") {
+            if let (Some(copy), Some(home)) = (orders(copy).pop(), orders(home).pop()) {
+                self.inlined_into.insert(copy, home);
+            }
+        } else if is_first_table && let Some(node) = self.first.last_mut() {
+            node.read_field(field);
+        }
+    }
+
     /// Whether the compile got as far as printing a table.
     pub fn exists_in(dump: &str) -> bool {
-        dump.contains("Symbol table:")
+        dump.contains(TABLE_HEADING)
     }
 
     /// The raw name of the original behind a node.
@@ -85,57 +100,63 @@ impl SymbolTable {
             .map(|raw| names::split_suffix(raw).0)
     }
 
+    /// The raw name of each function that has an inlined copy, with that of the function that holds the copy.
+    pub fn inlined_copies(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.inlined_into
+            .iter()
+            .filter_map(|(copy, home)| self.raw_name(*copy).zip(self.raw_name(*home)))
+    }
+
     pub fn outline(&self) -> SourceFacts {
-        let name = |order: u32| self.raw_names.get(&order).cloned();
         let mut outline = SourceFacts::default();
         for node in &self.first {
-            let (definition, body) = (
-                node.definition(),
-                self.bodies.get(&node.alias_of.unwrap_or(node.order)),
-            );
-            let uses = |users: &[u32], call| {
-                users
-                    .iter()
-                    .map(|&user| Use {
-                        user: name(user).unwrap_or_default(),
-                        call,
-                        location: None,
-                    })
-                    .collect::<Vec<_>>()
-            };
-            let kind = if node.kind.starts_with("function") {
-                SymbolKind::Function
+            let declared = self.source_symbol(node);
+            let is_used = declared.named && !declared.uses.is_empty();
+            if declared.definition == Definition::None && !is_used {
+                continue;
+            }
+            if let Some(raw) = self.raw_names.get(&node.order) {
+                outline.symbols.insert(raw.clone(), declared);
             } else {
-                SymbolKind::Variable
-            };
-            let declared = SourceSymbol {
-                always_inline: body.map(|body| body.always_inline),
-                location: body.and_then(|body| body.location.clone()),
-                named: self.raw_names.contains_key(&node.order),
-                analysed: definition == Definition::None || has(&node.kind, "analyzed"),
-                alias_of: node.alias_of.and_then(name),
-                signature: node.signature.clone(),
-                uses: [uses(&node.callers, true), uses(&node.referrers, false)].concat(),
-                ..SourceSymbol::new(definition, kind)
-            };
-            if definition != Definition::None || (declared.named && !declared.uses.is_empty()) {
-                let key =
-                    name(node.order).unwrap_or_else(|| names::name_in_signature(&node.signature));
-                if declared.named || !outline.symbols.contains_key(&key) {
-                    outline.symbols.insert(key, declared);
-                }
+                let source_name = names::name_in_signature(&node.signature);
+                outline.symbols.entry(source_name).or_insert(declared);
             }
         }
         outline
+    }
+
+    fn source_symbol(&self, node: &Node) -> SourceSymbol {
+        let definition = node.definition();
+        let body = self.bodies.get(&node.alias_of.unwrap_or(node.order));
+        let calls = node.callers.iter().map(|user| self.use_by(*user, true));
+        let mentions = node.referrers.iter().map(|user| self.use_by(*user, false));
+        SourceSymbol {
+            always_inline: body.map(|body| body.always_inline),
+            location: body.and_then(|body| body.location.clone()),
+            named: self.raw_names.contains_key(&node.order),
+            analysed: definition == Definition::None || node.is("analyzed"),
+            alias_of: node
+                .alias_of
+                .and_then(|order| self.raw_names.get(&order).cloned()),
+            signature: node.signature.clone(),
+            uses: calls.chain(mentions).collect(),
+            ..SourceSymbol::new(definition, node.symbol_kind())
+        }
+    }
+
+    fn use_by(&self, user: u32, call: bool) -> Use {
+        Use {
+            user: self.raw_names.get(&user).cloned().unwrap_or_default(),
+            call,
+            location: None,
+        }
     }
 }
 
 /// Reads `name/12 (signature) @0x7f...`.
 fn heading(line: &str) -> Option<(&str, u32, &str)> {
-    let line = line
-        .rsplit_once(" @0x")
-        .map_or(line, |(line, _)| line)
-        .strip_suffix(')')?;
+    let without_address = line.rsplit_once(" @0x").map_or(line, |(line, _)| line);
+    let line = without_address.strip_suffix(')')?;
     line.match_indices(" (").find_map(|(at, _)| {
         let (name, order) = line[..at].rsplit_once('/')?;
         Some((name, order.parse().ok()?, &line[at + 2..]))
@@ -150,8 +171,8 @@ fn numbers(list: &str) -> impl Iterator<Item = (u32, &str)> {
         .filter_map(|(word, next)| Some((word.rsplit_once('/')?.1.parse().ok()?, next)))
 }
 
-fn has(words: &str, word: &str) -> bool {
-    words.split(' ').any(|candidate| candidate == word)
+fn orders(list: &str) -> Vec<u32> {
+    numbers(list).map(|(order, _)| order).collect()
 }
 
 impl Node {
@@ -162,41 +183,58 @@ impl Node {
         match name {
             "Type" => self.kind = value.into(),
             "Visibility" => self.visibility = value.into(),
-            "Called by" => self.callers = numbers(value).map(|(order, _)| order).collect(),
-            "Referring" => self.referrers = numbers(value).map(|(order, _)| order).collect(),
+            "Called by" => self.callers = orders(value),
+            "Referring" => self.referrers = orders(value),
             "References" => {
-                self.alias_of = numbers(value)
-                    .find(|(_, how)| *how == "(alias)")
-                    .map(|(order, _)| order)
+                let alias = numbers(value).find(|(_, how)| *how == "(alias)");
+                self.alias_of = alias.map(|(order, _)| order);
             }
             _ => {}
         }
     }
 
-    fn definition(&self) -> Definition {
-        let is = |word| has(&self.visibility, word);
-        if !has(&self.kind, "definition") {
-            Definition::None
-        } else if !is("public") {
-            Definition::Internal
-        } else if is("forced_by_abi") || is("force_output") {
-            Definition::Guaranteed
-        } else if self.visibility.contains("comdat_group:")
-            && !(is("external") && has(&self.kind, "analyzed"))
-        {
-            // gcc leaves an inline function marked external until something needs it.
-            Definition::Discardable
-        } else if is("external") {
-            // For a constant or a vtable it only means that the value is known.
-            if self.kind.starts_with("function") {
-                Definition::InlineOnly
-            } else {
-                Definition::None
-            }
-        } else if is("comdat") {
-            Definition::Discardable
+    /// Whether its `Type` has this word.
+    fn is(&self, word: &str) -> bool {
+        self.kind.split(' ').any(|own| own == word)
+    }
+
+    fn has_visibility(&self, word: &str) -> bool {
+        self.visibility.split(' ').any(|own| own == word)
+    }
+
+    fn symbol_kind(&self) -> SymbolKind {
+        if self.kind.starts_with("function") {
+            SymbolKind::Function
         } else {
-            Definition::Guaranteed
+            SymbolKind::Variable
+        }
+    }
+
+    fn definition(&self) -> Definition {
+        if !self.is("definition") {
+            return Definition::None;
+        }
+        if !self.has_visibility("public") {
+            return Definition::Internal;
+        }
+        if self.has_visibility("forced_by_abi") || self.has_visibility("force_output") {
+            return Definition::Guaranteed;
+        }
+        let is_in_a_group = self.visibility.contains("comdat_group:");
+        if !self.has_visibility("external") {
+            if is_in_a_group || self.has_visibility("comdat") {
+                return Definition::Discardable;
+            }
+            return Definition::Guaranteed;
+        }
+        // gcc leaves an inline function marked external until something needs it.
+        if is_in_a_group && !self.is("analyzed") {
+            return Definition::Discardable;
+        }
+        match self.symbol_kind() {
+            SymbolKind::Function => Definition::InlineOnly,
+            // For a constant or a vtable it only means that the value is known.
+            _ => Definition::None,
         }
     }
 }

@@ -13,10 +13,10 @@ pub use self::cvise::Cvise;
 use super::symptom::Symptom;
 use crate::{
     engine,
-    facts::Failure,
     input::{config, config::CASE_FILE},
     model::{Blob, CellId, Digest, Files, Fingerprint, Outcome, Role, Status},
     pipeline::{CellResult, Farm, LoadedCase},
+    toolchain::messages::read_failure,
 };
 
 /// After this many candidates in a row that could not be told, the trouble is not theirs.
@@ -75,7 +75,7 @@ pub fn complaints(built: &CellResult) -> BTreeSet<String> {
     let failures = failed.map(|step| {
         (
             &step.subject,
-            Failure::read(step.role, step.status, &step.output),
+            read_failure(step.role, step.status, &step.output),
         )
     });
     let of_steps = failures.flat_map(|(subject, failure)| {

@@ -1,0 +1,163 @@
+//! One unit of a case into its compile.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{IncludeClosure, Planner, Unsupported, compile_flags, contents, is_linked_natively};
+use crate::{
+    model::{CaseUnit, Driver, Flags, Language, SPECIFIER_MACRO, Target, TargetKind},
+    toolchain::{
+        Compile, Installation, Precompiler, Prelude, SmokeTest, family, flags, hip_runtime,
+    },
+};
+
+pub struct UnitPlan {
+    /// As records and findings name it.
+    pub name: String,
+    pub toolchain: String,
+    pub compile: Compile,
+    pub sight: IncludeClosure,
+    /// False where nothing that the unit sees could spell `always_inline` or `gnu_inline`.
+    pub may_force: bool,
+    /// False where it cannot spell a C++ body that serves only inlining.
+    pub may_have_inline_bodies: bool,
+    /// What the unit can take from a precompiled header, and how that is made.
+    pub precompiled: Option<(&'static dyn Precompiler, Prelude)>,
+    pub smoke_test: Option<SmokeTest>,
+}
+
+static FORCING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("(?i)(always|force|strong|gnu|extern)_?inline").expect("a valid pattern")
+});
+
+static INLINE_ONLY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"gnu_inline|extern\s+template").expect("a valid pattern"));
+
+impl<'a> Planner<'a, '_> {
+    pub(super) fn unit(&self, unit: &'a CaseUnit) -> Result<UnitPlan, Unsupported> {
+        let toolchain = unit.toolchain.as_deref().unwrap_or(self.toolchain);
+        let installation = self.installation(toolchain)?;
+        if let Some(lack) = installation.lacks(unit.language) {
+            return Err(Unsupported(lack));
+        }
+        let homes = self.targets_that_hold(unit);
+        let bitcode = unit.language == Language::Cl || has_kind(&homes, TargetKind::Bitcode);
+        if bitcode {
+            require_bitcode(installation, unit.language, &homes)?;
+        }
+
+        let layers = self.layers_of_flags(toolchain, unit, &homes);
+        let written = compile_flags(&layers, installation, unit.language);
+        let sight = self.texts.sight(&unit.path, &written);
+        let uses_hip = self.texts.includes_from(&sight, hip_runtime::FOLDER);
+        let mut visible = self.texts.seen_texts(&sight);
+        visible.extend(written.iter().map(String::as_str));
+
+        let mut flags = Vec::new();
+        let mut given = compile_flags(&self.settings.given(toolchain), installation, unit.language);
+        if uses_hip && unit.language != Language::Hip {
+            flags.push(hip_runtime::PLATFORM_FLAG.into());
+            given.push(hip_runtime::PLATFORM_FLAG.into());
+        }
+        if has_kind(&homes, TargetKind::Shared) {
+            flags.push("-fPIC".into());
+        }
+        // A unit that cannot see the macro is the same in every variant.
+        if let Some(specifier) = &self.settings.variant.specifier
+            && may_see_specifier_macro(&visible, &written)
+        {
+            flags.push(format!("-D{SPECIFIER_MACRO}={specifier}"));
+            visible.push(specifier);
+        }
+        flags.extend_from_slice(&written);
+
+        let compile = Compile {
+            installation: installation.clone(),
+            language: unit.language,
+            source: unit.path.clone(),
+            object: format!("{}.{}", unit.path, if bitcode { "bc" } else { "o" }),
+            flags,
+            gpu: self.settings.gpu.into(),
+            bitcode,
+        };
+        let without_the_case = Compile {
+            flags: given,
+            ..compile.clone()
+        };
+        Ok(UnitPlan {
+            name: unit.path.clone(),
+            toolchain: toolchain.into(),
+            may_force: visible.iter().any(|text| FORCING.is_match(text)),
+            may_have_inline_bodies: visible.iter().any(|text| INLINE_ONLY.is_match(text)),
+            precompiled: self.precompiled(&compile),
+            smoke_test: Some(SmokeTest::compiling(without_the_case, uses_hip)),
+            compile,
+            sight,
+        })
+    }
+
+    fn targets_that_hold(&self, unit: &CaseUnit) -> Vec<&'a Target> {
+        let targets = self.case.targets.iter();
+        targets
+            .filter(|target| contents(self.case, target).contains(&*unit.path))
+            .collect()
+    }
+
+    /// In order. A target's flags reach only the units that it names itself.
+    fn layers_of_flags(
+        &self,
+        toolchain: &str,
+        unit: &'a CaseUnit,
+        homes: &[&'a Target],
+    ) -> Vec<&'a Flags> {
+        let mut layers = self.settings.shared(toolchain);
+        for target in homes {
+            if target.inputs.contains(&unit.path) || target.libraries.contains(&unit.path) {
+                layers.push(&target.flags);
+            }
+        }
+        layers.push(&unit.flags);
+        layers
+    }
+
+    fn precompiled(&self, compile: &Compile) -> Option<(&'static dyn Precompiler, Prelude)> {
+        let precompiler = compile.compiler().precompiler(compile)?;
+        if self
+            .texts
+            .starts_with(&compile.source, precompiler.runtime_header())
+        {
+            return Some((precompiler, Prelude::Runtime));
+        }
+        Some((precompiler, Prelude::Implicit))
+    }
+}
+
+fn has_kind(targets: &[&Target], kind: TargetKind) -> bool {
+    targets.iter().any(|target| target.kind == kind)
+}
+
+/// Checks that a unit can be compiled to bitcode, and that all its targets can take that.
+fn require_bitcode(
+    installation: &Installation,
+    language: Language,
+    homes: &[&Target],
+) -> Result<(), Unsupported> {
+    let family = installation.family_of(Driver::of(language));
+    if !family::about(family).emits_llvm_bitcode {
+        return Err(Unsupported(format!("{family} cannot emit LLVM bitcode")));
+    }
+    if homes.iter().any(|target| is_linked_natively(target)) {
+        let reason = "a unit that is compiled to bitcode cannot be linked into a program or a shared library";
+        return Err(Unsupported(reason.into()));
+    }
+    Ok(())
+}
+
+fn may_see_specifier_macro(visible: &[&str], written_flags: &[String]) -> bool {
+    // Token pasting could complete the macro's name, and a file from outside could hold anything.
+    visible.iter().any(|text| text.contains("LF_"))
+        || written_flags
+            .iter()
+            .any(|flag| flags::reaches_outside(flag))
+}

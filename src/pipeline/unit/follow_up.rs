@@ -1,0 +1,34 @@
+//! Questions that cost a step each, asked only where the answer is wanted and not yet known.
+
+use super::CompiledUnit;
+use crate::{
+    input::case::UnitPlan,
+    model::{Files, SourceSymbol},
+    pipeline::{Halt, Session},
+    toolchain::Wanted,
+};
+
+/// Learns the attributes, raw names and lines of the `wanted` functions that the compile left open, and whether
+/// the unit defines any of the `variables` without using it.
+pub async fn ask(
+    session: &mut Session<'_>,
+    plan: &UnitPlan,
+    files: &Files,
+    unit: &mut CompiledUnit,
+    wanted: &(dyn Fn(&str, &SourceSymbol) -> bool + Sync),
+    variables: &[&str],
+) -> Result<(), Halt> {
+    let compiled = unit.attempt.compiled(plan);
+    let wanted = Wanted {
+        function: wanted,
+        variables,
+    };
+    for (side, evidence) in &mut unit.sides {
+        let questions = plan
+            .compile
+            .compiler()
+            .ask(compiled, *side, wanted, evidence);
+        session.follow_up(questions, files, evidence).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! Compiles a unit with its real flags, and reads what became of its symbols on each side.
+
+use std::sync::Arc;
+
+use super::{observed, precompiled};
+use crate::{
+    binary::Module,
+    facts::{Evidence, Failure, ObservedUnit},
+    input::case::UnitPlan,
+    model::{Blob, Files, Outcome, Side, StepResult},
+    pipeline::{Halt, Session, session::failure},
+    toolchain::{Compiled, flags},
+};
+
+/// A compiled unit, still open to follow-up questions.
+pub struct CompiledUnit {
+    pub object: Option<Blob>,
+    pub sides: Vec<(Side, Evidence)>,
+    pub(super) attempt: Attempt,
+}
+
+impl CompiledUnit {
+    pub fn into_observed(self, plan: &UnitPlan) -> ObservedUnit {
+        observed(&plan.name, &plan.compile, self.sides, self.attempt.failure)
+    }
+}
+
+/// How the compile went.
+pub(super) struct Attempt {
+    result: Arc<StepResult>,
+    pub failure: Option<Failure>,
+    was_explained: bool,
+    /// The precompiled headers that further steps may use.
+    headers: Vec<(Side, Blob)>,
+}
+
+impl Attempt {
+    pub fn compiled<'a>(&'a self, plan: &'a UnitPlan) -> Compiled<'a> {
+        Compiled {
+            compile: &plan.compile,
+            result: &self.result,
+            failure: self.failure.as_ref(),
+            was_explained: self.was_explained,
+            headers: &self.headers,
+            may_force: plan.may_force,
+            may_have_inline_bodies: plan.may_have_inline_bodies,
+        }
+    }
+
+    fn outcome(&self) -> Outcome {
+        self.failure
+            .as_ref()
+            .map_or(Outcome::Ok, |failure| failure.outcome)
+    }
+
+    /// Whether it failed in a way that linkfarm's own flags could have caused, or have hidden the cause of.
+    fn is_in_doubt(&self) -> bool {
+        match self.outcome() {
+            Outcome::Ok => false,
+            Outcome::CompileError | Outcome::CompilerCrash | Outcome::LinkError => true,
+            _ => self.result.truncated,
+        }
+    }
+}
+
+/// `files` are what the steps see in their folder.
+pub async fn examine(
+    session: &mut Session<'_>,
+    plan: &UnitPlan,
+    files: &Files,
+) -> Result<CompiledUnit, Halt> {
+    let mut attempt = compile(session, plan, files).await?;
+    let object = attempt.compiled(plan).object().cloned();
+    if attempt.failure.is_none() && object.is_none() {
+        let reason = "the compiler wrote no object, and gave no error";
+        attempt.failure = Some(Failure::new(Outcome::CompileError, reason));
+    }
+    let mut sides = Vec::new();
+    if !matches!(attempt.outcome(), Outcome::CompileError | Outcome::Timeout) {
+        sides = read_sides(session, attempt.compiled(plan), files).await?;
+    }
+    Ok(CompiledUnit {
+        object,
+        sides,
+        attempt,
+    })
+}
+
+/// The outcome must be that of the plain command, so a failure that is in doubt is checked with that.
+async fn compile(
+    session: &mut Session<'_>,
+    plan: &UnitPlan,
+    files: &Files,
+) -> Result<Attempt, Halt> {
+    let mut headers = precompiled::headers(session, plan).await?;
+    loop {
+        let mut attempt = compile_explained(session, plan, files, headers).await?;
+        if !attempt.is_in_doubt() {
+            return Ok(attempt);
+        }
+        session.log.pop();
+        let plain = plan.compile.plain();
+        let plain_result = session.run(&plain, files).await?;
+        attempt.failure = failure(&plain, &plain_result)?;
+        attempt.was_explained = false;
+        match attempt.outcome() {
+            // The headers may be all that was wrong, so the evidence is worth another try without them.
+            Outcome::Ok if !attempt.headers.is_empty() => {
+                session.log.pop();
+                headers = Vec::new();
+                continue;
+            }
+            Outcome::Ok => attempt.result = plain_result,
+            Outcome::CompileError | Outcome::LinkError => {
+                session.run_smoke_test(plan.smoke_test.as_ref()).await?;
+            }
+            _ => {}
+        }
+        return Ok(attempt);
+    }
+}
+
+async fn compile_explained(
+    session: &mut Session<'_>,
+    plan: &UnitPlan,
+    files: &Files,
+    headers: Vec<(Side, Blob)>,
+) -> Result<Attempt, Halt> {
+    let command = plan.compile.compiler().explained(&plan.compile, &headers);
+    let result = session.run(&command, files).await?;
+    Ok(Attempt {
+        failure: failure(&command, &result)?,
+        result,
+        was_explained: true,
+        headers,
+    })
+}
+
+async fn read_sides(
+    session: &mut Session<'_>,
+    compiled: Compiled<'_>,
+    files: &Files,
+) -> Result<Vec<(Side, Evidence)>, Halt> {
+    let compile = compiled.compile;
+    let mut sides = Vec::new();
+    for &side in compile.sides() {
+        let mut evidence = Evidence {
+            module: Module::unreadable(),
+            deferred: compile.defers(side),
+            optimised: flags::optimises(&compile.flags),
+            ..Evidence::default()
+        };
+        let follow_ups = compile.compiler().read(compiled, side, &mut evidence);
+        session.follow_up(follow_ups, files, &mut evidence).await?;
+        sides.push((side, evidence));
+    }
+    if let Some(failure) = compiled.failure
+        && let Some(evidence) = side_that_stopped(&mut sides)
+    {
+        evidence.refusals.clone_from(&failure.refusals);
+    }
+    Ok(sides)
+}
+
+/// A compiler stops at the first side that fails, and it takes the device first.
+fn side_that_stopped(sides: &mut [(Side, Evidence)]) -> Option<&mut Evidence> {
+    let unfinished = sides
+        .iter()
+        .rposition(|(_, evidence)| !evidence.outline_is_whole);
+    let (_, evidence) = match unfinished {
+        Some(index) => sides.get_mut(index)?,
+        None => sides.last_mut()?,
+    };
+    Some(evidence)
+}

@@ -1,0 +1,107 @@
+//! The questions to clang's front end: what the source defines, and how some of it is declared.
+
+use std::collections::BTreeSet;
+
+use super::{ast, commands, coverage, precompiled};
+use crate::{
+    binary::{llvm::ir::Ir, names},
+    facts::Evidence,
+    model::{Language, Side, SourceFacts, StepResult, SymbolKind},
+    toolchain::{Command, Compiled, FollowUp, Wanted, flags, output::written_ir},
+};
+
+/// Past this many names in one unit, the rest stay unknown.
+const MOST_QUESTIONS: usize = 24;
+
+pub fn ask_for_outline<'a>(compiled: Compiled<'_>, side: Side) -> FollowUp<'a> {
+    let language = compiled.compile.language;
+    FollowUp::last(outline_command(compiled, side), move |result, evidence| {
+        if let Some(ir) = written_ir(result) {
+            evidence.outline = outline(&ir, result, language);
+            evidence.outline_is_whole = !result.truncated;
+        }
+    })
+}
+
+/// A precompiled header fits only its own level, which is enough unless a body serves only inlining.
+fn outline_command(compiled: Compiled<'_>, side: Side) -> Command {
+    let Compiled {
+        compile, headers, ..
+    } = compiled;
+    let header_is_enough = !headers.is_empty() && !compiled.may_have_inline_bodies;
+    if flags::optimises(&compile.flags) || header_is_enough {
+        return precompiled::for_side(commands::front_end(compile, side), headers, side);
+    }
+    commands::front_end_with_inline_bodies(compile, side)
+}
+
+/// What the source defines, from the IR and the output of [`commands::front_end`].
+pub fn outline(ir: &Ir, result: &StepResult, language: Language) -> SourceFacts {
+    let mut outline = ir.outline();
+    coverage::add_unused(&mut outline, &result.stdout.text(), language);
+    outline
+}
+
+/// One question for each name whose declaration may show what the IR does not.
+pub fn ask_for_declarations<'a>(
+    compiled: Compiled<'_>,
+    side: Side,
+    wanted: Wanted<'_>,
+    evidence: &mut Evidence,
+) -> Vec<FollowUp<'a>> {
+    let mut open = settle_functions(&mut evidence.outline, wanted, compiled.may_force);
+    for refusal in &evidence.refusals {
+        open.insert(names::last_part(&refusal.callee).to_owned());
+    }
+    for variable in wanted.variables {
+        if evidence.outline_is_whole && !has_name(&evidence.outline, variable) {
+            open.insert(variable.to_string());
+        }
+    }
+    open.into_iter()
+        .take(MOST_QUESTIONS)
+        .map(|name| ask_about_name(compiled, side, name))
+        .collect()
+}
+
+/// Settles what needs no question, and gives the names of the wanted functions that are still open.
+fn settle_functions(
+    outline: &mut SourceFacts,
+    wanted: Wanted<'_>,
+    may_force: bool,
+) -> BTreeSet<String> {
+    let mut open = BTreeSet::new();
+    for (raw, declared) in &mut outline.symbols {
+        if declared.kind == SymbolKind::Variable || declared.always_inline.is_some() {
+            continue;
+        }
+        if !(wanted.function)(raw, declared) {
+            continue;
+        }
+        if may_force {
+            open.insert(names::last_part(&names::source_name(raw)).to_owned());
+        } else {
+            declared.always_inline = Some(false);
+        }
+    }
+    open
+}
+
+fn has_name(outline: &SourceFacts, name: &str) -> bool {
+    let wanted = BTreeSet::from([name]);
+    outline
+        .symbols
+        .keys()
+        .any(|raw| names::has_last_part_among(raw, &wanted))
+}
+
+fn ask_about_name<'a>(compiled: Compiled<'_>, side: Side, name: String) -> FollowUp<'a> {
+    let language = compiled.compile.language;
+    let command = commands::declarations(compiled.compile, side, &name);
+    let command = precompiled::for_side(command, compiled.headers, side);
+    FollowUp::last(command, move |result, evidence| {
+        let dump = result.stdout.bytes();
+        // A dump that was cut leaves the question open.
+        let _ = ast::refine(&mut evidence.outline, dump, &name, language, side);
+    })
+}

@@ -1,0 +1,120 @@
+//! One command line, and the step that runs it.
+
+use std::time::Duration;
+
+use crate::model::{Driver, Files, Output, Role, Step};
+
+/// One command, with what a person would type kept apart from what linkfarm adds to it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Command {
+    pub role: Role,
+    /// Which of the toolchain's drivers `argv` starts with.
+    pub driver: Option<Driver>,
+    pub argv: Vec<String>,
+    /// Appended to have the compiler explain itself. These change no code.
+    pub evidence_flags: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub outputs: Vec<Output>,
+    /// Precompiled headers that the evidence flags name.
+    pub kept: Files,
+}
+
+impl Command {
+    pub fn new(role: Role, argv: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            role,
+            driver: None,
+            argv: argv.into_iter().map(Into::into).collect(),
+            evidence_flags: Vec::new(),
+            env: Vec::new(),
+            outputs: Vec::new(),
+            kept: Files::new(),
+        }
+    }
+
+    pub(super) fn in_role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    pub(super) fn arg(self, arg: impl Into<String>) -> Self {
+        self.args([arg])
+    }
+
+    pub(super) fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.argv.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds paths so that no tool can take one for an option or a response file.
+    pub(super) fn paths(mut self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        for path in paths {
+            let path = path.as_ref();
+            if path.starts_with(['-', '@']) {
+                self.argv.push(format!("./{path}"));
+            } else {
+                self.argv.push(path.into());
+            }
+        }
+        self
+    }
+
+    /// Ends the command with `-o file`, and brings the file back.
+    pub(super) fn writing(self, file: &str) -> Self {
+        self.arg("-o").paths([file]).bringing(file)
+    }
+
+    pub(super) fn bringing(mut self, file: impl Into<String>) -> Self {
+        self.outputs.push(Output::File(file.into()));
+        self
+    }
+
+    pub(super) fn bringing_all(mut self, suffix: &str) -> Self {
+        self.outputs.push(Output::Suffix(suffix.into()));
+        self
+    }
+
+    pub(super) fn explaining(mut self, flags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.evidence_flags
+            .extend(flags.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn is_explained(&self) -> bool {
+        !self.evidence_flags.is_empty()
+    }
+
+    pub fn unexplained(&self) -> Self {
+        Self {
+            evidence_flags: Vec::new(),
+            env: Vec::new(),
+            kept: Files::new(),
+            ..self.clone()
+        }
+    }
+
+    pub fn step(&self, inputs: Files, timeout: Duration) -> Step {
+        Step {
+            argv: [&self.argv[..], &self.evidence_flags].concat(),
+            env: self.env.clone(),
+            inputs,
+            kept: self.kept.clone(),
+            runs_program: self.role == Role::Run,
+            outputs: self.outputs.clone(),
+            timeout,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_cannot_pass_for_an_option() {
+        let command = Command::new(Role::Link, ["ld"])
+            .paths(["-a.o", "@b.o", "c.o"])
+            .writing("-x");
+        assert_eq!(command.argv.join(" "), "ld ./-a.o ./@b.o c.o -o ./-x");
+        assert_eq!(command.outputs, [Output::File("-x".into())]);
+    }
+}

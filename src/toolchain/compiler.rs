@@ -1,0 +1,213 @@
+//! What the pipeline asks of a compiler, whatever its family.
+//!
+//! A compiler gives commands and reads their results. Where a result does not tell enough, the reading
+//! returns a [`FollowUp`]: one more command, with what to make of its result.
+
+use std::collections::BTreeSet;
+
+use super::{Command, Compile, LinkCommand};
+use crate::{
+    binary::Module,
+    facts::{Evidence, Failure},
+    model::{Blob, Files, Side, SourceSymbol, StepResult},
+};
+
+pub trait Compiler: Sync {
+    /// The driver with those of the unit's flags that pass `keep`. With a `side`, it works on that alone.
+    fn driver(&self, compile: &Compile, side: Option<Side>, keep: &dyn Fn(&str) -> bool)
+    -> Command;
+
+    /// The flags that tell the driver which GPU to compile and link for, whatever the language.
+    fn gpu_flags(&self, _gpu: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The compile as a person would type it.
+    fn plain(&self, compile: &Compile) -> Command;
+
+    /// The same compile, with the compiler asked to explain itself.
+    fn explained(&self, compile: &Compile, headers: &Headers) -> Command;
+
+    /// Fills in what a compile shows of one side. `evidence` comes with an unreadable module and no remarks.
+    fn read<'a>(
+        &self,
+        compiled: Compiled<'a>,
+        side: Side,
+        evidence: &mut Evidence,
+    ) -> Vec<FollowUp<'a>>;
+
+    /// Settles what it can of the wanted symbols that [`Self::read`] left open, and asks about the rest.
+    fn ask<'a>(
+        &self,
+        compiled: Compiled<'a>,
+        side: Side,
+        wanted: Wanted<'_>,
+        evidence: &mut Evidence,
+    ) -> Vec<FollowUp<'a>>;
+
+    /// The cheapest command that tells what one side defines and uses. It does not tell what an optimiser
+    /// leaves, and it lists what it read as [`Self::list_reads`] does.
+    ///
+    /// `may_force` is false where the unit is not thought to hold an `always_inline` function.
+    fn quick_compile(&self, compile: &Compile, side: Side, may_force: bool) -> Command;
+
+    /// `None` if the quick compile cannot stand in for a real one.
+    fn read_quick_compile(&self, compiled: QuickCompiled<'_>, side: Side) -> Option<Evidence>;
+
+    /// Only lists in [`super::files::READS`] what one side reads.
+    fn list_reads(&self, compile: &Compile, side: Side) -> Command;
+
+    /// What a unit needs to be compiled from another folder than its own, and still name its files in full.
+    fn flags_for_another_folder(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// `None` where precompiling would not pay, or might change the evidence.
+    fn precompiler(&self, _compile: &Compile) -> Option<&'static dyn Precompiler> {
+        None
+    }
+
+    /// The link of a program or a shared library, with its optimiser asked to explain itself.
+    fn link(&self, link: &LinkCommand) -> Command;
+
+    /// Fills in the module that a link made for one side, and what its optimiser said. `evidence` comes
+    /// with an unreadable module and no remarks.
+    fn read_link<'a>(
+        &self,
+        linked: Linked<'a>,
+        side: Side,
+        evidence: &mut Evidence,
+    ) -> Vec<FollowUp<'a>>;
+}
+
+/// One more command to run, and what to make of its result.
+pub struct FollowUp<'a> {
+    pub command: Command,
+    /// A command that only converts a file gets that file alone, and is no part of the build's log.
+    /// Any other sees the unit's files.
+    pub own_inputs: Option<Files>,
+    read: Reader<'a>,
+}
+
+type Reader<'a> = Box<dyn FnOnce(&StepResult, &mut Evidence) -> Vec<FollowUp<'a>> + Send + 'a>;
+
+impl<'a> FollowUp<'a> {
+    /// A question whose answer may raise more.
+    pub(super) fn new(
+        command: Command,
+        read: impl FnOnce(&StepResult, &mut Evidence) -> Vec<Self> + Send + 'a,
+    ) -> Self {
+        Self {
+            command,
+            own_inputs: None,
+            read: Box::new(read),
+        }
+    }
+
+    /// A question whose answer raises no more.
+    pub(super) fn last(
+        command: Command,
+        read: impl FnOnce(&StepResult, &mut Evidence) + Send + 'a,
+    ) -> Self {
+        Self::new(command, |result, evidence| {
+            read(result, evidence);
+            Vec::new()
+        })
+    }
+
+    pub(super) fn with_own_inputs(self, inputs: Files) -> Self {
+        Self {
+            own_inputs: Some(inputs),
+            ..self
+        }
+    }
+
+    /// What it returns is to be asked before any question that is already waiting.
+    pub fn read(self, result: &StepResult, evidence: &mut Evidence) -> Vec<Self> {
+        (self.read)(result, evidence)
+    }
+}
+
+/// A real compile that has ended, well or not.
+#[derive(Clone, Copy)]
+pub struct Compiled<'a> {
+    pub compile: &'a Compile,
+    pub result: &'a StepResult,
+    pub failure: Option<&'a Failure>,
+    /// False if the compile was repeated without the evidence flags.
+    pub was_explained: bool,
+    pub headers: &'a Headers,
+    /// False where nothing that the unit sees could spell `always_inline` or `gnu_inline`.
+    pub may_force: bool,
+    /// False where it cannot spell a C++ body that serves only inlining.
+    pub may_have_inline_bodies: bool,
+}
+
+impl<'a> Compiled<'a> {
+    /// What a failed compile leaves behind is no object.
+    pub fn object(&self) -> Option<&'a Blob> {
+        if self.failure.is_some() {
+            return None;
+        }
+        self.result.files.get(&self.compile.object)
+    }
+}
+
+/// What is worth a further step to know.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    /// The functions whose attributes, raw names and lines are wanted.
+    pub function: &'a (dyn Fn(&str, &SourceSymbol) -> bool + Sync),
+    /// The last parts of the names of variables that the unit may define without using them.
+    pub variables: &'a [&'a str],
+}
+
+/// A quick compile of one side that has succeeded.
+#[derive(Clone, Copy)]
+pub struct QuickCompiled<'a> {
+    pub compile: &'a Compile,
+    pub result: &'a StepResult,
+    /// Whether a file is the user's own.
+    pub is_own: &'a dyn Fn(&str) -> bool,
+    /// The last parts of the names that the unit's files declare `always_inline` without a body.
+    pub forced_prototypes: &'a BTreeSet<&'a str>,
+}
+
+/// A link that has succeeded.
+#[derive(Clone, Copy)]
+pub struct Linked<'a> {
+    pub link: &'a LinkCommand,
+    pub result: &'a StepResult,
+    /// The code of the members that did not wait for this link's optimiser.
+    pub finished: &'a [&'a Module],
+}
+
+/// Precompiled headers: one for each of a unit's sides, or none at all.
+pub type Headers = [(Side, Blob)];
+
+/// What a unit reads before anything of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prelude {
+    /// The headers that the compiler includes unasked.
+    Implicit,
+    /// Those, and then [`Precompiler::runtime_header`].
+    Runtime,
+}
+
+/// Makes precompiled system headers.
+pub trait Precompiler: Sync {
+    fn runtime_header(&self) -> &'static str;
+
+    /// Lists in [`super::files::WORDS`] every word in the header and in all that it includes, on any side.
+    fn list_words(&self, compile: &Compile) -> Command;
+
+    /// Writes [`super::files::precompiled_header`] with the unit's flags, less the macros that the header
+    /// never `mentions`.
+    fn precompile(
+        &self,
+        compile: &Compile,
+        prelude: Prelude,
+        side: Side,
+        mentions: &dyn Fn(&str) -> bool,
+    ) -> Command;
+}

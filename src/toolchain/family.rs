@@ -1,0 +1,57 @@
+//! What holds for every compiler of a family, and can be told without running one.
+
+use strum::VariantArray;
+
+use super::{Compiler, clang, gcc, messages::Wording};
+use crate::model::Family;
+
+pub struct About {
+    /// For C and C++.
+    pub(super) compiler: &'static dyn Compiler,
+    /// The probe's keys for the major, minor and patch numbers of the version.
+    pub(super) version_keys: [&'static str; 3],
+    /// The families whose version macros it defines too.
+    pub(super) imitates: &'static [Family],
+    /// The probe's key for the archiver that can index its objects for link-time optimisation.
+    pub(super) lto_archiver: &'static str,
+    pub(super) wording: Wording,
+    pub emits_llvm_bitcode: bool,
+    /// The option that sets one of the inliner's thresholds, where remarks give no figures and those
+    /// have to be found by trying.
+    pub threshold_option: Option<&'static str>,
+    pub debian: DebianCompiler,
+    /// Sets of globs over the names that toolchains of the family usually have, the widest first.
+    pub name_globs: &'static [&'static [&'static str]],
+}
+
+/// How to get a family's compiler on Debian.
+pub struct DebianCompiler {
+    pub packages: &'static [&'static str],
+    pub cc: &'static str,
+    pub cxx: &'static str,
+}
+
+/// The family to assume for a compiler that nothing is known of.
+pub const USUAL: Family = Family::Gcc;
+
+pub fn about(family: Family) -> &'static About {
+    match family {
+        Family::Gcc => &gcc::ABOUT,
+        Family::Clang => &clang::ABOUT,
+    }
+}
+
+pub fn all() -> impl Iterator<Item = Family> {
+    Family::VARIANTS.iter().copied()
+}
+
+/// The level at which a build's compiler optimises unasked. That program need not be installed here, so
+/// this goes by its name.
+pub fn default_level(program: &str) -> &'static str {
+    let name = program.rsplit('/').next().unwrap_or(program);
+    if name.starts_with("hipcc") {
+        "-O3"
+    } else {
+        "-O0"
+    }
+}

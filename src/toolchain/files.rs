@@ -1,0 +1,43 @@
+//! The names of the files that hold evidence, and how to find them in a step's result.
+
+use std::borrow::Cow;
+
+use crate::model::{Blob, Side, StepResult};
+
+/// An input that holds a digest of all that a step reads outside its folder.
+pub const STAMP: &str = ".linkfarm.stamp";
+/// A rule for make that lists the files that a compile read.
+pub const READS: &str = ".linkfarm.d";
+pub const BITCODE: &str = ".linkfarm.bc";
+pub const IR: &str = ".linkfarm.ll";
+/// The words in a header that is to be precompiled, one to a line.
+pub const WORDS: &str = ".linkfarm.words";
+
+pub fn precompiled_header(side: Side) -> String {
+    format!(".linkfarm.{side}.pch")
+}
+
+/// The text of a file that a step wrote. It is empty if the step did not write it.
+pub(super) fn text<'r>(result: &'r StepResult, name: &str) -> Cow<'r, str> {
+    result.files.get(name).map(Blob::text).unwrap_or_default()
+}
+
+/// A file that a step wrote, unless the step failed and may have left it half done.
+pub fn finished<'r>(result: &'r StepResult, name: &str) -> Option<&'r Blob> {
+    if !result.succeeded() {
+        return None;
+    }
+    result.files.get(name)
+}
+
+/// The files that a step wrote whose names end like this.
+pub(super) fn ending_in<'r>(
+    result: &'r StepResult,
+    suffix: &'r str,
+) -> impl Iterator<Item = (&'r str, &'r Blob)> {
+    result
+        .files
+        .iter()
+        .filter(move |(name, _)| name.ends_with(suffix))
+        .map(|(name, blob)| (name.as_str(), blob))
+}

@@ -1,0 +1,12 @@
+//! What code needs in order to call the HIP runtime, which any compiler can build.
+
+/// Where the runtime's headers are, as an `#include` names them.
+pub const FOLDER: &str = "hip/";
+/// For HIP units.
+pub(super) const HEADER: &str = "hip/hip_runtime.h";
+/// For C and C++ units.
+pub(super) const API_HEADER: &str = "hip/hip_runtime_api.h";
+/// The headers need it, and only a HIP compile defines it unasked.
+pub const PLATFORM_FLAG: &str = "-D__HIP_PLATFORM_AMD__";
+/// Only a HIP driver links it unasked.
+pub const LIBRARY_FLAG: &str = "-lamdhip64";

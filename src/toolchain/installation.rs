@@ -1,0 +1,98 @@
+//! One toolchain's drivers and tools, as the probe found them.
+
+use std::collections::BTreeMap;
+
+use super::{Command, Compiler, clang::hip::Hip, family, llvm_tools};
+use crate::model::{Driver, Family, Language, Role, version_numbers};
+
+#[derive(Clone, Debug)]
+pub struct Installation {
+    pub family: Family,
+    pub version: String,
+    pub banner: String,
+    pub triple: String,
+    pub cc: String,
+    pub cxx: String,
+    pub hip: Option<HipDriver>,
+    /// LLVM's tools and gcc's archiver, by their usual names.
+    pub(super) tools: BTreeMap<String, String>,
+    pub packages: BTreeMap<String, String>,
+}
+
+/// A driver that knows HIP. Whether it has the headers and libraries shows only when it is used.
+#[derive(Clone, Debug)]
+pub struct HipDriver {
+    pub program: String,
+    /// Only hipcc tells one.
+    pub version: Option<String>,
+    pub(super) clang_major: u64,
+    /// Whether even a unit without rdc sends its device code through the link-time optimiser.
+    pub(super) links_device_code: bool,
+}
+
+impl Installation {
+    pub fn major(&self) -> u64 {
+        version_numbers(&self.version).first().copied().unwrap_or(0)
+    }
+
+    pub(super) fn tool(&self, name: &str) -> Option<&str> {
+        self.tools.get(name).map(String::as_str)
+    }
+
+    /// The compiler behind a driver.
+    pub fn compiler(&self, driver: Driver) -> &'static dyn Compiler {
+        match driver {
+            Driver::C | Driver::Cxx => family::about(self.family).compiler,
+            Driver::Hip => &Hip,
+        }
+    }
+
+    /// The family that runs a driver's steps.
+    pub fn family_of(&self, driver: Driver) -> Family {
+        match driver {
+            Driver::C | Driver::Cxx => self.family,
+            Driver::Hip => Family::Clang,
+        }
+    }
+
+    /// Why this cannot compile a language at all.
+    pub fn lacks(&self, language: Language) -> Option<String> {
+        let name = match language {
+            Language::Hip if self.hip.is_none() => "HIP",
+            Language::Cl if self.family != Family::Clang => "OpenCL C",
+            _ => return None,
+        };
+        Some(format!("{} cannot compile {name}", self.family))
+    }
+
+    pub(super) fn command(&self, role: Role, driver: Driver) -> Command {
+        let program = match (driver, &self.hip) {
+            (Driver::C, _) => &self.cc,
+            (Driver::Hip, Some(hip)) => &hip.program,
+            (Driver::Cxx, _) | (Driver::Hip, None) => &self.cxx,
+        };
+        Command {
+            driver: Some(driver),
+            ..Command::new(role, [program])
+        }
+    }
+
+    /// As [`llvm_tools::disassemble_with`]. `None` if nothing here reads bitcode.
+    pub fn disassemble(&self) -> Option<Command> {
+        if let Some(tool) = self.tool("llvm-dis") {
+            return Some(llvm_tools::disassemble_with([tool]));
+        }
+        if self.family != Family::Clang {
+            return None;
+        }
+        // A clang without its tools can still do this.
+        Some(llvm_tools::disassemble_with([
+            &*self.cc,
+            "-w",
+            "-S",
+            "-emit-llvm",
+            "-Xclang",
+            "-disable-llvm-passes",
+        ]))
+    }
+}

@@ -1,0 +1,62 @@
+//! A compiler's crash and its errors about inlining, in any family's words.
+
+use std::collections::HashSet;
+
+use super::{Line, Severity, line, wordings};
+use crate::facts::InliningError;
+
+/// The reason, if the tool crashed.
+pub fn crash(code: i32, lines: &[Line<'_>]) -> Option<String> {
+    let sign = first_sign_of_crash(lines);
+    let died_of_signal = code > 128;
+    if sign.is_none() && !died_of_signal {
+        return None;
+    }
+    if let Some(reason) = wordings().find_map(|wording| (wording.explain_crash)(lines, sign)) {
+        return Some(reason);
+    }
+    if let Some(line) = sign
+        && !tells_nothing(line)
+    {
+        return Some(line.text.into());
+    }
+    if died_of_signal {
+        return Some(format!("the tool died of signal {}", code - 128));
+    }
+    Some("the compiler crashed".into())
+}
+
+fn first_sign_of_crash<'l, 'a>(lines: &'l [Line<'a>]) -> Option<&'l Line<'a>> {
+    let internal_error = lines
+        .iter()
+        .find(|line| line.severity == Some(Severity::InternalError));
+    internal_error.or_else(|| line::from_tools(lines).find(|line| has_crash_phrase(line)))
+}
+
+fn has_crash_phrase(line: &Line<'_>) -> bool {
+    wordings()
+        .flat_map(|wording| wording.crash_phrases)
+        .any(|phrase| line.text.contains(phrase))
+}
+
+fn tells_nothing(line: &Line<'_>) -> bool {
+    wordings()
+        .flat_map(|wording| wording.empty_phrases)
+        .any(|phrase| line.text.starts_with(phrase))
+}
+
+pub fn inlining_errors(lines: &[Line<'_>]) -> Vec<InliningError> {
+    let mut errors: Vec<_> = wordings()
+        .flat_map(|wording| (wording.inlining_errors)(lines))
+        .collect();
+    // gcc repeats an error each time that an inliner meets the call.
+    let mut seen = HashSet::new();
+    errors.retain(|error| {
+        seen.insert((
+            error.text.clone(),
+            error.caller.clone(),
+            error.location.clone(),
+        ))
+    });
+    errors
+}

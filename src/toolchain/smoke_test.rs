@@ -1,0 +1,72 @@
+//! An empty program, built as a failed step was but with nothing of the case in it. If that fails too,
+//! the toolchain cannot do the cell, and the case is not to blame.
+
+use super::{Command, Compile, LinkCommand, flags, hip_runtime};
+use crate::model::{Blob, Driver, Files, Language, TargetKind};
+
+const OBJECT: &str = "empty.o";
+
+pub struct SmokeTest {
+    pub files: Files,
+    /// In order. Each takes what those before it wrote.
+    pub commands: Vec<Command>,
+}
+
+impl SmokeTest {
+    /// `compile` has only the toolchain's and the profile's flags.
+    pub fn compiling(compile: Compile, uses_hip: bool) -> Self {
+        let (source, code) = match compile.language {
+            Language::C => ("empty.c", "int main(void) { return 0; }"),
+            Language::Cxx => ("empty.cpp", "int main() { return 0; }"),
+            Language::Hip => ("empty.hip", "int main() { return 0; }"),
+            Language::Cl => ("empty.cl", "int empty(void) { return 0; }"),
+        };
+        let text = if !uses_hip {
+            format!("{code}\n")
+        } else if compile.language == Language::Hip {
+            format!("#include <{}>\n{code}\n", hip_runtime::HEADER)
+        } else {
+            format!("#include <{}>\n{code}\n", hip_runtime::API_HEADER)
+        };
+        let compile = Compile {
+            source: source.into(),
+            object: OBJECT.into(),
+            ..compile
+        };
+        Self {
+            files: Files::from([(source.into(), Blob::new(text))]),
+            commands: vec![compile.plain()],
+        }
+    }
+
+    /// The flags are the toolchain's and the profile's. Of the case's, only its choice of a linker counts.
+    pub fn linking(
+        link: &LinkCommand,
+        compile_flags: Vec<String>,
+        mut link_flags: Vec<String>,
+    ) -> Self {
+        let compile = Compile {
+            installation: link.installation.clone(),
+            language: link.driver.language(),
+            source: String::new(),
+            object: String::new(),
+            flags: compile_flags,
+            gpu: link.gpu.clone(),
+            bitcode: false,
+        };
+        link_flags.extend(flags::linker(&link.flags).map(String::from));
+        if link.driver != Driver::Hip {
+            link_flags.retain(|flag| !flags::is_for_hip(flag));
+        }
+        let empty = LinkCommand {
+            kind: TargetKind::Executable,
+            output: "empty".into(),
+            inputs: vec![OBJECT.into()],
+            flags: link_flags,
+            ..link.clone()
+        };
+        let mut smoke_test = Self::compiling(compile, false);
+        smoke_test.commands.push(empty.plain());
+        smoke_test
+    }
+}
