@@ -2,6 +2,7 @@
 
 mod arch;
 mod elf;
+mod external;
 pub mod llvm;
 mod module;
 pub mod names;
@@ -9,7 +10,8 @@ pub mod offload;
 mod pieces;
 
 pub use self::{
-    module::{Call, MissingInfo, Module, ObjectSymbol},
+    external::external,
+    module::{Call, MissingInfo, Module, ObjectSymbol, Spelling, SymbolVersion},
     pieces::{Content, Piece, device_code, exports, pieces},
 };
 
@@ -31,6 +33,8 @@ pub enum Error {
     TooLarge,
     #[error("a thin archive holds only the names of its members: name those instead")]
     ThinArchive,
+    #[error("it holds only intermediate code for gcc's link-time optimiser")]
+    IntermediateCode,
     #[error("member {0}: {1}")]
     Member(String, Box<Error>),
 }

@@ -1,9 +1,9 @@
 //! What one output holds, whatever its format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{names, names::Derivation};
-use crate::model::{Linkage, Location, SymbolKind};
+use crate::model::{Exports, Linkage, Location, SymbolKind, SymbolStrength};
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
@@ -49,6 +49,56 @@ pub struct ObjectSymbol {
     pub versioned: bool,
     pub kernel: bool,
     pub clones: Vec<String>,
+    /// A tentative definition. Its linkage is `Weak`.
+    pub common: bool,
+    /// A COMDAT copy that is not weak, such as gcc's unique symbols. It clashes with a strong definition.
+    pub firm: bool,
+    /// Its place in the symbol table, which is the order in which lld follows an object's needs.
+    pub position: u32,
+    /// Every global symbol that was folded into this entry, if any of them has a version. Otherwise empty.
+    pub spellings: Vec<Spelling>,
+}
+
+/// One of `f`, `f@V` and `f@@V`.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Spelling {
+    pub version: Option<SymbolVersion>,
+    pub linkage: Linkage,
+    pub optional: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct SymbolVersion {
+    pub name: String,
+    /// Whether it is the definition that a plain reference gets: `f@@V`.
+    pub is_default: bool,
+}
+
+impl SymbolVersion {
+    /// The name that a reference to this version asks for.
+    pub fn spell(name: &str, version: Option<&Self>) -> String {
+        match version {
+            Some(version) => format!("{name}@{}", version.name),
+            None => name.into(),
+        }
+    }
+
+    /// Enters a definition under each name that it answers to.
+    pub fn define(
+        exports: &mut Exports,
+        name: &str,
+        version: Option<&Self>,
+        strength: SymbolStrength,
+    ) {
+        exports.defined.insert(Self::spell(name, version), strength);
+        if let Some(version) = version
+            && version.is_default
+        {
+            exports.defined.insert(name.into(), strength);
+            let version = version.name.clone();
+            exports.default_versions.insert(name.into(), version);
+        }
+    }
 }
 
 impl ObjectSymbol {
@@ -61,7 +111,46 @@ impl ObjectSymbol {
             versioned: false,
             kernel: false,
             clones: Vec::new(),
+            common: false,
+            firm: false,
+            position: 0,
+            spellings: Vec::new(),
         }
+    }
+
+    /// This entry as one symbol with the given version.
+    pub fn spelt(&self, version: Option<SymbolVersion>) -> Spelling {
+        Spelling {
+            version,
+            linkage: self.linkage,
+            optional: self.optional,
+        }
+    }
+
+    /// Whether a link sees it, as a definition or as a reference.
+    pub fn takes_part_in_links(&self) -> bool {
+        self.linkage.is_global() || self.linkage == Linkage::Undefined
+    }
+
+    /// Keeps the versions of another symbol of the same name.
+    fn add_spellings_of(&mut self, other: &Self) {
+        if self.spellings.is_empty() && other.spellings.is_empty() {
+            return;
+        }
+        let mut all = self.every_spelling();
+        for spelling in other.every_spelling() {
+            if !all.contains(&spelling) {
+                all.push(spelling);
+            }
+        }
+        self.spellings = all;
+    }
+
+    fn every_spelling(&self) -> Vec<Spelling> {
+        if self.spellings.is_empty() && self.takes_part_in_links() {
+            return vec![self.spelt(None)];
+        }
+        self.spellings.clone()
     }
 
     /// Whether some link has to find this elsewhere.
@@ -114,12 +203,13 @@ impl Module {
             self.symbols.insert(name.into(), entry);
             return;
         };
-        if rank(&entry) > rank(old) {
+        if Relevance::of(&entry) > Relevance::of(old) {
             std::mem::swap(old, &mut entry);
         }
         if old.kind == SymbolKind::Unknown {
             old.kind = entry.kind;
         }
+        old.add_spellings_of(&entry);
         old.clones.extend(entry.clones);
         old.clones.sort();
         old.clones.dedup();
@@ -135,10 +225,10 @@ impl Module {
             for (name, entry) in &part.symbols {
                 all.insert(name, entry.clone());
             }
-            all.calls = all.calls.zip(part.calls.as_ref()).map(|(mut calls, more)| {
-                calls.extend_from_slice(more);
-                calls
-            });
+            match (&mut all.calls, &part.calls) {
+                (Some(calls), Some(more)) => calls.extend_from_slice(more),
+                _ => all.calls = None,
+            }
             all.missing = all.missing.max(part.missing);
         }
         all
@@ -147,22 +237,20 @@ impl Module {
     /// Drops the functions of this IR that the machine code made from it lacks. A GPU's code generator
     /// still inlines, after the last IR that can be saved.
     pub fn keep_what_is_in(&mut self, code: &Self) {
-        let is_gone = |raw: &str, entry: &ObjectSymbol| {
-            entry.kind == SymbolKind::Function
-                && entry.linkage != Linkage::Undefined
-                && !code.symbols.contains_key(raw)
-        };
-        if code.missing == MissingInfo::Nothing {
-            let stays = |call: &Call| {
-                !call.callees.iter().all(|raw| {
-                    self.symbols
-                        .get(raw)
-                        .is_some_and(|entry| is_gone(raw, entry))
-                })
-            };
-            self.calls.iter_mut().for_each(|calls| calls.retain(stays));
-            self.symbols.retain(|raw, entry| !is_gone(raw, entry));
+        if code.missing != MissingInfo::Nothing {
+            return;
         }
+        let mut gone = HashSet::new();
+        for (raw, entry) in &self.symbols {
+            let is_body = entry.kind == SymbolKind::Function && entry.linkage != Linkage::Undefined;
+            if is_body && !code.symbols.contains_key(raw) {
+                gone.insert(raw.clone());
+            }
+        }
+        if let Some(calls) = &mut self.calls {
+            calls.retain(|call| call.callees.iter().any(|raw| !gone.contains(raw)));
+        }
+        self.symbols.retain(|raw, _| !gone.contains(raw));
     }
 
     /// The names that a link has to find elsewhere.
@@ -171,16 +259,31 @@ impl Module {
     }
 }
 
-/// An undefined name outranks a local one, so that no need is ever hidden behind a namesake or a clone.
-fn rank(entry: &ObjectSymbol) -> u8 {
-    match entry.linkage {
-        Linkage::External => 7,
-        Linkage::Comdat => 6,
-        Linkage::Weak => 5,
-        Linkage::Undefined if !entry.optional => 4,
-        Linkage::Internal => 3,
-        Linkage::LocalClone => 2,
-        Linkage::Undefined => 1,
-        Linkage::Discarded | Linkage::Unknown => 0,
+/// How much an entry says about the link, from least to most. A need outranks a local definition,
+/// so that none is ever hidden behind a namesake or a clone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Relevance {
+    NoTrace,
+    OptionalReference,
+    LocalClone,
+    LocalDefinition,
+    Need,
+    WeakDefinition,
+    ComdatDefinition,
+    StrongDefinition,
+}
+
+impl Relevance {
+    fn of(entry: &ObjectSymbol) -> Self {
+        match entry.linkage {
+            Linkage::External => Self::StrongDefinition,
+            Linkage::Comdat => Self::ComdatDefinition,
+            Linkage::Weak => Self::WeakDefinition,
+            Linkage::Undefined if entry.optional => Self::OptionalReference,
+            Linkage::Undefined => Self::Need,
+            Linkage::Internal => Self::LocalDefinition,
+            Linkage::LocalClone => Self::LocalClone,
+            Linkage::Discarded | Linkage::Unknown => Self::NoTrace,
+        }
     }
 }

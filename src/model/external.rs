@@ -1,6 +1,6 @@
 //! What a link takes from outside its program: start-up objects, libraries and version scripts.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,10 @@ pub struct Exports {
     pub defined: HashMap<String, SymbolStrength>,
     /// What it needs from others. Weak references are left out.
     pub needed: Vec<String>,
+    /// The names that an object defines with hidden visibility.
+    pub hidden: HashSet<String>,
+    /// For each `f@@V`, the version that a plain reference to `f` gets.
+    pub default_versions: HashMap<String, String>,
 }
 
 /// How firmly a definition holds its name against another.

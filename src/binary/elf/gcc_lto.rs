@@ -52,6 +52,7 @@ fn read_symbol<'a>(bytes: &'a [u8], module: &mut Module) -> Option<&'a [u8]> {
     let entry = ObjectSymbol {
         hidden: visibility >= 2,
         optional: kind == 3,
+        common: kind == 4,
         ..ObjectSymbol::new(linkage, SymbolKind::Unknown)
     };
     module.add(&String::from_utf8_lossy(name), entry);

@@ -2,15 +2,16 @@
 
 mod calls;
 mod gcc_lto;
+pub mod versions;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use object::{
     Object, ObjectComdat, ObjectKind, ObjectSection, ObjectSymbol as _, SectionIndex, SymbolFlags,
     SymbolSection, elf,
 };
 
-use super::{Error, MissingInfo, Module, ObjectSymbol, names};
+use super::{Error, MissingInfo, Module, ObjectSymbol, Spelling, names};
 use crate::model::{Linkage, SymbolKind};
 
 pub struct Elf<'a> {
@@ -73,44 +74,10 @@ impl<'a> Elf<'a> {
             return gcc_lto::module(&self.sections(|name| name.starts_with(".gnu.lto_"))?);
         }
         let mut module = Module::default();
-        let grouped: HashSet<SectionIndex> = self
-            .file
-            .comdats()
-            .flat_map(|group| group.sections())
-            .collect();
-        let exported: HashSet<&str> = self
-            .file
-            .dynamic_symbols()
-            .filter_map(|s| s.name().ok())
-            .collect();
-        let versioned = self.versioned_imports()?;
-        if self.file.symbols().next().is_none() && self.is_linked() {
-            module.missing = MissingInfo::Locals;
-        }
-        // What a linked file needs is in its dynamic table. The other table may keep stale names.
-        let kept = self
-            .file
-            .symbols()
-            .filter(|symbol| !(self.is_linked() && symbol.is_undefined()));
-        for symbol in kept.chain(self.file.dynamic_symbols()) {
-            let Some(name) = symbol_name(&symbol) else {
-                continue;
-            };
-            let Some(mut entry) = entry(&symbol, &grouped) else {
-                continue;
-            };
-            entry.versioned = versioned.contains(name.as_bytes());
-            entry.hidden |=
-                self.is_linked() && entry.linkage.is_global() && !exported.contains(&*name);
-            // gcc names a C function's static variable `n.0`, which has nothing to do with a global `n`.
-            let numbered = name
-                .rsplit_once('.')
-                .is_some_and(|(base, _)| !base.contains('.'));
-            if entry.kind == SymbolKind::Variable && numbered && !names::is_mangled(&name) {
-                module.insert(&name, entry);
-            } else {
-                module.add(&name, entry);
-            }
+        if self.is_linked() {
+            self.add_symbols_of_linked_file(&mut module)?;
+        } else {
+            self.add_symbols_of_object(&mut module);
         }
         if self.is_gpu_code() {
             mark_kernels(&mut module);
@@ -119,32 +86,83 @@ impl<'a> Elf<'a> {
         Ok(module)
     }
 
-    fn versioned_imports(&self) -> Result<HashSet<&'a [u8]>, Error> {
-        let mut names = HashSet::new();
-        let object::File::Elf64(file) = &self.file else {
-            return Ok(names);
-        };
-        if let Some(versions) = file
-            .elf_section_table()
-            .versions(file.endian(), file.data())?
-        {
-            for symbol in file
-                .dynamic_symbols()
-                .filter(|symbol| symbol.is_undefined())
-            {
-                let index = versions
-                    .version_index(file.endian(), symbol.index())
-                    .index();
-                if versions
-                    .version(index)?
-                    .is_some_and(|version| version.file().is_some())
-                {
-                    names.insert(symbol.name_bytes()?);
-                }
+    fn add_symbols_of_object(&self, module: &mut Module) {
+        let groups = self.file.comdats();
+        let grouped: HashSet<SectionIndex> = groups.flat_map(|group| group.sections()).collect();
+        for symbol in self.file.symbols() {
+            let Some((name, mut entry)) = named_entry(&symbol, &grouped) else {
+                continue;
+            };
+            let (_, version) = versions::split(symbol.name().unwrap_or_default());
+            if version.is_some() && entry.takes_part_in_links() {
+                entry.spellings.push(entry.spelt(version));
+            }
+            add(module, &name, entry);
+        }
+    }
+
+    fn add_symbols_of_linked_file(&self, module: &mut Module) -> Result<(), Error> {
+        if self.file.symbols().next().is_none() {
+            module.missing = MissingInfo::Locals;
+        }
+        let dynamic = self.file.dynamic_symbols();
+        let exported: HashSet<&str> = dynamic.filter_map(|symbol| symbol.name().ok()).collect();
+        let spellings = self.dynamic_spellings()?;
+        // What a linked file needs is in its dynamic table. The other table may keep stale names.
+        let defined = self.file.symbols().filter(|symbol| !symbol.is_undefined());
+        let no_groups = HashSet::new();
+        for symbol in defined.chain(self.file.dynamic_symbols()) {
+            let Some((name, mut entry)) = named_entry(&symbol, &no_groups) else {
+                continue;
+            };
+            entry.hidden |= entry.linkage.is_global() && !exported.contains(&*name);
+            if let Some(spellings) = spellings.get(&name) {
+                entry.versioned = spellings.iter().any(is_versioned_import);
+                entry.spellings.clone_from(spellings);
+            }
+            add(module, &name, entry);
+        }
+        Ok(())
+    }
+
+    /// The dynamic symbols of each name that has a version.
+    fn dynamic_spellings(&self) -> Result<HashMap<String, Vec<Spelling>>, Error> {
+        let mut versions = versions::of_dynamic_symbols(&self.file)?;
+        let mut spellings: HashMap<String, Vec<Spelling>> = HashMap::new();
+        if versions.is_empty() {
+            return Ok(spellings);
+        }
+        let no_groups = HashSet::new();
+        for symbol in self.file.dynamic_symbols() {
+            if let Some((name, entry)) = named_entry(&symbol, &no_groups) {
+                let spelling = entry.spelt(versions.remove(&symbol.index()));
+                spellings.entry(name).or_default().push(spelling);
             }
         }
-        Ok(names)
+        spellings.retain(|_, all| all.iter().any(|spelling| spelling.version.is_some()));
+        Ok(spellings)
     }
+}
+
+fn is_versioned_import(spelling: &Spelling) -> bool {
+    spelling.linkage == Linkage::Undefined && spelling.version.is_some()
+}
+
+fn add(module: &mut Module, name: &str, entry: ObjectSymbol) {
+    // gcc names a C function's static variable `n.0`, which has nothing to do with a global `n`.
+    let is_numbered = name.matches('.').count() == 1;
+    if entry.kind == SymbolKind::Variable && is_numbered && !names::is_mangled(name) {
+        module.insert(name, entry);
+    } else {
+        module.add(name, entry);
+    }
+}
+
+fn named_entry(
+    symbol: &object::Symbol<'_, '_>,
+    grouped: &HashSet<SectionIndex>,
+) -> Option<(String, ObjectSymbol)> {
+    Some((symbol_name(symbol)?, entry(symbol, grouped)?))
 }
 
 /// The name without a symbol version. Labels that an assembler or linker made up have none.
@@ -182,6 +200,9 @@ fn entry(symbol: &object::Symbol<'_, '_>, grouped: &HashSet<SectionIndex>) -> Op
     Some(ObjectSymbol {
         hidden: matches!(st_other.visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL),
         optional: linkage == Linkage::Undefined && symbol.is_weak(),
+        common: symbol.is_common(),
+        firm: linkage == Linkage::Comdat && !symbol.is_weak(),
+        position: u32::try_from(symbol.index().0).unwrap_or(u32::MAX),
         ..ObjectSymbol::new(linkage, kind)
     })
 }

@@ -28,6 +28,7 @@ struct Global {
     comdat: bool,
     hidden: bool,
     kernel: bool,
+    common: bool,
     /// Listed in `llvm.used`, as the `used` attribute does.
     pinned: bool,
     used: bool,
@@ -77,6 +78,7 @@ impl Ir {
             let need_not_be_found = !global.used || binding == Binding::Declared { weak: true };
             let entry = ObjectSymbol {
                 hidden: global.hidden,
+                common: global.common,
                 kernel: global.kernel,
                 optional: linkage == Linkage::Undefined && need_not_be_found,
                 ..ObjectSymbol::new(linkage, self.body(global).kind)

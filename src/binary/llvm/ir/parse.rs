@@ -170,6 +170,7 @@ impl Parser {
         let global = &mut self.ir.globals[place];
         global.binding = Some(stated_binding(head).unwrap_or(unstated));
         global.hidden = has_word(head, "hidden");
+        global.common = has_word(head, "common");
         global.kind = if keyword == "ifunc" {
             SymbolKind::Function
         } else {

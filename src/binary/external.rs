@@ -1,0 +1,157 @@
+//! The global names of a file from outside the program. No code is read, so a large library is cheap.
+
+use std::collections::{HashMap, HashSet};
+
+use object::{
+    Object, ObjectComdat, ObjectKind, ObjectSymbol, ReadRef, SectionIndex, SymbolFlags, elf,
+    read::{
+        archive::ArchiveFile,
+        elf::{ElfFile, FileHeader},
+    },
+};
+
+use super::{Error, SymbolVersion, elf::versions};
+use crate::model::{Exports, External, ExternalContent, SymbolStrength};
+
+/// Reads an ELF object, an archive of such, or a shared library. Anything else, such as a linker
+/// script, is [`Error::Foreign`].
+pub fn external<'a>(path: &str, data: impl ReadRef<'a>) -> Result<External, Error> {
+    let content = match data.read_bytes_at(0, 8) {
+        Ok(b"!<thin>\n") => return Err(Error::ThinArchive),
+        Ok(b"!<arch>\n") => archive(data)?,
+        _ => object_or_library(data)?,
+    };
+    Ok(External {
+        path: path.into(),
+        content,
+    })
+}
+
+fn parse<'a, R: ReadRef<'a>>(data: R) -> Result<object::File<'a, R>, Error> {
+    if data.read_bytes_at(0, 4) != Ok(b"\x7fELF") {
+        return Err(Error::Foreign);
+    }
+    Ok(object::File::parse(data)?)
+}
+
+fn object_or_library<'a>(data: impl ReadRef<'a>) -> Result<ExternalContent, Error> {
+    let file = parse(data)?;
+    if file.kind() == ObjectKind::Relocatable {
+        return Ok(ExternalContent::Object(object_exports(&file)?));
+    }
+    let exports = library_exports(&file)?;
+    match &file {
+        object::File::Elf32(file) => library(file, exports),
+        object::File::Elf64(file) => library(file, exports),
+        _ => Err(Error::Foreign),
+    }
+}
+
+fn archive<'a>(data: impl ReadRef<'a>) -> Result<ExternalContent, Error> {
+    let mut members = Vec::new();
+    let mut index = HashMap::new();
+    for member in ArchiveFile::parse(data)?.members() {
+        let member = member?;
+        let name = String::from_utf8_lossy(member.name()).into_owned();
+        let exports = match parse(member.data(data)?).and_then(|file| object_exports(&file)) {
+            Ok(exports) => exports,
+            Err(error) => return Err(Error::Member(name, Box::new(error))),
+        };
+        for defined in exports.defined.keys() {
+            index.entry(defined.clone()).or_insert(members.len());
+        }
+        members.push((name, exports));
+    }
+    Ok(ExternalContent::Archive { members, index })
+}
+
+fn library<'a, Header: FileHeader, R: ReadRef<'a>>(
+    file: &ElfFile<'a, Header, R>,
+    exports: Exports,
+) -> Result<ExternalContent, Error> {
+    let table = file.elf_dynamic_table()?;
+    let mut soname = None;
+    let mut libraries = Vec::new();
+    for entry in table.iter() {
+        if entry.tag == elf::DT_SONAME {
+            soname = Some(String::from_utf8_lossy(table.string(entry)?).into_owned());
+        } else if entry.tag == elf::DT_NEEDED {
+            libraries.push(String::from_utf8_lossy(table.string(entry)?).into_owned());
+        }
+    }
+    Ok(ExternalContent::Shared {
+        soname,
+        libraries,
+        exports,
+    })
+}
+
+fn object_exports<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Result<Exports, Error> {
+    let grouped: HashSet<SectionIndex> =
+        file.comdats().flat_map(|group| group.sections()).collect();
+    let mut exports = Exports::default();
+    for symbol in file.symbols().filter(|symbol| !symbol.is_local()) {
+        let spelt = String::from_utf8_lossy(symbol.name_bytes()?);
+        // Its ELF table is empty, and to say that it defines nothing would be wrong.
+        if spelt == "__gnu_lto_slim" {
+            return Err(Error::IntermediateCode);
+        }
+        let (name, version) = versions::split(&spelt);
+        add(&mut exports, &symbol, name, version.as_ref(), &grouped);
+    }
+    Ok(exports)
+}
+
+fn library_exports<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Result<Exports, Error> {
+    let versions = versions::of_dynamic_symbols(file)?;
+    let no_groups = HashSet::new();
+    let mut exports = Exports::default();
+    for symbol in file.dynamic_symbols() {
+        if symbol.is_local() || is_hidden(&symbol) {
+            continue;
+        }
+        let name = String::from_utf8_lossy(symbol.name_bytes()?);
+        let version = versions.get(&symbol.index());
+        add(&mut exports, &symbol, &name, version, &no_groups);
+    }
+    Ok(exports)
+}
+
+fn add<'a>(
+    exports: &mut Exports,
+    symbol: &impl ObjectSymbol<'a>,
+    name: &str,
+    version: Option<&SymbolVersion>,
+    grouped: &HashSet<SectionIndex>,
+) {
+    if symbol.is_undefined() {
+        if !symbol.is_weak() {
+            exports.needed.push(SymbolVersion::spell(name, version));
+        }
+        return;
+    }
+    if is_hidden(symbol) {
+        exports.hidden.insert(name.into());
+    }
+    SymbolVersion::define(exports, name, version, strength(symbol, grouped));
+}
+
+fn strength<'a>(symbol: &impl ObjectSymbol<'a>, grouped: &HashSet<SectionIndex>) -> SymbolStrength {
+    let section = symbol.section_index();
+    if symbol.is_common() {
+        SymbolStrength::Common
+    } else if section.is_some_and(|section| grouped.contains(&section)) {
+        SymbolStrength::Comdat
+    } else if symbol.is_weak() {
+        SymbolStrength::Weak
+    } else {
+        SymbolStrength::Strong
+    }
+}
+
+fn is_hidden<'a>(symbol: &impl ObjectSymbol<'a>) -> bool {
+    let SymbolFlags::Elf { st_other, .. } = symbol.flags() else {
+        return false;
+    };
+    matches!(st_other.visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL)
+}
