@@ -29,7 +29,7 @@ pub enum ExternalContent {
 /// The global names of one object or shared library.
 ///
 /// A default version, `f@@V`, stands under both `f` and `f@V`. Any other stands only under `f@V`.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Exports {
     pub defined: HashMap<String, SymbolStrength>,
     /// What it needs from others. Weak references are left out.

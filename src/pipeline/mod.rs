@@ -5,6 +5,7 @@
 mod build;
 mod cell;
 pub mod inspect;
+mod link_inputs;
 mod link_step;
 mod run;
 pub mod scan;
@@ -19,6 +20,7 @@ use std::{num::NonZeroUsize, sync::Arc};
 use self::unit::{follow_up, precompiled};
 pub use self::{
     cell::{CellResult, LoadedCase},
+    link_inputs::{LinkLine, OwnInput},
     run::{Finished, summarise},
     session::{Halt, Session},
     toolchain::{Toolchain, ToolchainError},
@@ -91,6 +93,7 @@ pub struct Farm {
     toolchains: Once<String, Result<Arc<Toolchain>, ToolchainError>>,
     header_words: precompiled::Words,
     headers_in_use: precompiled::InUse,
+    link_memory: link_inputs::Memory,
 }
 
 impl Farm {
@@ -110,6 +113,7 @@ impl Farm {
             toolchains: Once::default(),
             header_words: Once::default(),
             headers_in_use: precompiled::InUse::default(),
+            link_memory: link_inputs::Memory::default(),
         })
     }
 }

@@ -111,3 +111,27 @@ pub fn messages(bytes: &[u8]) {
         names::kernel_of_stub(word);
     }
 }
+
+/// Link commands, what a driver and a linker print, and the scripts and listings of libraries.
+pub fn link_lines(bytes: &[u8]) {
+    use super::linker::{self, Argument, DriverPlan, DriverWords, LinkState, LinkerFacts};
+
+    let text = String::from_utf8_lossy(bytes);
+    let words: Vec<String> = text.split(' ').map(String::from).collect();
+    let mut arguments = linker::parse(&DriverWords::sort(&words).for_linker);
+    arguments.extend(linker::parse(&words));
+    arguments.extend(linker::input_script::parse(&text).unwrap_or_default());
+    let mut state = LinkState::default();
+    for argument in arguments {
+        match argument {
+            Argument::Switch(switch) => state.switch(switch),
+            Argument::Setting(setting) => state.set(setting),
+            _ => state.add_opaque("an input"),
+        }
+    }
+    state.finish();
+    DriverPlan::parse(&text);
+    LinkerFacts::parse(&text);
+    linker::version_script::parse(&text).ok();
+    linker::listing::parse("library", &text).ok();
+}

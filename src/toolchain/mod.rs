@@ -16,6 +16,7 @@ mod gcc;
 pub mod hip_runtime;
 mod installation;
 mod link;
+pub mod linker;
 pub mod llvm_tools;
 pub mod messages;
 mod output;

@@ -9,11 +9,11 @@ use std::{
 use serde::Deserialize;
 
 use super::{
-    Error, Kind, Target, Unit, database, libraries,
+    Error, Kind, LinkCommand, Target, Unit, database, libraries,
     paths::{absolute, text},
     read_json,
 };
-use crate::model::text::shell_word;
+use crate::model::{Language, text::shell_word};
 
 const API: &str = ".cmake/api/v1";
 
@@ -68,12 +68,14 @@ struct Item {
     id: String,
     path: String,
     fragment: String,
+    role: String,
     compile_group_index: Option<usize>,
 }
 
 #[derive(Deserialize, Default)]
 #[serde(default, rename_all = "camelCase")]
 struct LinkLine {
+    language: String,
     command_fragments: Vec<Item>,
 }
 
@@ -224,6 +226,9 @@ impl<'a> Reader<'a> {
                 .iter()
                 .filter_map(|on| self.by_id.get(&*on.id).copied())
                 .collect(),
+            file: self.file(described),
+            command: LinkCommand::default(),
+            foreign_sources: Vec::new(),
             external: Vec::new(),
             is_known: true,
             allows_duplicates: false,
@@ -236,11 +241,17 @@ impl<'a> Reader<'a> {
         for source in &described.sources {
             let path = text(&absolute(self.source, &source.path));
             if source.compile_group_index.is_some() {
-                target.is_known &= compiled.contains(&*path)
-                    || database::file_name(&path).starts_with("cmake_pch.");
+                let is_header = database::file_name(&path).starts_with("cmake_pch.");
+                if !is_header && !compiled.contains(&*path) {
+                    target.foreign_sources.push(path);
+                }
             } else if path.ends_with(".o") {
                 self.add_object(&mut target, &path);
             }
+        }
+        target.is_known = target.foreign_sources.is_empty();
+        if target.kind != Kind::Loose {
+            target.command = self.command(described, &target);
         }
         let fragments = described.link.command_fragments.iter();
         let words =
@@ -257,11 +268,70 @@ impl<'a> Reader<'a> {
         Some(target)
     }
 
+    fn file(&self, described: &Described) -> Option<String> {
+        if described.r#type == "OBJECT_LIBRARY" {
+            return None;
+        }
+        let artifact = described.artifacts.first()?;
+        Some(text(&absolute(self.build, &artifact.path)))
+    }
+
+    /// CMake tells the flags and the libraries. The objects stand between them.
+    fn command(&self, described: &Described, target: &Target) -> LinkCommand {
+        // Makefiles link in the target's folder, and Ninja at the top.
+        let mut folders = vec![
+            absolute(self.build, &described.paths.build),
+            self.build.into(),
+        ];
+        folders.dedup();
+        let (mut words, mut libraries) = (Vec::new(), Vec::new());
+        if target.kind != Kind::Executable {
+            words.push("-shared".into());
+        }
+        for part in &described.link.command_fragments {
+            let list = if part.role == "flags" {
+                &mut words
+            } else {
+                &mut libraries
+            };
+            // A fragment with an open quote names no file, and so makes the link opaque.
+            let split = database::split(&part.fragment, true);
+            for word in split.unwrap_or_else(|| vec![part.fragment.clone()]) {
+                list.push(self.without_version(word, &folders));
+            }
+        }
+        words.extend(target.units.iter().map(|id| self.units[*id].object.clone()));
+        words.append(&mut libraries);
+        let language = match &*described.link.language {
+            "C" => Some(Language::C),
+            "CXX" => Some(Language::Cxx),
+            "HIP" => Some(Language::Hip),
+            _ => None,
+        };
+        LinkCommand {
+            language,
+            words,
+            folders,
+        }
+    }
+
+    /// A link names the project's `libx.so` as `libx.so.1.2`.
+    fn without_version(&self, word: String, folders: &[PathBuf]) -> String {
+        let Some((stem, _)) = word.rsplit_once(".so.") else {
+            return word;
+        };
+        let plain = format!("{stem}.so");
+        let mut paths = folders.iter().map(|folder| text(&absolute(folder, &plain)));
+        paths
+            .find(|path| self.by_artifact.contains_key(path))
+            .unwrap_or(word)
+    }
+
     fn add_object(&self, target: &mut Target, path: &str) {
         match self.by_object.get(path) {
             Some(unit) if !target.units.contains(unit) => target.units.push(*unit),
             Some(_) => {}
-            None => target.is_known = false,
+            None => target.foreign_sources.push(path.into()),
         }
     }
 

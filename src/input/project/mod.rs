@@ -6,6 +6,7 @@ mod database;
 pub mod depfile;
 pub mod gate;
 mod libraries;
+mod links;
 mod paths;
 mod select;
 mod tree;
@@ -20,11 +21,12 @@ use std::{
 pub use self::{
     arguments::Flag,
     libraries::Libraries,
+    links::LinkCommand,
     paths::Layout,
     select::{Filter, Selection},
     tree::{Seen, Tree},
 };
-use crate::model::Language;
+use crate::{model::Language, toolchain::flags};
 
 const DATABASE: &str = "compile_commands.json";
 
@@ -83,6 +85,13 @@ pub struct Unit {
     pub fault: Option<String>,
 }
 
+impl Unit {
+    pub fn asks_for_lto(&self) -> bool {
+        let names = self.flags.iter().map(|flag| flag.name().to_owned());
+        flags::lto(&names.filter(|name| flags::is_lto(name)).collect::<Vec<_>>())
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Executable,
@@ -103,6 +112,11 @@ pub struct Target {
     pub libraries: Vec<(usize, bool)>,
     /// What has to be built first, which is all that an archive tells of its libraries.
     pub dependencies: Vec<usize>,
+    /// The file that it makes. A set of objects has none.
+    pub file: Option<String>,
+    pub command: LinkCommand,
+    /// Its sources and objects that are no units, such as those in assembly.
+    pub foreign_sources: Vec<String>,
     /// The files of libraries from outside the project.
     pub external: Vec<PathBuf>,
     /// False if something goes into it that is neither a unit nor a library that was found.

@@ -8,6 +8,7 @@ mod fates;
 mod judge;
 mod links;
 mod notes;
+mod program;
 mod replay;
 mod unit;
 mod vet;

@@ -36,7 +36,7 @@ pub fn add_compilers(matrix: &mut Matrix, build: &Build) {
 }
 
 /// A compiler that is not on the `PATH` must not be taken for the matrix's toolchain of that name.
-fn own_name(program: &str) -> String {
+pub(super) fn own_name(program: &str) -> String {
     if program.contains('/') {
         program.into()
     } else {

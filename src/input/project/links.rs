@@ -1,0 +1,70 @@
+//! What a build's targets give to a link, apart from what only a driver can tell.
+
+use std::{collections::HashMap, path::PathBuf};
+
+use super::{Build, Kind, Target};
+use crate::{
+    model::{Language, LinkItem, LinkKind},
+    toolchain::linker::OwnInput,
+};
+
+/// How the build links a program or a shared library.
+#[derive(Clone, Debug, Default)]
+pub struct LinkCommand {
+    /// Whose driver links. `None` for a language that is not scanned.
+    pub language: Option<Language>,
+    /// What follows the driver: flags, objects and libraries, in order.
+    pub words: Vec<String>,
+    /// Where its relative paths may start.
+    pub folders: Vec<PathBuf>,
+}
+
+impl Kind {
+    pub fn link_kind(self) -> LinkKind {
+        match self {
+            Self::Executable => LinkKind::Executable,
+            Self::Shared | Self::Module => LinkKind::Shared,
+            Self::Loose => LinkKind::Collection,
+        }
+    }
+}
+
+impl Build {
+    /// The objects and libraries that the build makes, by their paths.
+    pub fn own_inputs(&self) -> HashMap<String, OwnInput> {
+        let mut own = HashMap::new();
+        for (id, target) in self.targets.iter().enumerate() {
+            let input = match target.kind {
+                Kind::Loose => OwnInput::Archive(target.units.clone()),
+                Kind::Shared | Kind::Module => OwnInput::Shared(id),
+                Kind::Executable => continue,
+            };
+            if let Some(file) = &target.file {
+                own.insert(file.clone(), input);
+            }
+        }
+        for (id, unit) in self.units.iter().enumerate() {
+            own.insert(unit.object.clone(), OwnInput::Object(id));
+        }
+        own
+    }
+
+    /// An opaque item for each thing that may give a linked target a definition which no unit shows.
+    pub fn unseen_inputs(&self, target: &Target) -> Vec<LinkItem> {
+        let mut items = Vec::new();
+        let libraries = target.libraries.iter().map(|(id, _)| &self.targets[*id]);
+        let archives = libraries.filter(|library| library.kind == Kind::Loose);
+        for part in [target].into_iter().chain(archives) {
+            if let Some(source) = part.foreign_sources.first() {
+                let (name, source) = (&part.name, self.layout.name(source));
+                let reason = format!("{name} takes {source}, which is no C, C++ or HIP unit");
+                items.push(LinkItem::Opaque(reason));
+            }
+        }
+        if target.kind == Kind::Module {
+            let reason = "the program that loads a plug-in may supply anything";
+            items.push(LinkItem::Opaque(reason.into()));
+        }
+        items
+    }
+}

@@ -1,0 +1,259 @@
+//! A driver's link command into the items and options that the linker meets.
+//!
+//! No folder is guessed. The driver says what it adds, the linker says where it looks, and libraries
+//! are read where the toolchain lives.
+
+mod questions;
+mod reading;
+mod search;
+#[cfg(test)]
+mod tests;
+
+use std::{collections::HashMap, fs, io, path::PathBuf, sync::Arc};
+
+use self::{
+    questions::DriverAnswer,
+    reading::Content,
+    search::{Place, Search},
+};
+use super::{Farm, Halt, Toolchain};
+pub use crate::toolchain::linker::OwnInput;
+use crate::{
+    engine::ExecTarget,
+    model::{ExternalContent, Files, LinkItem, LinkOptions},
+    toolchain::{
+        flags,
+        flags::words::{ResponseFileError, expand_response_files, split_response_file},
+        linker,
+        linker::{Argument, DriverWords, LinkState, version_script},
+    },
+};
+
+/// Scripts may name each other, and themselves.
+const MOST_ARGUMENTS_FROM_SCRIPTS: usize = 20_000;
+
+pub struct LinkLine<'a> {
+    /// The driver first, as it was typed, with `-o` and `-shared`.
+    pub argv: &'a [String],
+    /// Where relative paths start on this machine, tried in order. Empty for a case.
+    pub folders: &'a [PathBuf],
+    /// A case's own files: version scripts and prebuilt inputs.
+    pub files: &'a Files,
+    /// What the program builds, by normalised path. It need not exist.
+    pub own: &'a HashMap<String, OwnInput>,
+}
+
+/// What a farm has found out about drivers and libraries. Each thing is asked or read once.
+#[derive(Default)]
+pub(super) struct Memory {
+    questions: questions::Memory,
+    search: search::Memory,
+    reading: reading::Memory,
+}
+
+impl Farm {
+    /// Whatever cannot be found, read or understood is an opaque item, and no error.
+    pub async fn link_inputs(
+        &self,
+        toolchain: &Toolchain,
+        line: &LinkLine<'_>,
+    ) -> Result<(Vec<LinkItem>, LinkOptions), Halt> {
+        Box::pin(self.read_link_line(&toolchain.site, line)).await
+    }
+
+    /// The C, maths and C++ libraries of this machine's `c++` or `cc`. Empty if there is no compiler.
+    pub async fn host_libraries(&self) -> Vec<LinkItem> {
+        // To work out the host's identity would take far longer than the questions themselves.
+        let site = ExecTarget::Host {
+            identity: String::new(),
+        };
+        for driver in ["c++", "cc"] {
+            let libraries = self.default_libraries(&site, driver).await;
+            match libraries {
+                Ok(items)
+                    if items
+                        .iter()
+                        .any(|item| !matches!(item, LinkItem::Opaque(_))) =>
+                {
+                    return items;
+                }
+                _ => {}
+            }
+        }
+        Vec::new()
+    }
+
+    /// The libraries that a driver links unasked, and the maths library, whose headers hold inline bodies.
+    pub(super) async fn default_libraries(
+        &self,
+        site: &ExecTarget,
+        driver: &str,
+    ) -> Result<Vec<LinkItem>, Halt> {
+        let line = LinkLine {
+            argv: &[driver.into(), "-lm".into()],
+            folders: &[],
+            files: &Files::new(),
+            own: &HashMap::new(),
+        };
+        let (mut items, _) = Box::pin(self.read_link_line(site, &line)).await?;
+        items.retain(|item| !is_start_up_object(item));
+        Ok(items)
+    }
+
+    async fn read_link_line(
+        &self,
+        site: &ExecTarget,
+        line: &LinkLine<'_>,
+    ) -> Result<(Vec<LinkItem>, LinkOptions), Halt> {
+        let mut state = LinkState::default();
+        let Some((driver, words)) = line.argv.split_first() else {
+            state.add_opaque("the link has no command");
+            return Ok(state.finish());
+        };
+        let words = line.expanded(words.to_vec(), &mut state);
+        state.options.optimises = flags::lto(&words);
+        let sorted = DriverWords::sort(&words);
+        for option in &sorted.unheeded {
+            state.add_opaque(format!("the relative path in `{option}` is not followed"));
+        }
+        let answer = self.ask_driver(site, driver, &sorted.for_driver).await?;
+        let DriverAnswer { before, after, .. } = &*answer;
+        state.options.linker = answer.linker.linker;
+
+        let mut arguments: Vec<_> = sorted.folders.into_iter().map(Argument::Folder).collect();
+        arguments.extend_from_slice(before);
+        arguments.extend(linker::parse(&line.expanded(sorted.for_linker, &mut state)));
+        arguments.extend_from_slice(after);
+
+        let search = Search::new(self, site, line, &arguments, &answer.linker);
+        follow(arguments, &search, &mut state).await?;
+        Ok(state.finish())
+    }
+}
+
+fn is_start_up_object(item: &LinkItem) -> bool {
+    matches!(item, LinkItem::External { file, .. } if matches!(file.content, ExternalContent::Object(_)))
+}
+
+/// Goes along the line as the linker does. The arguments of a script take the script's place.
+async fn follow(
+    arguments: Vec<Argument>,
+    search: &Search<'_>,
+    state: &mut LinkState,
+) -> Result<(), Halt> {
+    // The next argument is last, with the path of the script that it comes from.
+    let mut pending: Vec<(Argument, Option<Arc<str>>)> =
+        arguments.into_iter().rev().map(|one| (one, None)).collect();
+    let mut taken_from_scripts = 0;
+    while let Some((argument, script)) = pending.pop() {
+        let Some((path, place)) = apply_or_find(argument, script, search, state).await? else {
+            continue;
+        };
+        let content = match place {
+            Place::Own(input) => {
+                state.add_own(path, input);
+                continue;
+            }
+            Place::Outside(source) => search.farm.read_input(search.site, &path, source).await?,
+        };
+        match content {
+            Content::Binary(file) => state.add_external(file),
+            Content::Unreadable(cause) => state.add_opaque(format!("cannot read {path}: {cause}")),
+            Content::Script(_) if taken_from_scripts > MOST_ARGUMENTS_FROM_SCRIPTS => {
+                state.add_opaque(format!("the linker script {path} names others without end"));
+            }
+            Content::Script(inner) => {
+                taken_from_scripts += inner.len();
+                let script = Some(Arc::from(path));
+                pending.extend(inner.iter().rev().map(|one| (one.clone(), script.clone())));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The file that an argument names. Any other argument, and one that leads nowhere, goes into the state.
+async fn apply_or_find<'a>(
+    argument: Argument,
+    script: Option<Arc<str>>,
+    search: &Search<'a>,
+    state: &mut LinkState,
+) -> Result<Option<(String, Place<'a>)>, Halt> {
+    match argument {
+        Argument::File(path) => {
+            let found = search.file(&path, script.as_deref()).await?;
+            if found.is_some() {
+                return Ok(found);
+            }
+            state.add_opaque(format!("cannot find {path}"));
+        }
+        Argument::Library(name) => {
+            let found = search.library(&name, state.is_static()).await?;
+            if found.is_some() {
+                return Ok(found);
+            }
+            state.add_opaque(format!("cannot find -l{name}"));
+        }
+        Argument::VersionScript(path) => search.line.add_version_script(&path, state),
+        Argument::Switch(switch) => state.switch(switch),
+        Argument::Setting(setting) => state.set(setting),
+        Argument::Opaque(reason) => state.add_opaque(reason),
+        // The search took these before it began.
+        Argument::Folder(_) | Argument::Sysroot(_) | Argument::NoDefaultFolders => {}
+    }
+    Ok(None)
+}
+
+impl LinkLine<'_> {
+    /// A case is built in a folder of its own, so its relative paths mean nothing on this machine.
+    fn is_for_case(&self) -> bool {
+        self.folders.is_empty()
+    }
+
+    /// What a path on the line may mean, in order.
+    fn meanings(&self, path: String) -> Vec<String> {
+        if path.starts_with('/') || self.is_for_case() {
+            return vec![path];
+        }
+        let joined = self.folders.iter().map(|folder| folder.join(&path));
+        joined.map(|path| path.to_string_lossy().into()).collect()
+    }
+
+    fn read_text(&self, path: &str) -> io::Result<String> {
+        if self.is_for_case() {
+            let file = self.files.get(&search::normalised(path));
+            let file = file.ok_or_else(|| io::Error::other("it is no file of the case"))?;
+            return Ok(file.text().into());
+        }
+        // A device or a pipe might never end.
+        let mut meanings = self.meanings(path.into()).into_iter().map(PathBuf::from);
+        let file = meanings.find(|path| path.is_file());
+        let bytes = fs::read(file.ok_or_else(|| io::Error::other("there is no such file"))?)?;
+        Ok(String::from_utf8_lossy(&bytes).into())
+    }
+
+    /// The words, with those of each response file in its place.
+    fn expanded(&self, mut words: Vec<String>, state: &mut LinkState) -> Vec<String> {
+        let read = |path: &str| match self.read_text(path) {
+            Ok(text) => split_response_file(path, &text),
+            Err(error) => Err(ResponseFileError::unreadable(path, error)),
+        };
+        if let Err(error) = expand_response_files(&mut words, read) {
+            state.add_opaque(error);
+            words.retain(|word| !word.starts_with('@'));
+        }
+        words
+    }
+
+    fn add_version_script(&self, path: &str, state: &mut LinkState) {
+        let cause = match self
+            .read_text(path)
+            .map(|text| version_script::parse(&text))
+        {
+            Ok(Ok(script)) => return state.options.version_scripts.push(script),
+            Ok(Err(error)) => error.to_string(),
+            Err(error) => error.to_string(),
+        };
+        state.add_opaque(format!("cannot read the version script {path}: {cause}"));
+    }
+}

@@ -1,0 +1,180 @@
+//! A project's build as a [`Program`]. Its ids are the places of the build's units and targets.
+
+use std::{collections::HashMap, path::PathBuf};
+
+use futures_util::future::join_all;
+
+use super::replay::own_name;
+use crate::{
+    engine::ExecTarget,
+    input::project::{Build, Kind, LinkCommand, Target, Unit},
+    model,
+    model::{Files, Language, Link, LinkItem, LinkKind, LinkOptions, Program, UnitId},
+    pipeline::{Farm, Halt, LinkLine, OwnInput, Toolchain},
+};
+
+/// `stand_in` is the toolchain that takes the place of the project's own compilers, and `mounts` are
+/// the further folders that its image sees. Whatever cannot be told is an opaque item.
+pub async fn program(
+    farm: &Farm,
+    build: &Build,
+    stand_in: Option<&str>,
+    mounts: &[PathBuf],
+) -> Program {
+    let mut reader = Reader {
+        farm,
+        build,
+        stand_in,
+        mounts: Vec::new(),
+        own: build.own_inputs(),
+    };
+    if stand_in.is_some() {
+        reader.mounts = build.layout.mounts(&build.units, mounts);
+    }
+    let mut links = Vec::new();
+    // A few at a time keep the cores busy, and thousands would only fill the memory.
+    for targets in build.targets.chunks(farm.options.jobs.max(1)) {
+        links.extend(join_all(targets.iter().map(|target| reader.link(target))).await);
+    }
+    if build.targets.is_empty() {
+        let all: Vec<UnitId> = (0..build.units.len()).collect();
+        let reason = "the build does not tell what it links";
+        links.push(reader.collection(&all, reason).await);
+    }
+    let units = build.units.iter().map(|unit| model::Unit {
+        name: unit.name.clone(),
+    });
+    Program {
+        units: units.collect(),
+        links,
+    }
+}
+
+struct Reader<'a> {
+    farm: &'a Farm,
+    build: &'a Build,
+    stand_in: Option<&'a str>,
+    mounts: Vec<PathBuf>,
+    own: HashMap<String, OwnInput>,
+}
+
+fn objects(units: &[UnitId]) -> Vec<LinkItem> {
+    units.iter().copied().map(LinkItem::Object).collect()
+}
+
+fn opaque(halt: Halt) -> LinkItem {
+    let (Halt::Unsupported(reason) | Halt::Indeterminate(reason)) = halt;
+    LinkItem::Opaque(reason)
+}
+
+impl Reader<'_> {
+    async fn link(&self, target: &Target) -> Link {
+        if target.kind == Kind::Loose {
+            let reason = "the programs that take a library may supply anything";
+            return self.collection(&target.units, reason).await;
+        }
+        let (mut items, mut options) = match self.read_command(target).await {
+            Ok(read) => read,
+            Err(halt) => {
+                let mut items = objects(&target.units);
+                items.push(opaque(halt));
+                (items, LinkOptions::default())
+            }
+        };
+        items.extend(self.build.unseen_inputs(target));
+        let mut units = target.units.iter().map(|id| &self.build.units[*id]);
+        options.optimises |= units.any(Unit::asks_for_lto);
+        Link {
+            name: Some(target.name.clone()),
+            kind: target.kind.link_kind(),
+            items,
+            options,
+        }
+    }
+
+    async fn read_command(&self, target: &Target) -> Result<(Vec<LinkItem>, LinkOptions), Halt> {
+        let LinkCommand {
+            language,
+            words,
+            folders,
+        } = &target.command;
+        let unit = language.and_then(|language| self.unit_in(language, &target.units));
+        let unit = unit.ok_or_else(|| {
+            Halt::Unsupported(format!("no unit shows which driver links {}", target.name))
+        })?;
+        let toolchain = self.toolchain(unit).await?;
+        let mut argv = vec![self.driver(&toolchain, unit)];
+        argv.extend_from_slice(words);
+        let line = LinkLine {
+            argv: &argv,
+            folders,
+            files: &Files::new(),
+            own: &self.own,
+        };
+        self.farm.link_inputs(&toolchain, &line).await
+    }
+
+    async fn collection(&self, units: &[UnitId], why_open: &str) -> Link {
+        let mut items = objects(units);
+        match self.default_libraries(units).await {
+            Ok(libraries) => items.extend(libraries),
+            Err(halt) => items.push(opaque(halt)),
+        }
+        items.push(LinkItem::Opaque(why_open.into()));
+        Link {
+            name: None,
+            kind: LinkKind::Collection,
+            items,
+            options: LinkOptions::default(),
+        }
+    }
+
+    /// What any program that takes these units links.
+    async fn default_libraries(&self, units: &[UnitId]) -> Result<Vec<LinkItem>, Halt> {
+        let mut units = units.iter().map(|id| &self.build.units[*id]);
+        let beyond_c = units.clone().find(|unit| unit.language != Language::C);
+        let Some(unit) = beyond_c.or_else(|| units.next()) else {
+            return Ok(Vec::new());
+        };
+        let toolchain = self.toolchain(unit).await?;
+        let driver = match unit.language {
+            Language::C => &toolchain.installation.cc,
+            _ => &toolchain.installation.cxx,
+        };
+        self.farm.default_libraries(&toolchain.site, driver).await
+    }
+
+    /// A unit in the language: one of `preferred` if there is such, and else any.
+    fn unit_in(&self, language: Language, preferred: &[UnitId]) -> Option<&Unit> {
+        let all = &self.build.units;
+        let mut units = preferred.iter().map(|id| &all[*id]).chain(all);
+        units.find(|unit| unit.language == language)
+    }
+
+    async fn toolchain(&self, unit: &Unit) -> Result<Toolchain, Halt> {
+        let name = self
+            .stand_in
+            .map_or_else(|| own_name(&unit.program), String::from);
+        let probed = self.farm.toolchain(&name).await;
+        let probed = probed.map_err(|error| Halt::Indeterminate(error.to_string()))?;
+        let mut toolchain = Toolchain::clone(&probed);
+        // With the mounts of the compiles, the steps can use the same workers.
+        if let ExecTarget::Image { mounts, .. } = &mut toolchain.site {
+            mounts.clone_from(&self.mounts);
+        }
+        Ok(toolchain)
+    }
+
+    /// The build links with the program that compiles the link's language.
+    fn driver(&self, toolchain: &Toolchain, unit: &Unit) -> String {
+        if self.stand_in.is_none() {
+            return unit.program.clone();
+        }
+        let installation = &toolchain.installation;
+        match (unit.language, &installation.hip) {
+            (Language::C, _) => installation.cc.clone(),
+            (Language::Hip, Some(hip)) => hip.program.clone(),
+            _ => installation.cxx.clone(),
+        }
+    }
+}

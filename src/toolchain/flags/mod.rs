@@ -1,0 +1,108 @@
+//! What a list of compiler flags asks for. The last word wins, as it does for the compiler.
+
+mod parse;
+pub mod words;
+
+pub use self::parse::{Argument, WITH_NAMED_PATH, WITH_PATH, parse};
+
+/// The last option of some kind. The value of another option, as in `-Xlinker -O1`, is none.
+fn last(flags: &[String], is_about: impl Fn(&str) -> bool) -> Option<&str> {
+    let names = parse(flags).map(|argument| argument.name);
+    names.filter(|name| is_about(name)).last()
+}
+
+/// What follows the last `-O`.
+pub fn level(flags: &[String]) -> &str {
+    last(flags, |flag| flag.starts_with("-O")).map_or("0", |flag| &flag[2..])
+}
+
+pub fn optimises(flags: &[String]) -> bool {
+    level(flags) != "0"
+}
+
+pub fn is_lto(flag: &str) -> bool {
+    flag == "-flto" || flag == "-fno-lto" || flag.starts_with("-flto=")
+}
+
+pub fn lto(flags: &[String]) -> bool {
+    last(flags, is_lto).is_some_and(|flag| flag != "-fno-lto")
+}
+
+/// Whether a flag means something only to a HIP driver.
+pub fn is_for_hip(flag: &str) -> bool {
+    is_rdc(flag) || flag.starts_with("--offload-") || flag.starts_with("--no-offload-")
+}
+
+fn is_rdc(flag: &str) -> bool {
+    flag == "-fgpu-rdc" || flag == "-fno-gpu-rdc"
+}
+
+pub fn rdc(flags: &[String]) -> bool {
+    last(flags, is_rdc) == Some("-fgpu-rdc")
+}
+
+pub fn linker(flags: &[String]) -> Option<&str> {
+    last(flags, |flag| flag.starts_with("-fuse-ld="))
+}
+
+/// The macro that a `-D` or `-U` flag names.
+pub fn macro_name(flag: &str) -> Option<&str> {
+    let rest = flag
+        .strip_prefix("-D")
+        .or_else(|| flag.strip_prefix("-U"))?;
+    rest.split(['=', '('])
+        .next()
+        .filter(|name| !name.is_empty())
+}
+
+/// Whether a flag may name a file outside the case, whose content no digest of the case covers.
+pub fn reaches_outside(flag: &str) -> bool {
+    if macro_name(flag).is_some() || flag == "/dev/null" || flag.contains(' ') {
+        return false;
+    }
+    let Some((before_slash, _)) = flag.split_once('/') else {
+        return false;
+    };
+    let is_one_letter_option = before_slash.starts_with('-') && before_slash.len() == 2;
+    let is_absolute = before_slash.is_empty()
+        || before_slash.ends_with(['=', ',', '@'])
+        || is_one_letter_option
+        || WITH_PATH.contains(&before_slash);
+    is_absolute || before_slash.ends_with("..")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(line: &str) -> Vec<String> {
+        line.split(' ').map(String::from).collect()
+    }
+
+    #[test]
+    fn the_last_option_wins() {
+        let flags = words("-O2 -flto -fgpu-rdc -fuse-ld=gold -Os -fno-lto -fuse-ld=lld");
+        assert_eq!(level(&flags), "s");
+        assert!(!lto(&flags));
+        assert!(rdc(&flags));
+        assert_eq!(linker(&flags), Some("-fuse-ld=lld"));
+    }
+
+    #[test]
+    fn a_value_is_not_taken_for_an_option() {
+        for line in ["-Xclang -O2", "-include -O1.h", "-Xlinker -O1", "-Wl,-O1"] {
+            assert_eq!(level(&words(line)), "0", "{line}");
+        }
+        assert!(!lto(&words("-Xarch_device -flto")));
+    }
+
+    #[test]
+    fn only_paths_that_leave_the_case_reach_outside() {
+        for flag in ["/a", "-I/a", "-I../a", "-imacros/a", "--sysroot=/a", "@/a"] {
+            assert!(reaches_outside(flag), "{flag}");
+        }
+        for flag in ["-Ia/b", "-DA=/b", "/dev/null", "-O2"] {
+            assert!(!reaches_outside(flag), "{flag}");
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Text into the words of a command: shell lines and response files.
+
+/// Response files may name each other, and themselves.
+const MOST_RESPONSE_FILES: usize = 64;
+
+/// Whose rules say what a backslash means between quotes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Quoting {
+    Shell,
+    ResponseFile,
+}
+
+impl Quoting {
+    fn escapes(self, quote: Option<char>, next: char) -> bool {
+        match (self, quote) {
+            (Self::ResponseFile, _) | (_, None) => true,
+            (Self::Shell, Some('"')) => "\"\\$`".contains(next),
+            (Self::Shell, Some(_)) => false,
+        }
+    }
+}
+
+/// `None` if a quote is left open. Nothing is expanded, and `#` is a letter.
+pub fn split(line: &str, quoting: Quoting) -> Option<Vec<String>> {
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut quote = None;
+    let mut letters = line.chars().peekable();
+    while let Some(letter) = letters.next() {
+        if letter == '\\' {
+            let escaped = letters.next_if(|next| quoting.escapes(quote, *next));
+            word.get_or_insert_default().push(escaped.unwrap_or('\\'));
+        } else if quote == Some(letter) {
+            quote = None;
+        } else if quote.is_none() && matches!(letter, '"' | '\'') {
+            quote = Some(letter);
+            word.get_or_insert_default();
+        } else if quote.is_none() && letter.is_ascii_whitespace() {
+            words.extend(word.take());
+        } else {
+            word.get_or_insert_default().push(letter);
+        }
+    }
+    words.extend(word);
+    quote.is_none().then_some(words)
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ResponseFileError {
+    #[error("cannot read the response file {path}: {cause}")]
+    Unreadable { path: String, cause: String },
+    #[error("its response files name each other without end")]
+    Endless,
+}
+
+impl ResponseFileError {
+    pub fn unreadable(path: &str, cause: impl ToString) -> Self {
+        Self::Unreadable {
+            path: path.into(),
+            cause: cause.to_string(),
+        }
+    }
+}
+
+/// The words in the text of the response file at `path`.
+pub fn split_response_file(path: &str, text: &str) -> Result<Vec<String>, ResponseFileError> {
+    split(text, Quoting::ResponseFile)
+        .ok_or_else(|| ResponseFileError::unreadable(path, "a quote is left open"))
+}
+
+/// Replaces each `@FILE` with the words that `read` gives for `FILE`, up to the first failure.
+pub fn expand_response_files(
+    words: &mut Vec<String>,
+    read: impl Fn(&str) -> Result<Vec<String>, ResponseFileError>,
+) -> Result<(), ResponseFileError> {
+    for _ in 0..MOST_RESPONSE_FILES {
+        let Some(at) = words.iter().position(|word| word.starts_with('@')) else {
+            return Ok(());
+        };
+        let inner = read(&words[at][1..])?;
+        words.splice(at..=at, inner);
+    }
+    Err(ResponseFileError::Endless)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+    use crate::model::text::shell_line;
+
+    #[test]
+    fn quotes_and_escapes_are_undone() {
+        let line = r#"cc -DA=\"a\ b\" "-DB=\"x\n\"" '-DC=\' "" #c"#;
+        assert_eq!(
+            split(line, Quoting::Shell).unwrap(),
+            ["cc", "-DA=\"a b\"", "-DB=\"x\\n\"", "-DC=\\", "", "#c"]
+        );
+        assert_eq!(
+            split("'a\\'b'\n-c", Quoting::ResponseFile).unwrap(),
+            ["a'b", "-c"]
+        );
+        assert_eq!(split("cc \"open", Quoting::Shell), None);
+    }
+
+    #[test]
+    fn response_files_nest_but_not_for_ever() {
+        let read = |path: &str| match path {
+            "outer" => split_response_file(path, "a @inner"),
+            "inner" => split_response_file(path, "'b c'"),
+            _ => split_response_file(path, "@self"),
+        };
+        let mut words = vec!["@outer".to_owned(), "d".to_owned()];
+        expand_response_files(&mut words, read).unwrap();
+        assert_eq!(words, ["a", "b c", "d"]);
+        let endless = expand_response_files(&mut vec!["@self".into()], read);
+        assert!(matches!(endless, Err(ResponseFileError::Endless)));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn quoted_words_come_back(words in prop::collection::vec("[ -~\n\u{e9}]{0,8}", 0..6)) {
+            prop_assert_eq!(split(&shell_line(&words), Quoting::Shell), Some(words));
+        }
+    }
+}
