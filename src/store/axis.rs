@@ -7,7 +7,10 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::cover::{PROFILE, Point, Region, Space, TOOLCHAIN, VARIANT};
-use crate::model::{Cell, Family, Outcome, ToolchainRecord, text::and_list, version_numbers};
+use crate::{
+    model::{Cell, Outcome, ToolchainRecord, text::and_list, version_numbers},
+    toolchain::family,
+};
 
 /// For the cells of one case: a sentence for each kind of failure, true of exactly the observed cells, and
 /// the variants that were `ok` with no finding wherever they are supported.
@@ -120,7 +123,7 @@ fn toolchain_words(
 ) -> Vec<String> {
     let mut words = Vec::new();
     let mut unnamed = taken.to_vec();
-    for family in [Family::Gcc, Family::Clang] {
+    for family in family::all() {
         let members = all
             .iter()
             .filter_map(|name| Some((*name, records.get(*name)?)));

@@ -21,7 +21,7 @@ pub struct About {
     pub threshold_option: Option<&'static str>,
     pub debian: DebianCompiler,
     /// Sets of globs over the names that toolchains of the family usually have, the widest first.
-    pub name_globs: &'static [&'static [&'static str]],
+    pub(super) name_globs: &'static [&'static [&'static str]],
 }
 
 /// How to get a family's compiler on Debian.
@@ -43,6 +43,14 @@ pub fn about(family: Family) -> &'static About {
 
 pub fn all() -> impl Iterator<Item = Family> {
     Family::VARIANTS.iter().copied()
+}
+
+/// Every family's sets of globs over the names of its toolchains, the widest of each first.
+pub fn name_globs() -> impl Iterator<Item = (Family, &'static [&'static str])> {
+    all().flat_map(|family| {
+        let sets = about(family).name_globs.iter();
+        sets.map(move |globs| (family, *globs))
+    })
 }
 
 /// The level at which a build's compiler optimises unasked. That program need not be installed here, so

@@ -5,10 +5,13 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use regex::{Captures, Regex};
 
 use super::{Subject, script};
-use crate::model::{
-    Blob, Family, Files, Matrix, Recipe, Source,
-    dockerfile::{self, instruction},
-    text::shell_line,
+use crate::{
+    model::{
+        Blob, Files, Matrix, Recipe, Source,
+        dockerfile::{self, instruction},
+        text::shell_line,
+    },
+    toolchain::family::{self, DebianCompiler},
 };
 
 pub const FILE: &str = "Dockerfile";
@@ -106,7 +109,7 @@ fn quoted(value: &str) -> String {
     }
 }
 
-fn install(packages: &[String]) -> String {
+fn install(packages: &[impl AsRef<str>]) -> String {
     format!(
         "RUN apt-get update \\\n && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {}\n",
         shell_line(packages)
@@ -115,10 +118,9 @@ fn install(packages: &[String]) -> String {
 
 fn on_host(subject: Subject, toolchain: &str, base: &str) -> String {
     let record = subject.run.toolchains.get(toolchain);
-    let (packages, cc, cxx) = match record.and_then(|record| record.family) {
-        Some(Family::Clang) => ("clang lld llvm", "clang", "clang++"),
-        _ => ("g++", "gcc", "g++"),
-    };
+    let family = record.and_then(|record| record.family);
+    let DebianCompiler { packages, cc, cxx } =
+        family::about(family.unwrap_or(family::USUAL)).debian;
     let banner = record.map_or("", |record| &record.banner);
     let variables = script::environment(subject, toolchain).into_keys();
     let settings = variables.map(|name| {
@@ -132,7 +134,7 @@ fn on_host(subject: Subject, toolchain: &str, base: &str) -> String {
         script::comment(&format!(
             "The cell used a compiler outside any image: {banner}. Debian's stands in."
         )),
-        install(&packages.split(' ').map(String::from).collect::<Vec<_>>()),
+        install(packages),
         settings.collect::<String>()
     )
 }

@@ -6,15 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{
     model::{Family, ToolchainRecord, version_numbers},
     store::axis::version_bounds,
+    toolchain::family,
 };
-
-/// Globs over the names of one family, the widest first.
-const FAMILIES: [(Family, &[&str]); 4] = [
-    (Family::Gcc, &["*gcc*"]),
-    (Family::Clang, &["*clang*", "rocm*"]),
-    (Family::Clang, &["*clang*"]),
-    (Family::Clang, &["rocm*"]),
-];
 
 /// The `toolchain` and `version` of a rule. An empty list matches all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,7 +31,7 @@ impl<'a> Choice<'a> {
         }
         let mut left = self.inside.clone();
         let mut plain = Vec::new();
-        for (family, globs) in FAMILIES {
+        for (family, globs) in family::name_globs() {
             let (inside, outside) = self.split(&left, family, globs);
             if !inside.is_empty() && outside.is_empty() {
                 left.retain(|name| !inside.contains(name));
@@ -47,7 +40,7 @@ impl<'a> Choice<'a> {
         }
         let unranged = left.clone();
         let mut all = Vec::new();
-        for (family, globs) in FAMILIES {
+        for (family, globs) in family::name_globs() {
             let (inside, outside) = self.split(&left, family, globs);
             let ranges = self.ranges(&inside, &outside);
             if !ranges.is_empty() {
