@@ -1,1 +1,27 @@
 //! Which definition each name of a link gets, or why it gets none. Nothing here does any I/O.
+//!
+//! A link's items become `inputs`. The linker's own `search` fills a `table` from them. An `outcome`
+//! picks the winners and explains the rest, and a `resolution` says how much of that is certain.
+
+mod answer;
+mod archive;
+mod certainty;
+mod exports;
+mod inputs;
+mod library;
+mod linker;
+mod object;
+mod outcome;
+mod provided;
+mod resolution;
+mod resolver;
+mod search;
+mod table;
+mod verdict;
+mod version_script;
+
+pub use self::{
+    answer::{Binding, Definer, Membership, Why},
+    resolution::Resolution,
+    resolver::{Resolver, Symbols},
+};
