@@ -2,4 +2,5 @@
 
 pub mod case;
 pub mod config;
+mod forcing;
 pub mod project;

@@ -9,19 +9,6 @@ super::words! {
     pub enum Language { C, Cxx, Hip, Cl }
 }
 
-impl Language {
-    /// The language of a source file, from its extension in either case.
-    pub fn of(path: &str) -> Option<Self> {
-        match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
-            "c" => Some(Self::C),
-            "cpp" | "cc" | "cxx" => Some(Self::Cxx),
-            "hip" => Some(Self::Hip),
-            "cl" => Some(Self::Cl),
-            _ => None,
-        }
-    }
-}
-
 /// The three lists that one scope of a TOML table may hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FlagLists {

@@ -5,6 +5,7 @@ mod case;
 mod cell;
 pub mod dockerfile;
 mod expect;
+mod extension;
 mod external;
 mod finding;
 mod flags;
@@ -23,8 +24,9 @@ mod toolchain;
 mod version;
 
 pub use self::{
-    blob::*, case::*, cell::*, expect::*, external::*, finding::*, flags::*, gap::*, id::*, log::*,
-    matrix::*, program::*, run::*, source::*, step::*, symbol::*, toolchain::*, version::*,
+    blob::*, case::*, cell::*, expect::*, extension::*, external::*, finding::*, flags::*, gap::*,
+    id::*, log::*, matrix::*, program::*, run::*, source::*, step::*, symbol::*, toolchain::*,
+    version::*,
 };
 
 /// Declares an enum whose values are public words: kebab-case in JSON, TOML and on screen.

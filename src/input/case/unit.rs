@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::{IncludeClosure, Planner, Unsupported, compile_flags, contents, is_linked_natively};
 use crate::{
+    input::forcing::may_force_inlining,
     model::{CaseUnit, Driver, Flags, Language, SPECIFIER_MACRO, Target, TargetKind},
     toolchain::{
         Compile, Installation, Precompiler, Prelude, SmokeTest, family, flags, hip_runtime,
@@ -26,10 +27,6 @@ pub struct UnitPlan {
     pub precompiled: Option<(&'static dyn Precompiler, Prelude)>,
     pub smoke_test: Option<SmokeTest>,
 }
-
-static FORCING: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("(?i)(always|force|strong|gnu|extern)_?inline").expect("a valid pattern")
-});
 
 static INLINE_ONLY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"gnu_inline|extern\s+template").expect("a valid pattern"));
@@ -88,7 +85,7 @@ impl<'a> Planner<'a, '_> {
         Ok(UnitPlan {
             name: unit.path.clone(),
             toolchain: toolchain.into(),
-            may_force: visible.iter().any(|text| FORCING.is_match(text)),
+            may_force: visible.iter().any(may_force_inlining),
             may_have_inline_bodies: visible.iter().any(|text| INLINE_ONLY.is_match(text)),
             precompiled: self.precompiled(&compile),
             smoke_test: Some(SmokeTest::compiling(without_the_case, uses_hip)),

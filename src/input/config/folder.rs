@@ -15,7 +15,7 @@ use super::{
     bounds::{FILE_BYTES, FOLDER_BYTES, FOLDER_ENTRIES, MIB},
     error::Problem,
 };
-use crate::model::{Blob, Files, Language};
+use crate::model::{Blob, FileKind, Files, Language};
 
 /// Whether an editor, a file manager or version control left this file or folder behind.
 pub fn is_leaving(name: &str) -> bool {
@@ -62,15 +62,7 @@ pub fn any_unit_is_in(language: Language, units: &[String]) -> bool {
 
 /// Whether a compiler or a linker reads this file as text. Any other may be data, and keeps its bytes.
 fn is_source(path: &str) -> bool {
-    const TEXT: [&str; 16] = [
-        "h", "hh", "hpp", "hxx", "h++", "cuh", "clh", "inc", "inl", "ipp", "tcc", "tpp", "def",
-        "map", "ver", "lds",
-    ];
-    let extension = path
-        .rsplit_once('.')
-        .map(|(_, extension)| extension.to_ascii_lowercase());
-    Language::of(path).is_some()
-        || extension.is_some_and(|extension| TEXT.contains(&extension.as_str()))
+    FileKind::in_case(path).is_some()
 }
 
 /// A file's text, with plain line ends. It is UTF-8 unless a byte order mark says otherwise.

@@ -1,46 +1,6 @@
-//! A compiler's arguments, sorted into what shapes the code and what only steers the build.
+//! A compile's flags, sorted into what shapes the code and what only steers the build.
 
-use std::path::Path;
-
-use super::paths::{absolute, text};
-use crate::model::text::shell_line;
-
-/// Their value is a path, in the same word or the next. Longer names come first.
-const WITH_PATH: [&str; 13] = [
-    "-include-pch",
-    "-include",
-    "-imacros",
-    "-isystem-after",
-    "-isystem",
-    "-isysroot",
-    "-iquote",
-    "-idirafter",
-    "-cxx-isystem",
-    "-ivfsoverlay",
-    "-iprefix",
-    "-I",
-    "-B",
-];
-/// Their value is a path, after `=` or in the next word.
-const WITH_NAMED_PATH: [&str; 14] = [
-    "--sysroot",
-    "-specs",
-    "--specs",
-    "--config",
-    "--gcc-toolchain",
-    "--gcc-install-dir",
-    "--rocm-path",
-    "--hip-path",
-    "--hip-device-lib-path",
-    "--rocm-device-lib-path",
-    "-resource-dir",
-    "-fplugin",
-    "-fsanitize-ignorelist",
-    "-fsanitize-blacklist",
-];
-const WITH_VALUE: &str = "-D -U -x -o -MF -MT -MQ -MJ -L -l -z -u -T -target -arch --param -mllvm -Xclang \
-    -Xlinker -Xassembler -Xpreprocessor -Xoffload-linker -iwithprefix -iwithprefixbefore -imultilib -aux-info \
-    -dumpdir -dumpbase -dumpbase-ext --serialize-diagnostics -index-store-path --output -wrapper";
+use super::Flag;
 
 const WARNS: &str = "it only steers messages";
 const WRITES: &str = "it writes or reads files of the build";
@@ -64,236 +24,95 @@ const DROPPED: [(&str, &str); 3] = [
     (DEBUGS, "-fdebug- -ffile-prefix-map -fcompare-debug"),
 ];
 
-/// One option with its value.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Flag(pub Vec<String>);
+const NAMING_GPUS: [&str; 3] = ["--offload-arch=", "--amdgpu-target=", "--cuda-gpu-arch="];
 
-impl Flag {
-    pub fn name(&self) -> &str {
-        self.0.first().map_or("", String::as_str)
-    }
-
-    /// The file or folder that it names.
-    pub fn path(&self) -> Option<&str> {
-        let path = match &self.0[..] {
-            [name, path] if WITH_PATH.contains(&&**name) => path,
-            [word] => {
-                word.split_once('=')
-                    .filter(|(name, _)| WITH_NAMED_PATH.contains(name))?
-                    .1
-            }
-            _ => return None,
-        };
-        path.starts_with('/').then_some(path)
-    }
-
-    pub fn names_system_folder(&self) -> bool {
-        [
-            "-isystem",
-            "-idirafter",
-            "-cxx-isystem",
-            "-isysroot",
-            "--sysroot",
-            "--rocm-path",
-            "--hip-path",
-        ]
-        .iter()
-        .any(|name| self.name().starts_with(name))
-    }
-
-    /// Whether every compiler takes it.
-    pub fn is_universal(&self) -> bool {
-        [
-            "-D",
-            "-U",
-            "-I",
-            "-isystem",
-            "-iquote",
-            "-idirafter",
-            "-include",
-            "-imacros",
-        ]
-        .contains(&self.name())
-            || ["-D", "-U"]
-                .iter()
-                .any(|start| self.name().starts_with(start))
-    }
-
-    pub fn shown(&self) -> String {
-        shell_line(&self.0)
-    }
-
-    /// Options with their values, and every path made absolute. Operands are left out.
-    pub fn parse(words: &[String], directory: &Path) -> Vec<Self> {
-        let mut words = unwrapped(words).into_iter();
-        let mut flags = Vec::new();
-        let placed = |name: &str, value: &str| {
-            let path = absolute(directory, value);
-            // These are searched for if they are not in the working folder, and `=` stands for the sysroot.
-            let is_searched = [
-                "-include", "-imacros", "-specs", "--specs", "--config", "-fplugin",
-            ]
-            .contains(&name);
-            if (is_searched && !path.exists()) || value.starts_with('=') {
-                value.into()
-            } else {
-                text(&path)
-            }
-        };
-        while let Some(word) = words.next() {
-            let (head, tail) = word
-                .split_once('=')
-                .map_or((&*word, None), |(head, tail)| (head, Some(tail)));
-            let mut value = |joined: Option<&str>| {
-                joined
-                    .map(String::from)
-                    .or_else(|| words.next())
-                    .unwrap_or_default()
-            };
-            let flag = if WITH_NAMED_PATH.contains(&head) {
-                vec![format!("{head}={}", placed(head, &value(tail)))]
-            } else if let Some(name) = WITH_PATH.iter().find(|name| word.starts_with(**name)) {
-                let joined = Some(&word[name.len()..]).filter(|rest| !rest.is_empty());
-                vec![name.to_string(), placed(name, &value(joined))]
-            } else if WITH_VALUE.split(' ').any(|name| name == word) || word.starts_with("-Xarch_")
-            {
-                vec![word.clone(), value(None)]
-            } else if word.starts_with('-') && word != "-" && word != "--" {
-                vec![word]
-            } else {
-                continue;
-            };
-            flags.push(Self(flag));
-        }
-        flags
-    }
-}
-
-/// Takes what is meant for the preprocessor out of `-Wp,` and `-Xclang`.
-fn unwrapped(words: &[String]) -> Vec<String> {
-    let mut plain = Vec::new();
-    let mut rest = words;
-    loop {
-        let (taken, length): (Vec<&str>, usize) = match rest {
-            [] => return plain,
-            [a, name, b, value, ..]
-                if a == b && is_wrapper(a) && (WITH_PATH.contains(&&**name) || name == "-MF") =>
-            {
-                (vec![name, value], 4)
-            }
-            [a, name, b, _, ..]
-                if a == b
-                    && is_wrapper(a)
-                    && ["-MD", "-MMD", "-dependency-file"].contains(&&**name) =>
-            {
-                (Vec::new(), 4)
-            }
-            [a, name, ..]
-                if is_wrapper(a) && (name.ends_with("-pch") || name.contains("-pch-")) =>
-            {
-                (vec![name], 2)
-            }
-            [word, ..] if word.starts_with("-Wp,") => (word.split(',').skip(1).collect(), 1),
-            [word, ..] => (vec![word], 1),
-        };
-        plain.extend(taken.into_iter().map(String::from));
-        rest = &rest[length..];
-    }
-}
-
-fn is_wrapper(word: &str) -> bool {
-    word == "-Xclang" || word == "-Xpreprocessor"
-}
+/// These say which files a command makes, or only a linker reads them.
+const PLUMBING: &str = "-c -S -E -v -H -w -pipe -fsyntax-only -shared -Xlinker -Wl, -L -l -z -u";
 
 #[derive(Default)]
 pub struct Arguments {
     pub flags: Vec<Flag>,
+    /// Each with the reason.
     pub dropped: Vec<(String, &'static str)>,
     /// As `-x` names it.
     pub language: Option<String>,
     pub output: Option<String>,
     pub gpu: Option<String>,
+    /// The file of `-include-pch`.
+    pub precompiled_header: Option<String>,
 }
 
 impl Arguments {
     pub fn sort(flags: Vec<Flag>) -> Self {
         let mut sorted = Self::default();
         for flag in flags {
-            let name = flag.name();
-            let value = |option: &str| {
-                Some(
-                    flag.0
-                        .get(1)
-                        .map_or(name.strip_prefix(option)?, String::as_str)
-                        .to_owned(),
-                )
-            };
-            let gpus = ["--offload-arch=", "--amdgpu-target=", "--cuda-gpu-arch="]
-                .iter()
-                .find_map(|o| name.strip_prefix(o));
-            if let Some(gpus) = gpus {
-                for gpu in gpus.split(',') {
-                    if sorted.gpu.get_or_insert_with(|| gpu.into()) != gpu {
-                        sorted.dropped.push((
-                            format!("--offload-arch={gpu}"),
-                            "a unit is scanned for its first GPU",
-                        ));
-                    }
-                }
-            } else if name.starts_with("-x") {
-                sorted.language = value("-x").filter(|language| language != "none");
-            } else if name.starts_with("-o") || name == "--output" {
-                sorted.output = value(if name == "--output" { name } else { "-o" });
-            } else if let Some(reason) = reason_to_drop(name) {
-                sorted.dropped.push((flag.shown(), reason));
-            } else if !is_plumbing(name) {
-                sorted.flags.push(flag);
-            }
+            sorted.add(flag);
         }
         sorted
     }
+
+    fn add(&mut self, flag: Flag) {
+        let name = flag.name();
+        if name == "-include-pch" && self.precompiled_header.is_none() {
+            self.precompiled_header = flag.path().map(String::from);
+        }
+        if let Some(gpus) = NAMING_GPUS
+            .iter()
+            .find_map(|start| name.strip_prefix(start))
+        {
+            self.add_gpus(gpus);
+        } else if name == "-x" {
+            let language = flag.value();
+            self.language = (language != "none").then(|| language.into());
+        } else if name == "-o" || name == "--output" {
+            self.output = Some(flag.value().into());
+        } else if let Some(reason) = reason_to_drop(&flag) {
+            self.dropped.push((flag.shown(), reason));
+        } else if !is_plumbing(name) {
+            self.flags.push(flag);
+        }
+    }
+
+    fn add_gpus(&mut self, list: &str) {
+        for gpu in list.split(',') {
+            let first = self.gpu.get_or_insert_with(|| gpu.into());
+            if first != gpu {
+                let flag = format!("--offload-arch={gpu}");
+                self.dropped
+                    .push((flag, "a unit is scanned for its first GPU"));
+            }
+        }
+    }
 }
 
-/// What says which files a command makes, and what only a linker reads.
 fn is_plumbing(name: &str) -> bool {
-    [
-        "-c",
-        "-S",
-        "-E",
-        "-v",
-        "-H",
-        "-w",
-        "-pipe",
-        "-fsyntax-only",
-        "-shared",
-        "-Xlinker",
-        "-z",
-        "-u",
-    ]
-    .contains(&name)
-        || ["-M", "-L", "-l", "-Wl,"]
-            .iter()
-            .any(|start| name.starts_with(start))
+    name.starts_with("-M") || PLUMBING.split(' ').any(|plumbing| plumbing == name)
 }
 
-fn reason_to_drop(name: &str) -> Option<&'static str> {
-    let listed = DROPPED
-        .iter()
-        .find(|(_, starts)| starts.split(' ').any(|start| name.starts_with(start)));
+fn reason_to_drop(flag: &Flag) -> Option<&'static str> {
+    let word = flag.0.first()?;
+    for (reason, starts) in DROPPED {
+        if starts.split(' ').any(|start| word.starts_with(start)) {
+            return Some(reason);
+        }
+    }
     // Some diagnostics are errors unless they are turned off.
-    let warns = name.starts_with("-W")
-        && !["-Wno-", "-Wa,", "-Wl,"]
-            .iter()
-            .any(|start| name.starts_with(start));
-    let debugs = name.starts_with("-g") && !name.starts_with("-gcc");
-    listed
-        .map(|(reason, _)| *reason)
-        .or(warns.then_some(WARNS))
-        .or(debugs.then_some(DEBUGS))
+    let is_no_warning = ["-Wno-", "-Wa,", "-Wl,"]
+        .iter()
+        .any(|start| word.starts_with(start));
+    if word.starts_with("-W") && !is_no_warning {
+        return Some(WARNS);
+    }
+    if word.starts_with("-g") && !word.starts_with("-gcc") {
+        return Some(DEBUGS);
+    }
+    None
 }
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;

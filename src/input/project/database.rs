@@ -9,8 +9,14 @@ use serde::Deserialize;
 
 use super::{
     Error,
-    paths::{absolute, text},
+    error::read_json,
+    paths::{absolute, file_name, text},
 };
+use crate::toolchain::flags::words::{
+    Quoting, ResponseFileError, expand_response_files, split, split_response_file,
+};
+
+pub const DATABASE: &str = "compile_commands.json";
 
 const LAUNCHERS: [&str; 7] = [
     "ccache",
@@ -21,12 +27,12 @@ const LAUNCHERS: [&str; 7] = [
     "env",
     "time",
 ];
-/// Response files may name each other, and themselves.
-const MOST_RESPONSE_FILES: usize = 64;
+
+const COMMAND_SEPARATORS: [&str; 4] = ["&&", ";", "||", "|"];
 
 #[derive(Deserialize)]
 #[serde(expecting = "an entry with `directory`, `file`, and `command` or `arguments`")]
-struct Written {
+struct WrittenEntry {
     directory: String,
     file: String,
     command: Option<String>,
@@ -34,30 +40,48 @@ struct Written {
     output: Option<String>,
 }
 
+/// It is checked while the JSON is read, so that an error has its line.
 #[derive(Deserialize)]
-#[serde(try_from = "Written")]
-struct Split(Written, Vec<String>);
+#[serde(try_from = "WrittenEntry")]
+struct CheckedEntry {
+    directory: String,
+    file: String,
+    output: Option<String>,
+    /// Never empty.
+    words: Vec<String>,
+}
 
-impl TryFrom<Written> for Split {
-    type Error = String;
+#[derive(Debug, thiserror::Error)]
+enum EntryError {
+    #[error("the entry for {0} has a command with an open quote")]
+    OpenQuote(String),
+    #[error("the entry for {0} has neither `command` nor `arguments`")]
+    NoCommand(String),
+    #[error("the entry for {0} has an empty command")]
+    EmptyCommand(String),
+}
 
-    fn try_from(mut entry: Written) -> Result<Self, String> {
-        let words = match (entry.arguments.take(), entry.command.take()) {
-            (Some(words), _) => Ok(words),
-            (None, Some(command)) => {
-                split(&command, true).ok_or("has a command with an open quote")
-            }
-            (None, None) => Err("has neither `command` nor `arguments`"),
+impl TryFrom<WrittenEntry> for CheckedEntry {
+    type Error = EntryError;
+
+    fn try_from(entry: WrittenEntry) -> Result<Self, EntryError> {
+        let words = match (entry.arguments, entry.command) {
+            (Some(words), _) => Some(words),
+            (None, Some(command)) => split(&command, Quoting::Shell),
+            (None, None) => return Err(EntryError::NoCommand(entry.file)),
         };
-        let words = words.and_then(|words| {
-            if words.is_empty() {
-                Err("has an empty command")
-            } else {
-                Ok(words)
-            }
-        });
-        let words = words.map_err(|cause| format!("the entry for {} {cause}", entry.file))?;
-        Ok(Self(entry, words))
+        let Some(words) = words else {
+            return Err(EntryError::OpenQuote(entry.file));
+        };
+        if words.is_empty() {
+            return Err(EntryError::EmptyCommand(entry.file));
+        }
+        Ok(Self {
+            directory: entry.directory,
+            file: entry.file,
+            output: entry.output,
+            words,
+        })
     }
 }
 
@@ -68,142 +92,88 @@ pub struct Entry {
     pub program: String,
     pub arguments: Vec<String>,
     /// Why the arguments are not all there.
-    pub fault: Option<String>,
+    pub fault: Option<ResponseFileError>,
 }
 
 pub fn read(path: &Path) -> Result<impl Iterator<Item = Entry>, Error> {
-    let entries: Vec<Split> = super::read_json(path)?;
+    let entries: Vec<CheckedEntry> = read_json(path)?;
     let folder = path.parent().unwrap_or(path).to_owned();
-    Ok(entries.into_iter().map(move |Split(entry, mut words)| {
-        let directory = absolute(&folder, &entry.directory);
-        let is_prefix = |word: &String| {
-            LAUNCHERS.contains(&file_name(word))
-                || word
-                    .split_once('=')
-                    .is_some_and(|(name, _)| !name.contains('/'))
-        };
-        let start = words.iter().position(|word| !is_prefix(word)).unwrap_or(0);
-        // The first command of several is the compile.
-        let end = words
-            .iter()
-            .skip(start + 1)
-            .position(|word| ["&&", ";", "||", "|"].contains(&&**word));
-        words.truncate(end.map_or(words.len(), |end| start + 1 + end));
-        let mut arguments = words.split_off(start + 1);
-        Entry {
-            fault: expand(&mut arguments, &directory).err(),
-            source: absolute(&directory, &entry.file),
-            output: entry.output,
-            program: compiler(&words[start], &directory),
-            arguments,
-            directory,
-        }
-    }))
+    Ok(entries
+        .into_iter()
+        .map(move |entry| Entry::new(entry, &folder)))
 }
 
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+impl Entry {
+    fn new(entry: CheckedEntry, database_folder: &Path) -> Self {
+        let directory = absolute(database_folder, &entry.directory);
+        let start = entry
+            .words
+            .iter()
+            .position(|word| !may_precede_the_compiler(word));
+        let mut words = entry.words.into_iter().skip(start.unwrap_or(0));
+        let program = words.next().unwrap_or_default();
+        // The first command of several is the compile.
+        let mut arguments = words
+            .take_while(|word| !COMMAND_SEPARATORS.contains(&word.as_str()))
+            .collect();
+        let expansion = expand_response_files(&mut arguments, |path| {
+            read_response_file(&absolute(&directory, path))
+        });
+        Self {
+            source: absolute(&directory, &entry.file),
+            output: entry.output,
+            program: real_compiler(&program, &directory),
+            arguments,
+            fault: expansion.err(),
+            directory,
+        }
+    }
+
+    /// Bear also records the processes that a driver starts.
+    pub fn starts_a_driver(&self) -> bool {
+        let first = self.arguments.first();
+        first.is_none_or(|first| !first.starts_with("-cc1"))
+    }
+}
+
+fn may_precede_the_compiler(word: &str) -> bool {
+    let assignment = word.split_once('=');
+    let sets_variable = assignment.is_some_and(|(name, _)| !name.contains('/'));
+    sets_variable || LAUNCHERS.contains(&file_name(word))
 }
 
 /// A cache that poses as the compiler would answer without the evidence.
-fn compiler(program: &str, directory: &Path) -> String {
-    let is_cache = |path: &Path| {
-        path.canonicalize()
-            .is_ok_and(|real| LAUNCHERS.contains(&file_name(&text(&real))))
-    };
+fn real_compiler(program: &str, directory: &Path) -> String {
     let search = env::var_os("PATH").unwrap_or_default();
-    let mut found = env::split_paths(&search)
+    let mut namesakes = env::split_paths(&search)
         .map(|folder| folder.join(file_name(program)))
         .filter(|path| path.is_file());
     let named = if program.contains('/') {
         Some(absolute(directory, program))
     } else {
-        found.next()
+        namesakes.next()
     };
-    match named {
-        Some(path) if is_cache(&path) => text(&found.find(|path| !is_cache(path)).unwrap_or(path)),
-        Some(path) => text(&path),
-        None => program.into(),
+    let Some(named) = named else {
+        return program.into();
+    };
+    if !leads_to_a_launcher(&named) {
+        return text(&named);
     }
+    let real = namesakes.find(|path| !leads_to_a_launcher(path));
+    text(&real.unwrap_or(named))
 }
 
-fn expand(words: &mut Vec<String>, directory: &Path) -> Result<(), String> {
-    for _ in 0..MOST_RESPONSE_FILES {
-        let Some(at) = words.iter().position(|word| word.starts_with('@')) else {
-            return Ok(());
-        };
-        let path = absolute(directory, &words[at][1..]);
-        let fault = |cause: &dyn std::fmt::Display| {
-            format!("cannot read the response file {}: {cause}", path.display())
-        };
-        let bytes = if path.exists() && !path.is_file() {
-            Err(std::io::Error::other("it is no file"))
-        } else {
-            fs::read(&path)
-        };
-        let inner = split(
-            &String::from_utf8_lossy(&bytes.map_err(|error| fault(&error))?),
-            false,
-        );
-        words.splice(
-            at..=at,
-            inner.ok_or_else(|| fault(&"a quote is left open"))?,
-        );
-    }
-    Err("its response files name each other without end".into())
+fn leads_to_a_launcher(path: &Path) -> bool {
+    let real = path.canonicalize();
+    real.is_ok_and(|real| LAUNCHERS.contains(&file_name(&text(&real))))
 }
 
-/// Splits as a shell does, or as a compiler splits a response file. Nothing is expanded, and `#` is a letter.
-pub fn split(line: &str, is_shell: bool) -> Option<Vec<String>> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
-    let mut letters = line.chars().peekable();
-    while let Some(letter) = letters.next() {
-        let escapes = |next: &char| match quote {
-            Some('"') if is_shell => "\"\\$`".contains(*next),
-            Some(_) => !is_shell,
-            None => true,
-        };
-        match letter {
-            '\\' => word
-                .get_or_insert_default()
-                .push(letters.next_if(escapes).unwrap_or('\\')),
-            _ if quote == Some(letter) => quote = None,
-            '"' | '\'' if quote.is_none() => {
-                quote = Some(letter);
-                word.get_or_insert_default();
-            }
-            _ if quote.is_none() && letter.is_ascii_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(letter),
-        }
+fn read_response_file(path: &Path) -> Result<Vec<String>, ResponseFileError> {
+    let name = text(path);
+    // A device or a pipe might never end.
+    if path.exists() && !path.is_file() {
+        return Err(ResponseFileError::unreadable(&name, "it is no file"));
     }
-    words.extend(word);
-    quote.is_none().then_some(words)
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
-
-    use super::*;
-    use crate::model::text::shell_line;
-
-    #[test]
-    fn quotes_and_escapes_are_undone() {
-        let line = r#"cc -DA=\"a\ b\" "-DB=\"x\n\"" '-DC=\' "" #c"#;
-        assert_eq!(
-            split(line, true).unwrap(),
-            ["cc", "-DA=\"a b\"", "-DB=\"x\\n\"", "-DC=\\", "", "#c"]
-        );
-        assert_eq!(split("'a\\'b'\n-c", false).unwrap(), ["a'b", "-c"]);
-        assert_eq!(split("cc \"open", true), None);
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
-
-        #[test]
-        fn quoted_words_come_back(words in prop::collection::vec("[ -~\n\u{e9}]{0,8}", 0..6)) {
-            prop_assert_eq!(split(&shell_line(&words), true), Some(words));
-        }
-    }
+    let bytes = fs::read(path).map_err(|error| ResponseFileError::unreadable(&name, error))?;
+    split_response_file(&name, &String::from_utf8_lossy(&bytes))
 }

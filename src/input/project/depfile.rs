@@ -1,24 +1,28 @@
 //! The rule for make in which a compiler lists the files that it read.
 
+use std::mem;
+
 /// The prerequisites of the first rule.
 pub fn files(rule: &str) -> Vec<String> {
+    let Some((_, list)) = rule.split_once(": ") else {
+        return Vec::new();
+    };
     let (mut files, mut file) = (Vec::new(), String::new());
-    let mut letters = rule
-        .split_once(": ")
-        .map_or("", |(_, list)| list)
-        .chars()
-        .peekable();
+    let mut letters = list.chars().peekable();
     while let Some(letter) = letters.next() {
         match letter {
-            '\\' if letters.next_if_eq(&'\n').is_some() => {}
-            '\\' => file.push(
-                letters
-                    .next_if(|next| matches!(next, ' ' | '\t' | '#' | ':'))
-                    .unwrap_or('\\'),
-            ),
-            '$' => file.push(letters.next_if_eq(&'$').unwrap_or('$')),
+            '\\' => match letters.next_if(|next| matches!(next, '\n' | ' ' | '\t' | '#' | ':')) {
+                // The rule goes on in the next line.
+                Some('\n') => {}
+                Some(escaped) => file.push(escaped),
+                None => file.push('\\'),
+            },
+            '$' => {
+                letters.next_if_eq(&'$');
+                file.push('$');
+            }
             '\n' => break,
-            ' ' => files.push(std::mem::take(&mut file)),
+            ' ' => files.push(mem::take(&mut file)),
             _ => file.push(letter),
         }
     }

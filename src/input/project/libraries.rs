@@ -9,7 +9,13 @@ use std::{
 
 use object::{Object, ObjectSymbol, ReadCache, read::archive::ArchiveFile};
 
-use super::Target;
+use super::{
+    SourceFile, Target,
+    paths::{absolute, text},
+};
+use crate::toolchain::linker::{self, Argument, DriverWords, Setting, Switch};
+
+pub type Seen = SourceFile;
 
 /// What a driver links unasked, with the maths library, whose headers hold inline bodies.
 const IMPLICIT: [&str; 4] = [
@@ -50,7 +56,7 @@ static SYSTEM_FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
 });
 
 /// Where `-lNAME` may lead, in order.
-pub fn candidates(name: &str, folders: &[PathBuf]) -> Vec<PathBuf> {
+fn candidates(name: &str, folders: &[PathBuf]) -> Vec<PathBuf> {
     let files = match name.strip_prefix(':') {
         Some(file) => vec![file.into()],
         None => vec![format!("lib{name}.so"), format!("lib{name}.a")],
@@ -68,6 +74,16 @@ pub struct Libraries {
     /// Whether each file could be read.
     files: HashMap<PathBuf, bool>,
     has_libc: bool,
+    /// By the target's name.
+    lines: HashMap<String, Line>,
+}
+
+#[derive(Default)]
+struct Line {
+    /// False if something goes into it that is neither a unit nor a library that was read.
+    is_known: bool,
+    allows_duplicates: bool,
+    whole_archives: HashSet<String>,
 }
 
 impl Libraries {
@@ -75,10 +91,72 @@ impl Libraries {
         let mut libraries = Self::default();
         let read = IMPLICIT.map(|name| libraries.add_named(name));
         libraries.has_libc = read[0];
-        for path in targets.iter().flat_map(|target| &target.external) {
-            libraries.add(path);
+        let own: HashSet<&String> = targets.iter().flat_map(|target| &target.file).collect();
+        for target in targets {
+            let line = libraries.read_line(target, &own);
+            libraries.lines.insert(target.name.clone(), line);
         }
         libraries
+    }
+
+    fn read_line(&mut self, target: &Target, own: &HashSet<&String>) -> Line {
+        let starts = &target.command.folders;
+        let meanings = |path: &str| starts.iter().map(|start| absolute(start, path)).collect();
+        let words = DriverWords::sort(&target.command.words);
+        let mut folders: Vec<PathBuf> = words
+            .folders
+            .iter()
+            .flat_map(|path| -> Vec<_> { meanings(path) })
+            .collect();
+        let mut line = Line {
+            is_known: target.foreign_sources.is_empty(),
+            ..Line::default()
+        };
+        let mut is_whole = false;
+        for argument in linker::parse(&words.for_linker) {
+            let places = match argument {
+                Argument::File(path) if path.ends_with(".o") && path.contains("CMakeFiles/") => {
+                    continue;
+                }
+                Argument::File(path) => meanings(&path),
+                Argument::Library(name) => candidates(&name, &folders),
+                other => {
+                    match other {
+                        Argument::Folder(path) => folders.extend(meanings(&path)),
+                        Argument::Switch(Switch::WholeArchive(is_on)) => is_whole = is_on,
+                        Argument::Setting(Setting::AllowDuplicates(allows)) => {
+                            line.allows_duplicates = allows;
+                        }
+                        Argument::Setting(Setting::Wrap(_) | Setting::Defsym(_))
+                        | Argument::Opaque(_) => line.is_known = false,
+                        _ => {}
+                    }
+                    continue;
+                }
+            };
+            let mut paths = places.iter().map(|path| text(path));
+            match paths.find(|path| own.contains(path)) {
+                Some(path) if is_whole => drop(line.whole_archives.insert(path)),
+                Some(_) => {}
+                None => {
+                    let found = places.iter().find(|path| path.is_file());
+                    line.is_known &= found.is_some_and(|path| self.add(path));
+                }
+            }
+        }
+        line
+    }
+
+    pub fn takes_whole(&self, target: &Target, library: &Target) -> bool {
+        let whole = &self.lines[&target.name].whole_archives;
+        library
+            .file
+            .as_ref()
+            .is_some_and(|file| whole.contains(file))
+    }
+
+    pub fn allows_duplicates(&self, target: &Target) -> bool {
+        self.lines[&target.name].allows_duplicates
     }
 
     pub fn supply(&self, raw: &str) -> bool {
@@ -87,11 +165,7 @@ impl Libraries {
 
     /// Whether all that a target links from outside was read.
     pub fn cover(&self, target: &Target) -> bool {
-        self.has_libc
-            && target
-                .external
-                .iter()
-                .all(|path| self.files.get(path) == Some(&true))
+        self.has_libc && self.lines[&target.name].is_known
     }
 
     fn add_named(&mut self, name: &str) -> bool {

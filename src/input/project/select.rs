@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use super::{Build, Error, Unit};
-use crate::model::{Pattern, text::closest};
+use super::{Build, Error, Unit, paths::is_below};
+use crate::model::{LinkId, Pattern, UnitId, text::closest};
 
 #[derive(Default)]
 pub struct Filter {
@@ -13,101 +13,119 @@ pub struct Filter {
 }
 
 pub struct Selection {
-    pub units: BTreeSet<usize>,
-    pub targets: BTreeSet<usize>,
+    pub units: BTreeSet<UnitId>,
+    pub targets: BTreeSet<LinkId>,
+}
+
+impl Filter {
+    fn asks_for_target(&self, name: &str) -> bool {
+        self.targets.is_empty() || self.targets.iter().any(|pattern| is_named(pattern, name))
+    }
 }
 
 /// A target of one of several configurations, or Meson's `libNAME.so`, also goes by its plain name.
 fn is_named(pattern: &Pattern, name: &str) -> bool {
-    let library = name
+    let with_configuration = name.split_once(" (");
+    let with_extension = name
         .strip_prefix("lib")
-        .and_then(|name| name.split_once('.'))
-        .map(|(name, _)| name);
-    [
-        Some(name),
-        name.split_once(" (").map(|(name, _)| name),
-        library,
-    ]
-    .into_iter()
-    .flatten()
-    .any(|name| pattern.matches(name))
+        .and_then(|file| file.split_once('.'));
+    let mut longer_names = with_configuration.into_iter().chain(with_extension);
+    pattern.matches(name) || longer_names.any(|(plain, _)| pattern.matches(plain))
 }
 
 impl Build {
-    /// A path matches from the root, from the working folder, or whole. A folder stands for all in it.
-    fn lies_in(&self, pattern: &Pattern, unit: &Unit) -> bool {
-        let (name, written) = (self.layout.name(&unit.source), Path::new(pattern.as_str()));
-        let is_below = |path: &str| {
-            Path::new(path)
-                .ancestors()
-                .any(|up| up == written || pattern.matches(&up.to_string_lossy()))
-        };
-        is_below(&name)
-            || is_below(&unit.source)
-            || written
-                .canonicalize()
-                .is_ok_and(|real| Path::new(&unit.source).starts_with(real))
+    pub fn select(&self, filter: &Filter) -> Result<Selection, Error> {
+        for pattern in &filter.targets {
+            self.check_that_it_names_a_target(pattern)?;
+        }
+        for pattern in &filter.paths {
+            self.check_that_it_holds_a_unit(pattern)?;
+        }
+        let all_targets = 0..self.targets.len();
+        let asked = all_targets.filter(|id| filter.asks_for_target(&self.targets[*id].name));
+        let targets = self.reach(asked);
+        let mut units = self.units_of_asked_targets(filter, &targets);
+        units.retain(|id| self.passes_path_filters(filter, &self.units[*id]));
+        if units.is_empty() {
+            return Err(Error::NothingSelected);
+        }
+        Ok(Selection { units, targets })
     }
 
-    pub fn select(&self, filter: &Filter) -> Result<Selection, Error> {
-        let mut names: Vec<&str> = self.targets.iter().map(|target| &*target.name).collect();
-        if names.is_empty() {
-            names.extend(self.units.iter().filter_map(|unit| unit.owner.as_deref()));
+    /// Without link information, the folders of the objects still tell the targets' names.
+    fn target_names(&self) -> Vec<&str> {
+        if self.targets.is_empty() {
+            let units = self.units.iter();
+            return units.filter_map(|unit| unit.owner.as_deref()).collect();
         }
-        if let Some(pattern) = filter
-            .targets
-            .iter()
-            .find(|pattern| !names.iter().any(|name| is_named(pattern, name)))
-        {
-            let hint = match closest(pattern.as_str(), names.iter().copied()) {
-                Some(name) => format!(". Did you mean `{name}`?"),
-                None if names.is_empty() => {
-                    ": this build names no targets. Narrow the scan with --path".into()
-                }
-                None => String::new(),
-            };
-            return Err(Error::Selection(format!(
-                "there is no target `{pattern}`{hint}"
-            )));
-        }
-        if let Some(pattern) = filter
-            .paths
-            .iter()
-            .find(|pattern| !self.units.iter().any(|unit| self.lies_in(pattern, unit)))
-        {
-            let root = self.layout.root.display();
-            return Err(Error::Selection(format!(
-                "no unit lies in `{pattern}`. Paths start at {root}"
-            )));
-        }
+        self.targets.iter().map(|target| &*target.name).collect()
+    }
 
-        let is_asked = |name: &str| {
-            filter.targets.is_empty()
-                || filter.targets.iter().any(|pattern| is_named(pattern, name))
-        };
-        let targets = self
-            .reach((0..self.targets.len()).filter(|target| is_asked(&self.targets[*target].name)));
-        let mut units: BTreeSet<usize> = match self.targets.is_empty() {
-            true => (0..self.units.len())
-                .filter(|unit| is_asked(self.units[*unit].owner.as_deref().unwrap_or_default()))
-                .collect(),
-            false => targets
-                .iter()
-                .flat_map(|target| &self.targets[*target].units)
-                .copied()
-                .collect(),
-        };
-        units.retain(|unit| {
-            let is_in = |patterns: &[Pattern]| {
-                patterns
-                    .iter()
-                    .any(|pattern| self.lies_in(pattern, &self.units[*unit]))
-            };
-            (filter.paths.is_empty() || is_in(&filter.paths)) && !is_in(&filter.excluded)
-        });
-        match units.is_empty() {
-            true => Err(Error::Selection("the filters leave no unit to scan".into())),
-            false => Ok(Selection { units, targets }),
+    fn check_that_it_names_a_target(&self, pattern: &Pattern) -> Result<(), Error> {
+        let names = self.target_names();
+        if names.iter().any(|name| is_named(pattern, name)) {
+            return Ok(());
         }
+        let hint = if names.is_empty() {
+            ": this build names no targets. Narrow the scan with --path".into()
+        } else if let Some(name) = closest(pattern.as_str(), names) {
+            format!(". Did you mean `{name}`?")
+        } else {
+            String::new()
+        };
+        Err(Error::NoSuchTarget {
+            pattern: pattern.to_string(),
+            hint,
+        })
+    }
+
+    fn check_that_it_holds_a_unit(&self, pattern: &Pattern) -> Result<(), Error> {
+        if self.units.iter().any(|unit| self.lies_in(pattern, unit)) {
+            return Ok(());
+        }
+        Err(Error::NoUnitInPath {
+            pattern: pattern.to_string(),
+            root: self.layout.root.clone(),
+        })
+    }
+
+    fn units_of_asked_targets(
+        &self,
+        filter: &Filter,
+        targets: &BTreeSet<LinkId>,
+    ) -> BTreeSet<UnitId> {
+        let mut units = BTreeSet::new();
+        for id in targets {
+            units.extend(&self.targets[*id].units);
+        }
+        if !self.targets.is_empty() {
+            return units;
+        }
+        for (id, unit) in self.units.iter().enumerate() {
+            if filter.asks_for_target(unit.owner.as_deref().unwrap_or_default()) {
+                units.insert(id);
+            }
+        }
+        units
+    }
+
+    fn passes_path_filters(&self, filter: &Filter, unit: &Unit) -> bool {
+        if self.lies_in_any(&filter.excluded, unit) {
+            return false;
+        }
+        filter.paths.is_empty() || self.lies_in_any(&filter.paths, unit)
+    }
+
+    fn lies_in_any(&self, patterns: &[Pattern], unit: &Unit) -> bool {
+        patterns.iter().any(|pattern| self.lies_in(pattern, unit))
+    }
+
+    /// A path matches from the root, whole, or from the working folder.
+    fn lies_in(&self, pattern: &Pattern, unit: &Unit) -> bool {
+        if is_below(pattern, &self.layout.name(&unit.source)) || is_below(pattern, &unit.source) {
+            return true;
+        }
+        let from_working_folder = Path::new(pattern.as_str()).canonicalize();
+        from_working_folder.is_ok_and(|real| Path::new(&unit.source).starts_with(real))
     }
 }

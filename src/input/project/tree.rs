@@ -4,6 +4,7 @@ use std::{
     collections::{BTreeSet, HashMap},
     fs,
     os::unix::fs::MetadataExt,
+    path::Path,
     sync::{
         Arc, LazyLock, Mutex,
         atomic::{AtomicBool, Ordering},
@@ -17,17 +18,16 @@ use super::Layout;
 use crate::{
     binary::names,
     facts::SourceIndex,
-    model::{Blob, Digest, Files, Language, text::code_only},
+    input::forcing::may_force_inlining,
+    model::{Blob, Digest, FileKind, Files, text::code_only},
     sync::locked,
 };
 
-static FORCING: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-    regex::bytes::Regex::new("(?i-u)(always|force|strong)_?inline").expect("a valid pattern")
-});
-
+/// A declaration that ends without a body, with the attribute before its name or after its parameters.
 static FORCED_PROTOTYPE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u:(always|force|strong)_?inline)[^;{}#]*;|[^;{}#]*\)\s*\w*[\s(]*(?i-u:(always|force)_?inline)[\w\s)]*;")
-        .expect("a valid pattern")
+    let before = r"(?i-u:(always|force|strong)_?inline)[^;{}#]*;";
+    let after = r"[^;{}#]*\)\s*\w*[\s(]*(?i-u:(always|force)_?inline)[\w\s)]*;";
+    Regex::new(&format!("{before}|{after}")).expect("a valid pattern")
 });
 
 static INCLUDES_CODE: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
@@ -37,61 +37,66 @@ static INCLUDES_CODE: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
     .expect("a valid pattern")
 });
 
-pub struct Seen {
+/// A file as it was when a scan first came upon it.
+pub struct SourceFile {
     pub path: String,
     pub is_own: bool,
     /// `None` for a file that this machine lacks.
     pub digest: Option<Digest>,
     changed: Option<SystemTime>,
-    /// Whether it is the project's own and may spell `always_inline`.
+    /// Whether it is the project's own and may force inlining.
     pub forces: bool,
     /// The words in what look like `always_inline` declarations without a body.
     pub prototypes: Vec<String>,
 }
 
-fn changed(path: &str) -> Option<SystemTime> {
-    let file = fs::metadata(path).ok()?;
-    SystemTime::UNIX_EPOCH.checked_add(Duration::new(
-        file.ctime().try_into().ok()?,
-        file.ctime_nsec().try_into().ok()?,
-    ))
-}
+impl SourceFile {
+    fn read(path: &str, is_own: bool) -> Self {
+        let mut seen = Self {
+            path: path.into(),
+            is_own,
+            digest: None,
+            // Taken first, so that a change while the file is read shows later.
+            changed: time_of_last_change(path),
+            forces: false,
+            prototypes: Vec::new(),
+        };
+        let Some(bytes) = contents(path) else {
+            return seen;
+        };
+        seen.digest = Some(blake3::hash(&bytes));
+        seen.forces = is_own && may_force_inlining(&bytes);
+        if seen.forces {
+            seen.prototypes = names_in_forced_prototypes(&String::from_utf8_lossy(&bytes));
+        }
+        seen
+    }
 
-/// A device or a pipe might never end.
-fn contents(path: &str) -> Option<Vec<u8>> {
-    fs::metadata(path)
-        .ok()
-        .filter(fs::Metadata::is_file)
-        .and_then(|_| fs::read(path).ok())
-}
-
-fn holds_word(text: &[u8], word: &str) -> bool {
-    let is_edge = |at: Option<usize>| {
-        at.and_then(|at| text.get(at))
-            .is_none_or(|byte| !names::is_identifier(char::from(*byte)))
-    };
-    memchr::memmem::find_iter(text, word)
-        .any(|at| is_edge(at.checked_sub(1)) && is_edge(Some(at + word.len())))
-}
-
-impl Seen {
     /// Whether the digest is of what a compile that began at `start` read.
     pub fn was_steady(&self, start: SystemTime) -> bool {
-        self.digest.is_none()
-            || (changed(&self.path) == self.changed
-                && self
-                    .changed
-                    .is_none_or(|at| at <= start || at > SystemTime::now()))
+        if self.digest.is_none() {
+            return true;
+        }
+        if time_of_last_change(&self.path) != self.changed {
+            return false;
+        }
+        // A time in the future comes from another machine's clock, and tells nothing.
+        self.changed
+            .is_none_or(|time| time <= start || time > SystemTime::now())
     }
 
     pub fn mentions(&self, word: &str) -> bool {
         contents(&self.path).is_some_and(|text| holds_word(&text, word))
     }
+
+    fn is_header(&self) -> bool {
+        !matches!(FileKind::of(&self.path), Some(FileKind::Source(_)))
+    }
 }
 
 pub struct Tree {
     layout: Layout,
-    files: Mutex<HashMap<String, Arc<Seen>>>,
+    files: Mutex<HashMap<String, Arc<SourceFile>>>,
     has_forcing_header: AtomicBool,
 }
 
@@ -104,56 +109,86 @@ impl Tree {
         }
     }
 
-    pub fn see(&self, path: &str) -> Arc<Seen> {
-        let files = || locked(&self.files);
-        if let Some(seen) = files().get(path) {
+    pub fn see(&self, path: &str) -> Arc<SourceFile> {
+        if let Some(seen) = locked(&self.files).get(path) {
             return seen.clone();
         }
-        let (changed, bytes) = (changed(path), contents(path));
         let is_own = !self.layout.name(path).starts_with('/');
-        let forcing = bytes
-            .as_deref()
-            .filter(|bytes| is_own && FORCING.is_match(bytes));
-        let code = forcing
-            .map(|bytes| code_only(&String::from_utf8_lossy(bytes)))
-            .unwrap_or_default();
-        let heads = FORCED_PROTOTYPE
-            .find_iter(&code)
-            .flat_map(|found| found.as_str().split_inclusive('('));
-        let called = heads.filter_map(|head| names::identifiers(head.strip_suffix('(')?).last());
-        let seen = Seen {
-            path: path.into(),
-            is_own,
-            digest: bytes.as_deref().map(blake3::hash),
-            changed,
-            forces: forcing.is_some(),
-            prototypes: called.map(String::from).collect(),
-        };
-        self.has_forcing_header.fetch_or(
-            seen.forces && Language::of(path).is_none(),
-            Ordering::Relaxed,
-        );
-        files().entry(path.into()).or_insert(Arc::new(seen)).clone()
+        let seen = SourceFile::read(path, is_own);
+        if seen.forces && seen.is_header() {
+            self.has_forcing_header.store(true, Ordering::Relaxed);
+        }
+        // If another task has read it meanwhile, all must go by that reading.
+        let mut files = locked(&self.files);
+        files.entry(path.into()).or_insert(Arc::new(seen)).clone()
     }
 
-    /// Whether a header that may spell `always_inline` has been seen.
+    /// Whether a header that may force inlining has been seen.
     pub fn has_forcing_header(&self) -> bool {
         self.has_forcing_header.load(Ordering::Relaxed)
     }
 
     /// Whether a source mentions one of `words`, or includes a file that may hold definitions.
     pub fn may_define(&self, source: &str, words: &BTreeSet<&str>) -> bool {
-        contents(source).is_some_and(|text| {
-            words.iter().any(|word| holds_word(&text, word)) || INCLUDES_CODE.is_match(&text)
-        })
+        let Some(text) = contents(source) else {
+            return false;
+        };
+        words.iter().any(|word| holds_word(&text, word)) || INCLUDES_CODE.is_match(&text)
     }
 
     /// The text of those of the project's own `files` that hold a word.
-    pub fn index(&self, files: &[Arc<Seen>], word: &str) -> SourceIndex {
-        let texts = files.iter().filter(|file| file.is_own).filter_map(|file| {
-            let text = contents(&file.path).filter(|text| holds_word(text, word))?;
-            Some((self.layout.name(&file.path), Blob::new(text)))
-        });
-        SourceIndex::new(&texts.collect::<Files>())
+    pub fn index(&self, files: &[Arc<SourceFile>], word: &str) -> SourceIndex {
+        let mut texts = Files::new();
+        for file in files.iter().filter(|file| file.is_own) {
+            if let Some(text) = contents(&file.path)
+                && holds_word(&text, word)
+            {
+                texts.insert(self.layout.name(&file.path), Blob::new(text));
+            }
+        }
+        SourceIndex::new(&texts)
     }
+}
+
+/// Unlike the time of modification, no program can set this one back.
+fn time_of_last_change(path: &str) -> Option<SystemTime> {
+    let file = fs::metadata(path).ok()?;
+    let seconds = file.ctime().try_into().ok()?;
+    let nanoseconds = file.ctime_nsec().try_into().ok()?;
+    SystemTime::UNIX_EPOCH.checked_add(Duration::new(seconds, nanoseconds))
+}
+
+fn contents(path: &str) -> Option<Vec<u8>> {
+    // A device or a pipe might never end.
+    if !Path::new(path).is_file() {
+        return None;
+    }
+    fs::read(path).ok()
+}
+
+fn holds_word(text: &[u8], word: &str) -> bool {
+    memchr::memmem::find_iter(text, word).any(|at| {
+        let neighbours = text[..at]
+            .last()
+            .into_iter()
+            .chain(text.get(at + word.len()));
+        !neighbours
+            .copied()
+            .map(char::from)
+            .any(names::is_identifier)
+    })
+}
+
+/// Each word that stands before a parenthesis in such a declaration. The function's name is among them.
+fn names_in_forced_prototypes(source: &str) -> Vec<String> {
+    let code = code_only(source);
+    let mut words = Vec::new();
+    for prototype in FORCED_PROTOTYPE.find_iter(&code) {
+        for part in prototype.as_str().split_inclusive('(') {
+            if let Some(head) = part.strip_suffix('(') {
+                words.extend(names::identifiers(head).last().map(String::from));
+            }
+        }
+    }
+    words
 }

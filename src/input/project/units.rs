@@ -2,212 +2,242 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    mem,
     path::Path,
 };
 
 use super::{
-    Flag, Layout, Unit,
+    Flag, Layout,
     arguments::Arguments,
-    database::{Entry, file_name},
-    paths::{absolute, text},
+    database::Entry,
+    paths::{absolute, file_name, text},
 };
-use crate::model::Language;
+use crate::{
+    model::{FileKind, Language},
+    toolchain::flags,
+};
 
-fn is_precompiled(path: &str) -> bool {
-    path.ends_with(".gch") || path.ends_with(".pch")
+/// hipcc compiles these as HIP, whatever another driver would take them for.
+const HIP_TO_HIPCC: [&str; 4] = [".cpp", ".cc", ".cxx", ".cu"];
+
+/// One compile, made independent of the folder that it runs in.
+#[derive(Clone, Debug)]
+pub struct Unit {
+    /// The source's path from the root, and its target where it is built more than once.
+    pub name: String,
+    pub source: String,
+    pub object: String,
+    pub program: String,
+    pub language: Language,
+    pub flags: Vec<Flag>,
+    pub gpu: Option<String>,
+    /// The flags that were left out, each with the reason.
+    pub dropped: Vec<(String, &'static str)>,
+    /// The target that the object's folder is named after.
+    pub owner: Option<String>,
+    /// Why the command cannot be replayed.
+    pub fault: Option<String>,
+}
+
+impl Unit {
+    pub fn asks_for_lto(&self) -> bool {
+        let mut flags = self.flags.iter().rev();
+        let last = flags.find(|flag| flags::is_lto(flag.name()));
+        last.is_some_and(|flag| flags::lto(&flag.0))
+    }
+}
+
+/// An entry whose arguments have been read.
+struct Compile {
+    program: String,
+    source: String,
+    object: String,
+    arguments: Arguments,
+    fault: Option<String>,
 }
 
 /// The units, and the sources in other languages.
 pub fn of(entries: impl Iterator<Item = Entry>) -> (Vec<Unit>, Vec<String>) {
-    let (mut compiles, mut headers) = (Vec::new(), Vec::new());
-    // Bear also records the processes that a driver starts.
-    for mut entry in entries.filter(|entry| {
-        entry
-            .arguments
-            .first()
-            .is_none_or(|first| !first.starts_with("-cc1"))
-    }) {
-        let flags = Flag::parse(&std::mem::take(&mut entry.arguments), &entry.directory);
-        let precompiled = flags
-            .iter()
-            .filter(|flag| flag.name() == "-include-pch")
-            .find_map(Flag::path)
-            .map(String::from);
-        let arguments = Arguments::sort(flags);
-        let source = text(&entry.source);
-        let by_default = Path::new(file_name(&source)).with_extension("o");
-        let output = arguments
-            .output
-            .clone()
-            .or(entry.output.take())
-            .unwrap_or_else(|| text(&by_default));
-        let object = text(&absolute(&entry.directory, &output));
-        let is_header = match &arguments.language {
-            Some(language) => language.ends_with("-header"),
-            None => [".h", ".hh", ".hpp", ".hxx"]
-                .iter()
-                .any(|end| source.ends_with(end)),
-        };
-        if is_header || is_precompiled(&object) {
-            headers.push((object, source));
-        } else {
-            compiles.push((entry, arguments, object, precompiled));
-        }
-    }
+    let compiles = entries.filter(Entry::starts_a_driver).map(Compile::new);
+    let (headers, compiles): (Vec<_>, Vec<_>) = compiles.partition(Compile::precompiles_a_header);
 
-    let (mut units, mut skipped, mut places) = (Vec::<Unit>::new(), Vec::new(), HashMap::new());
-    for (entry, mut arguments, object, precompiled) in compiles {
-        let source = text(&entry.source);
-        let Some(language) = language(&entry.program, &source, arguments.language.as_deref())
-        else {
-            skipped.push(source);
+    let (mut units, mut skipped) = (Vec::new(), Vec::new());
+    let mut places = HashMap::new();
+    for compile in compiles {
+        let named = compile.arguments.language.as_deref();
+        let Some(language) = language(&compile.program, &compile.source, named) else {
+            skipped.push(compile.source);
             continue;
         };
-        include_as_text(&mut arguments.flags, precompiled, &headers);
-        let Arguments {
-            flags,
-            dropped,
-            gpu,
-            ..
-        } = arguments;
-        let (program, fault, owner) = (entry.program, entry.fault, owner(&object));
-        let unit = Unit {
-            name: String::new(),
-            source,
-            object,
-            program,
-            language,
-            flags,
-            gpu,
-            dropped,
-            owner,
-            fault,
-        };
+        let unit = compile.into_unit(language, &headers);
         // A recorder that appends leaves older commands for the same object.
-        match *places
-            .entry((unit.source.clone(), unit.object.clone()))
-            .or_insert(units.len())
-        {
-            place if place < units.len() => units[place] = unit,
-            _ => units.push(unit),
+        let key = (unit.source.clone(), unit.object.clone());
+        let place = *places.entry(key).or_insert(units.len());
+        match units.get_mut(place) {
+            Some(older) => *older = unit,
+            None => units.push(unit),
         }
     }
     (units, skipped)
 }
 
-fn language(program: &str, source: &str, named: Option<&str>) -> Option<Language> {
-    let program = file_name(program);
-    match (
-        named,
-        source
-            .rsplit_once('.')
-            .map_or("", |(_, extension)| extension),
-    ) {
-        _ if program.contains("nvcc") => None,
-        (Some("c"), _) => Some(Language::C),
-        (Some("c++"), _) => Some(Language::Cxx),
-        (Some("hip"), _) | (None, "hip") => Some(Language::Hip),
-        (None, "cpp" | "cc" | "cxx" | "cu") if program.starts_with("hipcc") => Some(Language::Hip),
-        (None, "c") if !program.contains("++") => Some(Language::C),
-        (None, "c" | "cpp" | "cc" | "cxx" | "c++" | "cp" | "C" | "CPP") => Some(Language::Cxx),
-        _ => None,
+impl Compile {
+    fn new(entry: Entry) -> Self {
+        let mut arguments = Arguments::sort(Flag::parse(&entry.arguments, &entry.directory));
+        let source = text(&entry.source);
+        let output = arguments.output.take().or(entry.output);
+        let output =
+            output.unwrap_or_else(|| text(&Path::new(file_name(&source)).with_extension("o")));
+        Self {
+            program: entry.program,
+            source,
+            object: text(&absolute(&entry.directory, &output)),
+            arguments,
+            fault: entry.fault.map(|fault| fault.to_string()),
+        }
+    }
+
+    fn precompiles_a_header(&self) -> bool {
+        if self.object.ends_with(".gch") || self.object.ends_with(".pch") {
+            return true;
+        }
+        match &self.arguments.language {
+            Some(language) => language.ends_with("-header"),
+            None => FileKind::of(&self.source) == Some(FileKind::Header),
+        }
+    }
+
+    fn into_unit(mut self, language: Language, headers: &[Self]) -> Unit {
+        let mut flags = mem::take(&mut self.arguments.flags);
+        name_headers_found_only_precompiled(&mut flags, headers);
+        if let Some(precompiled) = &self.arguments.precompiled_header {
+            include_as_text(&mut flags, precompiled, headers);
+        }
+        Unit {
+            name: String::new(),
+            owner: owner(&self.object).map(String::from),
+            source: self.source,
+            object: self.object,
+            program: self.program,
+            language,
+            flags,
+            gpu: self.arguments.gpu,
+            dropped: self.arguments.dropped,
+            fault: self.fault,
+        }
     }
 }
 
-/// Names the header itself wherever the flags lean on a precompiled one. `headers` are (output, source).
-fn include_as_text(
-    flags: &mut Vec<Flag>,
-    precompiled: Option<String>,
-    headers: &[(String, String)],
-) {
-    let folders: Vec<String> = flags
-        .iter()
-        .filter(|flag| flag.name() == "-I")
-        .filter_map(|f| f.path().map(String::from))
-        .collect();
-    let source_of = |stem: &str| {
-        headers
-            .iter()
-            .find(|(output, _)| output.rsplit_once('.').is_some_and(|(s, _)| s == stem))
-    };
-    let mut included = Vec::new();
-    for flag in flags.iter_mut().filter(|flag| flag.name() == "-include") {
-        // Meson names a header that is found only as its precompiled self.
-        let mut places = folders
-            .iter()
-            .map(|folder| absolute(Path::new(folder), &flag.0[1]));
-        if flag.path().is_none()
-            && let Some((_, source)) = places.find_map(|place| source_of(&text(&place)))
-        {
-            flag.0[1] = source.clone();
+/// `named` is the value of `-x`.
+fn language(program: &str, source: &str, named: Option<&str>) -> Option<Language> {
+    let program = file_name(program);
+    if program.contains("nvcc") {
+        return None;
+    }
+    match named {
+        Some("c") => Some(Language::C),
+        Some("c++") => Some(Language::Cxx),
+        Some("hip") => Some(Language::Hip),
+        Some(_) => None,
+        None => language_by_extension(program, source),
+    }
+}
+
+fn language_by_extension(program: &str, source: &str) -> Option<Language> {
+    if program.starts_with("hipcc") && HIP_TO_HIPCC.iter().any(|end| source.ends_with(end)) {
+        return Some(Language::Hip);
+    }
+    match FileKind::of(source)?.language()? {
+        Language::C if program.contains("++") => Some(Language::Cxx),
+        Language::Cl => None,
+        language => Some(language),
+    }
+}
+
+fn without_extension(path: &str) -> &str {
+    path.rsplit_once('.').map_or(path, |(stem, _)| stem)
+}
+
+/// The source of the precompiled header that a compiler would take in place of `path`.
+fn source_precompiled_as<'a>(path: &str, headers: &'a [Compile]) -> Option<&'a str> {
+    let mut headers = headers.iter();
+    let header = headers.find(|header| without_extension(&header.object) == path)?;
+    Some(&header.source)
+}
+
+/// Meson includes a header that is found, along `-I`, only as its precompiled self.
+fn name_headers_found_only_precompiled(flags: &mut [Flag], headers: &[Compile]) {
+    for at in 0..flags.len() {
+        let flag = &flags[at];
+        if flag.name() != "-include" || flag.path().is_some() {
+            continue;
         }
-        included.push(flag.0[1].clone());
+        let folders = flags.iter().filter(|flag| flag.name() == "-I");
+        let source = folders.filter_map(Flag::path).find_map(|folder| {
+            let path = absolute(Path::new(folder), flag.value());
+            source_precompiled_as(&text(&path), headers)
+        });
+        if let Some(source) = source {
+            flags[at] = including(source);
+        }
     }
-    if let Some(stem) = precompiled
-        .as_deref()
-        .map(|path| path.rsplit_once('.').map_or(path, |(stem, _)| stem))
-        && !included.iter().any(|header| header == stem)
-    {
-        let header = source_of(stem).map_or(stem, |(_, source)| source);
-        flags.insert(0, Flag(vec!["-include".into(), header.into()]));
+}
+
+/// Includes the header that `precompiled` was made from, unless the flags already do.
+fn include_as_text(flags: &mut Vec<Flag>, precompiled: &str, headers: &[Compile]) {
+    let path = without_extension(precompiled);
+    if flags.contains(&including(path)) {
+        return;
     }
+    let header = source_precompiled_as(path, headers).unwrap_or(path);
+    flags.insert(0, including(header));
+}
+
+fn including(header: &str) -> Flag {
+    Flag(vec!["-include".into(), header.into()])
 }
 
 /// CMake puts a target's objects in `CMakeFiles/NAME.dir`, and Meson in `NAME.p`.
-fn owner(object: &str) -> Option<String> {
-    let cmake = object
-        .rsplit_once("/CMakeFiles/")
-        .and_then(|(_, rest)| rest.split_once(".dir/"))
-        .map(|(name, _)| name);
-    cmake
-        .or_else(|| object.rsplit('/').nth(1)?.strip_suffix(".p"))
-        .map(String::from)
+fn owner(object: &str) -> Option<&str> {
+    if let Some((_, below)) = object.rsplit_once("/CMakeFiles/")
+        && let Some((name, _)) = below.split_once(".dir/")
+    {
+        return Some(name);
+    }
+    object.rsplit('/').nth(1)?.strip_suffix(".p")
 }
 
 /// In a pool, a second compile of the same kind adds nothing.
 pub fn drop_repeats(units: &mut Vec<Unit>) {
     let mut seen = HashSet::new();
     units.retain(|unit| {
-        let Unit {
-            source,
-            program,
-            language,
-            flags,
-            gpu,
-            owner,
-            fault,
-            ..
-        } = unit.clone();
-        seen.insert((source, program, language, flags, gpu, owner, fault))
+        let unit = unit.clone();
+        let command = (unit.program, unit.language, unit.flags, unit.gpu);
+        seen.insert((unit.source, command, unit.owner, unit.fault))
     });
 }
 
+/// Names each unit by its source. Those that share a name get their target, and failing that their object.
 pub fn name(units: &mut [Unit], layout: &Layout) {
-    units
-        .iter_mut()
-        .for_each(|unit| unit.name = layout.name(&unit.source));
-    let plain: Vec<String> = units.iter().map(|unit| unit.name.clone()).collect();
-    let marks: [&dyn Fn(&Unit) -> String; 2] = [
-        &|unit| {
-            unit.owner
-                .clone()
-                .unwrap_or_else(|| file_name(&unit.object).into())
-        },
-        &|unit| layout.name(&unit.object),
-    ];
-    for mark in marks {
-        let mut counts = HashMap::<String, usize>::new();
-        units
-            .iter()
-            .for_each(|unit| *counts.entry(unit.name.clone()).or_default() += 1);
-        for (unit, plain) in units
-            .iter_mut()
-            .zip(&plain)
-            .filter(|(unit, _)| counts[&unit.name] > 1)
-        {
-            unit.name = format!("{plain} ({})", mark(unit));
-        }
+    for unit in units.iter_mut() {
+        unit.name = layout.name(&unit.source);
     }
+    for unit in those_sharing_a_name(units) {
+        let mark = unit.owner.as_deref().unwrap_or(file_name(&unit.object));
+        unit.name = format!("{} ({mark})", layout.name(&unit.source));
+    }
+    for unit in those_sharing_a_name(units) {
+        let mark = layout.name(&unit.object);
+        unit.name = format!("{} ({mark})", layout.name(&unit.source));
+    }
+}
+
+fn those_sharing_a_name(units: &mut [Unit]) -> impl Iterator<Item = &mut Unit> {
+    let mut counts = HashMap::<String, usize>::new();
+    for unit in units.iter() {
+        *counts.entry(unit.name.clone()).or_default() += 1;
+    }
+    units.iter_mut().filter(move |unit| counts[&unit.name] > 1)
 }
 
 #[cfg(test)]

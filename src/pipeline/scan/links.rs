@@ -41,7 +41,7 @@ pub fn of(ground: &Ground, units: &mut Vec<ObservedUnit>) -> Vec<Link> {
         .map(|target| {
             let is_read =
                 |unit: &usize| !units[*unit].facts.is_empty() && units[*unit].failure.is_none();
-            target.is_known && ground.libraries.cover(target) && target.units.iter().all(is_read)
+            ground.libraries.cover(target) && target.units.iter().all(is_read)
         })
         .collect();
     let holders = holders(units);
@@ -54,16 +54,19 @@ pub fn of(ground: &Ground, units: &mut Vec<ObservedUnit>) -> Vec<Link> {
             ..Inputs::default()
         };
         let mut named: HashSet<usize> = target.units.iter().copied().collect();
-        for &(library, whole) in target
+        for &library in target
             .libraries
             .iter()
-            .filter(|(library, _)| build.targets[*library].kind == Kind::Loose)
+            .filter(|library| build.targets[**library].kind == Kind::Loose)
         {
             let members = build.targets[library]
                 .units
                 .iter()
                 .filter(|unit| named.insert(**unit));
-            if whole {
+            if ground
+                .libraries
+                .takes_whole(target, &build.targets[library])
+            {
                 &mut inputs.units
             } else {
                 &mut inputs.on_demand
@@ -94,7 +97,7 @@ pub fn of(ground: &Ground, units: &mut Vec<ObservedUnit>) -> Vec<Link> {
                 stand_ins.push(stand_in);
             }
         }
-        let is_linked = target.kind != Kind::Loose && !target.allows_duplicates;
+        let is_linked = target.kind != Kind::Loose && !ground.libraries.allows_duplicates(target);
         let complete = is_linked
             && target.kind != Kind::Module
             && reaches[index].iter().all(|other| is_whole[*other]);

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Serialize;
 
-use crate::model::{Blob, SPECIFIER_MACRO};
+use crate::model::{Blob, FileKind, SPECIFIER_MACRO};
 
 /// Generated sources can be huge, and nobody reads those in a report.
 const MOST_LINES: usize = 4000;
@@ -79,12 +79,10 @@ impl<'a> Source<'a> {
 }
 
 fn lexer(path: &str) -> Option<&'static Regex> {
-    match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
-        "c" | "cc" | "cpp" | "cxx" | "hip" | "cl" | "h" | "hh" | "hpp" | "hxx" | "cuh" | "inc"
-        | "inl" => Some(&C),
-        "toml" => Some(&TOML),
-        _ => None,
+    if FileKind::in_case(path).is_some_and(FileKind::is_code) {
+        return Some(&C);
     }
+    path.to_ascii_lowercase().ends_with(".toml").then(|| &*TOML)
 }
 
 fn lines(text: &str, lexer: Option<&Regex>) -> Vec<Vec<Token>> {

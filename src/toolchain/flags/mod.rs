@@ -3,7 +3,7 @@
 mod parse;
 pub mod words;
 
-pub use self::parse::{Argument, WITH_NAMED_PATH, WITH_PATH, parse};
+pub use self::parse::{Argument, WITH_NAMED_PATH, WITH_PATH, parse, takes_next_word};
 
 /// The last option of some kind. The value of another option, as in `-Xlinker -O1`, is none.
 fn last(flags: &[String], is_about: impl Fn(&str) -> bool) -> Option<&str> {

@@ -121,7 +121,8 @@ fn shape(word: &str) -> Shape<'_> {
     Shape::Whole { name, value }
 }
 
-fn takes_next_word(word: &str) -> bool {
+/// Whether a word is an option whose value has yet to come.
+pub fn takes_next_word(word: &str) -> bool {
     WITH_PATH.contains(&word)
         || WITH_NAMED_PATH.contains(&word)
         || WITH_VALUE.contains(&word)

@@ -8,7 +8,7 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWriteExt};
 use super::Error;
 use crate::{
     engine::ExecTarget,
-    model::{Blob, Files, Flags, Language, Output, Recipe, Source, Step, ToolchainSpec},
+    model::{Blob, FileKind, Files, Flags, Language, Output, Recipe, Source, Step, ToolchainSpec},
     pipeline::{Event, Farm},
 };
 
@@ -147,16 +147,13 @@ impl<'a> Cvise<'a> {
 
     /// The sources laid out for a reader, which they are not while C-Vise is at work.
     pub async fn formatted(&self, files: &Files) -> Result<Files, Error> {
-        let is_header = |path: &str| {
-            path.rsplit_once('.')
-                .is_some_and(|(_, end)| end.starts_with('h'))
+        let is_formatted = |path: &&String| {
+            matches!(
+                FileKind::in_case(path),
+                Some(FileKind::Source(_) | FileKind::Header)
+            )
         };
-        let names = plain_names(
-            files
-                .keys()
-                .filter(|path| Language::of(path).is_some() || is_header(path))
-                .cloned(),
-        );
+        let names = plain_names(files.keys().filter(is_formatted).cloned());
         let script =
             r#"exec "$(ls /usr/bin/clang-format-[0-9]* | tail -n 1)" -i --style="$0" "$@""#;
         let style = "{BasedOnStyle: LLVM, ColumnLimit: 100, SortIncludes: false}";

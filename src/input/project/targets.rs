@@ -1,12 +1,42 @@
-//! What a build's targets give to a link, apart from what only a driver can tell.
+//! A build's targets, and what they give to a link apart from what only a driver can tell.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
+};
 
-use super::{Build, Kind, Target};
+use super::Build;
 use crate::{
-    model::{Language, LinkItem, LinkKind},
+    model::{Language, LinkId, LinkItem, LinkKind, UnitId},
     toolchain::linker::OwnInput,
 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Executable,
+    Shared,
+    /// A plug-in, which may lean on any program that loads it.
+    Module,
+    /// An archive or a set of objects. Nothing links it by itself.
+    Loose,
+}
+
+/// Units and other targets go by their place in the build.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub name: String,
+    pub kind: Kind,
+    pub units: Vec<UnitId>,
+    /// Its sources and objects that are no units, such as those in assembly.
+    pub foreign_sources: Vec<String>,
+    /// The file that it makes. A set of objects has none.
+    pub file: Option<String>,
+    pub command: LinkCommand,
+    /// The project's own libraries that its command names.
+    pub libraries: Vec<LinkId>,
+    /// What has to be built first, which is all that an archive tells of its libraries.
+    pub dependencies: Vec<LinkId>,
+}
 
 /// How the build links a program or a shared library.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +60,23 @@ impl Kind {
 }
 
 impl Build {
+    /// The targets in `start`, and all that they link.
+    pub fn reach(&self, start: impl IntoIterator<Item = LinkId>) -> BTreeSet<LinkId> {
+        let mut reached = BTreeSet::new();
+        let mut pending: Vec<LinkId> = start.into_iter().collect();
+        while let Some(id) = pending.pop() {
+            if !reached.insert(id) {
+                continue;
+            }
+            let target = &self.targets[id];
+            pending.extend(&target.libraries);
+            if target.kind == Kind::Loose {
+                pending.extend(&target.dependencies);
+            }
+        }
+        reached
+    }
+
     /// The objects and libraries that the build makes, by their paths.
     pub fn own_inputs(&self) -> HashMap<String, OwnInput> {
         let mut own = HashMap::new();
@@ -52,7 +99,7 @@ impl Build {
     /// An opaque item for each thing that may give a linked target a definition which no unit shows.
     pub fn unseen_inputs(&self, target: &Target) -> Vec<LinkItem> {
         let mut items = Vec::new();
-        let libraries = target.libraries.iter().map(|(id, _)| &self.targets[*id]);
+        let libraries = target.libraries.iter().map(|id| &self.targets[*id]);
         let archives = libraries.filter(|library| library.kind == Kind::Loose);
         for part in [target].into_iter().chain(archives) {
             if let Some(source) = part.foreign_sources.first() {

@@ -1,0 +1,9 @@
+//! Which findings fail a scan: those that neither a baseline nor a suppression covers.
+
+mod baseline;
+mod suppression;
+
+pub use self::{
+    baseline::{Baseline, fingerprint},
+    suppression::Suppression,
+};
