@@ -3,12 +3,12 @@
 # Writes the global names of an object or a library to `listing`, or the start of any other file to `script`.
 set -e
 case $(head -c 4 "$1") in
-'!<ar' | '!<th') kind=archive tables='--section-groups --syms' ;;
+'!<ar' | '!<th') kind=archive options='--section-groups --syms' ;;
 ?ELF)
     header=$(readelf --file-header "$1")
     case $header in
-    *' DYN ('*) kind=shared tables='--dynamic --dyn-syms' ;;
-    *' REL ('*) kind=object tables='--section-groups --syms' ;;
+    *' DYN ('*) kind=shared options='--dynamic --dyn-syms' ;;
+    *' REL ('*) kind=object options='--section-groups --syms' ;;
     *) echo 'it is neither an object nor a library' >&2 && exit 1 ;;
     esac
     ;;
@@ -18,7 +18,7 @@ esac
 : >tables
 # An archive without members is only its magic number, and some versions of readelf refuse it.
 # shellcheck disable=SC2086 # These are two options.
-[ "$(wc -c <"$1")" -le 8 ] || readelf --wide $tables "$1" >tables
+[ "$(wc -c <"$1")" -le 8 ] || readelf --wide $options "$1" >tables
 
 awk -v kind="$kind" '
     function between(opening, closing, text) {
