@@ -20,7 +20,7 @@ use crate::{
         ToolchainRecord,
     },
     store,
-    store::axis,
+    store::explanation,
     sync::locked,
 };
 
@@ -184,7 +184,7 @@ pub fn summarise(
     let (mut records, mut warnings) = (BTreeMap::new(), Vec::new());
     for case in cases {
         let cells = by_case.get(&*case.name).map_or(&[][..], Vec::as_slice);
-        let (explanation, safe_variants) = axis::explain(cells, toolchains);
+        let (explanation, safe_variants) = explanation::explain(cells, toolchains);
         let record = CaseRecord {
             title: case.title.clone(),
             about: case.about.clone(),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::change::{Cause, CellChange, Change, Changes, Defaults};
-use crate::model::{Cell, CellId, FindingKind, Outcome, Run, RunKind, Verdict};
+use crate::model::{Cell, CellId, FindingKind, Outcome, Run, RunKind, ToolchainRecord, Verdict};
 
 /// One run in a few hundred bytes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,6 +87,13 @@ pub struct Timelines {
     pub upgrades: BTreeMap<String, Vec<Upgrade>>,
 }
 
+impl Timelines {
+    /// What was last seen in a cell.
+    pub(super) fn last_span(&self, id: &CellId) -> Option<&Span> {
+        self.cells.get(id)?.spans.last()
+    }
+}
+
 /// The first run in which a toolchain was another compiler, or had other packages.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Upgrade {
@@ -140,7 +147,9 @@ impl Timeline {
         change: Option<&CellChange>,
     ) {
         self.gone = None;
-        if let (Some(span), None) = (self.spans.last_mut(), change) {
+        if change.is_none()
+            && let Some(span) = self.spans.last_mut()
+        {
             span.last.clone_from(&run.id);
             span.runs += 1;
             return;
@@ -150,13 +159,15 @@ impl Timeline {
         if good {
             (self.last_good, self.first_bad) = (None, None);
         } else if cell.outcome.is_observed() && self.first_bad.is_none() {
-            self.last_good = self
-                .spans
-                .iter()
-                .rfind(|span| span.good)
-                .map(|span| span.last.clone());
+            let last_good = self.spans.iter().rfind(|span| span.good);
+            self.last_good = last_good.map(|span| span.last.clone());
             self.first_bad = Some(run.id.clone());
         }
+        let (change, cause) = match change {
+            Some(change) => (change.change, change.cause.clone()),
+            None => (Change::New, Vec::new()),
+        };
+        let toolchain = run.toolchains.get(&cell.id.toolchain);
         self.spans.push(Span {
             first: run.id.clone(),
             last: run.id.clone(),
@@ -164,15 +175,9 @@ impl Timeline {
             outcome: cell.outcome,
             findings: cell.findings.iter().map(|finding| finding.kind).collect(),
             good,
-            change: change.map_or(Change::New, |change| change.change),
-            cause: change
-                .map(|change| change.cause.clone())
-                .unwrap_or_default(),
-            toolchain: run
-                .toolchains
-                .get(&cell.id.toolchain)
-                .map(|record| record.label())
-                .unwrap_or_default(),
+            change,
+            cause,
+            toolchain: toolchain.map(ToolchainRecord::label).unwrap_or_default(),
             digest,
         });
     }

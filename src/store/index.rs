@@ -1,21 +1,16 @@
 //! The index under `history/`. Each run is folded into it once, so a night's work does not grow with the
 //! runs before it. It holds nothing that the runs do not, and is rebuilt whenever it disagrees with them.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs,
-    os::unix::fs::MetadataExt,
-    path::PathBuf,
-};
+use std::{collections::BTreeMap, fs, os::unix::fs::MetadataExt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Error, PACKED_RUN, RUN, Result, RunSummary, Store, Timelines, Upgrade,
-    change::{CellChange, Change, Changes, Defaults, Reach, ToolchainChange, observation_digest},
+    Error, PACKED_RUN, RUN, Result, RunSummary, Store, Timelines,
+    change::{Change, Changes},
     write::{json_line, replace},
 };
-use crate::model::{Cell, CellId, Outcome, Run, ToolchainRecord};
+use crate::model::{Outcome, Run, ToolchainRecord};
 
 /// Another linkfarm may see other changes in the same runs.
 const MADE_BY: &str = concat!("1 ", env!("CARGO_PKG_VERSION"));
@@ -27,7 +22,7 @@ pub(super) struct Index {
     pub entries: Vec<Entry>,
     pub timelines: Timelines,
     /// What each toolchain last was.
-    toolchains: BTreeMap<String, ToolchainRecord>,
+    pub toolchains: BTreeMap<String, ToolchainRecord>,
     /// Changes that were worked out by this process.
     #[serde(skip)]
     fresh: BTreeMap<String, Changes>,
@@ -38,8 +33,12 @@ pub(super) struct Entry {
     pub id: String,
     pub stamp: Option<Stamp>,
     /// Or why it was passed over.
-    pub summary: std::result::Result<RunSummary, String>,
+    pub summary: std::result::Result<RunSummary, Unreadable>,
 }
+
+/// The text of the error that a run gave when it was opened.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Unreadable(String);
 
 /// Enough of a run's file to notice that it was damaged or replaced.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -50,82 +49,76 @@ pub(super) struct Stamp {
     modified: i64,
 }
 
+/// What to do with the index that is on disk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stored {
+    Use,
+    Ignore,
+}
+
 impl Store {
     /// How the cells of a stored run differ from their newest earlier determinate observations.
     pub fn changes(&self, id: &str) -> Result<Changes> {
-        let stored = |mut index: Index| {
-            let summary = index
-                .entries
-                .iter()
-                .find(|entry| entry.id == id)?
-                .summary
-                .as_ref()
-                .ok()?;
-            if is_quiet(summary) {
-                let indeterminate = summary
-                    .outcomes
-                    .get(&Outcome::Indeterminate)
-                    .copied()
-                    .unwrap_or(0);
-                let same = summary.changes.get(&Change::Same).copied().unwrap_or(0);
-                return Some(Changes {
-                    same,
-                    indeterminate,
-                    ..Changes::none(id)
-                });
-            }
-            index
-                .fresh
-                .remove(id)
-                .or_else(|| serde_json::from_slice(&fs::read(self.changes_path(id)).ok()?).ok())
-        };
-        if let Some(changes) = stored(self.index(false)?) {
+        if let Some(changes) = self.recorded_changes(self.index()?, id) {
             return Ok(changes);
         }
+        // If the run itself is at fault, that is the error to give.
         self.load(id)?;
-        stored(self.index(true)?).ok_or_else(|| Error::NoSuchRun(id.into()))
+        let changes = self.recorded_changes(self.open_index(Stored::Ignore)?, id);
+        changes.ok_or_else(|| Error::NoSuchRun(id.into()))
     }
 
-    /// The same for a run that is not stored yet.
+    fn recorded_changes(&self, mut index: Index, id: &str) -> Option<Changes> {
+        let entry = index.entries.iter().find(|entry| entry.id == id)?;
+        let summary = entry.summary.as_ref().ok()?;
+        if is_quiet(summary) {
+            return Some(changes_of_quiet_run(summary));
+        }
+        if let Some(changes) = index.fresh.remove(id) {
+            return Some(changes);
+        }
+        serde_json::from_slice(&fs::read(self.changes_path(id)).ok()?).ok()
+    }
+
+    /// As [`Self::changes`], for a run that is not stored yet.
     pub fn compare(&self, run: &Run) -> Result<Changes> {
-        self.index(false)?
-            .fold(run, self)
-            .or_else(|_| self.index(true)?.fold(run, self))
+        match self.index()?.fold(run, self) {
+            Ok(changes) => Ok(changes),
+            Err(_) => self.open_index(Stored::Ignore)?.fold(run, self),
+        }
     }
 
     /// Every readable run, the oldest first.
     pub fn summaries(&self) -> Result<Vec<RunSummary>> {
-        Ok(self
-            .index(false)?
-            .entries
-            .into_iter()
-            .filter_map(|entry| entry.summary.ok())
-            .collect())
+        Ok(self.index()?.summaries())
     }
 
     pub fn timelines(&self) -> Result<Timelines> {
-        Ok(self.index(false)?.timelines)
+        Ok(self.index()?.timelines)
     }
 
     /// A sentence for each run that is left out of the history, being damaged or of a newer format.
     pub fn passed_over(&self) -> Result<Vec<String>> {
-        let causes = self
-            .index(false)?
-            .entries
-            .into_iter()
-            .filter_map(|entry| entry.summary.err());
-        Ok(causes
-            .map(|cause| format!("{cause}. It was passed over."))
-            .collect())
+        let mut sentences = Vec::new();
+        for entry in self.index()?.entries {
+            if let Err(Unreadable(cause)) = entry.summary {
+                sentences.push(format!("{cause}. It was passed over."));
+            }
+        }
+        Ok(sentences)
     }
 
-    fn index(&self, afresh: bool) -> Result<Index> {
+    fn index(&self) -> Result<Index> {
+        self.open_index(Stored::Use)
+    }
+
+    fn open_index(&self, stored: Stored) -> Result<Index> {
         if !self.runs().exists() {
             return Ok(Index::default());
         }
         // A store that cannot be written, being read-only or on a full disk, can still be read.
         let lock = self.lock();
-        let (index, changed) = self.current_index(afresh)?;
+        let (index, changed) = self.current_index(stored)?;
         if changed && lock.is_ok() {
             let _ = self.write_index(&index);
         }
@@ -133,28 +126,13 @@ impl Store {
     }
 
     /// The index brought up to date, and whether that changed it.
-    pub(super) fn current_index(&self, afresh: bool) -> Result<(Index, bool)> {
+    pub(super) fn current_index(&self, stored: Stored) -> Result<(Index, bool)> {
         let ids = self.ids()?;
-        let agrees = |index: &Index| {
-            // What kept a run from being read, such as its permissions, may have passed.
-            let same = |(entry, id): (&Entry, &String)| {
-                entry.id == *id
-                    && entry.stamp == self.stamp(id)
-                    && (entry.summary.is_ok() || self.load(id).is_err())
-            };
-            index.made_by == MADE_BY
-                && index.entries.len() <= ids.len()
-                && index.entries.iter().zip(&ids).all(same)
-        };
-        let stored = fs::read(self.history().join("index.json"))
-            .ok()
-            .filter(|_| !afresh);
-        if let Some(mut index) = stored
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
-            .filter(agrees)
+        if stored == Stored::Use
+            && let Some(mut index) = self.read_index(&ids)
         {
             let added = &ids[index.entries.len()..];
-            if added.iter().try_for_each(|id| index.add(id, self)).is_ok() {
+            if index.add_all(added, self).is_ok() {
                 return Ok((index, !added.is_empty()));
             }
         }
@@ -162,12 +140,34 @@ impl Store {
             made_by: MADE_BY.into(),
             ..Index::default()
         };
-        ids.iter().try_for_each(|id| index.add(id, self))?;
+        index.add_all(&ids, self)?;
         Ok((index, true))
     }
 
+    /// The stored index, if its entries are the first of `ids` and still describe them.
+    fn read_index(&self, ids: &[String]) -> Option<Index> {
+        let index: Index = serde_json::from_slice(&fs::read(self.index_path()).ok()?).ok()?;
+        if index.made_by != MADE_BY || index.entries.len() > ids.len() {
+            return None;
+        }
+        for (entry, id) in index.entries.iter().zip(ids) {
+            if entry.id != *id || entry.stamp != self.stamp(id) {
+                return None;
+            }
+            // What kept a run from being read, such as its permissions, may have passed.
+            if entry.summary.is_err() && self.load(id).is_ok() {
+                return None;
+            }
+        }
+        Some(index)
+    }
+
+    fn index_path(&self) -> PathBuf {
+        self.history().join("index.json")
+    }
+
     pub(super) fn write_index(&self, index: &Index) -> Result<()> {
-        let path = self.history().join("index.json");
+        let path = self.index_path();
         fs::create_dir_all(self.history()).map_err(Error::io("create", &path))?;
         for (id, changes) in &index.fresh {
             replace(&self.changes_path(id), &json_line(changes, &path)?)?;
@@ -196,7 +196,26 @@ fn is_quiet(summary: &RunSummary) -> bool {
     !summary.has_changes() && summary.upgraded.is_empty()
 }
 
+fn changes_of_quiet_run(summary: &RunSummary) -> Changes {
+    let indeterminate = summary.outcomes.get(&Outcome::Indeterminate);
+    Changes {
+        same: summary.changes.get(&Change::Same).copied().unwrap_or(0),
+        indeterminate: indeterminate.copied().unwrap_or(0),
+        ..Changes::none(&summary.id)
+    }
+}
+
 impl Index {
+    /// Of the runs that can be read.
+    pub fn summaries(&self) -> Vec<RunSummary> {
+        let readable = self.entries.iter().flat_map(|entry| &entry.summary);
+        readable.cloned().collect()
+    }
+
+    fn add_all(&mut self, ids: &[String], store: &Store) -> Result<()> {
+        ids.iter().try_for_each(|id| self.add(id, store))
+    }
+
     /// Fails only if an earlier run that the index relies on can no longer be read.
     fn add(&mut self, id: &str, store: &Store) -> Result<()> {
         let stamp = store.stamp(id);
@@ -213,7 +232,7 @@ impl Index {
                 }
                 Ok(summary)
             }
-            Err(error) => Err(error.to_string()),
+            Err(error) => Err(Unreadable(error.to_string())),
         };
         self.entries.push(Entry {
             id: id.into(),
@@ -221,104 +240,5 @@ impl Index {
             summary,
         });
         Ok(())
-    }
-
-    /// Compares `run` with the timelines, then makes it part of them.
-    fn fold(&mut self, run: &Run, store: &Store) -> Result<Changes> {
-        let seen: Vec<(&Cell, String)> = (run.cells.iter())
-            .filter(|cell| cell.outcome != Outcome::Indeterminate)
-            .map(|cell| (cell, observation_digest(cell)))
-            .collect();
-        let mut changes = self.compare(run, &seen, store)?;
-
-        let by_id: BTreeMap<&CellId, &CellChange> =
-            changes.changes.iter().map(|c| (&c.id, c)).collect();
-        let defaults = Defaults::of(&run.selection);
-        for (cell, digest) in seen {
-            let timeline = self.timelines.cells.entry(cell.id.clone()).or_default();
-            timeline.defaults = timeline.defaults.or(defaults);
-            timeline.observe(run, cell, digest, by_id.get(&cell.id).copied());
-        }
-
-        let (reach, held) = (
-            Reach::of(run),
-            run.cells
-                .iter()
-                .map(|cell| &cell.id)
-                .collect::<BTreeSet<_>>(),
-        );
-        for (id, timeline) in self
-            .timelines
-            .cells
-            .iter_mut()
-            .filter(|(id, _)| !held.contains(id))
-        {
-            if let (Some(span), None) = (timeline.spans.last(), &timeline.gone)
-                && reach.would_hold(id, timeline.defaults)
-            {
-                changes
-                    .changes
-                    .push(CellChange::gone(id, &span.last, span.outcome));
-                timeline.gone = Some(run.id.clone());
-            }
-        }
-
-        for (name, record) in run
-            .toolchains
-            .iter()
-            .filter(|(_, record)| !record.version.is_empty())
-        {
-            let before = self.toolchains.insert(name.clone(), record.clone());
-            if let Some(change) =
-                before.and_then(|before| ToolchainChange::upgrade(name, &before, record))
-            {
-                let upgrade = Upgrade {
-                    run: run.id.clone(),
-                    old: change.old.clone(),
-                    new: change.new.clone(),
-                };
-                self.timelines
-                    .upgrades
-                    .entry(name.clone())
-                    .or_default()
-                    .push(upgrade);
-                changes.toolchains.insert(change);
-            }
-        }
-        changes.sort();
-        Ok(changes)
-    }
-
-    /// Opens only those earlier runs that last saw a cell which now differs.
-    fn compare(&self, run: &Run, seen: &[(&Cell, String)], store: &Store) -> Result<Changes> {
-        let mut changes = Changes {
-            indeterminate: run.cells.len() - seen.len(),
-            ..Changes::none(&run.id)
-        };
-        let mut differing: BTreeMap<&str, Vec<&Cell>> = BTreeMap::new();
-        for (cell, digest) in seen {
-            let timeline = self.timelines.cells.get(&cell.id);
-            match timeline.and_then(|timeline| timeline.spans.last()) {
-                Some(span) if span.digest != *digest => {
-                    differing.entry(&span.last).or_default().push(cell)
-                }
-                Some(_) if timeline.is_some_and(|timeline| timeline.gone.is_none()) => {
-                    changes.same += 1
-                }
-                _ => changes.changes.push(CellChange::new(run, cell)),
-            }
-        }
-        for (id, cells) in differing {
-            let old = store.load(id)?;
-            let earlier: BTreeMap<&CellId, &Cell> =
-                old.cells.iter().map(|cell| (&cell.id, cell)).collect();
-            for cell in cells {
-                let before = earlier
-                    .get(&cell.id)
-                    .ok_or_else(|| Error::damaged(id, RUN, "a cell is missing"))?;
-                changes.compare((&old, before), (run, cell));
-            }
-        }
-        Ok(changes)
     }
 }

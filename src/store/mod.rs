@@ -9,22 +9,25 @@
 //! history/                  an index of the runs, which is rebuilt when it is missing or stale
 //! ```
 
-pub mod axis;
 pub mod change;
+mod cover;
 mod error;
+pub mod explanation;
+mod fold;
 mod history;
 mod index;
+mod pack;
 mod read;
 mod retention;
-pub mod summarise;
+pub mod synthesis;
 #[cfg(test)]
 mod tests;
 pub mod verdict;
+mod version_bounds;
 mod write;
 
 use std::{
     fs::{self, File},
-    hash::{BuildHasher, RandomState},
     io,
     path::{Path, PathBuf},
 };
@@ -47,7 +50,8 @@ const ID_TIME: &str = "%Y%m%dT%H%M%SZ";
 /// The id of a run that starts now, and its start in RFC 3339 form.
 pub fn new_id() -> (String, String) {
     let now = Timestamp::now();
-    let tag = RandomState::new().hash_one(std::process::id()) & 0xffff;
+    // The tag only tells apart runs that start in the same second.
+    let tag = getrandom::u32().unwrap_or_else(|_| std::process::id()) & 0xffff;
     (
         format!("{}-{tag:04x}", now.strftime(ID_TIME)),
         format!("{now:.6}"),
@@ -82,18 +86,13 @@ impl Store {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.map_err(Error::io("read", &self.runs()))?,
         };
-        let folders = entries
-            .flatten()
-            .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()));
-        let mut ids: Vec<String> = folders
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .filter(|id| is_id(id))
-            .collect();
+        let mut ids: Vec<String> = entries.flatten().filter_map(id_of_folder).collect();
         ids.sort();
         // An id tells only the second. A run that cannot tell more may be the newest, and must not hide.
-        let same_second = |a: &String, b: &String| a.split('-').next() == b.split('-').next();
-        for tied in ids.chunk_by_mut(same_second).filter(|tied| tied.len() > 1) {
-            tied.sort_by_cached_key(|id| self.started(id).unwrap_or(Timestamp::MAX));
+        for tied in ids.chunk_by_mut(|a, b| second_of(a) == second_of(b)) {
+            if tied.len() > 1 {
+                tied.sort_by_cached_key(|id| self.started(id).unwrap_or(Timestamp::MAX));
+            }
         }
         Ok(ids)
     }
@@ -105,8 +104,10 @@ impl Store {
             return Err(Error::NoRuns(self.reports.clone()));
         };
         if text == "latest" {
-            let usable = |id: &String| !matches!(self.load(id), Err(Error::Damaged { .. }));
-            return Ok(ids.into_iter().rfind(usable).unwrap_or(newest));
+            return Ok(ids
+                .into_iter()
+                .rfind(|id| !self.is_damaged(id))
+                .unwrap_or(newest));
         }
         ids.retain(|id| !text.is_empty() && id.starts_with(text));
         match &ids[..] {
@@ -119,6 +120,10 @@ impl Store {
             }),
             [id, ..] => Ok(id.clone()),
         }
+    }
+
+    fn is_damaged(&self, id: &str) -> bool {
+        matches!(self.load(id), Err(Error::Damaged { .. }))
     }
 
     fn runs(&self) -> PathBuf {
@@ -156,6 +161,17 @@ impl Store {
         file.lock().map_err(Error::io("lock", &self.reports))?;
         Ok(file)
     }
+}
+
+fn id_of_folder(entry: fs::DirEntry) -> Option<String> {
+    if entry.file_type().ok()?.is_file() {
+        return None;
+    }
+    entry.file_name().into_string().ok().filter(|id| is_id(id))
+}
+
+fn second_of(id: &str) -> &str {
+    id.split_once('-').map_or(id, |(second, _)| second)
 }
 
 fn is_id(name: &str) -> bool {

@@ -3,14 +3,14 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    io::{self, Read},
+    io,
+    path::PathBuf,
 };
 
-use flate2::read::GzDecoder;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{Error, MANIFEST, PACKED_FILES, PACKED_RUN, RUN, Result, Store, is_id, log_path};
+use super::{Error, MANIFEST, PACKED_FILES, PACKED_RUN, RUN, Result, Store, is_id, log_path, pack};
 use crate::model::{Blob, CaseLog, CellId, FORMAT, Files, Outcome, Run, is_inside, is_name, short};
 
 /// What every format of `run.json` has.
@@ -24,22 +24,19 @@ struct Head {
 impl Store {
     pub fn load(&self, id: &str) -> Result<Run> {
         let bytes = self.run_bytes(id)?;
-        let newer = |format| Error::NewerFormat {
-            id: id.into(),
-            format,
+        let mut run: Run = match serde_json::from_slice(&bytes) {
+            Ok(run) => run,
+            Err(error) => {
+                if let Ok(head) = serde_json::from_slice::<Head>(&bytes) {
+                    check_format(id, head.format)?;
+                }
+                return Err(Error::damaged(id, RUN, error));
+            }
         };
-        match serde_json::from_slice::<Run>(&bytes) {
-            Ok(run) if run.format > FORMAT => Err(newer(run.format.into())),
-            // The folder's name is the one that links and commands use.
-            Ok(run) => Ok(Run {
-                id: id.into(),
-                ..run
-            }),
-            Err(error) => match serde_json::from_slice::<Head>(&bytes) {
-                Ok(head) if head.format > FORMAT.into() => Err(newer(head.format)),
-                _ => Err(Error::damaged(id, RUN, error)),
-            },
-        }
+        check_format(id, run.format.into())?;
+        // The folder's name is the one that links and commands use.
+        run.id = id.into();
+        Ok(run)
     }
 
     /// The commands and their output for the cells of one case.
@@ -61,87 +58,91 @@ impl Store {
         let manifest: BTreeMap<String, String> =
             serde_json::from_slice(contents.read(MANIFEST)?.bytes())
                 .map_err(|error| Error::damaged(id, MANIFEST, error))?;
-        let checked = |(path, digest): (String, String)| match contents.read(&path)? {
-            blob if short(blob.digest()) == digest => Ok((path, blob)),
-            _ => Err(Error::damaged(
-                id,
-                &path,
-                "it is not the file that was stored",
-            )),
-        };
-        manifest.into_iter().map(checked).collect()
+        let mut files = Files::new();
+        for (path, digest) in manifest {
+            let blob = contents.read(&path)?;
+            if short(blob.digest()) != digest {
+                return Err(Error::damaged(
+                    id,
+                    &path,
+                    "it is not the file that was stored",
+                ));
+            }
+            files.insert(path, blob);
+        }
+        Ok(files)
     }
 
     /// The newest run in which `cell` is determinate, else the newest that holds it at all.
     pub fn newest_with(&self, cell: &CellId) -> Result<Option<Run>> {
-        let outcome = |run: &Run| {
-            run.cells
-                .iter()
-                .find(|held| held.id == *cell)
-                .map(|held| held.outcome)
+        let Some(newest_id) = self.ids()?.pop() else {
+            return Ok(None);
         };
-        let newest = match self.ids()?.last().map(|id| self.load(id)) {
-            None => return Ok(None),
-            Some(Err(error @ Error::NewerFormat { .. })) => return Err(error),
-            Some(run) => run.ok().filter(|run| outcome(run).is_some()),
-        };
-        if newest
-            .as_ref()
-            .is_some_and(|run| outcome(run) != Some(Outcome::Indeterminate))
-        {
-            return Ok(newest);
+        let mut fallback = None;
+        match self.load(&newest_id) {
+            Ok(run) => match outcome_in(&run, cell) {
+                Some(Outcome::Indeterminate) => fallback = Some(run),
+                Some(_) => return Ok(Some(run)),
+                None => {}
+            },
+            Err(error @ Error::NewerFormat { .. }) => return Err(error),
+            Err(_) => {}
         }
-        match self
-            .timelines()?
-            .cells
-            .get(cell)
-            .and_then(|timeline| timeline.spans.last())
-        {
+        match self.timelines()?.last_span(cell) {
             Some(span) => self.load(&span.last).map(Some),
-            None => Ok(newest),
+            None => Ok(fallback),
         }
     }
 
     pub(super) fn started(&self, id: &str) -> Option<Timestamp> {
-        serde_json::from_slice::<Head>(&self.run_bytes(id).ok()?)
-            .ok()?
-            .started
-            .as_str()?
-            .parse()
-            .ok()
+        let head: Head = serde_json::from_slice(&self.run_bytes(id).ok()?).ok()?;
+        head.started.as_str()?.parse().ok()
     }
 
     pub(super) fn run_bytes(&self, id: &str) -> Result<Vec<u8>> {
         let dir = self.existing(id)?;
-        match (fs::read(dir.join(RUN)), File::open(dir.join(PACKED_RUN))) {
-            (Ok(bytes), _) => Ok(bytes),
-            (Err(error), Err(_)) => Err(Error::damaged(id, RUN, error)),
-            (Err(_), Ok(packed)) => {
-                let mut bytes = Vec::new();
-                let read = GzDecoder::new(packed).read_to_end(&mut bytes);
-                read.map(|_| bytes)
-                    .map_err(|error| Error::damaged(id, PACKED_RUN, error))
-            }
-        }
+        let error = match fs::read(dir.join(RUN)) {
+            Ok(bytes) => return Ok(bytes),
+            Err(error) => error,
+        };
+        let Ok(packed) = File::open(dir.join(PACKED_RUN)) else {
+            return Err(Error::damaged(id, RUN, error));
+        };
+        pack::decompress(packed).map_err(|error| Error::damaged(id, PACKED_RUN, error))
     }
 
-    fn existing(&self, id: &str) -> Result<std::path::PathBuf> {
-        Some(self.dir(id))
-            .filter(|dir| is_id(id) && dir.is_dir())
-            .ok_or_else(|| Error::NoSuchRun(id.into()))
+    fn existing(&self, id: &str) -> Result<PathBuf> {
+        let dir = self.dir(id);
+        if !is_id(id) || !dir.is_dir() {
+            return Err(Error::NoSuchRun(id.into()));
+        }
+        Ok(dir)
     }
 
     pub(super) fn contents<'a>(&'a self, id: &'a str) -> Result<Contents<'a>> {
-        let packed = File::open(self.existing(id)?.join(PACKED_FILES))
-            .ok()
-            .map(unpack)
-            .transpose();
+        let mut packed = None;
+        if let Ok(archive) = File::open(self.existing(id)?.join(PACKED_FILES)) {
+            let files = pack::unpack(archive);
+            packed = Some(files.map_err(|error| Error::damaged(id, PACKED_FILES, error))?);
+        }
         Ok(Contents {
             store: self,
             id,
-            packed: packed.map_err(|e| Error::damaged(id, PACKED_FILES, e))?,
+            packed,
         })
     }
+}
+
+fn check_format(id: &str, format: u64) -> Result<()> {
+    if format > u64::from(FORMAT) {
+        let id = id.into();
+        return Err(Error::NewerFormat { id, format });
+    }
+    Ok(())
+}
+
+fn outcome_in(run: &Run, id: &CellId) -> Option<Outcome> {
+    Some(run.cells.iter().find(|cell| cell.id == *id)?.outcome)
 }
 
 /// The sources and logs of one run.
@@ -160,27 +161,16 @@ impl Contents<'_> {
     }
 
     pub fn read(&self, path: &str) -> Result<Blob> {
+        if !is_inside(path) {
+            return Err(Error::damaged(self.id, path, "it lies outside the run"));
+        }
         let read = match &self.packed {
-            _ if !is_inside(path) => Err(io::Error::other("it lies outside the run")),
             Some(files) => files
                 .get(path)
                 .cloned()
-                .ok_or_else(|| io::ErrorKind::NotFound.into()),
+                .ok_or_else(|| io::Error::from(io::ErrorKind::NotFound)),
             None => fs::read(self.store.dir(self.id).join(path)).map(Blob::new),
         };
         read.map_err(|error| Error::damaged(self.id, path, error))
     }
-}
-
-fn unpack(archive: File) -> io::Result<Files> {
-    let mut files = Files::new();
-    for entry in tar::Archive::new(GzDecoder::new(archive)).entries()? {
-        let (mut entry, mut bytes) = (entry?, Vec::new());
-        entry.read_to_end(&mut bytes)?;
-        files.insert(
-            entry.path()?.to_string_lossy().into_owned(),
-            Blob::new(bytes),
-        );
-    }
-    Ok(files)
 }

@@ -11,7 +11,10 @@ use std::{
 use serde::Serialize;
 
 use super::{Error, MANIFEST, RUN, Result, Store, is_id, log_path};
-use crate::model::{CaseLog, Files, Run, is_inside, short};
+use crate::{
+    model::{CaseLog, Files, Run, is_inside, short},
+    sync::{Readers, Replacement},
+};
 
 /// Starts the name of a folder in `runs/` that is being written or removed.
 const DRAFT: &str = ".partial-";
@@ -30,19 +33,14 @@ impl Store {
         }
         let _lock = self.lock()?;
         if folder.exists() {
-            return Err(Error::io("create", &folder)(
-                io::ErrorKind::AlreadyExists.into(),
-            ));
+            let exists = io::ErrorKind::AlreadyExists.into();
+            return Err(Error::io("create", &folder)(exists));
         }
         let mut draft = self.draft(&run.id)?;
         // The run before may have been of a few cells, so the ones before that are looked at too.
-        draft.earlier = self
-            .ids()?
-            .iter()
-            .rev()
-            .take(4)
-            .map(|id| self.dir(id))
-            .collect();
+        for id in self.ids()?.iter().rev().take(4) {
+            draft.earlier.push(self.dir(id));
+        }
         for (path, blob) in sources {
             draft.share(path, blob.bytes())?;
         }
@@ -92,16 +90,13 @@ impl Draft {
             return Err(Error::BadName(path.into()));
         }
         let to = self.dir.join(path);
-        to.parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .map_err(Error::io("create", &to))?;
-        let equal = |from: &PathBuf| {
-            fs::symlink_metadata(from)
-                .is_ok_and(|about| about.is_file() && about.len() == bytes.len() as u64)
-                && fs::read(from).is_ok_and(|old| old == bytes)
-        };
-        let twin = self.earlier.iter().map(|dir| dir.join(path)).find(equal);
-        if twin.is_some_and(|from| fs::hard_link(from, &to).is_ok()) {
+        if let Some(folder) = to.parent() {
+            fs::create_dir_all(folder).map_err(Error::io("create", &to))?;
+        }
+        let mut namesakes = self.earlier.iter().map(|dir| dir.join(path));
+        if let Some(twin) = namesakes.find(|file| is_file_with(file, bytes))
+            && fs::hard_link(twin, &to).is_ok()
+        {
             return Ok(());
         }
         // Read-only, because an edit would reach every run that shares the file.
@@ -122,6 +117,15 @@ impl Drop for Draft {
     }
 }
 
+fn is_file_with(path: &Path, bytes: &[u8]) -> bool {
+    let Ok(about) = fs::symlink_metadata(path) else {
+        return false;
+    };
+    about.is_file()
+        && about.len() == bytes.len() as u64
+        && fs::read(path).is_ok_and(|old| old == bytes)
+}
+
 pub(super) fn json_line(value: &impl Serialize, destination: &Path) -> Result<Vec<u8>> {
     let mut bytes =
         serde_json::to_vec(value).map_err(|error| Error::io("write", destination)(error.into()))?;
@@ -129,15 +133,14 @@ pub(super) fn json_line(value: &impl Serialize, destination: &Path) -> Result<Ve
     Ok(bytes)
 }
 
-/// Writes a whole file or leaves the old one. The caller holds the lock.
+/// Writes a whole file or leaves the old one, also if the machine then loses power.
 pub(super) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let partial = path.with_extension("partial");
-    let written = File::create(&partial)
-        .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()))
-        .and_then(|()| fs::rename(&partial, path));
-    if written.is_err() {
-        // On a full disk, the space matters more than a second error.
-        let _ = fs::remove_file(&partial);
-    }
-    written.map_err(Error::io("write", path))
+    write_durably(path, bytes).map_err(Error::io("write", path))
+}
+
+fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let replacement = Replacement::new(path, Readers::Anyone)?;
+    replacement.file().write_all(bytes)?;
+    replacement.file().sync_all()?;
+    replacement.commit()
 }

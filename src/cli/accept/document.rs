@@ -2,7 +2,7 @@
 
 use toml_edit::{Array, DocumentMut, RawString, Table, Value};
 
-use crate::store::summarise::NewRule;
+use crate::store::synthesis::NewRule;
 
 /// Ends the header of a rule that `accept` wrote.
 const MARK: &str = "# accepted";

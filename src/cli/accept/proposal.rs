@@ -8,7 +8,7 @@ use crate::{
     input::config::{EXPECT_FILE, Project, Selected, case_digest, parse_rules, text},
     model::{Cell, CellId, Outcome, Pattern, Rule, Run},
     store::{
-        summarise::{Survey, is_met, version},
+        synthesis::{AcceptInput, is_met, version},
         verdict::{applies, judge},
     },
 };
@@ -84,14 +84,14 @@ pub fn propose(
         .any(|(rule, own)| own && outlives(rule));
     let base = if stay { old.clone() } else { without_own };
     let kept = parse(&base)?;
-    let survey = Survey {
+    let survey = AcceptInput {
         cells,
         others: &others,
         kept: &kept,
         toolchains: &run.toolchains,
         by_version,
     };
-    let new = document::append(&base, &survey.summarise());
+    let new = document::append(&base, &survey.new_rules());
 
     let rules = parse(&new)?;
     if let Some(&cell) = cells

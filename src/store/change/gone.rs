@@ -47,49 +47,55 @@ pub struct Reach<'a> {
 
 impl<'a> Reach<'a> {
     pub fn of(run: &'a Run) -> Self {
-        let parts =
-            |id: &'a CellId| [0, 1, 2, 3].map(|axis| (id.case.as_str(), axis, id.parts()[axis]));
+        let mut used = BTreeSet::new();
+        for cell in &run.cells {
+            for (axis, name) in cell.id.parts().into_iter().enumerate() {
+                used.insert((cell.id.case.as_str(), axis, name));
+            }
+        }
+        let globs = run.selection.cells.iter();
+        let saw_something = run.cells.iter().any(|cell| cell.outcome.is_observed());
         Self {
             run,
-            globs: run
-                .selection
-                .cells
-                .iter()
-                .filter_map(|glob| glob.parse().ok())
-                .collect(),
-            used: run.cells.iter().flat_map(|cell| parts(&cell.id)).collect(),
-            vouches: run.complete
-                && run.selection.shard.is_none()
-                && run.cells.iter().any(|cell| cell.outcome.is_observed()),
+            globs: globs.filter_map(|glob| glob.parse().ok()).collect(),
+            used,
+            vouches: run.complete && run.selection.shard.is_none() && saw_something,
         }
     }
 
     /// `earlier` says how the cell came to be built before: one that only ever ran on request, as with
     /// `--toolchain clang-14`, is not missing from a bare run.
     pub fn would_hold(&self, id: &CellId, earlier: Defaults) -> bool {
-        let selection = &self.run.selection;
-        let on_axis = |(axis, (name, list)): (usize, (&str, &[String]))| match list {
-            [] => earlier.0[axis] || self.used.contains(&(id.case.as_str(), axis, name)),
-            list => list.iter().any(|listed| listed == name),
-        };
-        self.vouches
-            && !self.swapped_for_host(id)
-            && (selection.cells.is_empty() || self.globs.iter().any(|glob| glob.matches(id)))
-            && id
-                .parts()
-                .into_iter()
-                .zip(lists(selection))
-                .enumerate()
-                .all(on_axis)
+        if !self.vouches || self.is_swapped_for_host(id) {
+            return false;
+        }
+        let has_globs = !self.run.selection.cells.is_empty();
+        if has_globs && !self.globs.iter().any(|glob| glob.matches(id)) {
+            return false;
+        }
+        (0..4).all(|axis| self.would_hold_on_axis(id, axis, earlier))
+    }
+
+    fn would_hold_on_axis(&self, id: &CellId, axis: usize, earlier: Defaults) -> bool {
+        let name = id.parts()[axis];
+        let requested = lists(&self.run.selection)[axis];
+        if !requested.is_empty() {
+            return requested.iter().any(|listed| listed == name);
+        }
+        earlier.0[axis] || self.used.contains(&(id.case.as_str(), axis, name))
     }
 
     /// With no engine a bare run has the `host-` columns in place of the matrix's. Neither set is gone.
-    fn swapped_for_host(&self, id: &CellId) -> bool {
-        let (stands_in, columns) = (
-            |name: &String| name.starts_with("host-"),
-            &self.run.toolchains,
-        );
-        !columns.contains_key(&id.toolchain)
-            && stands_in(&id.toolchain) != columns.keys().all(stands_in)
+    fn is_swapped_for_host(&self, id: &CellId) -> bool {
+        let columns = &self.run.toolchains;
+        if columns.contains_key(&id.toolchain) {
+            return false;
+        }
+        is_stand_in(&id.toolchain) != columns.keys().all(|name| is_stand_in(name))
     }
+}
+
+/// The name is all that there is to go by, because the run has no record of a toolchain that it lacks.
+fn is_stand_in(toolchain: &str) -> bool {
+    toolchain.starts_with("host-")
 }

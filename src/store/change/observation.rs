@@ -1,6 +1,8 @@
 //! The part of a cell that counts as a change. Wording, line numbers and inlining costs do not.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
 
 use super::Change;
 use crate::model::{
@@ -19,10 +21,9 @@ pub fn observation_digest(cell: &Cell) -> String {
             .add_all([name, place.name(), side.into()])
             .add_all(fields(record).map(|(_, value)| value));
     }
-    for (key, found) in findings(cell) {
-        digest
-            .add_all(key)
-            .add_all(weight(&found).map(usize::to_le_bytes));
+    for (key, weight) in weights(cell) {
+        let counts = [weight.harmed, weight.all];
+        digest.add_all(key).add_all(counts.map(usize::to_le_bytes));
     }
     short(digest.finish())
 }
@@ -51,58 +52,53 @@ impl Difference {
         self.details.push(detail);
     }
 
-    /// Returns whether any finding grew worse, and whether any grew better.
-    fn note_findings(&mut self, old: &Cell, new: &Cell) -> (bool, bool) {
-        let (old, new) = (findings(old), findings(new));
-        let (mut worse, mut better) = (false, false);
-        for key @ [kind, symbol, side] in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+    fn note_outcome(&mut self, old: &Cell, new: &Cell) {
+        if old.outcome != new.outcome {
+            let mut detail = format!("{} -> {}", old.outcome, new.outcome);
+            if let Some(reason) = &new.reason {
+                detail += &format!(": {reason}");
+            }
+            self.details.push(detail);
+        } else if old.failed_at != new.failed_at {
             let [before, after] =
-                [&old, &new].map(|all| all.get(key).map_or([0, 0], |found| weight(found)));
-            let what = match (before, after) {
-                _ if before == after => continue,
-                ([0, 0], [0, _]) => "appeared, latent".into(),
-                ([0, 0], _) => "appeared".into(),
-                (_, [0, 0]) => "went away".into(),
-                ([0, _], [(1..), _]) => "is no longer latent".into(),
-                ([(1..), _], [0, _]) => "is now only latent".into(),
-                ([_, before], [_, after]) => {
-                    format!("is on {after} of its overloads, and was on {before}")
-                }
-            };
-            (worse, better) = (worse || after > before, better || after < before);
-            let side = if *side == "device" { " (device)" } else { "" };
+                [old, new].map(|cell| cell.failed_at.as_deref().unwrap_or("an unnamed step"));
+            let detail = format!("{} at {before} -> at {after}", new.outcome);
+            self.details.push(detail);
+        }
+    }
+
+    fn note_findings(&mut self, old: &Cell, new: &Cell) -> Trend {
+        let (old, new) = (weights(old), weights(new));
+        let mut trend = Trend::default();
+        for key in old.keys().merge(new.keys()).dedup() {
+            let before = old.get(key).copied().unwrap_or_default();
+            let after = new.get(key).copied().unwrap_or_default();
+            if before == after {
+                continue;
+            }
+            trend.some_worse |= after > before;
+            trend.some_better |= after < before;
+            let [kind, symbol, side] = *key;
+            let side = if side == "device" { " (device)" } else { "" };
+            let what = describe_weights(before, after);
             self.note(symbol, format!("{symbol}{side}: the finding {kind} {what}"));
         }
-        (worse, better)
+        trend
     }
 
     fn note_records(&mut self, old: &Cell, new: &Cell) {
         let (old, new) = (records(old), records(new));
+        let mut keys: Vec<_> = old.keys().merge(new.keys()).dedup().collect();
         // Units first: a cell that stops linking loses every record of its targets.
-        let mut keys: Vec<_> = old
-            .keys()
-            .chain(new.keys())
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect();
         keys.sort_by_key(|(_, place, _)| matches!(place, Place::Target(_)));
         for key in keys {
             let (record, what) = match (old.get(key), new.get(key)) {
-                (Some(before), Some(after)) => {
-                    let pairs = fields(before).into_iter().zip(fields(after));
-                    let moved = pairs
-                        .filter(|(a, b)| a != b)
-                        .map(|((key, a), (_, b))| format!("{key} {a} -> {b}"));
-                    (after, moved.collect::<Vec<_>>().join(", "))
-                }
-                (Some(before), None) => (
-                    before,
-                    format!("{} -> no record of {}", before.linkage, before.name),
+                (Some(before), Some(after)) => (after, describe_fields(before, after)),
+                (Some(lost), None) => (
+                    lost,
+                    format!("{} -> no record of {}", lost.linkage, lost.name),
                 ),
-                (None, Some(after)) => (
-                    after,
-                    format!("no record of {} -> {}", after.name, after.linkage),
-                ),
+                (None, Some(new)) => (new, format!("no record of {} -> {}", new.name, new.linkage)),
                 (None, None) => continue,
             };
             if !what.is_empty() {
@@ -112,51 +108,99 @@ impl Difference {
     }
 }
 
+/// Which ways the findings of a cell went.
+#[derive(Default)]
+struct Trend {
+    some_worse: bool,
+    some_better: bool,
+}
+
+/// How many symbols have one finding. More is worse, and harm counts first.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Weight {
+    /// Those for which it is not latent.
+    harmed: usize,
+    all: usize,
+}
+
+fn describe_weights(before: Weight, after: Weight) -> String {
+    if before.all == 0 && after.harmed == 0 {
+        "appeared, latent".into()
+    } else if before.all == 0 {
+        "appeared".into()
+    } else if after.all == 0 {
+        "went away".into()
+    } else if before.harmed == 0 && after.harmed > 0 {
+        "is no longer latent".into()
+    } else if before.harmed > 0 && after.harmed == 0 {
+        "is now only latent".into()
+    } else {
+        format!(
+            "is on {} of its overloads, and was on {}",
+            after.all, before.all
+        )
+    }
+}
+
+/// Empty if no field differs.
+fn describe_fields(before: &SymbolRecord, after: &SymbolRecord) -> String {
+    let mut moved = Vec::new();
+    for ((key, old), (_, new)) in fields(before).into_iter().zip(fields(after)) {
+        if old != new {
+            moved.push(format!("{key} {old} -> {new}"));
+        }
+    }
+    moved.join(", ")
+}
+
 pub fn difference(old: &Cell, new: &Cell) -> Option<Difference> {
     let mut found = Difference {
         change: Change::Changed,
         symbols: Vec::new(),
         details: Vec::new(),
     };
-    if old.outcome != new.outcome {
-        let reason = new
-            .reason
-            .as_ref()
-            .map(|reason| format!(": {reason}"))
-            .unwrap_or_default();
-        found
-            .details
-            .push(format!("{} -> {}{reason}", old.outcome, new.outcome));
-    } else if old.failed_at != new.failed_at {
-        let [before, after] =
-            [old, new].map(|cell| cell.failed_at.as_deref().unwrap_or("an unnamed step"));
-        found
-            .details
-            .push(format!("{} at {before} -> at {after}", new.outcome));
-    }
-    let (worse, better) = found.note_findings(old, new);
+    found.note_outcome(old, new);
+    let trend = found.note_findings(old, new);
     found.note_records(old, new);
-    found.change = match (old.outcome, new.outcome) {
-        (Outcome::Unsupported, _) | (_, Outcome::Unsupported) => Change::Changed,
-        (Outcome::Ok, after) if after != Outcome::Ok => Change::Regressed,
-        (before, Outcome::Ok) if before != Outcome::Ok => Change::Improved,
-        _ if worse => Change::Regressed,
-        // A finding also goes away when the build stops earlier, or its evidence is lost. That is no cure.
-        (before, after) if better && before == after && unread(new) <= unread(old) => {
-            Change::Improved
-        }
-        _ => Change::Changed,
-    };
-    (!found.details.is_empty()).then_some(found)
+    if found.details.is_empty() {
+        return None;
+    }
+    found.change = classify(old, new, &trend);
+    Some(found)
+}
+
+fn classify(old: &Cell, new: &Cell, findings: &Trend) -> Change {
+    if old.outcome == Outcome::Unsupported || new.outcome == Outcome::Unsupported {
+        return Change::Changed;
+    }
+    if old.outcome == Outcome::Ok && new.outcome != Outcome::Ok {
+        return Change::Regressed;
+    }
+    if old.outcome != Outcome::Ok && new.outcome == Outcome::Ok {
+        return Change::Improved;
+    }
+    if findings.some_worse {
+        return Change::Regressed;
+    }
+    // A finding also goes away when the build stops earlier, or its evidence is lost. That is no cure.
+    let saw_as_much = old.outcome == new.outcome && unread(new) <= unread(old);
+    if findings.some_better && saw_as_much {
+        return Change::Improved;
+    }
+    Change::Changed
 }
 
 fn unread(cell: &Cell) -> usize {
-    let unread = |record: &&SymbolRecord| {
-        record.linkage == Linkage::Unknown
-            || record.definition == Definition::Unknown
-            || record.inlining == Inlining::Unknown
-    };
-    cell.symbols.iter().filter(unread).count()
+    cell.symbols
+        .iter()
+        .filter(|record| is_unread(record))
+        .count()
+}
+
+fn is_unread(record: &SymbolRecord) -> bool {
+    record.linkage == Linkage::Unknown
+        || record.definition == Definition::Unknown
+        || record.inlining == Inlining::Unknown
 }
 
 fn records(cell: &Cell) -> BTreeMap<(&str, &Place, Side), &SymbolRecord> {
@@ -167,44 +211,40 @@ fn records(cell: &Cell) -> BTreeMap<(&str, &Place, Side), &SymbolRecord> {
 }
 
 fn fields(record: &SymbolRecord) -> [(&'static str, String); 5] {
-    let or_unknown = |value: Option<String>| value.unwrap_or_else(|| "unknown".into());
     [
         ("linkage", record.linkage.to_string()),
         ("definition", record.definition.to_string()),
         ("inlining", record.inlining.to_string()),
-        (
-            "calls left",
-            or_unknown(record.calls_left.map(|calls| calls.to_string())),
-        ),
-        (
-            "always_inline",
-            or_unknown(record.always_inline.map(|is| is.to_string())),
-        ),
+        ("calls left", or_unknown(record.calls_left)),
+        ("always_inline", or_unknown(record.always_inline)),
     ]
 }
 
-/// By kind, source name and side, so that a new mangling alone is not a new finding.
-fn findings(cell: &Cell) -> BTreeMap<[&str; 3], Vec<&Finding>> {
-    let mut all: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for finding in &cell.findings {
-        all.entry([
-            finding.kind.into(),
-            &*finding.source_name,
-            finding.side.into(),
-        ])
-        .or_default()
-        .push(finding);
-    }
-    all
+fn or_unknown(value: Option<impl ToString>) -> String {
+    value.map_or_else(|| "unknown".into(), |value| value.to_string())
 }
 
-/// How many symbols were harmed, then how many have the finding at all. More is worse.
-fn weight(found: &[&Finding]) -> [usize; 2] {
-    [false, true].map(|latent_too| {
-        let counted = found.iter().filter(|finding| latent_too || !finding.latent);
-        counted
-            .map(|finding| &finding.symbol)
-            .collect::<BTreeSet<_>>()
-            .len()
-    })
+/// By kind, source name and side, so that a new mangling alone is not a new finding.
+fn weights(cell: &Cell) -> BTreeMap<[&str; 3], Weight> {
+    let groups = cell.findings.iter().into_group_map_by(|finding| {
+        [
+            finding.kind.into(),
+            finding.source_name.as_str(),
+            finding.side.into(),
+        ]
+    });
+    let mut weights = BTreeMap::new();
+    for (key, found) in groups {
+        let harmful = found.iter().copied().filter(|finding| !finding.latent);
+        let weight = Weight {
+            harmed: count_symbols(harmful),
+            all: count_symbols(found.iter().copied()),
+        };
+        weights.insert(key, weight);
+    }
+    weights
+}
+
+fn count_symbols<'a>(findings: impl Iterator<Item = &'a Finding>) -> usize {
+    findings.map(|finding| &finding.symbol).unique().count()
 }

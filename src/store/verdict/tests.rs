@@ -1,5 +1,8 @@
 use super::*;
-use crate::store::change::tests::{cell, finding, record};
+use crate::{
+    model::{ExpectedLinkage, Linkage, SymbolRule},
+    store::change::tests::{cell, finding, record},
+};
 
 fn outcome(outcome: Outcome) -> Rule {
     Rule {

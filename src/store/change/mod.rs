@@ -4,6 +4,7 @@ mod gone;
 mod observation;
 #[cfg(test)]
 pub mod tests;
+mod toolchain;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,8 +14,9 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     gone::{Defaults, Reach},
     observation::{observation_digest, subject},
+    toolchain::ToolchainChange,
 };
-use crate::model::{Cell, CellId, FORMAT, Outcome, Run, ToolchainRecord, Verdict, words};
+use crate::model::{Cell, CellId, FORMAT, Outcome, Run, Verdict, words};
 
 words! {
     /// How a cell differs from its newest earlier determinate observation. The worst comes first.
@@ -130,109 +132,31 @@ fn version(run: &Run, cell: &Cell) -> Option<String> {
         .filter(|text| !text.is_empty())
 }
 
-/// The toolchains that built any part of `cell`.
-fn toolchains_of<'a>(run: &'a Run, cell: &'a CellId) -> impl Iterator<Item = &'a String> {
-    let units = run
-        .cases
-        .get(&cell.case)
-        .into_iter()
-        .flat_map(|case| &case.unit_toolchains);
-    std::iter::once(&cell.toolchain).chain(units)
-}
-
 fn causes((old_run, old): (&Run, &Cell), (new_run, new): (&Run, &Cell)) -> Vec<Cause> {
-    let digest = |run: &Run| run.cases.get(&new.id.case).map(|case| case.digest.clone());
-    let differing = [
-        (
-            Cause::Toolchain,
-            !ToolchainChange::behind(old_run, new_run, &new.id).is_empty(),
-        ),
-        (Cause::Case, digest(old_run) != digest(new_run)),
-        (Cause::Flags, old.flags_digest != new.flags_digest),
-        (Cause::Linkfarm, old_run.linkfarm != new_run.linkfarm),
-    ];
-    let causes: Vec<Cause> = differing
-        .into_iter()
-        .filter_map(|(cause, is)| is.then_some(cause))
-        .collect();
-    if causes.is_empty() || new_run.flaky.contains(&new.id) {
-        vec![Cause::Flaky]
-    } else {
-        causes
+    if new_run.flaky.contains(&new.id) {
+        return vec![Cause::Flaky];
     }
+    let mut causes = Vec::new();
+    if !ToolchainChange::behind(old_run, new_run, &new.id).is_empty() {
+        causes.push(Cause::Toolchain);
+    }
+    if case_digest(old_run, &new.id) != case_digest(new_run, &new.id) {
+        causes.push(Cause::Case);
+    }
+    if old.flags_digest != new.flags_digest {
+        causes.push(Cause::Flags);
+    }
+    if old_run.linkfarm != new_run.linkfarm {
+        causes.push(Cause::Linkfarm);
+    }
+    if causes.is_empty() {
+        causes.push(Cause::Flaky);
+    }
+    causes
 }
 
-/// A toolchain name that stands for another compiler or other packages than before.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-pub struct ToolchainChange {
-    pub name: String,
-    /// A label such as `gcc 11.3.0`. The two are equal where only packages differ.
-    pub old: String,
-    pub new: String,
-    pub old_image: Option<String>,
-    pub new_image: Option<String>,
-    pub packages: Vec<PackageChange>,
-}
-
-/// A Debian package that came, went, or has another version.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-pub struct PackageChange {
-    pub name: String,
-    pub old: Option<String>,
-    pub new: Option<String>,
-}
-
-impl PackageChange {
-    /// `binutils 2.40 -> 2.41`, with the arrow that suits the medium.
-    pub fn shown(&self, arrow: &str) -> String {
-        let [old, new] = [&self.old, &self.new].map(|version| version.as_deref().unwrap_or("none"));
-        format!("{} {old} {arrow} {new}", self.name)
-    }
-}
-
-impl ToolchainChange {
-    /// `None` if they are the same, or if either could not be probed.
-    pub fn between(name: &str, old: &ToolchainRecord, new: &ToolchainRecord) -> Option<Self> {
-        let same = (&old.identity, &old.image, &old.version, &old.packages)
-            == (&new.identity, &new.image, &new.version, &new.packages);
-        if same || old.version.is_empty() || new.version.is_empty() {
-            return None;
-        }
-        let names: BTreeSet<&String> = old.packages.keys().chain(new.packages.keys()).collect();
-        let packages = names.into_iter().map(|name| PackageChange {
-            name: name.clone(),
-            old: old.packages.get(name).cloned(),
-            new: new.packages.get(name).cloned(),
-        });
-        Some(Self {
-            name: name.into(),
-            old: old.label(),
-            new: new.label(),
-            old_image: old.image.clone(),
-            new_image: new.image.clone(),
-            packages: packages
-                .filter(|package| package.old != package.new)
-                .collect(),
-        })
-    }
-
-    /// The same, but `None` also for an image that was only built again, as CI does every night.
-    pub fn upgrade(name: &str, old: &ToolchainRecord, new: &ToolchainRecord) -> Option<Self> {
-        let rebuilt = old.recipe.is_some()
-            && !old.packages.is_empty()
-            && (&old.recipe, &old.packages, &old.version)
-                == (&new.recipe, &new.packages, &new.version);
-        Self::between(name, old, new).filter(|_| !rebuilt)
-    }
-
-    /// The changes to the toolchains that build `cell`.
-    pub fn behind(old: &Run, new: &Run, cell: &CellId) -> Vec<Self> {
-        toolchains_of(new, cell)
-            .filter_map(|name| {
-                Self::between(name, old.toolchains.get(name)?, new.toolchains.get(name)?)
-            })
-            .collect()
-    }
+fn case_digest<'a>(run: &'a Run, cell: &CellId) -> Option<&'a str> {
+    Some(&run.cases.get(&cell.case)?.digest)
 }
 
 /// What one run changed. This is what `diff --json` prints.
@@ -260,6 +184,10 @@ pub struct Group<'a> {
     pub cells: Vec<&'a CellChange>,
 }
 
+fn is_indeterminate(cell: &Cell) -> bool {
+    cell.outcome == Outcome::Indeterminate
+}
+
 impl Changes {
     pub fn none(run: &str) -> Self {
         Self {
@@ -275,28 +203,29 @@ impl Changes {
             old.cells.iter().map(|cell| (&cell.id, cell)).collect();
         let mut changes = Self::none(&new.id);
         for cell in &new.cells {
-            match earlier.remove(&cell.id) {
-                _ if cell.outcome == Outcome::Indeterminate => changes.indeterminate += 1,
-                Some(before) if before.outcome == Outcome::Indeterminate => {
-                    changes.indeterminate += 1
-                }
+            let before = earlier.remove(&cell.id);
+            if is_indeterminate(cell) || before.is_some_and(is_indeterminate) {
+                changes.indeterminate += 1;
+                continue;
+            }
+            match before {
                 Some(before) => changes.compare((old, before), (new, cell)),
                 None => changes.changes.push(CellChange::new(new, cell)),
             }
         }
         let (reach, defaults) = (Reach::of(new), Defaults::of(&old.selection));
-        let gone = earlier
-            .values()
-            .filter(|cell| cell.outcome != Outcome::Indeterminate);
-        changes.changes.extend(
-            gone.filter(|cell| reach.would_hold(&cell.id, defaults))
-                .map(|cell| CellChange::gone(&cell.id, &old.id, cell.outcome)),
-        );
-        changes
-            .toolchains
-            .extend(new.toolchains.iter().filter_map(|(name, record)| {
-                ToolchainChange::upgrade(name, old.toolchains.get(name)?, record)
-            }));
+        for cell in earlier.into_values() {
+            if !is_indeterminate(cell) && reach.would_hold(&cell.id, defaults) {
+                let change = CellChange::gone(&cell.id, &old.id, cell.outcome);
+                changes.changes.push(change);
+            }
+        }
+        for (name, record) in &new.toolchains {
+            if let Some(before) = old.toolchains.get(name) {
+                let upgrade = ToolchainChange::upgrade(name, before, record);
+                changes.toolchains.extend(upgrade);
+            }
+        }
         changes.sort();
         changes
     }
@@ -320,10 +249,13 @@ impl Changes {
 
     /// How many cells have each kind of change. A kind that none has is left out.
     pub fn counts(&self) -> BTreeMap<Change, usize> {
-        let mut counts = BTreeMap::from_iter((self.same > 0).then_some((Change::Same, self.same)));
-        self.changes
-            .iter()
-            .for_each(|cell| *counts.entry(cell.change).or_default() += 1);
+        let mut counts = BTreeMap::new();
+        if self.same > 0 {
+            counts.insert(Change::Same, self.same);
+        }
+        for cell in &self.changes {
+            *counts.entry(cell.change).or_default() += 1;
+        }
         counts
     }
 
@@ -337,13 +269,16 @@ impl Changes {
                 .or_default()
                 .push(cell);
         }
-        let group = |((change, case, symbol, cause), cells)| Group {
-            change,
-            case,
-            symbol,
-            cause,
-            cells,
-        };
-        groups.into_iter().map(group).collect()
+        let mut all = Vec::new();
+        for ((change, case, symbol, cause), cells) in groups {
+            all.push(Group {
+                change,
+                case,
+                symbol,
+                cause,
+                cells,
+            });
+        }
+        all
     }
 }

@@ -9,14 +9,14 @@ fn summarised(cells: &[Cell], others: &[Cell], kept: &[Rule], by_version: bool) 
         toolchains(),
         Vec::from_iter(others.iter().map(|cell| cell.id.clone())),
     );
-    let new = Survey {
+    let new = AcceptInput {
         cells: &Vec::from_iter(cells),
         others: &ids,
         kept,
         toolchains: &toolchains,
         by_version,
     }
-    .summarise();
+    .new_rules();
     let patterns = |names: &[String]| names.iter().map(|name| name.parse().unwrap()).collect();
     let added = new.iter().map(|rule| Rule {
         variant: patterns(&rule.variants),
