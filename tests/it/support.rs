@@ -211,6 +211,13 @@ pub fn list(value: &Value) -> &[Value] {
 }
 
 #[track_caller]
+pub fn text(value: &Value) -> &str {
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("not a string: {value}"))
+}
+
+#[track_caller]
 pub fn cell<'a>(run: &'a Value, id: &str) -> &'a Value {
     list(&run["cells"])
         .iter()

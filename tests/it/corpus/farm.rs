@@ -33,12 +33,12 @@ impl Corpus {
             _ if need_program("g++") => "host-gcc".into(),
             _ => return None,
         };
-        Some(CHOSEN.get_or_init(|| Self::build(toolchains)))
+        Some(CHOSEN.get_or_init(|| Self::build(toolchains, case_names())))
     }
 
     pub fn defaults() -> &'static Self {
         static DEFAULT: OnceLock<Corpus> = OnceLock::new();
-        DEFAULT.get_or_init(|| Self::build(DEFAULTS.into()))
+        DEFAULT.get_or_init(|| Self::build(DEFAULTS.into(), case_names()))
     }
 
     fn measured_toolchains() -> String {
@@ -47,8 +47,7 @@ impl Corpus {
         Vec::from_iter(names).join(",")
     }
 
-    fn build(toolchains: String) -> Self {
-        let mut cases = case_names();
+    pub fn build(toolchains: String, mut cases: Vec<String>) -> Self {
         if toolchains.split(',').all(|name| name.starts_with("host-")) {
             cases.retain(|case| unit_toolchains(case).is_empty());
         }
@@ -100,7 +99,8 @@ impl Corpus {
         version.split('.').next().filter(|major| !major.is_empty())
     }
 
-    fn has_moved(&self, toolchain: &str) -> bool {
+    /// Whether a floating toolchain has another major version than when it was measured.
+    pub fn has_moved(&self, toolchain: &str) -> bool {
         let then = FLOATING
             .iter()
             .find(|(name, ..)| *name == toolchain)
@@ -139,13 +139,6 @@ impl Corpus {
             .toolchains()
             .filter(|name| rows_of(name) == measured && !self.has_moved(name));
         standing.filter(|_| !self.takes_moved_unit(case)).collect()
-    }
-
-    /// A cell of this run, unless its compiler has moved on since it was measured.
-    #[track_caller]
-    pub fn steady(&self, id: &str) -> Option<&Value> {
-        let cell = crate::support::cell(&self.run, id);
-        self.is_steady(text(&cell["id"])).then_some(cell)
     }
 }
 

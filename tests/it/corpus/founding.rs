@@ -1,5 +1,7 @@
 //! The three bugs that linkfarm was made for, each of which was misread in its own thread.
 
+use std::sync::OnceLock;
+
 use serde_json::Value;
 
 use super::{Corpus, text};
@@ -7,17 +9,40 @@ use crate::support::{cell, list, need_docker};
 
 const GCC: [&str; 2] = ["gcc-11", "gcc-12"];
 const CLANG: [&str; 2] = ["clang-upstream", "rocm"];
+const PINNED_CLANG: &str = "clang-23";
 
 fn corpus() -> Option<&'static Corpus> {
     need_docker().then(Corpus::defaults)
 }
 
 /// The cell that `pattern` names for each toolchain, which takes the place of its `*`.
+///
+/// These bugs were seen in particular compilers. Once Debian has moved on, `clang-23` stands in for
+/// `clang-upstream`. `rocm` has no pinned twin, and is then left out.
+#[track_caller]
 fn across(corpus: &'static Corpus, toolchains: &[&str], pattern: &str) -> Vec<&'static Value> {
-    toolchains
-        .iter()
-        .filter_map(|name| corpus.steady(&pattern.replace('*', name)))
-        .collect()
+    let mut cells = Vec::new();
+    for &name in toolchains {
+        if !corpus.has_moved(name) {
+            cells.push(cell(&corpus.run, &pattern.replace('*', name)));
+        } else if name == "clang-upstream" {
+            cells.push(cell(&pinned().run, &pattern.replace('*', PINNED_CLANG)));
+        }
+    }
+    assert!(!cells.is_empty(), "no toolchain is left for {pattern}");
+    cells
+}
+
+/// Its image is built only when it is needed.
+fn pinned() -> &'static Corpus {
+    static PINNED: OnceLock<Corpus> = OnceLock::new();
+    let cases = [
+        "inline-helper",
+        "builtin-library-calls",
+        "hand-mangled-name",
+        "cross-tu-device-call",
+    ];
+    PINNED.get_or_init(|| Corpus::build(PINNED_CLANG.into(), cases.map(String::from).into()))
 }
 
 #[track_caller]

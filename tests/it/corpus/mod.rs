@@ -9,13 +9,7 @@ use std::{collections::BTreeSet, fs};
 use farm::Corpus;
 use serde_json::Value;
 
-use crate::support::{Scratch, list, need_docker, repository};
-
-fn text(value: &Value) -> &str {
-    value
-        .as_str()
-        .unwrap_or_else(|| panic!("not a string: {value}"))
-}
+use crate::support::{Scratch, list, need_docker, repository, text};
 
 fn case_names() -> Vec<String> {
     let folders = fs::read_dir(repository("cases"))
