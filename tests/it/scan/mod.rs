@@ -3,6 +3,7 @@
 mod compilers;
 mod databases;
 mod gate;
+mod parity;
 mod replay;
 mod targets;
 
