@@ -17,13 +17,11 @@ pub struct Args {
     shell: Shell,
 }
 
-pub async fn run(Args { shell }: Args, cx: &Context) -> Result<Exit> {
+pub fn run(Args { shell }: Args, cx: &Context) -> Result<Exit> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "linkfarm", &mut script);
     let script = String::from_utf8_lossy(&script);
-    cx.result(
-        &json!({ "shell": shell.to_string(), "script": script }),
-        || script.to_string(),
-    )?;
+    let json = json!({ "shell": shell.to_string(), "script": script });
+    cx.result(&json, || script.to_string())?;
     Ok(Exit::Done)
 }

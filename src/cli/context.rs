@@ -1,11 +1,19 @@
 //! The options that every command takes, and the terminal.
 
-use std::{io::Write, path::PathBuf};
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
 
-use super::{Error, Result};
+use super::{Error, Result, progress};
 use crate::{
     input::config::Project, model::text::printable, report::terminal::Screen, store::Store,
+    workflow::Workspace,
 };
+
+/// The width of text that goes to a pipe, and the most that a terminal gets.
+const USUAL_WIDTH: usize = 100;
+const GREATEST_WIDTH: usize = 120;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for every command")]
@@ -30,17 +38,21 @@ impl Context {
         Ok(Project::find(&cwd, self.matrix.as_deref())?)
     }
 
-    /// The project's stored runs, or those that `--reports` names.
-    pub fn store(&self, project: &Project) -> Store {
-        Store::new(&project.reports_dir(self.reports.as_deref()))
+    /// The project with its stored runs, or with those that `--reports` names.
+    pub fn workspace(&self) -> Result<Workspace> {
+        let project = self.project()?;
+        Ok(Workspace {
+            store: Store::new(&project.reports_dir(self.reports.as_deref())),
+            project,
+            observer: Box::new(progress::Terminal),
+        })
     }
 
     pub fn screen(&self) -> Screen {
-        let width = console::Term::stdout()
-            .size_checked()
-            .map_or(100, |(_, columns)| columns.into());
+        let size = console::Term::stdout().size_checked();
+        let width = size.map_or(USUAL_WIDTH, |(_, columns)| columns.into());
         Screen {
-            width: width.min(120),
+            width: width.min(GREATEST_WIDTH),
             colour: console::colors_enabled(),
         }
     }
@@ -51,28 +63,33 @@ impl Context {
         value: &impl serde::Serialize,
         text: impl FnOnce() -> String,
     ) -> Result<()> {
-        match self.json {
-            true => {
-                self.print(&(serde_json::to_string(value).map_err(Error::indeterminate)? + "\n"))
-            }
-            false => self.print(&text()),
+        if !self.json {
+            return self.print(&text());
         }
+        let json = serde_json::to_string(value).map_err(Error::indeterminate)?;
+        self.print(&(json + "\n"))
     }
 
     /// Writes to standard output. A reader that has seen enough, as `head` does, is no error.
     pub fn print(&self, text: &str) -> Result<()> {
-        let mut out = std::io::stdout().lock();
-        match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(
-                Error::indeterminate(format!("cannot write to standard output: {error}")),
-            ),
-            _ => Ok(()),
+        let mut out = io::stdout().lock();
+        let Err(error) = out.write_all(text.as_bytes()).and_then(|()| out.flush()) else {
+            return Ok(());
+        };
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            return Ok(());
         }
+        let message = format!("cannot write to standard output: {error}");
+        Err(Error::indeterminate(message))
     }
 
     /// One message on standard error.
     pub fn say(&self, message: &str) {
-        // With standard error gone there is nobody left to tell.
-        let _ = writeln!(std::io::stderr(), "{}", printable(message));
+        say(message);
     }
+}
+
+pub fn say(message: &str) {
+    // With standard error gone there is nobody left to tell.
+    let _ = writeln!(io::stderr(), "{}", printable(message));
 }

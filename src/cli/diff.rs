@@ -1,10 +1,7 @@
 //! `linkfarm diff`.
 
-use super::{Context, Error, Exit, Result};
-use crate::{
-    report::terminal,
-    store::change::{Change, Changes},
-};
+use super::{Context, Exit, Result};
+use crate::{report::terminal, store::change::Change, workflow::history};
 
 /// Show what a run changed, or compare two runs
 ///
@@ -21,36 +18,14 @@ pub struct Args {
     all: bool,
 }
 
-pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let store = cx.store(&cx.project()?);
-    let changes = match &args.runs[..] {
-        [old, new] => Changes::between(
-            &store.load(&store.resolve(old)?)?,
-            &store.load(&store.resolve(new)?)?,
-        ),
-        [_, _, ..] => return Err(Error::bad_input("give two runs at most")),
-        one => {
-            let changes =
-                store.changes(&store.resolve(one.first().map_or("latest", String::as_str))?)?;
-            store
-                .passed_over()?
-                .iter()
-                .for_each(|notice| cx.say(&format!("warning: {notice}")));
-            changes
-        }
-    };
+pub fn run(args: Args, cx: &Context) -> Result<Exit> {
+    let changes = history::diff(&cx.workspace()?, &args.runs)?;
     cx.result(&changes, || {
         terminal::changes::render(&changes, args.all, cx.screen())
     })?;
-    Ok(
-        match changes
-            .changes
-            .iter()
-            .any(|cell| cell.change == Change::Regressed)
-        {
-            true => Exit::Found,
-            false if changes.indeterminate > 0 => Exit::Indeterminate,
-            false => Exit::Done,
-        },
-    )
+    let mut cells = changes.changes.iter();
+    if cells.any(|cell| cell.change == Change::Regressed) {
+        return Ok(Exit::Found);
+    }
+    Ok(Exit::done_if(changes.indeterminate == 0))
 }

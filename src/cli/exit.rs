@@ -2,7 +2,13 @@
 
 use std::fmt::Display;
 
-use crate::{engine, input::config, report, store, workflow::Stopped};
+use crate::{
+    engine,
+    input::config,
+    model::{Outcome, Run, Verdict},
+    report,
+    workflow::{self, Stopped},
+};
 
 pub const HELP: &str = "\
 Exit codes:
@@ -19,6 +25,34 @@ pub enum Exit {
     BadInput = 2,
     /// No engine, no cell ran, or indeterminate cells, and nothing that earns `Found`.
     Indeterminate = 3,
+}
+
+impl Exit {
+    /// `Done` if the command has its answer, and `Indeterminate` if not.
+    pub fn done_if(is_conclusive: bool) -> Self {
+        if is_conclusive {
+            Self::Done
+        } else {
+            Self::Indeterminate
+        }
+    }
+
+    pub fn of_run(run: &Run) -> Self {
+        let cells = &run.cells;
+        if cells.iter().any(|cell| cell.verdict == Verdict::Unexpected) {
+            return Self::Found;
+        }
+        if !run.complete {
+            return Self::Indeterminate;
+        }
+        let mut outcomes = cells.iter().map(|cell| cell.outcome);
+        if outcomes.any(|outcome| outcome == Outcome::Indeterminate) {
+            return Self::Indeterminate;
+        }
+        // A shard may get nothing but cells that its toolchain cannot do. Only the merged run tells.
+        let is_shard = run.selection.shard.is_some();
+        Self::done_if(is_shard || cells.iter().any(|cell| cell.outcome.is_observed()))
+    }
 }
 
 #[derive(Debug)]
@@ -49,8 +83,8 @@ impl From<config::Error> for Error {
     }
 }
 
-impl From<store::Error> for Error {
-    fn from(error: store::Error) -> Self {
+impl From<workflow::Error> for Error {
+    fn from(error: workflow::Error) -> Self {
         if error.is_bad_input() {
             Self::bad_input(error)
         } else {

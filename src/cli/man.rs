@@ -1,14 +1,19 @@
 //! `linkfarm man`.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
-use clap::{Command, CommandFactory};
-use clap_mangen::{Man, roff::Roff};
+use clap::CommandFactory;
 
 use super::{Cli, Context, Error, Exit, Result};
 use crate::{
-    model::text::{closest, count, printable},
-    report::files,
+    model::text::closest,
+    report::{
+        command::manual::{self, Pages},
+        files,
+    },
 };
 
 /// Print the manual page of linkfarm or of one command, or write them all
@@ -24,74 +29,32 @@ pub struct Args {
     dir: Option<PathBuf>,
 }
 
-pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let mut top = Cli::command().disable_help_subcommand(true);
-    top.build();
-    let mut pages = BTreeMap::new();
-    collect(&top, &mut pages).map_err(Error::indeterminate)?;
-    if let Some(dir) = args.dir {
-        for (name, page) in &pages {
-            files::write(&dir.join(format!("{name}.1")), page.as_bytes())?;
-        }
-        let said = format!(
-            "Wrote {} to {}\n",
-            count(pages.len(), "page"),
-            dir.display()
-        );
-        cx.result(&pages.keys().collect::<Vec<_>>(), || {
-            printable(&said).into()
-        })?;
-        return Ok(Exit::Done);
+pub fn run(args: Args, cx: &Context) -> Result<Exit> {
+    let pages = manual::pages(Cli::command()).map_err(Error::indeterminate)?;
+    match args.dir {
+        Some(dir) => write_all(cx, &pages, &dir)?,
+        None => print_one(cx, &pages, &args.command)?,
     }
-    let name = [&["linkfarm".to_owned()], &args.command[..]]
-        .concat()
-        .join("-");
-    let Some(page) = pages.get(&name) else {
-        let near = closest(
-            &args.command.join("-"),
-            pages
-                .keys()
-                .filter_map(|name| name.strip_prefix("linkfarm-")),
-        );
-        let hint = near
-            .map(|near| format!(": did you mean `{near}`?"))
-            .unwrap_or_default();
-        return Err(Error::bad_input(format!(
-            "there is no command `{}`{hint}",
-            args.command.join(" ")
-        )));
-    };
-    cx.result(&BTreeMap::from([(&name, page)]), || page.clone())?;
     Ok(Exit::Done)
 }
 
-fn collect(command: &Command, pages: &mut BTreeMap<String, String>) -> std::io::Result<()> {
-    // The text after the help is a heading and lines that must not be filled, which clap_mangen would do.
-    let after = command
-        .get_after_help()
-        .map(ToString::to_string)
-        .unwrap_or_default();
-    let source = concat!("linkfarm ", env!("CARGO_PKG_VERSION"));
-    let mut page = Vec::new();
-    Man::new(command.clone().after_help(None))
-        .source(source)
-        .render(&mut page)?;
-    for section in after.split("\n\n").filter(|section| !section.is_empty()) {
-        let (heading, body) = section.split_once(":\n").unwrap_or(("Notes", section));
-        let mut roff = Roff::new();
-        roff.control("SH", [heading.to_uppercase().as_str()])
-            .control("nf", []);
-        for line in body.lines() {
-            roff.text([clap_mangen::roff::roman(
-                line.strip_prefix("  ").unwrap_or(line),
-            )]);
-        }
-        page.extend(roff.control("fi", []).render().into_bytes());
+fn write_all(cx: &Context, pages: &Pages, dir: &Path) -> Result<()> {
+    for (name, page) in pages {
+        files::write(&dir.join(format!("{name}.1")), page.as_bytes())?;
     }
-    let name = command.get_display_name().unwrap_or(command.get_name());
-    pages.insert(name.into(), String::from_utf8_lossy(&page).into());
-    command
-        .get_subcommands()
-        .filter(|inner| !inner.is_hide_set())
-        .try_for_each(|inner| collect(inner, pages))
+    let names: Vec<_> = pages.keys().collect();
+    cx.result(&names, || manual::render_written(pages, dir))
+}
+
+fn print_one(cx: &Context, pages: &Pages, command: &[String]) -> Result<()> {
+    let name = [&["linkfarm".to_owned()], command].concat().join("-");
+    if let Some(page) = pages.get(&name) {
+        return cx.result(&BTreeMap::from([(&name, page)]), || page.clone());
+    }
+    let mut message = format!("there is no command `{}`", command.join(" "));
+    let known = pages.keys().filter_map(|it| it.strip_prefix("linkfarm-"));
+    if let Some(near) = closest(&command.join("-"), known) {
+        message += &format!(": did you mean `{near}`?");
+    }
+    Err(Error::bad_input(message))
 }

@@ -2,7 +2,7 @@
 
 mod accept;
 mod bisect;
-mod building;
+mod browser;
 mod completions;
 mod context;
 mod diff;
@@ -14,6 +14,7 @@ mod man;
 mod merge;
 mod new;
 mod nightly;
+mod options;
 mod progress;
 mod reduce;
 mod report;
@@ -78,26 +79,26 @@ impl Command {
         match self {
             Self::Run(args) => run::run(args, cx).await,
             Self::Try(args) => try_files::run(args, cx).await,
-            Self::Init(args) => init::run(args, cx).await,
-            Self::New(args) => new::run(args, cx).await,
-            Self::Accept(args) => accept::run(args, cx).await,
+            Self::Init(args) => init::run(args, cx),
+            Self::New(args) => new::run(args, cx),
+            Self::Accept(args) => accept::run(args, cx),
             Self::Toolchains(args) => toolchains::run(args, cx).await,
             Self::Doctor(args) => doctor::run(args, cx).await,
-            Self::Report(args) => report::run(args, cx).await,
-            Self::Diff(args) => diff::run(args, cx).await,
-            Self::Merge(args) => merge::run(args, cx).await,
+            Self::Report(args) => report::run(args, cx),
+            Self::Diff(args) => diff::run(args, cx),
+            Self::Merge(args) => merge::run(args, cx),
             Self::Nightly(args) => nightly::run(args, cx).await,
-            Self::Schedule(args) => schedule::run(args, cx).await,
+            Self::Schedule(args) => schedule::run(args, cx),
             Self::Why(args) => why::run(args, cx).await,
             Self::Repro(args) => repro::run(args, cx).await,
             Self::Bisect(args) => bisect::run(args, cx).await,
             Self::Reduce(args) => reduce::run(args, cx).await,
             Self::Inspect(args) => inspect::run(args, cx).await,
             Self::Scan(args) => scan::run(args, cx).await,
-            Self::Schema(args) => schema::run(args, cx).await,
-            Self::Completions(args) => completions::run(args, cx).await,
-            Self::Man(args) => man::run(args, cx).await,
-            Self::SlurmTask(args) => slurm::run(args, cx).await,
+            Self::Schema(args) => schema::run(args, cx),
+            Self::Completions(args) => completions::run(args, cx),
+            Self::Man(args) => man::run(args, cx),
+            Self::SlurmTask(args) => slurm::run(args).await,
         }
     }
 }
@@ -105,16 +106,17 @@ impl Command {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let Cli { command, context } = Cli::parse();
-    let runtime = tokio::runtime::Runtime::new().map_err(Error::indeterminate);
-    let ended = runtime.and_then(|runtime| {
-        let ended = runtime.block_on(command.run(&context));
-        // A read of standard input that is still waiting must not hold up the exit.
-        runtime.shutdown_background();
-        ended
-    });
-    let exit = ended.unwrap_or_else(|error| {
+    let exit = run_to_its_end(command, &context).unwrap_or_else(|error| {
         context.say(&format!("error: {}", error.message));
         error.exit
     });
     ExitCode::from(exit as u8)
+}
+
+fn run_to_its_end(command: Command, context: &Context) -> Result<Exit> {
+    let runtime = tokio::runtime::Runtime::new().map_err(Error::indeterminate)?;
+    let ended = runtime.block_on(command.run(context));
+    // A read of standard input that is still waiting must not hold up the exit.
+    runtime.shutdown_background();
+    ended
 }

@@ -2,16 +2,8 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
-
-use super::{Context, Error, Exit, Result, init::cannot_write};
-use crate::{
-    input::{
-        config,
-        config::{starter, write_folder},
-    },
-    model::text::{and_list, printable},
-};
+use super::{Context, Exit, Result};
+use crate::workflow::start;
 
 /// Start a case in cases/, from a small working program or from your own files
 #[derive(clap::Args)]
@@ -31,46 +23,9 @@ pub struct Args {
     flags: Vec<String>,
 }
 
-pub async fn run(
-    Args {
-        name,
-        from,
-        watch,
-        flags,
-    }: Args,
-    cx: &Context,
-) -> Result<Exit> {
+pub fn run(args: Args, cx: &Context) -> Result<Exit> {
     let project = cx.project()?;
-    let case = match from.is_empty() {
-        true => starter::case(&name, &project.matrix),
-        false => config::loose_case(&name, &from, &watch, &flags, &project.matrix),
-    };
-    let case = case?;
-    let folder = project.cases_dir().join(&name);
-    let shown = config::shown(&folder).display().to_string();
-    if folder.symlink_metadata().is_ok() {
-        return Err(Error::bad_input(format!(
-            "{shown} is already there: choose another name"
-        )));
-    }
-    let files = starter::folder(&case);
-    write_folder(&folder, &files).map_err(cannot_write(&folder))?;
-
-    let paths: Vec<&String> = files.keys().collect();
-    cx.result(
-        &json!({ "name": name, "folder": folder.to_string_lossy(), "files": paths }),
-        || {
-            let listed = if paths.len() <= 8 {
-                and_list(&paths)
-            } else {
-                format!("{} files", paths.len())
-            };
-            let mut text = format!("Wrote {shown}/ with {listed}\n");
-            if !config::mentions_specifier(&case.files) {
-                text += "To compare spellings, write LF_INLINE where a definition says `inline`.\n";
-            }
-            printable(&format!("{text}Next: linkfarm run {name}\n")).into_owned()
-        },
-    )?;
+    let case = start::new_case(&project, args.name, &args.from, &args.watch, &args.flags)?;
+    cx.result(&case.json(), || case.render())?;
     Ok(Exit::Done)
 }

@@ -1,29 +1,22 @@
 //! `linkfarm nightly`.
 
-mod night;
-mod webhook;
+use std::{path::PathBuf, time::Duration};
 
-use std::{collections::BTreeSet, path::PathBuf, time::Duration};
+use jiff::SignedDuration;
 
-use jiff::{SignedDuration, Timestamp};
-
-use self::night::Night;
 use super::{
-    Context, Error, Exit, Result, building,
-    building::{Axes, Speed},
+    Context, Exit, Result,
+    options::{Axes, Speed},
+    run::{end_with_page, say_toolchain_errors},
     slurm::Slurm,
 };
 use crate::{
-    input::config::Project,
-    model::{Run, RunKind, text::count},
-    pipeline::Options,
-    report,
-    store::{
-        Store,
-        change::{CellChange, Changes},
-    },
-    workflow::{cluster, cluster::Merged},
+    report::terminal,
+    store::change::CellChange,
+    workflow::nightly::{self, Cells, Plan},
 };
+
+const LONGEST_NIGHT_IN_HOURS: i64 = 720;
 
 /// The unattended run: refresh the floating toolchains, build, compare, report and apply retention
 ///
@@ -41,7 +34,7 @@ pub struct Args {
     #[command(flatten)]
     speed: Speed,
     /// When to stop building, such as 90m. The cells that are left are indeterminate
-    #[arg(long, value_name = "DURATION", default_value = "5h", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "5h", value_parser = deadline)]
     deadline: Duration,
     /// Use the floating toolchains as they are
     #[arg(long)]
@@ -53,137 +46,46 @@ pub struct Args {
     slurm: Slurm,
 }
 
-fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
-    let duration = text
-        .parse::<SignedDuration>()
-        .ok()
-        .filter(|duration| (0..=720).contains(&duration.as_hours()));
-    let duration = duration
-        .filter(SignedDuration::is_positive)
-        .map(SignedDuration::unsigned_abs);
-    duration.ok_or("give a time with its unit, such as 30s, 90m or 5h, and at most 720h")
+#[derive(Debug, thiserror::Error)]
+#[error("give a time with its unit, such as 30s, 90m or 5h, and at most {LONGEST_NIGHT_IN_HOURS}h")]
+struct BadDeadline;
+
+fn deadline(text: &str) -> std::result::Result<Duration, BadDeadline> {
+    let deadline: SignedDuration = text.parse().map_err(|_| BadDeadline)?;
+    if !deadline.is_positive() || deadline.as_hours() > LONGEST_NIGHT_IN_HOURS {
+        return Err(BadDeadline);
+    }
+    Ok(deadline.unsigned_abs())
+}
+
+impl Args {
+    fn into_cells(self) -> Cells {
+        if !self.merge.is_empty() {
+            return Cells::Merge(self.merge);
+        }
+        Cells::Build(Box::new(Plan {
+            request: self.axes.request(self.cells),
+            options: self.speed.options(),
+            slurm: self.slurm.settings(&self.speed),
+            deadline: self.deadline,
+            refresh: !self.no_refresh,
+        }))
+    }
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let project = cx.project()?;
-    let store = cx.store(&project);
-    let Some(_lock) = store.lock_nightly()? else {
-        return Err(Error::indeterminate(format!(
-            "another nightly run is using {}",
-            store.root().display()
-        )));
-    };
-    let (mut finished, sources) = if args.merge.is_empty() {
-        let selected = project.select(&args.axes.request(args.cells))?;
-        selected
-            .warnings
-            .iter()
-            .for_each(|warning| cx.say(&format!("note: {warning}")));
-        let night = Night {
-            cx,
-            project: &project,
-            selected: &selected,
-            speed: &args.speed,
-            slurm: &args.slurm,
-            deadline: args.deadline,
-            stop: night::stop(args.deadline),
-        };
-        (
-            night.build(&store, !args.no_refresh).await?,
-            project.snapshot(&selected.cases),
-        )
+    let workspace = cx.workspace()?;
+    let night = nightly::run(&workspace, args.into_cells()).await?;
+    let (run, changes) = (&night.published.run, &night.changes);
+    cx.result(run, || terminal::changes::night(run, changes, cx.screen()))?;
+    say_toolchain_errors(cx, run);
+    night.announce(&workspace).await;
+
+    let mut cells = changes.changes.iter();
+    let exit = if cells.any(CellChange::is_unexpected_regression) {
+        Exit::Found
     } else {
-        let Merged { finished, sources } = cluster::merge(&args.merge)?;
-        (finished, sources)
+        Exit::of_run(run)
     };
-    finished.run.kind = RunKind::Nightly;
-    let run = &finished.run;
-
-    // What the night found is told even if it cannot be stored.
-    let saved = store.save(run, &finished.logs, &sources);
-    let changes = if saved.is_ok() {
-        store.changes(&run.id)
-    } else {
-        store.compare(run)
-    }?;
-    let news = webhook::message(run, &changes, &store.summaries()?);
-    if saved.is_ok() {
-        retain(cx, &project, &store).await;
-    }
-    let page = saved
-        .map_err(Error::from)
-        .and_then(|_| Ok(report::write_all(&store, run)?));
-    store
-        .passed_over()?
-        .iter()
-        .for_each(|sentence| cx.say(&format!("note: {sentence}")));
-    cx.result(run, || {
-        report::terminal::changes::night(run, &changes, cx.screen())
-    })?;
-    for (name, record) in &run.toolchains {
-        record
-            .error
-            .iter()
-            .for_each(|error| cx.say(&format!("error: {name}: {error}")));
-    }
-    if let Some(news) = news
-        && let Err(cause) = webhook::post(news).await
-    {
-        cx.say(&format!("warning: the webhook was not told: {cause}"));
-    }
-    match (page, exit_for(run, &changes)) {
-        (Ok(page), exit) => {
-            cx.say(&format!("Report: {}", page.display()));
-            Ok(exit)
-        }
-        (Err(error), Exit::Found) => Err(Error {
-            exit: Exit::Found,
-            ..error
-        }),
-        (Err(error), _) => Err(Error::indeterminate(error.message)),
-    }
-}
-
-fn exit_for(run: &Run, changes: &Changes) -> Exit {
-    match changes
-        .changes
-        .iter()
-        .any(CellChange::is_unexpected_regression)
-    {
-        true => Exit::Found,
-        false => building::exit_for(run),
-    }
-}
-
-/// Trouble here costs disk space and no result, so it is only a warning.
-async fn retain(cx: &Context, project: &Project, store: &Store) {
-    let warn = |cause: &dyn std::fmt::Display| cx.say(&format!("warning: retention: {cause}"));
-    let done = match store.retain(&project.matrix.retention, Timestamp::now()) {
-        Ok(done) => done,
-        Err(error) => return warn(&error),
-    };
-    done.problems.iter().for_each(|problem| warn(problem));
-    let mut images = 0;
-    if !done.freed.is_empty() {
-        // Another farm may share the engine, so only images that this farm's runs let go are touched.
-        let farm = building::farm(project, Options::default());
-        let removed = async {
-            let own: BTreeSet<String> = farm
-                .engine
-                .own_images()
-                .await?
-                .into_iter()
-                .map(|image| image.id)
-                .collect();
-            farm.engine.remove_superseded(&(&own - &done.freed)).await
-        };
-        images = removed.await.inspect_err(|error| warn(error)).unwrap_or(0);
-    }
-    if done.removed + done.packed > 0 {
-        let (packed, removed) = (count(done.packed, "run"), count(done.removed, "run"));
-        cx.say(&format!(
-            "Retention packed {packed}, and removed {removed} and {}.",
-            count(images, "image")
-        ));
-    }
+    end_with_page(cx, night.published.page, exit)
 }

@@ -1,11 +1,18 @@
 //! `linkfarm run`.
 
+use std::path::PathBuf;
+
 use super::{
-    Context, Exit, Result, building,
-    building::{Axes, Speed},
-    slurm::{Slurm, SlurmContext},
+    Context, Error, Exit, Result,
+    options::{Axes, Speed},
+    slurm::Slurm,
 };
-use crate::{input::config::Shard, model::RunKind};
+use crate::{
+    input::config::Shard,
+    model::Run,
+    report::terminal,
+    workflow::{self, run::Published},
+};
 
 /// Build cells, print the matrix, store the run and write the report
 #[derive(clap::Args)]
@@ -28,46 +35,48 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let project = cx.project()?;
-    let request = args.axes.request(args.cells);
-    if args.slurm.is_wanted() {
-        // The host's compilers never stand in: the nodes may have an engine where this machine has none.
-        let selected = project.select(&request)?;
-        selected
-            .warnings
-            .iter()
-            .for_each(|warning| cx.say(&format!("note: {warning}")));
-        let farm = building::farm(&project, args.speed.options());
-        let site = SlurmContext {
-            cx,
-            project: &project,
-            farm: &farm,
-            speed: &args.speed,
-        };
-        let finished = args
-            .slurm
-            .run(site, &selected, RunKind::Run, building::interrupted())
-            .await;
-        farm.engine.shutdown().await;
-        let finished = finished?;
-        return building::conclude(
-            cx,
-            &finished.run,
-            building::publish(cx, &project, &selected, &finished),
-        );
-    }
-    let select = |request: &_| {
-        let mut selected = project.select(request)?;
-        args.shard
-            .into_iter()
-            .for_each(|shard| selected.shard(shard));
-        Ok(selected)
+    let workspace = cx.workspace()?;
+    let (request, options) = (args.axes.request(args.cells), args.speed.options());
+    let published = match args.slurm.settings(&args.speed) {
+        Some(slurm) => workflow::run::on_cluster(&workspace, request, &slurm, options).await?,
+        None => workflow::run::here(&workspace, request, args.shard, options).await?,
     };
-    let ready = building::prepare(cx, &project, request, args.speed.options(), select).await?;
-    let finished = ready.build(RunKind::Run).await;
-    building::conclude(
-        cx,
-        &finished.run,
-        building::publish(cx, &project, &ready.selected, &finished),
-    )
+    conclude(cx, published)
+}
+
+/// Prints a run. If it could not be stored, it is still printed, and the error follows.
+pub(super) fn conclude(cx: &Context, Published { run, page }: Published) -> Result<Exit> {
+    cx.result(&run, || terminal::matrix(&run, cx.screen()))?;
+    // The matrix shows these itself.
+    if cx.json {
+        say_toolchain_errors(cx, &run);
+    }
+    end_with_page(cx, page, Exit::of_run(&run))
+}
+
+pub(super) fn say_toolchain_errors(cx: &Context, run: &Run) {
+    for (name, record) in &run.toolchains {
+        if let Some(error) = &record.error {
+            cx.say(&format!("error: {name}: {error}"));
+        }
+    }
+}
+
+/// Names the report. If there is none, what the run found still decides the exit code.
+pub(super) fn end_with_page(
+    cx: &Context,
+    page: workflow::Result<PathBuf>,
+    exit: Exit,
+) -> Result<Exit> {
+    match page {
+        Ok(page) => {
+            cx.say(&format!("Report: {}", page.display()));
+            Ok(exit)
+        }
+        Err(error) if exit == Exit::Found => Err(Error {
+            exit,
+            message: error.to_string(),
+        }),
+        Err(error) => Err(Error::indeterminate(error)),
+    }
 }

@@ -22,13 +22,14 @@ enum File {
     Expect,
 }
 
-pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
+pub fn run(args: Args, cx: &Context) -> Result<Exit> {
     let schema = match args.file {
         File::Run => schemars::schema_for!(Run),
         File::Matrix => schema::matrix(),
         File::Case => schema::case(),
         File::Expect => schema::expect(),
     };
-    cx.print(&(serde_json::to_string_pretty(&schema).map_err(Error::indeterminate)? + "\n"))?;
+    let json = serde_json::to_string_pretty(&schema).map_err(Error::indeterminate)?;
+    cx.print(&(json + "\n"))?;
     Ok(Exit::Done)
 }

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use super::{
-    Context, Error, Exit, Result, building,
-    building::{Axes, Speed},
+    Context, Exit, Result,
+    options::{Axes, Speed},
+    run::conclude,
 };
-use crate::{input::config, model::RunKind, report};
+use crate::{input::config, workflow::run::try_case};
 
 /// Build loose files across the matrix, with no set-up and nothing added to the history
 ///
@@ -31,33 +32,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let project = cx.project()?;
-    let case = config::loose_case(
-        "try",
-        &args.files,
-        &args.watch,
-        &args.flags,
-        &project.matrix,
-    )?;
-    let select = |request: &_| Ok(project.select_case(case.clone(), request)?);
-    let ready = building::prepare(
-        cx,
-        &project,
-        args.axes.request(Vec::new()),
-        args.speed.options(),
-        select,
-    )
-    .await?;
-    let finished = ready.build(RunKind::Try).await;
-
-    // The page lasts until the next try, and stays out of the user's folder unless they name one.
-    let folder = cx
-        .reports
-        .clone()
-        .unwrap_or_else(crate::engine::default_cache_dir)
-        .join("try");
-    let sources = project.snapshot(&ready.selected.cases);
-    let page =
-        report::write_loose(&folder, &finished.run, &finished.logs, &sources).map_err(Error::from);
-    building::conclude(cx, &finished.run, page)
+    let workspace = cx.workspace()?;
+    let matrix = &workspace.project.matrix;
+    let case = config::loose_case("try", &args.files, &args.watch, &args.flags, matrix)?;
+    let (request, options) = (args.axes.request(Vec::new()), args.speed.options());
+    let published = try_case(&workspace, case, request, options, cx.reports.as_deref()).await?;
+    conclude(cx, published)
 }

@@ -19,13 +19,14 @@ pub mod shortage;
 mod source;
 mod step;
 mod symbol;
+mod symptom;
 pub mod text;
 mod toolchain;
 mod version;
 
 pub use self::{
     blob::*, case::*, cell::*, expect::*, extension::*, external::*, finding::*, flags::*, gap::*,
-    id::*, log::*, matrix::*, program::*, run::*, source::*, step::*, symbol::*, toolchain::*,
+    id::*, log::*, matrix::*, program::*, run::*, source::*, step::*, symbol::*, symptom::*, toolchain::*,
     version::*,
 };
 

@@ -4,6 +4,7 @@ mod atom;
 pub mod cell;
 pub mod cell_summary;
 mod change_summary;
+pub mod command;
 pub mod files;
 pub mod glossary;
 pub mod grid;

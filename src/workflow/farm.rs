@@ -14,7 +14,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
     model::Matrix,
-    pipeline::{Farm, Options, Progress},
+    pipeline::{Event, Farm, Options, Progress},
 };
 
 /// Does `work` on a new farm, and then shuts the farm down, however the work ended.
@@ -35,6 +35,11 @@ pub async fn with_farm<T>(
     let result = work(&farm, &Stop::default()).await;
     farm.engine.shutdown().await;
     result
+}
+
+/// What the engine calls with each line of an image's build, so that the farm's progress shows it.
+pub(super) fn image_progress(farm: &Farm, toolchain: &str) -> impl Fn(&str) + Send + Sync {
+    move |line| (farm.progress)(Event::Building { toolchain, line })
 }
 
 /// Why work was given up before its end.

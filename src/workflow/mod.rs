@@ -1,11 +1,29 @@
-//! The jobs that take more than one pass through the pipeline.
+//! What the commands do, one module for each job. They work through the pipeline and the store, tell an
+//! [`Observer`] how it goes, and give back a result for `report` to render.
 
+pub mod accept;
 pub mod bisect;
 pub mod cluster;
+pub mod doctor;
+mod error;
+pub mod failing;
 mod farm;
+pub mod history;
+pub mod nightly;
 pub mod reduce;
-pub mod restore;
-pub mod symptom;
-pub mod threshold;
+pub mod repro;
+mod restore;
+pub mod run;
+pub mod schedule;
+pub mod start;
+pub mod stored;
+mod threshold;
+pub mod toolchains;
+pub mod why;
+mod workspace;
 
-pub use self::farm::{Stop, Stopped, with_farm};
+pub use self::{
+    error::{Error, Result},
+    farm::{Stop, Stopped, with_farm},
+    workspace::{Observer, Workspace},
+};

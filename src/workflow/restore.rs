@@ -1,103 +1,63 @@
 //! Puts a farm back into the images of a stored run.
 
+use super::{Error, Result};
 use crate::{
-    engine,
-    model::{Files, Output, Role, StepLog, ToolchainRecord, words},
-    pipeline::{Farm, Halt, Session},
-    toolchain::Command,
+    engine::{self, Image},
+    model::{RecipeRecord, ToolchainRecord},
+    pipeline::Farm,
+    report::command::repro::{Provenance, Restored},
 };
 
-words! {
-    /// Where a toolchain that is used again comes from.
-    pub enum Provenance {
-        /// The very image, or the very files on the host.
-        Same,
-        /// The image is gone, and the engine had another for the same recipe or name. Or the host's compiler differs.
-        Substituted,
-        /// The image is gone, and a new one was built or pulled.
-        Rebuilt,
+/// Readies a toolchain as nearly as it was as this machine allows.
+pub async fn restore(farm: &Farm, name: &str, stored: ToolchainRecord) -> Result<Restored> {
+    let was_at_hand = pin_recorded(farm, name, &stored).await? || is_at_hand(farm, name).await;
+    let toolchain = farm.toolchain(name).await.map_err(Error::indeterminate)?;
+    let now = toolchain.record.clone();
+    let provenance = if now.identity == stored.identity {
+        Provenance::Same
+    } else if was_at_hand {
+        Provenance::Substituted
+    } else {
+        Provenance::Rebuilt
+    };
+    Ok(Restored {
+        provenance,
+        stored,
+        now,
+    })
+}
+
+/// As [`pin`], to the image that a run recorded.
+pub async fn pin_recorded(
+    farm: &Farm,
+    name: &str,
+    record: &ToolchainRecord,
+) -> Result<bool, engine::Error> {
+    match &record.image {
+        Some(id) => pin(farm, name, id, record.recipe.clone()).await,
+        None => Ok(false),
     }
 }
 
-impl Farm {
-    /// Ties `name` to the image of `record`, and says whether the engine still has that. Builds nothing.
-    pub async fn pin(&self, name: &str, record: &ToolchainRecord) -> Result<bool, engine::Error> {
-        let Some(id) = &record.image else {
-            return Ok(false);
-        };
-        let Some(image) = self.engine.image_by_id(id).await? else {
-            return Ok(false);
-        };
-        // A probe that fails is reported by whatever uses the toolchain.
-        self.toolchain_in(
-            name,
-            engine::Image {
-                recipe: record.recipe.clone(),
-                ..image
-            },
-        )
-        .await
-        .ok();
-        Ok(true)
-    }
+/// Ties the toolchain `name` to an image, and says whether the engine has that. It builds nothing.
+pub async fn pin(
+    farm: &Farm,
+    name: &str,
+    image_id: &str,
+    recipe: Option<RecipeRecord>,
+) -> Result<bool, engine::Error> {
+    let Some(image) = farm.engine.image_by_id(image_id).await? else {
+        return Ok(false);
+    };
+    // A probe that fails is reported by whatever uses the toolchain.
+    let _ = farm.toolchain_in(name, Image { recipe, ..image }).await;
+    Ok(true)
+}
 
-    /// Readies a toolchain as nearly as it was as this machine allows.
-    pub async fn restore(
-        &self,
-        name: &str,
-        record: &ToolchainRecord,
-    ) -> Result<Provenance, String> {
-        let at_hand = self
-            .pin(name, record)
-            .await
-            .map_err(|error| error.to_string())?
-            || self.is_at_hand(name).await;
-        Ok(
-            match self
-                .toolchain(name)
-                .await
-                .map_err(|error| error.to_string())?
-                .record
-                .identity
-                == record.identity
-            {
-                true => Provenance::Same,
-                false if at_hand => Provenance::Substituted,
-                false => Provenance::Rebuilt,
-            },
-        )
-    }
-
-    /// Whether a toolchain can be used without building or pulling an image.
-    pub async fn is_at_hand(&self, name: &str) -> bool {
-        match self.matrix.toolchains.get(name) {
-            Some(spec) if !self.is_on_host(name) => {
-                matches!(self.engine.find_image(spec).await, Ok(Some(_)))
-            }
-            spec => spec.is_some(),
-        }
-    }
-
-    /// Runs a logged compile again. Gives its object, if it wrote one.
-    pub async fn compile_again(&self, step: &StepLog, sources: &Files) -> Result<Files, String> {
-        let toolchain = self
-            .toolchain(&step.toolchain)
-            .await
-            .map_err(|error| error.to_string())?;
-        let object = step
-            .argv
-            .last()
-            .map(|path| Output::File(path.trim_start_matches("./").into()));
-        let command = Command {
-            outputs: object.into_iter().collect(),
-            ..Command::new(Role::Compile, &step.argv)
-        };
-        match Session::new(self, &toolchain, &step.subject)
-            .run_unlogged(&command, sources)
-            .await
-        {
-            Ok(result) => Ok(result.files.clone()),
-            Err(Halt::Unsupported(reason) | Halt::Indeterminate(reason)) => Err(reason),
-        }
-    }
+/// Whether a toolchain can be used without building or pulling an image.
+pub async fn is_at_hand(farm: &Farm, name: &str) -> bool {
+    let Some(spec) = farm.matrix.toolchains.get(name) else {
+        return false;
+    };
+    farm.is_on_host(name) || matches!(farm.engine.find_image(spec).await, Ok(Some(_)))
 }

@@ -5,168 +5,216 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
+use super::Error;
 use crate::{
-    model::{Case, CellId, Family, Files, Reason, Role, Scope, StepLog, SymbolRecord},
+    engine,
+    model::{
+        Case, CellId, Family, Files, Outcome, Reason, Role, Scope, StepLog, SymbolRecord,
+        ToolchainRecord,
+    },
     pipeline::{Farm, LoadedCase, Session},
+    report::cell::why::Distance,
     toolchain::Command,
 };
 
 /// For functions that are declared inline, and for the others.
-const USUAL: [&str; 2] = ["max-inline-insns-single", "max-inline-insns-auto"];
+const USUAL_PARAMETERS: [&str; 2] = ["max-inline-insns-single", "max-inline-insns-auto"];
 
 /// A threshold is doubled this often, at most, in search of one that lets the call in.
 const DOUBLINGS: u32 = 8;
 
-pub struct ThresholdResult {
-    pub parameter: String,
-    /// Whether the cell's own threshold let the calls in.
-    pub inlined: bool,
-    /// The lowest value that does.
-    pub needed: i64,
-    pub threshold: i64,
+/// Why a distance was not measured.
+#[derive(Debug, thiserror::Error)]
+pub enum Unmeasured {
+    #[error("--no-measure was given")]
+    NotWanted,
+    #[error("{0} runs outside a sandbox")]
+    OnHost(String),
+    #[error("the run's image of {0} is not on this machine")]
+    ImageGone(String),
+    #[error("gcc could not list its parameters")]
+    NoParameters,
+    #[error("with --param {setting} the calls could not be counted ({outcome})")]
+    Uncounted { setting: String, outcome: Outcome },
+    #[error("it took too long; ask again to go on from there")]
+    TookTooLong,
+    #[error("it was interrupted")]
+    Interrupted,
+    #[error(transparent)]
+    Engine(#[from] engine::Error),
+    #[error(transparent)]
+    Other(#[from] Error),
+}
+
+/// Whether this compiler's thresholds are ones that can be searched.
+pub fn can_measure(toolchain: &ToolchainRecord) -> bool {
+    toolchain.family == Some(Family::Gcc)
 }
 
 /// Whether a threshold may have decided about a call, and the compiler gave no figures.
 pub fn is_open(record: &SymbolRecord) -> bool {
-    let is_weighed = |reason| matches!(reason, Reason::Profitable | Reason::TooCostly);
     record
         .call_sites
         .iter()
-        .any(|site| site.cost.is_none() && is_weighed(site.reason))
+        .filter(|site| matches!(site.reason, Reason::Profitable | Reason::TooCostly))
+        .any(|site| site.cost.is_none())
 }
 
-impl Farm {
-    /// `step` made the record's unit or target. `None` if no threshold turns the decision.
-    pub async fn turn(
-        &self,
-        case: &Case,
-        id: &CellId,
-        step: &StepLog,
-        record: &SymbolRecord,
-    ) -> Result<Option<ThresholdResult>, String> {
-        static NAMED: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new("--param ([a-z-]+)").expect("a valid pattern"));
-        let refused = record
-            .call_sites
-            .iter()
-            .find(|site| site.reason == Reason::TooCostly);
-        let named =
-            refused.and_then(|site| Some(NAMED.captures(site.remark.as_ref()?)?.get(1)?.as_str()));
-        let (inlined, listing) = (refused.is_none(), self.parameters(step).await?);
-        let Some(left) = record.calls_left else {
-            return Ok(None);
+/// `step` made the record's unit or target. It gives `None` if no threshold turns the decision.
+pub async fn measure(
+    farm: &Farm,
+    case: &Case,
+    id: &CellId,
+    step: &StepLog,
+    record: &SymbolRecord,
+) -> Result<Option<Distance>, Unmeasured> {
+    let listing = list_parameters(farm, step).await?;
+    let Some(calls_left) = record.calls_left else {
+        return Ok(None);
+    };
+    let mut sites = record.call_sites.iter();
+    let refused = sites.find(|site| site.reason == Reason::TooCostly);
+    let remark = refused.and_then(|site| site.remark.as_deref());
+    for parameter in parameters_to_try(remark) {
+        let Some(threshold) = value_in(&listing, parameter) else {
+            continue;
         };
-        for parameter in named.map_or(USUAL.into(), |name| vec![name]) {
-            let Some(threshold) = value_in(&listing, parameter) else {
-                continue;
-            };
-            let lets_in = async |value: i64| {
-                let now = self
-                    .calls_left(case, id, record, &format!("{parameter}={value}"))
-                    .await?;
-                Ok::<_, String>(if inlined { now <= left } else { now < left })
-            };
-            let (mut low, mut high) = (0, threshold);
-            if inlined && lets_in(0).await? {
-                continue;
-            }
-            let mut doublings = 0;
-            while !inlined && doublings <= DOUBLINGS && (doublings == 0 || !lets_in(high).await?) {
-                (low, high, doublings) = (high, high.saturating_mul(2).max(1), doublings + 1);
-            }
-            if doublings > DOUBLINGS {
-                continue;
-            }
-            while high - low > 1 {
-                let middle = low.midpoint(high);
-                if lets_in(middle).await? {
-                    high = middle
-                } else {
-                    low = middle
-                }
-            }
-            return Ok(Some(ThresholdResult {
-                parameter: parameter.into(),
-                inlined,
-                needed: high,
-                threshold,
+        let experiment = Experiment {
+            farm,
+            case,
+            id,
+            record,
+            parameter,
+            inlined: refused.is_none(),
+            calls_left,
+        };
+        if let Some(needed) = experiment.lowest_value_that_inlines(threshold).await? {
+            return Ok(Some(Distance {
+                parameter: Some(parameter.into()),
+                ..Distance::of(record, experiment.inlined, needed, threshold)
             }));
         }
-        Ok(None)
     }
+    Ok(None)
+}
 
-    /// gcc's list of its parameters, with the values that this step's flags give them.
-    async fn parameters(&self, step: &StepLog) -> Result<String, String> {
-        let toolchain = self
-            .toolchain(&step.toolchain)
-            .await
-            .map_err(|error| error.to_string())?;
-        let words = step.argv.windows(2).filter(|pair| {
-            pair[0] == "--param"
-                || ["-O", "--param", "-finline"]
-                    .iter()
-                    .any(|start| pair[1].starts_with(start))
-        });
-        let argv = [&*toolchain.installation.cc]
-            .into_iter()
-            .chain(words.map(|pair| pair[1].as_str()));
-        let command = Command::new(Role::Evidence, argv.chain(["-Q", "--help=params"]));
-        let result = Session::new(self, &toolchain, &step.subject)
-            .run_unlogged(&command, &Files::new())
-            .await;
-        Ok(result
-            .map_err(|_| "gcc could not list its parameters")?
-            .stdout
-            .text()
-            .into())
+/// The parameter that gcc's remark blames, else the usual ones.
+fn parameters_to_try(remark: Option<&str>) -> Vec<&str> {
+    static NAMED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("--param ([a-z-]+)").expect("a valid pattern"));
+    match remark.and_then(|remark| NAMED.captures(remark)?.get(1)) {
+        Some(name) => vec![name.as_str()],
+        None => USUAL_PARAMETERS.into(),
     }
+}
 
-    async fn calls_left(
-        &self,
-        case: &Case,
-        id: &CellId,
-        record: &SymbolRecord,
-        setting: &str,
-    ) -> Result<u32, String> {
-        let mut case = case.clone();
-        case.targets
-            .iter_mut()
-            .for_each(|target| target.run = false);
-        // The last word wins, and these flags come last.
-        let units = case.units.iter_mut().map(|unit| &mut unit.flags);
-        for flags in units.chain(case.targets.iter_mut().map(|target| &mut target.flags)) {
-            flags
-                .0
-                .entry(Scope::Family(Family::Gcc))
-                .or_default()
-                .flags
-                .extend(["--param".into(), setting.into()]);
+/// gcc's list of its parameters, with the values that this step's flags give them.
+async fn list_parameters(farm: &Farm, step: &StepLog) -> Result<String, Unmeasured> {
+    let toolchain = farm.toolchain(&step.toolchain).await;
+    let toolchain = toolchain.map_err(Error::indeterminate)?;
+    let mut argv = vec![&*toolchain.installation.cc];
+    for (before, word) in step.argv.iter().zip(step.argv.iter().skip(1)) {
+        let mut starts = ["-O", "--param", "-finline"].into_iter();
+        if before == "--param" || starts.any(|start| word.starts_with(start)) {
+            argv.push(word);
         }
-        let cell = self.cell(&LoadedCase::new(Arc::new(case)), id).await.cell;
-        let same =
-            |other: &&SymbolRecord| (&other.name, &other.place) == (&record.name, &record.place);
-        let left = cell
-            .symbols
-            .iter()
-            .find(same)
-            .and_then(|record| record.calls_left);
-        left.ok_or_else(|| {
-            format!(
-                "with --param {setting} the calls could not be counted ({})",
-                cell.outcome
-            )
-        })
     }
+    argv.extend(["-Q", "--help=params"]);
+    let result = Session::new(farm, &toolchain, &step.subject)
+        .run_unlogged(&Command::new(Role::Evidence, argv), &Files::new())
+        .await
+        .map_err(|_| Unmeasured::NoParameters)?;
+    Ok(result.stdout.text().into())
 }
 
 /// Reads a line such as `--param=max-inline-insns-single=   70`.
 fn value_in(listing: &str, parameter: &str) -> Option<i64> {
     let start = format!("--param={parameter}=");
-    listing
-        .lines()
-        .find(|line| line.trim_start().starts_with(&start))?
-        .split_whitespace()
-        .last()?
-        .parse()
-        .ok()
+    let mut lines = listing.lines();
+    let line = lines.find(|line| line.trim_start().starts_with(&start))?;
+    line.split_whitespace().last()?.parse().ok()
+}
+
+/// Builds of one cell that differ only in the value of one parameter.
+struct Experiment<'a> {
+    farm: &'a Farm,
+    case: &'a Case,
+    id: &'a CellId,
+    record: &'a SymbolRecord,
+    parameter: &'a str,
+    /// Whether the cell's own threshold let the calls in.
+    inlined: bool,
+    /// How many calls the cell's own threshold left.
+    calls_left: u32,
+}
+
+impl Experiment<'_> {
+    async fn lowest_value_that_inlines(&self, threshold: i64) -> Result<Option<i64>, Unmeasured> {
+        let Some((mut refuses, mut inlines)) = self.bracket(threshold).await? else {
+            return Ok(None);
+        };
+        while inlines - refuses > 1 {
+            let middle = refuses.midpoint(inlines);
+            if self.inlines_at(middle).await? {
+                inlines = middle;
+            } else {
+                refuses = middle;
+            }
+        }
+        Ok(Some(inlines))
+    }
+
+    /// A value that refuses the calls, and a higher one that lets them in.
+    async fn bracket(&self, threshold: i64) -> Result<Option<(i64, i64)>, Unmeasured> {
+        if self.inlined {
+            let parameter_matters = !self.inlines_at(0).await?;
+            return Ok(parameter_matters.then_some((0, threshold)));
+        }
+        let mut refuses = threshold;
+        for _ in 0..DOUBLINGS {
+            let doubled = refuses.saturating_mul(2).max(1);
+            if self.inlines_at(doubled).await? {
+                return Ok(Some((refuses, doubled)));
+            }
+            refuses = doubled;
+        }
+        Ok(None)
+    }
+
+    async fn inlines_at(&self, value: i64) -> Result<bool, Unmeasured> {
+        let left = self.calls_left_at(value).await?;
+        if self.inlined {
+            Ok(left <= self.calls_left)
+        } else {
+            Ok(left < self.calls_left)
+        }
+    }
+
+    async fn calls_left_at(&self, value: i64) -> Result<u32, Unmeasured> {
+        let setting = format!("{}={value}", self.parameter);
+        let case = LoadedCase::new(Arc::new(with_setting(self.case, &setting)));
+        let cell = self.farm.cell(&case, self.id).await.cell;
+        let SymbolRecord { name, place, .. } = self.record;
+        let mut records = cell.symbols.iter();
+        let same = records.find(|other| other.name == *name && other.place == *place);
+        let outcome = cell.outcome;
+        same.and_then(|record| record.calls_left)
+            .ok_or(Unmeasured::Uncounted { setting, outcome })
+    }
+}
+
+/// The case with `--param SETTING` on every command of gcc, and with no program to run.
+fn with_setting(case: &Case, setting: &str) -> Case {
+    let mut case = case.clone();
+    for target in &mut case.targets {
+        target.run = false;
+    }
+    // The last word wins, and the flags of a unit or a target come last.
+    let of_units = case.units.iter_mut().map(|unit| &mut unit.flags);
+    let of_targets = case.targets.iter_mut().map(|target| &mut target.flags);
+    for flags in of_units.chain(of_targets) {
+        let for_gcc = flags.0.entry(Scope::Family(Family::Gcc)).or_default();
+        for_gcc.flags.extend(["--param".into(), setting.into()]);
+    }
+    case
 }

@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs::File,
+    io,
     path::{Path, PathBuf},
     sync::Once,
     time::SystemTime,
@@ -10,12 +11,13 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::Error;
+use super::{Error, array::Array};
 use crate::{
-    engine::Image,
+    engine::{self, Image},
     input::config::Selected,
-    model::{RecipeRecord, Source, text::and_list},
+    model::{RecipeRecord, Source, ToolchainSpec, text::and_list},
     pipeline::Farm,
+    workflow::restore,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -25,64 +27,73 @@ pub struct Pinned {
     archive: PathBuf,
 }
 
-/// Resolves each image here, and saves it in `folder` unless an earlier run has.
-/// Also gives a notice for what is left to the nodes.
-pub async fn pin(
-    farm: &Farm,
-    selected: &Selected,
-    folder: &Path,
-    say: impl Fn(String) + Send + Sync,
-) -> Result<(BTreeMap<String, Pinned>, Vec<String>), Error> {
-    let specs = selected
-        .toolchains()
-        .into_iter()
-        .filter_map(|name| farm.matrix.toolchains.get_key_value(name));
-    let specs: BTreeMap<_, _> = specs
-        .filter(|(_, spec)| spec.source != Source::Host)
-        .collect();
-    let (mut pinned, mut notices) = (BTreeMap::new(), Vec::new());
-    let left = |names: String, cause: String| {
-        format!(
+#[derive(Default)]
+pub struct Images {
+    /// By toolchain.
+    pub pinned: BTreeMap<String, Pinned>,
+    /// They say which images are left to the nodes.
+    pub notices: Vec<String>,
+}
+
+impl Images {
+    fn leave_to_the_nodes(&mut self, names: &str, cause: &engine::Error) {
+        self.notices.push(format!(
             "Each node found or built its own image of {names}, because on the submitting machine {cause}"
-        )
-    };
-    if !specs.is_empty()
-        && let Err(cause) = farm.engine.docker_info().await
-    {
-        return Ok((
-            pinned,
-            vec![left(and_list(specs.keys()), cause.to_string())],
         ));
     }
+}
+
+/// Resolves each image here, and saves it in the shared folder unless an earlier run has.
+pub(super) async fn pin(farm: &Farm, selected: &Selected, array: &Array) -> Result<Images, Error> {
+    let used = selected.toolchains();
+    let mut specs: BTreeMap<_, _> = farm.matrix.toolchains.iter().collect();
+    specs.retain(|name, spec| used.contains(name) && spec.source != Source::Host);
+
+    let mut images = Images::default();
+    if specs.is_empty() {
+        return Ok(images);
+    }
+    if let Err(cause) = farm.engine.docker_info().await {
+        images.leave_to_the_nodes(&and_list(specs.keys()), &cause);
+        return Ok(images);
+    }
     for (name, spec) in specs {
-        let told = Once::new();
-        let building = |_: &str| told.call_once(|| say(format!("getting the image of {name}")));
-        let Image { id, recipe, .. } = match farm.engine.ensure_image(name, spec, &building).await {
+        let Image { id, recipe } = match get_image(farm, name, spec, array).await {
             Ok(image) => image,
             Err(cause) => {
-                notices.push(left(name.clone(), cause.to_string()));
+                images.leave_to_the_nodes(name, &cause);
                 continue;
             }
         };
-        let archive = folder.join(format!("{}.tar", id.replace(':', "-")));
-        // Its time says when it was last needed.
-        if File::open(&archive)
-            .and_then(|file| file.set_modified(SystemTime::now()))
-            .is_err()
-        {
-            say(format!("saving the image of {name} for the nodes"));
+        let archive = array.shared.join(format!("{}.tar", id.replace(':', "-")));
+        if mark_as_needed(&archive).is_err() {
+            array.note(format!("saving the image of {name} for the nodes"));
             farm.engine.save_images(&[spec], &archive).await?;
         }
-        pinned.insert(
-            name.clone(),
-            Pinned {
-                id,
-                recipe,
-                archive,
-            },
-        );
+        let pinned = Pinned {
+            id,
+            recipe,
+            archive,
+        };
+        images.pinned.insert(name.clone(), pinned);
     }
-    Ok((pinned, notices))
+    Ok(images)
+}
+
+async fn get_image(
+    farm: &Farm,
+    name: &str,
+    spec: &ToolchainSpec,
+    array: &Array,
+) -> Result<Image, engine::Error> {
+    let told = Once::new();
+    let building = |_: &str| told.call_once(|| array.note(format!("getting the image of {name}")));
+    farm.engine.ensure_image(name, spec, &building).await
+}
+
+/// An archive's time says when it was last needed. This fails if there is no such archive.
+fn mark_as_needed(archive: &Path) -> io::Result<()> {
+    File::open(archive)?.set_modified(SystemTime::now())
 }
 
 impl Pinned {
@@ -92,18 +103,7 @@ impl Pinned {
             farm.engine.load_images(&self.archive).await?;
         }
         // An engine of another make may give it another id. It is then found by the tags that came with it.
-        if let Some(image) = farm.engine.image_by_id(&self.id).await? {
-            // Each cell reports the error.
-            let _ = farm
-                .toolchain_in(
-                    name,
-                    Image {
-                        recipe: self.recipe.clone(),
-                        ..image
-                    },
-                )
-                .await;
-        }
+        restore::pin(farm, name, &self.id, self.recipe.clone()).await?;
         Ok(())
     }
 }

@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::Error;
 use crate::{
     input::config::{Selected, Shard},
     model::{
-        CaseLog, Cell, CellId, FORMAT, Outcome, Run, RunKind, Selection, StepLog, ToolchainRecord,
+        CaseLog, Cell, CellId, FORMAT, Outcome, Run, RunKind, Selection, ToolchainRecord,
         text::{and_list, count},
     },
-    pipeline::{Finished, summarise},
+    pipeline::{CellResult, Finished, summarise},
     store,
 };
 
@@ -20,118 +22,57 @@ pub struct Part {
     pub finished: Finished,
 }
 
-/// `selected` is the whole selection, cut into `shards`. Of two tries at a cell, the later determinate one
-/// counts. `lost` says why a shard, by its number, gave nothing.
+/// `selected` is the whole selection, cut into `shards`. `fate` says why a shard, by its number, left cells
+/// unbuilt.
 pub fn join(
     selected: &Selected,
     shards: usize,
     kind: RunKind,
     mut parts: Vec<Part>,
-    lost: impl Fn(usize) -> String,
+    fate: impl Fn(usize) -> String,
 ) -> Result<Finished, Error> {
     parts.sort_by(|a, b| a.finished.run.started.cmp(&b.finished.run.started));
-    let (mut toolchains, mut notices) = toolchains(&parts)?;
-    let seconds = parts
-        .iter()
-        .map(|part| part.finished.run.seconds)
-        .fold(0.0, f64::max);
-    let mut built: BTreeMap<CellId, (Cell, Vec<StepLog>, bool)> = BTreeMap::new();
-    for Part {
-        finished: Finished { run, mut logs },
-        ..
-    } in parts
-    {
-        notices.extend(run.notices);
-        for cell in run.cells {
-            let log = logs
-                .get_mut(&cell.id.case)
-                .and_then(|log| log.remove(&cell.id))
-                .unwrap_or_default();
-            let is_told = |cell: &Cell| cell.outcome != Outcome::Indeterminate;
-            if is_told(&cell)
-                || built
-                    .get(&cell.id)
-                    .is_none_or(|(earlier, ..)| !is_told(earlier))
-            {
-                let finished = run.complete || is_told(&cell);
-                built.insert(cell.id.clone(), (cell, log, finished));
-            }
-        }
+    let (mut toolchains, mut notices) = join_toolchains(&parts)?;
+    let mut seconds = 0.0;
+    let mut built = BTreeMap::new();
+    for Part { mut finished, .. } in parts {
+        seconds = finished.run.seconds.max(seconds);
+        notices.append(&mut finished.run.notices);
+        take_cells(&mut built, finished);
     }
 
-    let (mut cells, mut logs) = (Vec::new(), BTreeMap::<String, CaseLog>::new());
-    let mut unfinished: BTreeMap<usize, usize> = BTreeMap::new();
+    let mut cells = Vec::new();
+    let mut logs: BTreeMap<String, CaseLog> = BTreeMap::new();
+    let mut unbuilt_in_shard: BTreeMap<usize, usize> = BTreeMap::new();
     for (id, index) in selected.cells.iter().zip(selected.owners(shards)) {
-        let (cell, log) = match built.remove(id) {
-            Some((cell, log, true)) => (cell, log),
-            _ => {
-                *unfinished.entry(index).or_default() += 1;
-                let reason = format!(
-                    "shard {} {}",
-                    Shard {
-                        index,
-                        count: shards
-                    },
-                    lost(index)
-                );
-                (
-                    Cell::bare(id.clone(), Outcome::Indeterminate, Some(reason)),
-                    Vec::new(),
-                )
-            }
-        };
-        let absent = || ToolchainRecord {
+        let CellResult { cell, log } = built.remove(id).unwrap_or_else(|| {
+            *unbuilt_in_shard.entry(index).or_default() += 1;
+            unbuilt_cell(id, shard(index, shards), &fate(index))
+        });
+        let toolchain = toolchains.entry(id.toolchain.clone());
+        toolchain.or_insert_with(|| ToolchainRecord {
             error: cell.reason.clone(),
             ..ToolchainRecord::default()
-        };
-        toolchains
-            .entry(id.toolchain.clone())
-            .or_insert_with(absent);
-        logs.entry(id.case.clone())
-            .or_default()
-            .insert(id.clone(), log);
+        });
+        let log_of_case = logs.entry(id.case.clone()).or_default();
+        log_of_case.insert(id.clone(), log);
         cells.push(cell);
     }
-    let mut by_cause: BTreeMap<String, (Vec<usize>, usize)> = BTreeMap::new();
-    for (&index, cells) in &unfinished {
-        let (indices, total) = by_cause.entry(lost(index)).or_default();
-        indices.push(index);
-        *total += cells;
-    }
-    for (cause, (indices, cells)) in by_cause {
-        let which = if indices.len() == 1 {
-            "shard"
-        } else {
-            "each of shards"
-        };
-        let indices = and_list(indices.into_iter().map(|index| Shard {
-            index,
-            count: shards,
-        }));
-        notices.push(format!(
-            "{} indeterminate: {which} {indices} {cause}.",
-            count(cells, "cell")
-        ));
-    }
-
+    notices.extend(notices_of_unbuilt_cells(&unbuilt_in_shard, shards, fate));
     let (cases, warnings) = summarise(&selected.cases, &cells, &toolchains);
-    let mut seen = BTreeSet::new();
     notices.extend(warnings);
-    notices.retain(|notice| seen.insert(notice.clone()));
+
     let (id, started) = store::new_id();
     let run = Run {
         format: FORMAT,
         linkfarm: env!("CARGO_PKG_VERSION").into(),
         id,
         kind,
-        complete: unfinished.is_empty(),
+        complete: unbuilt_in_shard.is_empty(),
         started,
         seconds,
-        selection: Selection {
-            shard: None,
-            ..selected.selection.clone()
-        },
-        notices,
+        selection: unsharded(&selected.selection),
+        notices: notices.into_iter().unique().collect(),
         flaky: Vec::new(),
         toolchains,
         cases,
@@ -140,52 +81,125 @@ pub fn join(
     Ok(Finished { run, logs })
 }
 
+/// The selection that a shard is a part of.
+pub fn unsharded(selection: &Selection) -> Selection {
+    Selection {
+        shard: None,
+        ..selection.clone()
+    }
+}
+
+fn shard(index: usize, count: usize) -> Shard {
+    Shard { index, count }
+}
+
+/// Adds the cells of a later try. Of two tries at a cell, the later determinate one counts.
+fn take_cells(built: &mut BTreeMap<CellId, CellResult>, Finished { run, mut logs }: Finished) {
+    for cell in run.cells {
+        if !is_determinate(&cell) {
+            let earlier = built.get(&cell.id);
+            if earlier.is_some_and(|earlier| is_determinate(&earlier.cell)) {
+                continue;
+            }
+            // A try that was cut short says nothing about the cells that it did not reach.
+            if !run.complete {
+                built.remove(&cell.id);
+                continue;
+            }
+        }
+        let log_of_case = logs.entry(cell.id.case.clone()).or_default();
+        let log = log_of_case.remove(&cell.id).unwrap_or_default();
+        built.insert(cell.id.clone(), CellResult { cell, log });
+    }
+}
+
+fn is_determinate(cell: &Cell) -> bool {
+    cell.outcome != Outcome::Indeterminate
+}
+
+fn unbuilt_cell(id: &CellId, shard: Shard, fate: &str) -> CellResult {
+    let reason = format!("shard {shard} {fate}");
+    CellResult {
+        cell: Cell::bare(id.clone(), Outcome::Indeterminate, Some(reason)),
+        log: Vec::new(),
+    }
+}
+
+/// One notice for all the shards that met the same fate.
+fn notices_of_unbuilt_cells(
+    unbuilt_in_shard: &BTreeMap<usize, usize>,
+    shards: usize,
+    fate: impl Fn(usize) -> String,
+) -> Vec<String> {
+    let mut by_fate: BTreeMap<String, (Vec<Shard>, usize)> = BTreeMap::new();
+    for (&index, cells) in unbuilt_in_shard {
+        let (alike, total) = by_fate.entry(fate(index)).or_default();
+        alike.push(shard(index, shards));
+        *total += cells;
+    }
+    let mut notices = Vec::new();
+    for (fate, (alike, cells)) in by_fate {
+        let which = if alike.len() == 1 {
+            "shard"
+        } else {
+            "each of shards"
+        };
+        let (cells, alike) = (count(cells, "cell"), and_list(alike));
+        notices.push(format!("{cells} indeterminate: {which} {alike} {fate}."));
+    }
+    notices
+}
+
 /// One record for each toolchain, with a notice where only the packages around the compiler differ.
-fn toolchains(parts: &[Part]) -> Result<(BTreeMap<String, ToolchainRecord>, Vec<String>), Error> {
-    let mut known: BTreeMap<&String, (&String, &ToolchainRecord)> = BTreeMap::new();
+fn join_toolchains(
+    parts: &[Part],
+) -> Result<(BTreeMap<String, ToolchainRecord>, Vec<String>), Error> {
+    let mut records: BTreeMap<String, ToolchainRecord> = BTreeMap::new();
+    let mut origins: BTreeMap<&String, &String> = BTreeMap::new();
     let mut notices = Vec::new();
     for part in parts {
         for (name, record) in &part.finished.run.toolchains {
-            let (first, earlier) = *known.entry(name).or_insert((&part.name, record));
-            if earlier.error.is_some() {
-                known.insert(name, (&part.name, record));
-            } else if record.error.is_some() {
-                // Its cells are indeterminate, so it says nothing that could be mixed in.
-            } else if let Some((one, other)) = difference(earlier, record) {
-                let difference =
-                    format!("{name} is `{one}` in the first and `{other}` in the second");
+            let Some(earlier) = records.get(name).filter(|known| known.error.is_none()) else {
+                records.insert(name.clone(), record.clone());
+                origins.insert(name, &part.name);
+                continue;
+            };
+            // Its cells are indeterminate, so it says nothing that could be mixed in.
+            if record.error.is_some() {
+                continue;
+            }
+            if let Some((one, other)) = compiler_difference(earlier, record) {
                 return Err(Error::Mismatch {
-                    first: first.clone(),
+                    first: origins[name].clone(),
                     second: part.name.clone(),
-                    difference,
+                    difference: format!(
+                        "{name} is `{one}` in the first and `{other}` in the second"
+                    ),
                 });
-            } else if earlier.packages != record.packages {
-                let all: BTreeSet<&String> = earlier
-                    .packages
-                    .keys()
-                    .chain(record.packages.keys())
-                    .collect();
-                let packages = all
-                    .into_iter()
-                    .filter(|p| earlier.packages.get(*p) != record.packages.get(*p));
+            }
+            if earlier.packages != record.packages {
                 notices.push(format!(
                     "{name} has one compiler version in every shard, and different versions of {}.",
-                    and_list(packages)
+                    and_list(differing_packages(earlier, record))
                 ));
             }
         }
     }
-    Ok((
-        known
-            .into_iter()
-            .map(|(name, (_, record))| (name.clone(), record.clone()))
-            .collect(),
-        notices,
-    ))
+    Ok((records, notices))
 }
 
-fn difference(a: &ToolchainRecord, b: &ToolchainRecord) -> Option<(String, String)> {
-    let facts =
-        |record: &ToolchainRecord| [record.label(), record.banner.clone(), record.triple.clone()];
-    facts(a).into_iter().zip(facts(b)).find(|(a, b)| a != b)
+fn compiler_difference(a: &ToolchainRecord, b: &ToolchainRecord) -> Option<(String, String)> {
+    let pairs = [
+        (a.label(), b.label()),
+        (a.banner.clone(), b.banner.clone()),
+        (a.triple.clone(), b.triple.clone()),
+    ];
+    pairs.into_iter().find(|(one, other)| one != other)
+}
+
+fn differing_packages<'a>(a: &'a ToolchainRecord, b: &'a ToolchainRecord) -> BTreeSet<&'a String> {
+    let names = a.packages.keys().chain(b.packages.keys());
+    names
+        .filter(|name| a.packages.get(*name) != b.packages.get(*name))
+        .collect()
 }

@@ -14,7 +14,7 @@ use std::{
 };
 
 pub use self::{
-    array::{Array, Standing},
+    array::{Slurm, Standing, run},
     stored::{Merged, merge},
     task::Task,
 };
@@ -53,6 +53,16 @@ pub enum Error {
 }
 
 impl Error {
+    pub fn is_bad_input(&self) -> bool {
+        match self {
+            Self::Config(_) | Self::Mismatch { .. } | Self::NoShards(_) | Self::NotAShard(_) => {
+                true
+            }
+            Self::Engine(_) | Self::Io { .. } | Self::NoSlurm { .. } | Self::Slurm { .. } => false,
+            Self::Store(error) => error.is_bad_input(),
+        }
+    }
+
     fn io<E: Into<io::Error>>(path: &Path) -> impl FnOnce(E) -> Self {
         move |cause| Self::Io {
             path: path.into(),
@@ -68,8 +78,6 @@ fn unfold(sources: &Files, dir: &Path) -> Result<config::Project, Error> {
 }
 
 fn open(dir: &Path) -> Result<config::Project, Error> {
-    Ok(config::Project::find(
-        dir,
-        Some(Path::new(config::MATRIX_FILE)),
-    )?)
+    let matrix = Path::new(config::MATRIX_FILE);
+    Ok(config::Project::find(dir, Some(matrix))?)
 }

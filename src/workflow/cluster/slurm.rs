@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, env, path::Path, process::Stdio};
 
+use itertools::Itertools;
 use tokio::process::Command;
 
 use super::Error;
@@ -15,44 +16,71 @@ pub struct State {
     pub reason: String,
 }
 
+pub const CANCELLED: &str = "CANCELLED";
 pub const COMPLETED: &str = "COMPLETED";
 pub const PENDING: &str = "PENDING";
 
+const ENDS: [&str; 9] = [
+    "BOOT_FAIL",
+    CANCELLED,
+    COMPLETED,
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "PREEMPTED",
+    "TIMEOUT",
+];
+
+/// How the variables start that hold a user's standing options. Their filters would hide our jobs, which would
+/// then pass for lost.
+const STANDING_OPTIONS: [&str; 3] = ["SQUEUE_", "SCANCEL_", "SBATCH_WAIT"];
+
 impl State {
+    pub fn just_submitted() -> Self {
+        Self {
+            name: PENDING.into(),
+            reason: String::new(),
+        }
+    }
+
     /// A state that is new to us counts as alive, so that no shard is started twice.
     pub fn has_ended(&self) -> bool {
-        let ends = [
-            "BOOT_FAIL",
-            "CANCELLED",
-            "DEADLINE",
-            "FAILED",
-            "NODE_FAIL",
-            "OUT_OF_MEMORY",
-            "PREEMPTED",
-            "TIMEOUT",
-        ];
-        self.name == COMPLETED || ends.contains(&self.name.as_str())
+        ENDS.contains(&self.name.as_str())
+    }
+
+    /// Such as `running` or `pending (Resources)`.
+    pub fn label(&self) -> String {
+        let name = self.name.to_lowercase();
+        let has_reason = !matches!(self.reason.as_str(), "" | "None");
+        if self.name == PENDING && has_reason {
+            return format!("{name} ({})", self.reason);
+        }
+        name
     }
 }
 
 /// Submits a job array that runs `script`, and gives its id.
 pub async fn submit(script: &Path, tasks: &[usize], options: &[String]) -> Result<String, Error> {
-    let tasks: Vec<String> = tasks.iter().map(usize::to_string).collect();
     let own = [
         "--parsable".into(),
-        format!("--array={}", tasks.join(",")),
+        format!("--array={}", tasks.iter().join(",")),
         script.display().to_string(),
     ];
     let printed = ask("sbatch", &[options, &own].concat()).await?;
-    // A site's submit filter may print lines of its own, and a federation adds `;cluster`.
-    let mut ids = printed
-        .lines()
-        .filter_map(|line| line.trim().split(';').next()?.parse::<u64>().ok());
-    let no_id = || Error::Slurm {
-        program: "sbatch",
-        message: format!("it printed no job id: {printed}"),
-    };
-    ids.next_back().map(|id| id.to_string()).ok_or_else(no_id)
+    // A site's submit filter may print lines of its own.
+    match printed.lines().rev().find_map(parse_job_id) {
+        Some(id) => Ok(id.to_string()),
+        None => Err(Error::Slurm {
+            program: "sbatch",
+            message: format!("it printed no job id: {printed}"),
+        }),
+    }
+}
+
+/// A federation adds `;cluster` to the id.
+fn parse_job_id(line: &str) -> Option<u64> {
+    line.trim().split(';').next()?.parse().ok()
 }
 
 /// The tasks of an array that Slurm still knows, by index.
@@ -73,18 +101,15 @@ pub async fn states(job: &str) -> Result<BTreeMap<usize, State>, Error> {
 }
 
 fn parse_states(printed: &str) -> BTreeMap<usize, State> {
-    let task = |line: &str| {
-        let mut words = line.trim().splitn(3, ' ');
-        let index = words.next()?.parse().ok()?;
-        Some((
-            index,
-            State {
-                name: words.next()?.into(),
-                reason: words.next().unwrap_or_default().into(),
-            },
-        ))
-    };
-    printed.lines().filter_map(task).collect()
+    printed.lines().filter_map(parse_task).collect()
+}
+
+fn parse_task(line: &str) -> Option<(usize, State)> {
+    let mut words = line.trim().splitn(3, ' ');
+    let index = words.next()?.parse().ok()?;
+    let name = words.next()?.into();
+    let reason = words.next().unwrap_or_default().into();
+    Some((index, State { name, reason }))
 }
 
 pub async fn cancel(job: &str) -> Result<(), Error> {
@@ -93,13 +118,10 @@ pub async fn cancel(job: &str) -> Result<(), Error> {
 
 async fn ask(program: &'static str, arguments: &[String]) -> Result<String, Error> {
     let mut command = Command::new(program);
-    // A user's standing filters would hide our jobs, which would then pass for lost.
-    for (name, _) in env::vars_os() {
-        if ["SQUEUE_", "SCANCEL_", "SBATCH_WAIT"]
-            .iter()
-            .any(|start| name.to_string_lossy().starts_with(start))
-        {
-            command.env_remove(name);
+    for (variable, _) in env::vars_os() {
+        let name = variable.to_string_lossy();
+        if STANDING_OPTIONS.iter().any(|start| name.starts_with(start)) {
+            command.env_remove(&variable);
         }
     }
     // In a group of its own, so that Ctrl-C cannot end sbatch between submitting a job and naming it.
@@ -111,13 +133,11 @@ async fn ask(program: &'static str, arguments: &[String]) -> Result<String, Erro
         .output()
         .await;
     let output = output.map_err(|cause| Error::NoSlurm { program, cause })?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        false => Err(Error::Slurm {
-            program,
-            message: String::from_utf8_lossy(&output.stderr).trim().into(),
-        }),
+    if !output.status.success() {
+        let message = String::from_utf8_lossy(&output.stderr).trim().into();
+        return Err(Error::Slurm { program, message });
     }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 #[cfg(test)]

@@ -9,20 +9,27 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    io::Write,
+    io::{self, Write},
+    num::NonZeroUsize,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tokio::time::timeout;
 
 use super::{Error, images::Pinned};
 use crate::{
-    input::config::{Request, Shard},
+    input::config::{Project, Request, Selected, Shard},
     model::{CellId, Outcome, RunKind},
     pipeline::{Event, Farm, Finished, Options, Progress},
+    sync::write_atomically,
+    workflow::{Stop, with_farm},
 };
+
+/// How long after its children a task may hear that it is cancelled.
+const SIGNAL_LAG: Duration = Duration::from_secs(1);
 
 pub const FARM: &str = "farm";
 pub const JOB: &str = "job.json";
@@ -46,20 +53,27 @@ pub struct Task {
 }
 
 impl Task {
-    /// On a node: builds the shard with `jobs` steps at a time, and leaves its result, whole or not.
-    pub async fn perform(
-        &self,
-        jobs: usize,
-        log: Progress,
-        stop: impl Future<Output = String>,
-    ) -> Result<(), Error> {
+    /// On a node: builds the shard, and leaves its result, whole or not.
+    pub async fn perform(&self, log: Progress) -> Result<(), Error> {
         let job: Job = read(&self.folder.join(JOB))?;
         let project = super::open(&self.folder.join(FARM))?;
-        let cells = job
-            .shards
-            .get(self.shard.wrapping_sub(1))
-            .cloned()
-            .unwrap_or_default();
+        let selected = self.select(&project, &job)?;
+        let options = Options {
+            fresh: job.fresh,
+            precompile: job.precompile,
+            ..Options::with_jobs(cores_given())
+        };
+        let progress = self.counting_cells(log)?;
+        with_farm(project.matrix, options, progress, async |farm, stop| {
+            let Finished { run, logs } = self.build(farm, stop, &job, &selected).await?;
+            write(&self.file("json"), &(run, logs))
+        })
+        .await
+    }
+
+    fn select(&self, project: &Project, job: &Job) -> Result<Selected, Error> {
+        let cells = job.shards.get(self.shard.wrapping_sub(1));
+        let cells = cells.cloned().unwrap_or_default();
         // Any cell of each case will do to load it: the list of cells is the submitting machine's.
         let one_of_each: BTreeMap<_, _> =
             cells.iter().map(|id| (&id.case, id.to_string())).collect();
@@ -67,65 +81,47 @@ impl Task {
             arguments: one_of_each.into_values().collect(),
             ..Request::default()
         })?;
+        let shard = Shard {
+            index: self.shard,
+            count: job.shards.len(),
+        };
         selected.cells = cells;
-        selected.selection.shard = Some(
-            Shard {
-                index: self.shard,
-                count: job.shards.len(),
-            }
-            .to_string(),
-        );
+        selected.selection.shard = Some(shard.to_string());
+        Ok(selected)
+    }
 
-        let counter = File::create(self.file("count")).map_err(Error::io(&self.file("count")))?;
-        let progress = move |event: Event| {
+    /// Adds to `log` the counting of cells that the submitting machine reads.
+    fn counting_cells(&self, log: Progress) -> Result<Progress, Error> {
+        let path = self.file("count");
+        let counter = File::create(&path).map_err(Error::io(&path))?;
+        Ok(Arc::new(move |event| {
             if let Event::Finished(_) = event {
                 // It only moves a progress bar.
                 let _ = (&counter).write_all(b".");
             }
             log(event);
+        }))
+    }
+
+    async fn build(
+        &self,
+        farm: &Arc<Farm>,
+        stop: &Stop,
+        job: &Job,
+        selected: &Selected,
+    ) -> Result<Finished, Error> {
+        let Ok(adopted) = stop.race(adopt_images(farm, job, selected)).await else {
+            return Err(Error::io(&self.folder)(io::ErrorKind::Interrupted));
         };
-        let options = Options {
-            jobs,
-            fresh: job.fresh,
-            precompile: job.precompile,
-            ..Options::default()
-        };
-        let farm = Farm::new(project.matrix, options, Arc::new(progress));
-        let mut stop = std::pin::pin!(stop);
-        let adopt = async {
-            for (name, image) in selected
-                .toolchains()
-                .into_iter()
-                .filter_map(|name| job.images.get_key_value(name))
-            {
-                image.adopt(&farm, name).await?;
-            }
-            Ok(())
-        };
-        let adopted = tokio::select! {
-            adopted = adopt => adopted,
-            _ = &mut stop => Err(Error::io(&self.folder)(std::io::ErrorKind::Interrupted)),
-        };
-        let left = match adopted {
-            Ok(()) => {
-                let Finished { mut run, logs } = farm.run(&selected, job.kind, &mut stop).await;
-                // Slurm signals a task's children first, so the last cell may fail before the word gets here.
-                if run.complete
-                    && run
-                        .cells
-                        .iter()
-                        .any(|cell| cell.outcome == Outcome::Indeterminate)
-                {
-                    run.complete = tokio::time::timeout(Duration::from_secs(1), stop)
-                        .await
-                        .is_err();
-                }
-                write(&self.file("json"), &(run, logs))
-            }
-            Err(error) => Err(error),
-        };
-        farm.engine.shutdown().await;
-        left
+        adopted?;
+        let mut finished = farm.run(selected, job.kind, stop.requested()).await;
+        let run = &mut finished.run;
+        let mut outcomes = run.cells.iter().map(|cell| cell.outcome);
+        // Slurm signals a task's children first, so the last cell may fail before the word gets here.
+        if run.complete && outcomes.any(|outcome| outcome == Outcome::Indeterminate) {
+            run.complete = timeout(SIGNAL_LAG, stop.requested()).await.is_err();
+        }
+        Ok(finished)
     }
 
     pub(super) fn file(&self, extension: &str) -> PathBuf {
@@ -138,9 +134,8 @@ impl Task {
     }
 
     pub(super) fn result(&self) -> Option<Finished> {
-        read(&self.file("json"))
-            .ok()
-            .map(|(run, logs)| Finished { run, logs })
+        let (run, logs) = read(&self.file("json")).ok()?;
+        Some(Finished { run, logs })
     }
 
     /// What linkfarm or Slurm last complained of in this task's log.
@@ -153,15 +148,27 @@ impl Task {
     }
 }
 
+/// Not every cluster confines a job to the cores that it was given.
+fn cores_given() -> Option<NonZeroUsize> {
+    std::env::var("SLURM_CPUS_ON_NODE").ok()?.parse().ok()
+}
+
+async fn adopt_images(farm: &Farm, job: &Job, selected: &Selected) -> Result<(), Error> {
+    for name in selected.toolchains() {
+        if let Some(image) = job.images.get(name) {
+            image.adopt(farm, name).await?;
+        }
+    }
+    Ok(())
+}
+
 fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
-    serde_json::from_slice(&fs::read(path).map_err(Error::io(path))?).map_err(Error::io(path))
+    let bytes = fs::read(path).map_err(Error::io(path))?;
+    serde_json::from_slice(&bytes).map_err(Error::io(path))
 }
 
 /// Another machine sees the file whole or not at all.
 pub fn write(path: &Path, value: &impl Serialize) -> Result<(), Error> {
-    let partial = path.with_extension("partial");
     let bytes = serde_json::to_vec(value).map_err(Error::io(path))?;
-    fs::write(&partial, bytes)
-        .and_then(|()| fs::rename(&partial, path))
-        .map_err(Error::io(path))
+    write_atomically(path, &bytes).map_err(Error::io(path))
 }

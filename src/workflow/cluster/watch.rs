@@ -3,22 +3,26 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    path::Path,
+    path::{Path, PathBuf},
     pin::Pin,
     time::{Duration, Instant},
 };
 
+use itertools::Itertools;
 use tokio::time::{sleep, timeout};
 
 use super::{
-    Array, Error, Standing, Task,
+    Error, Standing, Task,
+    array::Array,
     join::Part,
-    slurm,
-    slurm::{COMPLETED, PENDING, State},
+    slurm::{self, CANCELLED, COMPLETED, State},
 };
 use crate::{
     input::config::Shard,
-    model::{Outcome, text::shell_line},
+    model::{
+        Outcome, Run,
+        text::{count, shell_line},
+    },
 };
 
 const TRIES: u8 = 2;
@@ -42,16 +46,25 @@ struct Live {
 impl Live {
     /// Slurm's last word on it, once no result can still come.
     fn end(&self) -> Option<&str> {
-        match &self.state {
-            None => Some("gone from the queue"),
-            Some(state) if state.name == COMPLETED && self.since.elapsed() < LAG => None,
-            Some(state) => state.has_ended().then_some(&state.name),
+        let Some(state) = &self.state else {
+            return Some("gone from the queue");
+        };
+        let may_still_show = state.name == COMPLETED && self.since.elapsed() < LAG;
+        if may_still_show || !state.has_ended() {
+            return None;
         }
+        Some(&state.name)
     }
 }
 
+/// A task that ended without a whole result.
+struct Loss {
+    task: Task,
+    cause: String,
+}
+
 pub struct Watch<'a> {
-    array: &'a Array<'a>,
+    array: &'a Array,
     folder: &'a Path,
     live: Vec<Live>,
     /// The most cells that a try at each shard has finished.
@@ -62,7 +75,7 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(array: &'a Array<'a>, folder: &'a Path) -> Self {
+    pub fn new(array: &'a Array, folder: &'a Path) -> Self {
         Self {
             array,
             folder,
@@ -73,53 +86,43 @@ impl<'a> Watch<'a> {
         }
     }
 
-    pub async fn submit(&mut self, attempt: u8, shards: Vec<usize>) -> Result<(), Error> {
-        let (script, folder) = (
-            self.folder.join(format!("{attempt}.sh")),
-            self.folder.display().to_string(),
-        );
-        let command = shell_line(
-            self.array
-                .command
-                .iter()
-                .chain([&folder, &attempt.to_string()]),
-        );
-        fs::write(
-            &script,
-            format!("#!/bin/sh\nexec {command} \"$SLURM_ARRAY_TASK_ID\"\n"),
-        )
-        .map_err(Error::io(&script))?;
-        // A requeued task would be a try that nobody counts.
-        let own = [
+    pub async fn submit(&mut self, attempt: u8, shards: &[usize]) -> Result<(), Error> {
+        let script = self.write_script(attempt)?;
+        let mut options = vec!["--job-name=linkfarm".to_owned()];
+        options.extend_from_slice(&self.array.sbatch);
+        options.extend([
+            // A requeued task would be a try that nobody counts.
             "--no-requeue".into(),
-            format!("--chdir={folder}"),
+            format!("--chdir={}", self.folder.display()),
             format!("--output={attempt}-%a.log"),
-        ];
-        let options = [
-            &["--job-name=linkfarm".into()],
-            &self.array.sbatch[..],
-            &own,
-        ]
-        .concat();
-        let job = slurm::submit(&script, &shards, &options).await?;
-        self.note(format!(
-            "submitted {} as Slurm job {job}",
-            crate::model::text::count(shards.len(), "shard")
-        ));
-        self.live.extend(shards.into_iter().map(|shard| Live {
-            task: Task {
-                folder: self.folder.into(),
-                attempt,
-                shard,
-            },
-            job: job.clone(),
-            state: Some(State {
-                name: PENDING.into(),
-                reason: String::new(),
-            }),
-            since: Instant::now(),
-        }));
+        ]);
+        let job = slurm::submit(&script, shards, &options).await?;
+        let submitted = count(shards.len(), "shard");
+        self.array
+            .note(format!("submitted {submitted} as Slurm job {job}"));
+        for &shard in shards {
+            self.live.push(Live {
+                task: Task {
+                    folder: self.folder.into(),
+                    attempt,
+                    shard,
+                },
+                job: job.clone(),
+                state: Some(State::just_submitted()),
+                since: Instant::now(),
+            });
+        }
         Ok(())
+    }
+
+    fn write_script(&self, attempt: u8) -> Result<PathBuf, Error> {
+        let mut words = self.array.command.clone();
+        words.extend([self.folder.display().to_string(), attempt.to_string()]);
+        let command = shell_line(words);
+        let script = format!("#!/bin/sh\nexec {command} \"$SLURM_ARRAY_TASK_ID\"\n");
+        let path = self.folder.join(format!("{attempt}.sh"));
+        fs::write(&path, script).map_err(Error::io(&path))?;
+        Ok(path)
     }
 
     /// Gives the reason, if it had to cancel the tasks that were left.
@@ -127,33 +130,18 @@ impl<'a> Watch<'a> {
         &mut self,
         mut stop: Pin<&mut impl Future<Output = String>>,
     ) -> Option<String> {
-        let start = Instant::now();
-        let (mut asked, mut answered) = (start, start);
+        let mut polling = Polling::start();
         let reason = loop {
-            // A whole cluster shares the controller and the disk, so the longer the run, the rarer the looks.
-            let pause =
-                (start.elapsed() / 20).clamp(Duration::from_secs(1), Duration::from_secs(30));
-            let look = async {
-                sleep(pause / 4).await;
-                if asked.elapsed() < pause {
-                    None
-                } else {
-                    Some(self.ask().await)
-                }
-            };
-            let answer = tokio::select! {
+            let answered = tokio::select! {
                 biased;
                 reason = &mut stop => break reason,
-                answer = look => answer,
+                answered = self.wait_and_ask(&mut polling) => answered,
             };
-            match answer {
-                None => {}
-                Some(Ok(())) => (asked, answered) = (Instant::now(), Instant::now()),
-                Some(Err(error)) if answered.elapsed() > SILENCE => break error.to_string(),
-                Some(Err(_)) => asked = Instant::now(),
+            if let Err(error) = answered {
+                break error.to_string();
             }
-            let ended = self.collect();
-            self.retry(ended).await;
+            let losses = self.collect();
+            self.retry(losses).await;
             if self.live.is_empty() {
                 return None;
             }
@@ -161,6 +149,23 @@ impl<'a> Watch<'a> {
         };
         self.cancel().await;
         Some(reason)
+    }
+
+    /// Waits for the next look at the disk, and at every fourth or so asks the controller too.
+    /// It fails only once the controller has been silent for too long.
+    async fn wait_and_ask(&mut self, polling: &mut Polling) -> Result<(), Error> {
+        let pause = polling.pause();
+        sleep(pause / 4).await;
+        if polling.asked.elapsed() < pause {
+            return Ok(());
+        }
+        match self.ask().await {
+            Ok(()) => polling.answered = Instant::now(),
+            Err(error) if polling.answered.elapsed() > SILENCE => return Err(error),
+            Err(_) => {}
+        }
+        polling.asked = Instant::now();
+        Ok(())
     }
 
     fn jobs(&self) -> BTreeSet<String> {
@@ -180,80 +185,70 @@ impl<'a> Watch<'a> {
         Ok(())
     }
 
-    /// Takes in the results that have come. Gives the tasks that ended without a whole one, and why.
-    fn collect(&mut self) -> Vec<(Task, String)> {
-        let mut ended = Vec::new();
+    /// Takes in the results that have come, and gives the tasks that ended without a whole one.
+    fn collect(&mut self) -> Vec<Loss> {
+        let mut losses = Vec::new();
         for live in std::mem::take(&mut self.live) {
             let done = self.done.entry(live.task.shard).or_default();
             *done = live.task.cells_done().max(*done);
-            let cause = match (live.task.result(), live.end()) {
-                (Some(finished), _) => {
-                    let cells = &finished.run.cells;
-                    let cause = match finished.run.complete {
-                        false => Some("it was cancelled, preempted or out of time".into()),
-                        // Such as on a node whose engine is down. Another node may do better.
-                        true if cells
-                            .iter()
-                            .all(|cell| cell.outcome == Outcome::Indeterminate) =>
-                        {
-                            cells.first().and_then(|cell| cell.reason.clone())
-                        }
-                        true => None,
-                    };
-                    self.parts.push(Part {
-                        name: format!("shard {}", self.shard(&live.task)),
-                        finished,
-                    });
-                    cause
+            if let Some(finished) = live.task.result() {
+                let fault = fault_in(&finished.run);
+                let name = format!("shard {}", self.shard(&live.task));
+                self.parts.push(Part { name, finished });
+                if let Some(cause) = fault {
+                    let task = live.task;
+                    losses.push(Loss { task, cause });
                 }
-                (None, Some(end)) => Some(match live.task.complaint() {
-                    Some(complaint) => format!("{end}, {complaint}"),
-                    None if live.task.file("log").exists() || end == "CANCELLED" => end.into(),
-                    None => {
-                        format!(
-                            "{end}, with no log: do the nodes share {}?",
-                            self.array.shared.display()
-                        )
-                    }
-                }),
-                (None, None) => {
-                    self.live.push(live);
-                    continue;
-                }
-            };
-            ended.extend(cause.map(|cause| (live.task, cause)));
-        }
-        ended
-    }
-
-    async fn retry(&mut self, ended: Vec<(Task, String)>) {
-        let mut again = Vec::new();
-        for (task, cause) in ended {
-            let shard = self.shard(&task);
-            if task.attempt < TRIES {
-                self.note(format!(
-                    "shard {shard} was lost ({cause}); trying it once more"
-                ));
-                again.push(task.shard);
+            } else if let Some(end) = live.end() {
+                let cause = self.why_no_result(&live.task, end);
+                let task = live.task;
+                losses.push(Loss { task, cause });
             } else {
-                self.lost
-                    .insert(task.shard, format!("was lost twice ({cause})"));
+                self.live.push(live);
             }
         }
-        if !again.is_empty()
-            && let Err(error) = self.submit(TRIES, again.clone()).await
-        {
-            self.lost.extend(
-                again
-                    .into_iter()
-                    .map(|shard| (shard, format!("was lost, and then {error}"))),
-            );
+        losses
+    }
+
+    /// `end` is Slurm's last word on the task.
+    fn why_no_result(&self, task: &Task, end: &str) -> String {
+        if let Some(complaint) = task.complaint() {
+            return format!("{end}, {complaint}");
+        }
+        if task.file("log").exists() || end == CANCELLED {
+            return end.into();
+        }
+        let shared = self.array.shared.display();
+        format!("{end}, with no log: do the nodes share {shared}?")
+    }
+
+    async fn retry(&mut self, losses: Vec<Loss>) {
+        let mut again = Vec::new();
+        for Loss { task, cause } in losses {
+            if task.attempt < TRIES {
+                let shard = self.shard(&task);
+                let note = format!("shard {shard} was lost ({cause}); trying it once more");
+                self.array.note(note);
+                again.push(task.shard);
+            } else {
+                let fate = format!("was lost twice ({cause})");
+                self.lost.insert(task.shard, fate);
+            }
+        }
+        if again.is_empty() {
+            return;
+        }
+        if let Err(error) = self.submit(TRIES, &again).await {
+            let fate = format!("was lost, and then {error}");
+            for shard in again {
+                self.lost.insert(shard, fate.clone());
+            }
         }
     }
 
     async fn cancel(&mut self) {
         for job in self.jobs() {
-            self.note(match slurm::cancel(&job).await {
+            self.array.note(match slurm::cancel(&job).await {
                 Ok(()) => format!("cancelled Slurm job {job}"),
                 Err(error) => format!("{error}; run `scancel {job}` yourself"),
             });
@@ -273,19 +268,10 @@ impl<'a> Watch<'a> {
 
     fn show(&self) {
         let mut tally: BTreeMap<String, usize> = BTreeMap::new();
-        for State { name, reason } in self.live.iter().filter_map(|live| live.state.as_ref()) {
-            let waits = name == PENDING && !matches!(reason.as_str(), "" | "None");
-            let reason = if waits {
-                format!(" ({reason})")
-            } else {
-                String::new()
-            };
-            *tally.entry(name.to_lowercase() + &reason).or_default() += 1;
+        for state in self.live.iter().filter_map(|live| live.state.as_ref()) {
+            *tally.entry(state.label()).or_default() += 1;
         }
-        let tasks: Vec<String> = tally
-            .iter()
-            .map(|(state, n)| format!("{n} {state}"))
-            .collect();
+        let mut tasks = tally.iter().map(|(state, n)| format!("{n} {state}"));
         (self.array.tell)(Standing::Progress {
             cells_done: self.done.values().sum(),
             tasks: tasks.join(", "),
@@ -298,8 +284,40 @@ impl<'a> Watch<'a> {
             count: self.array.shards,
         }
     }
+}
 
-    fn note(&self, note: String) {
-        (self.array.tell)(Standing::Note(note));
+/// When the controller was last asked, and when it last answered.
+struct Polling {
+    started: Instant,
+    asked: Instant,
+    answered: Instant,
+}
+
+impl Polling {
+    fn start() -> Self {
+        let now = Instant::now();
+        Self {
+            started: now,
+            asked: now,
+            answered: now,
+        }
     }
+
+    /// A whole cluster shares the controller and the disk, so the longer the run, the rarer the looks.
+    fn pause(&self) -> Duration {
+        (self.started.elapsed() / 20).clamp(Duration::from_secs(1), Duration::from_secs(30))
+    }
+}
+
+/// Why a task's result is not good enough, if another try may give a better one.
+fn fault_in(run: &Run) -> Option<String> {
+    if !run.complete {
+        return Some("it was cancelled, preempted or out of time".into());
+    }
+    let mut cells = run.cells.iter();
+    if cells.any(|cell| cell.outcome != Outcome::Indeterminate) {
+        return None;
+    }
+    // This is how it goes on a node whose engine is down.
+    run.cells.first()?.reason.clone()
 }

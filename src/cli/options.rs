@@ -1,0 +1,93 @@
+//! The arguments that several commands share.
+
+use std::num::NonZeroUsize;
+
+use super::Result;
+use crate::{
+    input::config::Request,
+    pipeline::Options,
+    workflow::{Workspace, failing::Query, stored::StoredCell},
+};
+
+#[derive(clap::Args)]
+pub struct Axes {
+    /// Toolchains to use in place of the matrix's
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    pub toolchain: Vec<String>,
+    /// Variants to use in place of each case's
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    pub variant: Vec<String>,
+    /// Profiles to use in place of each case's, such as O2,O2+lto
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    pub profile: Vec<String>,
+}
+
+impl Axes {
+    pub fn request(self, arguments: Vec<String>) -> Request {
+        Request {
+            arguments,
+            toolchains: self.toolchain,
+            variants: self.variant,
+            profiles: self.profile,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Speed {
+    /// How many steps run at a time [default: the number of cores]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Build everything again, whatever earlier runs cached
+    #[arg(long)]
+    pub no_cache: bool,
+    /// Do not precompile HIP's headers
+    #[arg(long)]
+    pub no_pch: bool,
+}
+
+impl Speed {
+    pub fn options(&self) -> Options {
+        Options {
+            fresh: self.no_cache,
+            precompile: !self.no_pch,
+            ..Options::with_jobs(self.jobs)
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Which {
+    /// The cell, as case/variant/toolchain/profile
+    cell: String,
+    /// The run: an id, the start of one, or `latest` [default: the newest that has the cell]
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+}
+
+impl Which {
+    pub fn find(&self, workspace: &Workspace) -> Result<StoredCell> {
+        let run = self.run.as_deref();
+        Ok(StoredCell::find(&workspace.store, &self.cell, run)?)
+    }
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Failing {
+    /// The cell, as case/variant/toolchain/profile
+    cell: String,
+    /// Take the sources and the matrix from this stored run [default: those of today]
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+    /// The symbol to follow, where the cell has findings on several [default: the first]
+    #[arg(long, value_name = "NAME")]
+    symbol: Option<String>,
+}
+
+impl Failing {
+    pub fn query(self) -> Query {
+        let Self { cell, run, symbol } = self;
+        Query { cell, run, symbol }
+    }
+}

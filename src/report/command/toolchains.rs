@@ -1,0 +1,196 @@
+//! The tables and sentences of `toolchains`.
+
+use std::{collections::BTreeMap, path::Path};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{
+    engine::OwnImage,
+    model::{
+        ToolchainRecord,
+        text::{and_list, count, printable},
+    },
+    report::terminal::Screen,
+};
+
+/// How much of an error the table shows in place of a compiler.
+const ERROR_WIDTH: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum State {
+    Ready,
+    /// Ready, after an update that found something newer.
+    Updated,
+    /// Ready, after an update that found nothing newer.
+    Unchanged,
+    NotBuilt,
+    /// Its error says why.
+    Unavailable,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ToolchainStatus {
+    pub name: String,
+    pub state: State,
+    /// Whether a bare `linkfarm run` uses it.
+    pub default: bool,
+    pub floating: bool,
+    pub source: String,
+    #[serde(flatten)]
+    pub record: ToolchainRecord,
+}
+
+impl ToolchainStatus {
+    fn row(&self) -> [String; 4] {
+        let mark = if self.default { '*' } else { ' ' };
+        [
+            format!("{mark} {}", self.name),
+            self.state.to_string(),
+            self.compiler(),
+            self.source.clone(),
+        ]
+    }
+
+    fn compiler(&self) -> String {
+        if let Some(error) = &self.record.error {
+            let first_line = error.lines().next().unwrap_or("");
+            return console::truncate_str(first_line, ERROR_WIDTH, "…").into();
+        }
+        if self.state == State::NotBuilt {
+            return String::new();
+        }
+        self.record.label()
+    }
+}
+
+pub fn json(statuses: &[ToolchainStatus]) -> Value {
+    json!({ "toolchains": statuses })
+}
+
+/// Every toolchain of the matrix.
+pub fn render_all(statuses: &[ToolchainStatus], screen: Screen) -> String {
+    status_table(statuses, screen)
+        + "\n* used by a bare `linkfarm run`. An image is built when it is first needed.\n"
+}
+
+/// Those that were built or updated. Only an update can have none.
+pub fn render_chosen(statuses: &[ToolchainStatus], screen: Screen) -> String {
+    if statuses.is_empty() {
+        return "No floating toolchain is in use.\n".into();
+    }
+    status_table(statuses, screen)
+}
+
+/// The errors of those that cannot be used, as one message.
+pub fn failures(statuses: &[ToolchainStatus]) -> Option<String> {
+    let mut lines = Vec::new();
+    for status in statuses {
+        if let Some(error) = &status.record.error {
+            lines.push(format!("{}: {error}", status.name));
+        }
+    }
+    if lines.len() <= 1 {
+        return lines.pop();
+    }
+    let failed = count(lines.len(), "toolchain");
+    Some(format!("{failed} failed\n{}", lines.join("\n")))
+}
+
+fn status_table(statuses: &[ToolchainStatus], screen: Screen) -> String {
+    let head = ["  toolchain", "state", "compiler", "from"];
+    table(head, statuses.iter().map(ToolchainStatus::row), screen)
+}
+
+/// `images` has the id of each toolchain's image.
+pub fn render_saved(images: &BTreeMap<String, String>, file: &Path) -> String {
+    let (names, file) = (and_list(images.keys()), file.to_string_lossy());
+    format!("Saved {names} to {}.\n", printable(&file))
+}
+
+pub fn render_loaded(images: &[String]) -> String {
+    let mut text = String::new();
+    for name in images {
+        text += &format!("Loaded {}\n", printable(name));
+    }
+    text
+}
+
+pub struct Pruned {
+    pub removed: Vec<OwnImage>,
+    pub kept: usize,
+    pub dry_run: bool,
+    /// Why the engine would not remove some that nothing needs.
+    pub refusals: Vec<String>,
+}
+
+impl Pruned {
+    pub fn json(&self) -> Value {
+        json!({ "removed": self.removed, "kept": self.kept, "dry_run": self.dry_run })
+    }
+
+    pub fn render(&self, screen: Screen) -> String {
+        let verb = if self.dry_run {
+            "Would remove"
+        } else {
+            "Removed"
+        };
+        let images = count(self.removed.len(), "image");
+        let summary = format!("{verb} {images}, leaving {}.\n", self.kept);
+        if self.removed.is_empty() {
+            return summary;
+        }
+        let rows = self.removed.iter().map(image_row);
+        let table = table(["image", "built", "from"], rows, screen);
+        format!("{table}\n{summary}")
+    }
+}
+
+fn image_row(image: &OwnImage) -> [String; 3] {
+    let mut origin = image.tags.first().cloned().unwrap_or_default();
+    if let Some(recipe) = &image.recipe {
+        origin = recipe.folder.clone();
+        for (name, value) in &recipe.args {
+            origin += &format!(" {name}={value}");
+        }
+    }
+    if image.parent.is_some() {
+        origin += ", with extra packages";
+    }
+    [
+        format!("{:.12}", image.id.trim_start_matches("sha256:")),
+        image.created.strftime("%F").to_string(),
+        origin,
+    ]
+}
+
+/// Rows as aligned lines under a head, none wider than the screen.
+fn table<const N: usize>(
+    head: [&str; N],
+    body: impl Iterator<Item = [String; N]>,
+    screen: Screen,
+) -> String {
+    let mut rows = vec![head.map(String::from)];
+    for row in body {
+        rows.push(row.map(|text| printable(&text).replace(['\n', '\t'], " ")));
+    }
+    let mut widths = [0; N];
+    for row in &rows {
+        for (width, text) in widths.iter_mut().zip(row) {
+            *width = console::measure_text_width(text).max(*width);
+        }
+    }
+    let mut table = String::new();
+    for (index, row) in rows.iter().enumerate() {
+        let mut line = String::new();
+        for (text, width) in row.iter().zip(widths) {
+            line += &console::pad_str(text, width + 2, console::Alignment::Left, None);
+        }
+        let line = console::truncate_str(line.trim_end(), screen.width, "…");
+        let is_bold = screen.colour && index == 0;
+        table += &format!("{}\n", console::style(line).force_styling(is_bold).bold());
+    }
+    table
+}

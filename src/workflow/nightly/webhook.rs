@@ -1,0 +1,118 @@
+//! Posts a night's changes to a chat. The URL is a secret, so no message here holds any part of it.
+
+use std::{env, io, thread, time::Duration};
+
+use ureq::http::StatusCode;
+
+use crate::{
+    model::{Outcome, Run, RunKind},
+    store::{
+        RunSummary,
+        change::{Change, Changes},
+    },
+};
+
+const VARIABLE: &str = "LINKFARM_WEBHOOK_URL";
+/// The pause before each attempt but the first, in seconds.
+const PAUSES: [u64; 2] = [1, 3];
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{VARIABLE} is not an http or https URL")]
+    BadUrl,
+    #[error("it answered {0}")]
+    Status(StatusCode),
+    #[error("it did not answer in time")]
+    Timeout,
+    #[error("its host was not found")]
+    HostNotFound,
+    #[error("the connection failed ({0})")]
+    Io(io::ErrorKind),
+    #[error("the connection failed")]
+    Connection,
+    #[error("the request failed")]
+    Aborted,
+    #[error("{0}, in {attempts} attempts", attempts = PAUSES.len() + 1)]
+    GaveUp(Box<Error>),
+}
+
+impl Error {
+    fn may_pass(&self) -> bool {
+        match self {
+            Self::Status(status) => {
+                status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS
+            }
+            Self::Timeout | Self::HostNotFound | Self::Io(_) | Self::Connection => true,
+            Self::BadUrl | Self::Aborted | Self::GaveUp(_) => false,
+        }
+    }
+}
+
+/// Only the kind is kept, because ureq's own messages may quote the URL.
+impl From<ureq::Error> for Error {
+    fn from(error: ureq::Error) -> Self {
+        match error {
+            ureq::Error::BadUri(_) | ureq::Error::Http(_) => Self::BadUrl,
+            ureq::Error::Timeout(_) => Self::Timeout,
+            ureq::Error::HostNotFound => Self::HostNotFound,
+            ureq::Error::Io(error) => Self::Io(error.kind()),
+            _ => Self::Connection,
+        }
+    }
+}
+
+/// Whether a cell changed, or this is the first night in a row that could not tell.
+pub fn is_news(run: &Run, changes: &Changes, runs: &[RunSummary]) -> bool {
+    let place = runs.iter().position(|summary| summary.id == run.id);
+    let earlier = &runs[..place.unwrap_or(runs.len())];
+    // In the very first run every cell is new, which is no news.
+    let mut cells = changes.changes.iter();
+    if cells.any(|cell| cell.change != Change::New || !earlier.is_empty()) {
+        return true;
+    }
+    let last_night = earlier.iter().rfind(|run| run.kind == RunKind::Nightly);
+    let was_already_told =
+        last_night.is_some_and(|night| night.outcomes.contains_key(&Outcome::Indeterminate));
+    changes.indeterminate > 0 && !was_already_told
+}
+
+/// Does nothing unless the variable is set.
+pub async fn post(body: String) -> Result<(), Error> {
+    let url = env::var_os(VARIABLE).unwrap_or_default();
+    if url.is_empty() {
+        return Ok(());
+    }
+    let url = url.to_string_lossy().trim().to_owned();
+    let sent = tokio::task::spawn_blocking(move || send_with_retries(&url, &body)).await;
+    sent.unwrap_or(Err(Error::Aborted))
+}
+
+fn send_with_retries(url: &str, body: &str) -> Result<(), Error> {
+    let agent: ureq::Agent = ureq::Agent::config_builder()
+        .timeout_global(Some(TIMEOUT))
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .build()
+        .into();
+    let mut pauses = PAUSES.into_iter();
+    while let Err(error) = send(&agent, url, body) {
+        if !error.may_pass() {
+            return Err(error);
+        }
+        let Some(seconds) = pauses.next() else {
+            return Err(Error::GaveUp(error.into()));
+        };
+        thread::sleep(Duration::from_secs(seconds));
+    }
+    Ok(())
+}
+
+fn send(agent: &ureq::Agent, url: &str, body: &str) -> Result<(), Error> {
+    let request = agent.post(url).content_type("application/json");
+    let status = request.send(body)?.status();
+    if !status.is_success() {
+        return Err(Error::Status(status));
+    }
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! What every candidate of a reduction must keep.
+
+use std::{collections::BTreeSet, path::Path, sync::Arc};
+
+use super::new_case;
+use crate::{
+    input::config::{self, CASE_FILE},
+    model::{Blob, Cell, CellId, Files, Outcome, Role, Status, Symptom},
+    pipeline::{CellResult, Farm, LoadedCase},
+    toolchain::messages::read_failure,
+    workflow::{
+        Error, Result,
+        failing::{FailingCell, check_observed},
+    },
+};
+
+pub struct Goal {
+    /// The cell of the new case that must fail, and the one that must not.
+    pub id: CellId,
+    pub good: Option<CellId>,
+    pub case_toml: Blob,
+    pub symptom: Symptom,
+    /// The original's. A candidate may have fewer, and no others.
+    complaints: BTreeSet<String>,
+}
+
+/// The farm could not tell about a candidate, for this reason.
+pub struct Undecided(pub String);
+
+impl Goal {
+    /// Builds the case as it is, and checks that there is something to keep. `name` is the new case's.
+    pub async fn establish(
+        farm: &Farm,
+        failing: &FailingCell,
+        name: &str,
+        good: Option<String>,
+    ) -> Result<Self> {
+        let original = farm.cell(&failing.loaded_case(), &failing.id).await;
+        let symptom = failing.symptom(&original.cell)?;
+        let case_toml = new_case::case_toml(&failing.case, &failing.id, &symptom)?;
+
+        // It is built again under its new name, which is also that of its default target.
+        let case = load(farm, name, &case_toml, &failing.case.files)?;
+        let id = CellId {
+            case: name.into(),
+            ..failing.id.clone()
+        };
+        let renamed = farm.cell(&case, &id).await;
+        let symptom = failing.symptom(&renamed.cell)?;
+        let good = good.map(|toolchain| CellId {
+            toolchain,
+            ..id.clone()
+        });
+        match &good {
+            Some(good) => check_good(&symptom, &farm.cell(&case, good).await.cell)?,
+            None => check_specific(&symptom)?,
+        }
+        Ok(Self {
+            id,
+            good,
+            case_toml,
+            symptom,
+            complaints: complaints(&renamed),
+        })
+    }
+
+    pub async fn is_met_by(&self, farm: &Farm, sources: &Files) -> Result<bool, Undecided> {
+        // It is loaded as the finished case will be, since its text decides about its default target.
+        let Ok(case) = load(farm, &self.id.case, &self.case_toml, sources) else {
+            return Ok(false);
+        };
+        let bad = build(farm, &case, &self.id).await?;
+        if !self.symptom.shows_exactly_in(&bad.cell) {
+            return Ok(false);
+        }
+        if !complaints(&bad).is_subset(&self.complaints) {
+            return Ok(false);
+        }
+        let Some(good) = &self.good else {
+            return Ok(true);
+        };
+        let good = build(farm, &case, good).await?;
+        Ok(self.symptom.is_absent_from(&good.cell))
+    }
+}
+
+fn load(farm: &Farm, name: &str, case_toml: &Blob, sources: &Files) -> Result<LoadedCase> {
+    let mut files = sources.clone();
+    files.insert(CASE_FILE.into(), case_toml.clone());
+    let case = config::load_case(name, files, Path::new(name), &farm.matrix)?;
+    Ok(LoadedCase::new(Arc::new(case)))
+}
+
+async fn build(farm: &Farm, case: &LoadedCase, id: &CellId) -> Result<CellResult, Undecided> {
+    let built = farm.cell(case, id).await;
+    if built.cell.outcome == Outcome::Indeterminate {
+        return Err(Undecided(built.cell.reason.unwrap_or_default()));
+    }
+    Ok(built)
+}
+
+fn check_good(symptom: &Symptom, cell: &Cell) -> Result<()> {
+    check_observed(cell)?;
+    if !symptom.is_absent_from(cell) {
+        return Err(Error::BadInput(format!(
+            "{} is not good: it gives {}",
+            cell.id.toolchain,
+            Symptom::describe(cell)
+        )));
+    }
+    Ok(())
+}
+
+/// Without a good toolchain, the symptom alone must tell the bug from any other breakage.
+fn check_specific(symptom: &Symptom) -> Result<()> {
+    let outcome = symptom.outcome;
+    if symptom.finding.is_none() && matches!(outcome, Outcome::WrongResult | Outcome::Timeout) {
+        return Err(Error::BadInput(format!(
+            "any broken program gives {outcome}, so there is nothing to keep: name a toolchain that works with --good"
+        )));
+    }
+    Ok(())
+}
+
+/// Everything that is wrong with a cell: its failed steps, the names that a linker refused, and its
+/// harmful findings.
+fn complaints(built: &CellResult) -> BTreeSet<String> {
+    let mut complaints = BTreeSet::new();
+    for step in &built.log {
+        if step.role == Role::Evidence || step.status == Status::Exit(0) {
+            continue;
+        }
+        let failure = read_failure(step.role, step.status, &step.output);
+        complaints.insert(format!("{} {}", step.subject, failure.outcome));
+        complaints.extend(failure.undefined);
+        complaints.extend(failure.duplicates);
+    }
+    for finding in built.cell.findings.iter().filter(|finding| !finding.latent) {
+        complaints.insert(format!("{} {}", finding.kind, finding.symbol));
+    }
+    complaints
+}

@@ -1,0 +1,189 @@
+//! A run from start to end: selects cells, builds them, and publishes the result.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    Error, Result, Workspace,
+    cluster::{self, Merged, Slurm},
+};
+use crate::{
+    engine,
+    input::config::{Project, Request, Selected, Shard},
+    model::{Case, Files, Run, RunKind, Source, text::and_list},
+    pipeline::{Farm, Finished, Options},
+    report,
+    store::Store,
+};
+
+const HOST_TOOLCHAINS: [&str; 2] = ["host-gcc", "host-clang"];
+const GET_AN_ENGINE: &str =
+    "Install Docker or Podman, or set DOCKER_HOST; `linkfarm doctor` checks the result.";
+
+/// A run is worth showing even if it could not be stored, so that error is kept beside it.
+pub struct Published {
+    pub run: Run,
+    /// The page to open.
+    pub page: Result<PathBuf>,
+}
+
+/// Builds the cells on this machine, or only one shard of them.
+pub async fn here(
+    workspace: &Workspace,
+    request: Request,
+    shard: Option<Shard>,
+    options: Options,
+) -> Result<Published> {
+    let select = |request: &Request| {
+        let mut selected = workspace.project.select(request)?;
+        if let Some(shard) = shard {
+            selected.shard(shard);
+        }
+        Ok(selected)
+    };
+    let (selected, finished) = build(workspace, request, options, RunKind::Run, select).await?;
+    Ok(publish(workspace, &selected, finished))
+}
+
+/// The host's compilers never stand in here: the nodes may have an engine where this machine has none.
+pub async fn on_cluster(
+    workspace: &Workspace,
+    request: Request,
+    slurm: &Slurm,
+    options: Options,
+) -> Result<Published> {
+    let selected = workspace.project.select(&request)?;
+    workspace.note_each(&selected.warnings);
+    let finished = workspace.with_farm(options, async |farm, stop| {
+        let stop = stop.requested();
+        cluster::run(workspace, farm, slurm, &selected, RunKind::Run, stop).await
+    });
+    let finished = finished.await?;
+    Ok(publish(workspace, &selected, finished))
+}
+
+/// Builds a case that has no folder, and adds nothing to the history.
+///
+/// The page lasts until the next try. It stays out of the user's folders unless they name one as `reports`.
+pub async fn try_case(
+    workspace: &Workspace,
+    case: Case,
+    request: Request,
+    options: Options,
+    reports: Option<&Path>,
+) -> Result<Published> {
+    let project = &workspace.project;
+    let select = |request: &Request| Ok(project.select_case(case.clone(), request)?);
+    let (selected, finished) = build(workspace, request, options, RunKind::Try, select).await?;
+    let Finished { run, logs } = finished;
+    let parent = reports.map_or_else(engine::default_cache_dir, PathBuf::from);
+    let sources = project.snapshot(&selected.cases);
+    let page = report::write_loose(&parent.join("try"), &run, &logs, &sources).map_err(Error::from);
+    Ok(Published { run, page })
+}
+
+/// Joins the shards that these reports folders hold into one run.
+pub fn merge(workspace: &Workspace, folders: &[PathBuf]) -> Result<Published> {
+    let Merged { finished, sources } = cluster::merge(folders)?;
+    let page = save_with_reports(&workspace.store, &finished, &sources);
+    let run = finished.run;
+    Ok(Published { run, page })
+}
+
+/// Where nobody asked for a toolchain and there is no engine, the host's compilers stand in.
+async fn build(
+    workspace: &Workspace,
+    request: Request,
+    options: Options,
+    kind: RunKind,
+    select: impl Fn(&Request) -> Result<Selected>,
+) -> Result<(Selected, Finished)> {
+    let project = &workspace.project;
+    let selected = select(&request)?;
+    let host_may_stand_in =
+        !chooses_toolchains(project, &request, &selected) && needs_engine(project, &selected);
+    let as_selected = workspace.with_farm(options.clone(), async |farm, stop| {
+        if host_may_stand_in {
+            farm.engine.docker_info().await?;
+        }
+        workspace.note_each(&selected.warnings);
+        Ok::<_, engine::Error>(farm.run(&selected, kind, stop.requested()).await)
+    });
+    let no_engine = match as_selected.await {
+        Ok(finished) => return Ok((selected, finished)),
+        Err(cause) => cause,
+    };
+
+    let options = Options {
+        host_only: true,
+        ..options
+    };
+    let on_host = workspace.with_farm(options, async |farm, stop| {
+        let toolchains = host_toolchains(farm, &no_engine).await?;
+        let notice = format!(
+            "This run uses {} from this machine, not sandboxed, because {no_engine}. To get {}: {GET_AN_ENGINE}",
+            and_list(&toolchains),
+            and_list(&project.matrix.default_toolchains),
+        );
+        let selected = select(&Request {
+            toolchains,
+            ..request
+        })?;
+        workspace.note_each(&selected.warnings);
+        workspace.note(&notice);
+        let mut finished = farm.run(&selected, kind, stop.requested()).await;
+        finished.run.notices.insert(0, notice);
+        Ok((selected, finished))
+    });
+    on_host.await
+}
+
+fn chooses_toolchains(project: &Project, request: &Request, selected: &Selected) -> bool {
+    let mut globs = selected.selection.cells.iter();
+    !request.toolchains.is_empty()
+        || project.chose_toolchains()
+        || globs.any(|glob| names_a_toolchain(glob))
+}
+
+fn names_a_toolchain(cell_glob: &str) -> bool {
+    let toolchain = cell_glob.split('/').nth(2);
+    toolchain.is_some_and(|toolchain| toolchain != "*")
+}
+
+fn needs_engine(project: &Project, selected: &Selected) -> bool {
+    selected
+        .cells
+        .iter()
+        .filter_map(|id| project.matrix.toolchains.get(&id.toolchain))
+        .any(|spec| spec.source != Source::Host)
+}
+
+/// Those of the host's compilers that work.
+async fn host_toolchains(farm: &Farm, no_engine: &engine::Error) -> Result<Vec<String>> {
+    let mut working = Vec::new();
+    for name in HOST_TOOLCHAINS {
+        if farm.toolchain(name).await.is_ok() {
+            working.push(name.to_owned());
+        }
+    }
+    if working.is_empty() {
+        return Err(Error::Indeterminate(format!(
+            "{no_engine}, and neither g++ nor clang++ is on the PATH. {GET_AN_ENGINE}"
+        )));
+    }
+    Ok(working)
+}
+
+fn publish(workspace: &Workspace, selected: &Selected, finished: Finished) -> Published {
+    let sources = workspace.project.snapshot(&selected.cases);
+    let page = save_with_reports(&workspace.store, &finished, &sources);
+    if page.is_ok() {
+        workspace.note_each(&workspace.store.passed_over().unwrap_or_default());
+    }
+    let run = finished.run;
+    Published { run, page }
+}
+
+fn save_with_reports(store: &Store, finished: &Finished, sources: &Files) -> Result<PathBuf> {
+    store.save(&finished.run, &finished.logs, sources)?;
+    Ok(report::write_all(store, &finished.run)?)
+}
