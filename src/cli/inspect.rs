@@ -14,7 +14,7 @@ use std::{
 use rayon::prelude::*;
 
 use self::gate::{Denied, Deny};
-use super::{Context, Error, Exit, Result, building};
+use super::{Context, Error, Exit, Result};
 use crate::{
     binary,
     binary::names,
@@ -67,23 +67,23 @@ struct Inspected {
 const LARGEST_FILE: u64 = 4 << 30;
 
 pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
-    let project = cx.project()?;
+    let workspace = cx.workspace()?;
     args.toolchain
         .iter()
-        .try_for_each(|name| config::check_toolchain(&project.matrix, name))?;
+        .try_for_each(|name| config::check_toolchain(&workspace.project.matrix, name))?;
     for path in &args.allow_file {
         args.allow.extend(gate::allow_list(&read(path)?, path)?);
     }
-    let farm = building::farm(&project, Options::default());
-    let inspection = tokio::select! {
-        inspection = gather(&farm, &args) => inspection,
-        reason = building::interrupted() => Err(Error::indeterminate(reason)),
-    };
-    // The workers go while the evidence is read.
-    let ending = tokio::spawn(async move { farm.engine.shutdown().await });
-    let ended = inspection.and_then(|inspection| report(&args, &inspection, cx));
-    ending.await.map_err(Error::indeterminate)?;
-    ended
+    let inspecting = workspace.with_farm(Options::default(), async |farm, stop| {
+        let inspection = stop.race(gather(farm, &args)).await??;
+        // The workers go while the evidence is read.
+        let farm = farm.clone();
+        let ending = tokio::spawn(async move { farm.engine.shutdown().await });
+        let ended = report(&args, &inspection, cx);
+        ending.await.map_err(Error::indeterminate)?;
+        ended
+    });
+    inspecting.await
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {

@@ -1,13 +1,11 @@
 //! `linkfarm scan`.
 
-mod progress;
-
 use std::{
     num::NonZeroUsize,
     path::{Path, PathBuf},
 };
 
-use super::{Context, Error, Exit, Result, building};
+use super::{Context, Error, Exit, Result, progress};
 use crate::{
     engine,
     input::{
@@ -23,6 +21,7 @@ use crate::{
         files,
         scan::{Scan, markdown, sarif, terminal},
     },
+    workflow::with_farm,
 };
 
 /// Find linkage bugs in a real project, also those that its build does not show yet
@@ -135,15 +134,18 @@ pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
         fresh: args.no_cache,
         ..Options::with_jobs(args.jobs)
     };
-    let farm = building::farm(&project, options);
-    let scanned = tokio::select! {
-        _ = building::interrupted() => None,
-        scan = scan::scan(farm.clone(), request, progress::shown()) => Some(scan),
-    };
-    farm.engine.shutdown().await;
-    let mut scan = scanned.ok_or(Error::indeterminate(
-        "the scan was interrupted. The next one carries on from here",
-    ))?;
+    let scanning = with_farm(
+        project.matrix,
+        options,
+        progress::farm(),
+        async |farm, stop| {
+            let scan = scan::scan(farm.clone(), request, progress::scan());
+            stop.race(scan).await
+        },
+    );
+    let mut scan = scanning.await.map_err(|_| {
+        Error::indeterminate("the scan was interrupted. The next one carries on from here")
+    })?;
     scan.gate(&baseline, suppressions);
 
     cx.result(&scan, || terminal::render(&scan, cx.screen()))?;

@@ -26,8 +26,8 @@ mod version;
 
 pub use self::{
     blob::*, case::*, cell::*, expect::*, extension::*, external::*, finding::*, flags::*, gap::*,
-    id::*, log::*, matrix::*, program::*, run::*, source::*, step::*, symbol::*, symptom::*, toolchain::*,
-    version::*,
+    id::*, log::*, matrix::*, program::*, run::*, source::*, step::*, symbol::*, symptom::*,
+    toolchain::*, version::*,
 };
 
 /// Declares an enum whose values are public words: kebab-case in JSON, TOML and on screen.

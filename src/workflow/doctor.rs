@@ -175,7 +175,7 @@ async fn try_sandbox(farm: &Farm, name: &str) -> Result<()> {
         timeout: farm.matrix.limits.build_time,
         ..Default::default()
     };
-    let toolchain = farm.toolchain(name).await.map_err(Error::indeterminate)?;
+    let toolchain = farm.toolchain(name).await?;
     let result = farm.engine.run_fresh(&toolchain.site, &step).await?;
     if !result.succeeded() {
         return Err(Error::Indeterminate(format!(

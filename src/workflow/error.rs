@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{Stopped, cluster, reduce};
-use crate::{engine, input::config, report, store};
+use crate::{engine, input::config, pipeline::ToolchainError, report, store};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -42,6 +42,8 @@ pub enum Error {
     Stopped(#[from] Stopped),
     #[error(transparent)]
     Store(#[from] store::Error),
+    #[error(transparent)]
+    Toolchain(#[from] ToolchainError),
 }
 
 impl Error {
@@ -57,7 +59,8 @@ impl Error {
             | Self::Engine(_)
             | Self::Reduce(_)
             | Self::Report(_)
-            | Self::Stopped(_) => false,
+            | Self::Stopped(_)
+            | Self::Toolchain(_) => false,
         }
     }
 

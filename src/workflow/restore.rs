@@ -1,6 +1,6 @@
 //! Puts a farm back into the images of a stored run.
 
-use super::{Error, Result};
+use super::Result;
 use crate::{
     engine::{self, Image},
     model::{RecipeRecord, ToolchainRecord},
@@ -11,7 +11,7 @@ use crate::{
 /// Readies a toolchain as nearly as it was as this machine allows.
 pub async fn restore(farm: &Farm, name: &str, stored: ToolchainRecord) -> Result<Restored> {
     let was_at_hand = pin_recorded(farm, name, &stored).await? || is_at_hand(farm, name).await;
-    let toolchain = farm.toolchain(name).await.map_err(Error::indeterminate)?;
+    let toolchain = farm.toolchain(name).await?;
     let now = toolchain.record.clone();
     let provenance = if now.identity == stored.identity {
         Provenance::Same

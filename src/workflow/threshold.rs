@@ -12,7 +12,7 @@ use crate::{
         Case, CellId, Family, Files, Outcome, Reason, Role, Scope, StepLog, SymbolRecord,
         ToolchainRecord,
     },
-    pipeline::{Farm, LoadedCase, Session},
+    pipeline::{Farm, LoadedCase, Session, ToolchainError},
     report::cell::why::Distance,
     toolchain::Command,
 };
@@ -42,6 +42,8 @@ pub enum Unmeasured {
     Interrupted,
     #[error(transparent)]
     Engine(#[from] engine::Error),
+    #[error(transparent)]
+    Toolchain(#[from] ToolchainError),
     #[error(transparent)]
     Other(#[from] Error),
 }
@@ -110,8 +112,7 @@ fn parameters_to_try(remark: Option<&str>) -> Vec<&str> {
 
 /// gcc's list of its parameters, with the values that this step's flags give them.
 async fn list_parameters(farm: &Farm, step: &StepLog) -> Result<String, Unmeasured> {
-    let toolchain = farm.toolchain(&step.toolchain).await;
-    let toolchain = toolchain.map_err(Error::indeterminate)?;
+    let toolchain = farm.toolchain(&step.toolchain).await?;
     let mut argv = vec![&*toolchain.installation.cc];
     for (before, word) in step.argv.iter().zip(step.argv.iter().skip(1)) {
         let mut starts = ["-O", "--param", "-finline"].into_iter();

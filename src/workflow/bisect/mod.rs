@@ -79,8 +79,7 @@ impl<'a> Search<'a> {
 
         let mut names = settings.toolchains;
         let mut expected_family = None;
-        let own = farm.toolchain(&id.toolchain).await;
-        let own = own.map_err(Error::indeterminate)?;
+        let own = farm.toolchain(&id.toolchain).await?;
         if names.is_empty() {
             names = series::series(&farm.matrix, &id.toolchain, &own.record);
             expected_family = own.record.family;

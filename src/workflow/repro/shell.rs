@@ -36,7 +36,7 @@ async fn run_shell(
     let (subject, id) = (stored.subject(), &stored.cell.id);
     let name = &id.toolchain;
     let commands = bundle::commands(subject, &farm.matrix)?;
-    let toolchain = farm.toolchain(name).await.map_err(Error::indeterminate)?;
+    let toolchain = farm.toolchain(name).await?;
     let (own, foreign): (Vec<_>, Vec<_>) =
         subject.steps().partition(|step| step.toolchain == *name);
 
@@ -70,8 +70,7 @@ async fn run_shell(
 
 /// Runs a logged compile again. Gives its object, if it wrote one.
 async fn compile_again(farm: &Farm, step: &StepLog, sources: &Files) -> Result<Files> {
-    let toolchain = farm.toolchain(&step.toolchain).await;
-    let toolchain = toolchain.map_err(Error::indeterminate)?;
+    let toolchain = farm.toolchain(&step.toolchain).await?;
     let mut command = Command::new(Role::Compile, &step.argv);
     if let Some(object) = step.argv.last() {
         command.outputs = vec![Output::File(object.trim_start_matches("./").into())];
