@@ -14,7 +14,7 @@ use crate::{
     },
     pipeline::{Farm, LoadedCase, Session, ToolchainError},
     report::cell::why::Distance,
-    toolchain::Command,
+    toolchain::{Command, family},
 };
 
 /// For functions that are declared inline, and for the others.
@@ -48,9 +48,28 @@ pub enum Unmeasured {
     Other(#[from] Error),
 }
 
-/// Whether this compiler's thresholds are ones that can be searched.
-pub fn can_measure(toolchain: &ToolchainRecord) -> bool {
-    toolchain.family == Some(Family::Gcc)
+/// How to set the inliner's thresholds of one family of compilers.
+#[derive(Clone, Copy)]
+pub struct ThresholdOption {
+    family: Family,
+    flag: &'static str,
+}
+
+impl ThresholdOption {
+    /// It gives `None` for a compiler that prints its figures itself.
+    pub fn of(toolchain: &ToolchainRecord) -> Option<Self> {
+        let family = toolchain.family?;
+        let flag = family::about(family).threshold_option?;
+        Some(Self { family, flag })
+    }
+}
+
+/// A symbol whose distance takes builds to find.
+pub struct Question<'a> {
+    pub record: &'a SymbolRecord,
+    /// The step that made the record's unit or target.
+    pub step: &'a StepLog,
+    pub option: ThresholdOption,
 }
 
 /// Whether a threshold may have decided about a call, and the compiler gave no figures.
@@ -62,15 +81,15 @@ pub fn is_open(record: &SymbolRecord) -> bool {
         .any(|site| site.cost.is_none())
 }
 
-/// `step` made the record's unit or target. It gives `None` if no threshold turns the decision.
+/// It gives `None` if no threshold turns the decision.
 pub async fn measure(
     farm: &Farm,
     case: &Case,
     id: &CellId,
-    step: &StepLog,
-    record: &SymbolRecord,
+    question: &Question<'_>,
 ) -> Result<Option<Distance>, Unmeasured> {
-    let listing = list_parameters(farm, step).await?;
+    let record = question.record;
+    let listing = list_parameters(farm, question.step).await?;
     let Some(calls_left) = record.calls_left else {
         return Ok(None);
     };
@@ -85,7 +104,7 @@ pub async fn measure(
             farm,
             case,
             id,
-            record,
+            question,
             parameter,
             inlined: refused.is_none(),
             calls_left,
@@ -141,7 +160,7 @@ struct Experiment<'a> {
     farm: &'a Farm,
     case: &'a Case,
     id: &'a CellId,
-    record: &'a SymbolRecord,
+    question: &'a Question<'a>,
     parameter: &'a str,
     /// Whether the cell's own threshold let the calls in.
     inlined: bool,
@@ -193,9 +212,10 @@ impl Experiment<'_> {
 
     async fn calls_left_at(&self, value: i64) -> Result<u32, Unmeasured> {
         let setting = format!("{}={value}", self.parameter);
-        let case = LoadedCase::new(Arc::new(with_setting(self.case, &setting)));
+        let case = with_setting(self.case, self.question.option, &setting);
+        let case = LoadedCase::new(Arc::new(case));
         let cell = self.farm.cell(&case, self.id).await.cell;
-        let SymbolRecord { name, place, .. } = self.record;
+        let SymbolRecord { name, place, .. } = self.question.record;
         let mut records = cell.symbols.iter();
         let same = records.find(|other| other.name == *name && other.place == *place);
         let outcome = cell.outcome;
@@ -204,8 +224,8 @@ impl Experiment<'_> {
     }
 }
 
-/// The case with `--param SETTING` on every command of gcc, and with no program to run.
-fn with_setting(case: &Case, setting: &str) -> Case {
+/// The case with the setting on every command of the option's family, and with no program to run.
+fn with_setting(case: &Case, option: ThresholdOption, setting: &str) -> Case {
     let mut case = case.clone();
     for target in &mut case.targets {
         target.run = false;
@@ -214,8 +234,8 @@ fn with_setting(case: &Case, setting: &str) -> Case {
     let of_units = case.units.iter_mut().map(|unit| &mut unit.flags);
     let of_targets = case.targets.iter_mut().map(|target| &mut target.flags);
     for flags in of_units.chain(of_targets) {
-        let for_gcc = flags.0.entry(Scope::Family(Family::Gcc)).or_default();
-        for_gcc.flags.extend(["--param".into(), setting.into()]);
+        let scoped = flags.0.entry(Scope::Family(option.family)).or_default();
+        scoped.flags.extend([option.flag.into(), setting.into()]);
     }
     case
 }

@@ -7,10 +7,10 @@ use tokio::time::timeout;
 use super::{
     Result, Workspace, restore,
     stored::StoredCell,
-    threshold::{self, Unmeasured},
+    threshold::{self, Question, ThresholdOption, Unmeasured},
 };
 use crate::{
-    model::{Case, FORMAT, Role, StepLog, SymbolRecord},
+    model::{Case, FORMAT, Role, SymbolRecord},
     pipeline::{Farm, Options},
     report::cell::{
         nearest::{self, Contrast, Impact},
@@ -92,9 +92,6 @@ struct Distances {
     unmeasured: Option<String>,
 }
 
-/// A symbol whose distance takes builds to find, and the step that made its unit or target.
-type Question<'a> = (&'a SymbolRecord, &'a StepLog);
-
 /// The distances that the compiler printed, and those that can be measured.
 async fn distances(
     workspace: &Workspace,
@@ -126,18 +123,26 @@ fn open_questions<'a>(stored: &'a StoredCell, records: &[&'a SymbolRecord]) -> V
     records
         .iter()
         .filter(|record| threshold::is_open(record))
-        .filter_map(|&record| Some((record, measurable_step(stored, record)?)))
+        .filter_map(|record| question_about(stored, record))
         .take(MOST_MEASURED)
         .collect()
 }
 
-fn measurable_step<'a>(stored: &'a StoredCell, record: &SymbolRecord) -> Option<&'a StepLog> {
-    stored
-        .subject()
-        .steps()
-        .filter(|step| matches!(step.role, Role::Compile | Role::Link))
-        .filter(|step| step.subject == record.place.name())
-        .find(|step| threshold::can_measure(&stored.toolchain(&step.toolchain)))
+fn question_about<'a>(stored: &'a StoredCell, record: &'a SymbolRecord) -> Option<Question<'a>> {
+    for step in stored.subject().steps() {
+        let is_build = matches!(step.role, Role::Compile | Role::Link);
+        if !is_build || step.subject != record.place.name() {
+            continue;
+        }
+        if let Some(option) = ThresholdOption::of(&stored.toolchain(&step.toolchain)) {
+            return Some(Question {
+                record,
+                step,
+                option,
+            });
+        }
+    }
+    None
 }
 
 /// What has been found by the time that it fails stays in `distances`.
@@ -164,11 +169,11 @@ async fn measure(
     distances: &mut Distances,
 ) -> Result<(), Unmeasured> {
     pin_images_of_the_run(farm, stored).await?;
-    for (record, step) in questions {
-        match threshold::measure(farm, case, &stored.cell.id, step, record).await? {
+    for question in questions {
+        match threshold::measure(farm, case, &stored.cell.id, question).await? {
             Some(distance) => distances.found.push(distance),
             None => {
-                let symbol = &record.display;
+                let symbol = &question.record.display;
                 let note = format!("No size threshold turns gcc's decision about {symbol}.");
                 distances.unmeasured = Some(note);
             }

@@ -75,7 +75,7 @@ async fn compile_again(farm: &Farm, step: &StepLog, sources: &Files) -> Result<F
     if let Some(object) = step.argv.last() {
         command.outputs = vec![Output::File(object.trim_start_matches("./").into())];
     }
-    let session = Session::new(farm, &toolchain, &step.subject);
+    let mut session = Session::new(farm, &toolchain, &step.subject);
     match session.run_unlogged(&command, sources).await {
         Ok(result) => Ok(result.files.clone()),
         Err(Halt::Unsupported(reason) | Halt::Indeterminate(reason)) => {
