@@ -27,6 +27,19 @@ words! {
     }
 }
 
+impl Severity {
+    /// As far as the outcome and the findings tell. A gap in the evidence can still make it unsure.
+    pub fn of(outcome: Outcome, has_findings: bool) -> Self {
+        match outcome {
+            Outcome::Unsupported => Self::Off,
+            Outcome::Indeterminate => Self::Unsure,
+            Outcome::Ok if has_findings => Self::Warn,
+            Outcome::Ok => Self::Good,
+            _ => Self::Bad,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CellSummary {
     pub severity: Severity,
@@ -50,62 +63,31 @@ const LINKAGES: [Linkage; 8] = [
 
 impl CellSummary {
     pub fn of(cell: &Cell) -> Self {
-        let (mut linkages, mut deciding) = (linkages(cell), deciding_inlining(cell));
-        // A unit that did not compile has no output, which is no gap in the evidence.
         let compiled = compiled(cell);
-        let outputless = !compiled && (linkages.is_empty() || linkages.contains(&Linkage::Unknown));
-        linkages.retain(|linkage| compiled || *linkage != Linkage::Unknown);
-        deciding.retain(|record| compiled || record.inlining != Inlining::Unknown);
-        let failed = cell.outcome == Outcome::InliningError
-            || cell
-                .findings
-                .iter()
-                .any(|finding| finding.kind == FindingKind::FailedInlining);
-        let unknown = compiled
-            && (cell
-                .symbols
-                .iter()
-                .any(|record| record.linkage == Linkage::Unknown)
-                || deciding
-                    .iter()
-                    .any(|record| record.inlining == Inlining::Unknown));
-        let marks = [
-            (Mark::Internal, linkages.contains(&Linkage::Internal)),
-            (Mark::LocalClone, linkages.contains(&Linkage::LocalClone)),
-            (Mark::Discarded, linkages.contains(&Linkage::Discarded)),
-            (Mark::FailedInlining, failed),
-            (
-                Mark::Latent,
-                cell.findings.iter().any(|finding| finding.latent),
-            ),
-            (Mark::Unknown, unknown),
-        ];
-        let severity = match cell.outcome {
-            Outcome::Unsupported => Severity::Off,
-            Outcome::Indeterminate => Severity::Unsure,
-            Outcome::Ok if !cell.findings.is_empty() => Severity::Warn,
-            Outcome::Ok if unknown => Severity::Unsure,
-            Outcome::Ok => Severity::Good,
-            _ => Severity::Bad,
-        };
-        let linkage = match linkages[..] {
-            _ if outputless && !linkages.contains(&Linkage::Internal) => "no output".into(),
-            [] => String::new(),
-            [only] | [only, Linkage::Undefined] => only.to_string(),
-            [first, ..] => format!("{first} +"),
+        let linkages = linkages(cell);
+        let mut deciding = deciding_inlining(cell);
+        let mut marks = marks_of_findings(cell);
+        marks.extend(linkages.iter().copied().filter_map(mark_of_linkage));
+        if !compiled {
+            // A unit that did not compile has no output, which is no gap in the evidence.
+            deciding.retain(|record| record.inlining != Inlining::Unknown);
+        } else if has_unread_evidence(cell, &deciding) {
+            marks.insert(Mark::Unknown);
+        }
+        let mut severity = Severity::of(cell.outcome, !cell.findings.is_empty());
+        if severity == Severity::Good && marks.contains(&Mark::Unknown) {
+            severity = Severity::Unsure;
+        }
+        let inlining = if marks.contains(&Mark::FailedInlining) {
+            "not honoured".into()
+        } else {
+            inlining_words(&deciding)
         };
         Self {
             severity,
-            marks: marks
-                .into_iter()
-                .filter_map(|(mark, holds)| holds.then_some(mark))
-                .collect(),
-            linkage,
-            inlining: if failed {
-                "not honoured".into()
-            } else {
-                inlining(&deciding)
-            },
+            marks,
+            linkage: linkage_words(linkages, compiled),
+            inlining,
         }
     }
 
@@ -114,79 +96,147 @@ impl CellSummary {
     }
 }
 
-fn in_unit(record: &SymbolRecord) -> bool {
-    matches!(record.place, Place::Unit(_))
+fn marks_of_findings(cell: &Cell) -> BTreeSet<Mark> {
+    let mut marks = BTreeSet::new();
+    if cell.outcome == Outcome::InliningError {
+        marks.insert(Mark::FailedInlining);
+    }
+    for finding in &cell.findings {
+        if finding.kind == FindingKind::FailedInlining {
+            marks.insert(Mark::FailedInlining);
+        }
+        if finding.latent {
+            marks.insert(Mark::Latent);
+        }
+    }
+    marks
+}
+
+fn mark_of_linkage(linkage: Linkage) -> Option<Mark> {
+    match linkage {
+        Linkage::Internal => Some(Mark::Internal),
+        Linkage::LocalClone => Some(Mark::LocalClone),
+        Linkage::Discarded => Some(Mark::Discarded),
+        _ => None,
+    }
+}
+
+fn has_unread_evidence(cell: &Cell, deciding: &[&SymbolRecord]) -> bool {
+    cell.symbols
+        .iter()
+        .any(|record| record.linkage == Linkage::Unknown)
+        || any_is(deciding, Inlining::Unknown)
+}
+
+fn any_is(records: &[&SymbolRecord], inlining: Inlining) -> bool {
+    records.iter().any(|record| record.inlining == inlining)
+}
+
+fn has_unit_records(cell: &Cell) -> bool {
+    cell.symbols.iter().any(|record| record.place.is_unit())
 }
 
 fn compiled(cell: &Cell) -> bool {
-    let failed_here = |record: &SymbolRecord| {
-        in_unit(record) && cell.failed_at.as_deref() == Some(record.place.name())
-    };
-    !matches!(
+    if matches!(
         cell.outcome,
         Outcome::InliningError | Outcome::CompileError | Outcome::CompilerCrash
-    ) && !cell.symbols.iter().any(failed_here)
+    ) {
+        return false;
+    }
+    // Device code is linked within the compile, so a unit can fail as a link does.
+    let Some(failed_at) = &cell.failed_at else {
+        return true;
+    };
+    let failed_unit = Place::Unit(failed_at.clone());
+    cell.symbols
+        .iter()
+        .all(|record| record.place != failed_unit)
 }
 
 /// What the compiler gave the units. A link makes symbols local for reasons of its own (LTO, hidden
 /// visibility), so targets speak only where no unit does.
 fn linkages(cell: &Cell) -> Vec<Linkage> {
-    let units = cell.symbols.iter().any(in_unit);
-    let held = |linkage| {
-        cell.symbols
-            .iter()
-            .any(|r| r.linkage == linkage && in_unit(r) == units)
-    };
+    let units_speak = has_unit_records(cell);
+    let mut held = BTreeSet::new();
+    for record in &cell.symbols {
+        if record.place.is_unit() || !units_speak {
+            held.insert(record.linkage);
+        }
+    }
     LINKAGES
         .into_iter()
-        .filter(|linkage| held(*linkage))
+        .filter(|linkage| held.contains(linkage))
         .collect()
+}
+
+fn linkage_words(mut linkages: Vec<Linkage>, compiled: bool) -> String {
+    if !compiled {
+        let lacks_output = linkages.is_empty() || linkages.contains(&Linkage::Unknown);
+        if lacks_output && !linkages.contains(&Linkage::Internal) {
+            return "no output".into();
+        }
+        linkages.retain(|linkage| *linkage != Linkage::Unknown);
+    }
+    match linkages[..] {
+        [] => String::new(),
+        [only] | [only, Linkage::Undefined] => only.to_string(),
+        [first, ..] => format!("{first} +"),
+    }
 }
 
 /// The records that have the last word on inlining: the targets' where it waited for the link.
 fn deciding_inlining(cell: &Cell) -> Vec<&SymbolRecord> {
-    let waited: BTreeSet<_> = cell
-        .symbols
-        .iter()
-        .filter(|r| r.deferred)
-        .map(|r| (&r.name, r.side))
-        .collect();
-    let units = cell.symbols.iter().any(in_unit);
-    let decides = |r: &&SymbolRecord| match r.place {
-        Place::Unit(_) => !r.deferred,
-        Place::Target(_) => !units || waited.contains(&(&r.name, r.side)),
-    };
-    cell.symbols.iter().filter(decides).collect()
+    let mut waited = BTreeSet::new();
+    for record in cell.symbols.iter().filter(|record| record.deferred) {
+        waited.insert((&record.name, record.side));
+    }
+    let units_speak = has_unit_records(cell);
+    let mut deciding = Vec::new();
+    for record in &cell.symbols {
+        let decides = match record.place {
+            Place::Unit(_) => !record.deferred,
+            Place::Target(_) => !units_speak || waited.contains(&(&record.name, record.side)),
+        };
+        if decides {
+            deciding.push(record);
+        }
+    }
+    deciding
 }
 
-fn inlining(deciding: &[&SymbolRecord]) -> String {
-    // A unit without the body could never inline. Counting its calls would hide what the others did.
-    let called = deciding
-        .iter()
-        .filter(|record| record.inlining != Inlining::NoCalls);
-    let (mut records, bodiless): (Vec<&&SymbolRecord>, Vec<_>) =
-        called.partition(|record| record.definition != Definition::None || !in_unit(record));
-    if records.is_empty() {
-        records = bodiless;
+fn inlining_words(deciding: &[&SymbolRecord]) -> String {
+    if deciding.is_empty() {
+        return String::new();
     }
-    let any = |inlining| records.iter().any(|record| record.inlining == inlining);
-    if any(Inlining::NotInlined) || any(Inlining::Partial) {
-        let left: Option<usize> = records
-            .iter()
-            .map(|record| record.calls_left.map(|n| n as usize))
-            .sum();
-        left.filter(|n| *n > 0).map_or("calls left".into(), |n| {
-            format!("{} left", count(n, "call"))
-        })
-    } else if let Some(word) = [Inlining::Unknown, Inlining::Inlined, Inlining::Eliminated]
-        .into_iter()
-        .find(|word| any(*word))
-    {
-        word.to_string()
-    } else if deciding.is_empty() {
-        String::new()
-    } else {
-        "no calls".into()
+    let mut called = deciding.to_vec();
+    called.retain(|record| record.inlining != Inlining::NoCalls);
+    // A unit without the body could never inline. Counting its calls would hide what the others did.
+    if called.iter().any(|record| may_have_the_body(record)) {
+        called.retain(|record| may_have_the_body(record));
+    }
+    if any_is(&called, Inlining::NotInlined) || any_is(&called, Inlining::Partial) {
+        return calls_left_words(&called);
+    }
+    for word in [Inlining::Unknown, Inlining::Inlined, Inlining::Eliminated] {
+        if any_is(&called, word) {
+            return word.to_string();
+        }
+    }
+    "no calls".into()
+}
+
+fn may_have_the_body(record: &SymbolRecord) -> bool {
+    record.place.is_target() || record.definition != Definition::None
+}
+
+fn calls_left_words(records: &[&SymbolRecord]) -> String {
+    let total: Option<usize> = records
+        .iter()
+        .map(|record| record.calls_left.map(|left| left as usize))
+        .sum();
+    match total {
+        None | Some(0) => "calls left".into(),
+        Some(total) => format!("{} left", count(total, "call")),
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Serialize;
 
-use super::{cell_summary::Severity, grid::distinct, triage, triage::Totals};
+use super::{cell_summary::Severity, triage, triage::Totals};
 use crate::{
     model::{
         CellId, Run,
@@ -46,48 +47,55 @@ pub struct Item<'a> {
 impl<'a> ChangeSummary<'a> {
     pub fn of(changes: &'a Changes) -> Self {
         let counts = changes.counts();
-        let first = is_first(&counts);
-        let mut summary = match tally(&counts) {
-            _ if counts.is_empty() => "No cell could be compared.".into(),
-            _ if first => "No earlier run has these cells.".into(),
-            tally if tally.is_empty() => format!("None in {}.", count(changes.same, "cell")),
-            tally => format!("{tally}; {} the same.", changes.same),
+        let items = if is_first(&counts) {
+            Vec::new()
+        } else {
+            changes.groups().iter().map(Item::of).collect()
         };
-        if changes.indeterminate > 0 && !counts.is_empty() {
-            summary += &format!(
-                " {} could not be compared.",
-                count(changes.indeterminate, "cell")
-            );
-        }
+        let severity = match counts.first_key_value() {
+            Some((worst, _)) => severity(*worst),
+            None => Severity::Unsure,
+        };
+        let cells = changes.changes.iter();
         Self {
-            severity: counts
-                .keys()
-                .next()
-                .map_or(Severity::Unsure, |worst| severity(*worst)),
-            summary,
+            severity,
+            summary: summary(changes, &counts),
             upgrades: changes.toolchains.iter().map(Upgrade::of).collect(),
-            items: if first {
-                Vec::new()
-            } else {
-                changes.groups().iter().map(Item::of).collect()
-            },
-            alarming: changes
-                .changes
-                .iter()
-                .filter(|cell| cell.is_unexpected_regression())
-                .count(),
+            items,
+            alarming: cells.filter(|cell| cell.is_unexpected_regression()).count(),
         }
     }
 }
 
+fn summary(changes: &Changes, counts: &BTreeMap<Change, usize>) -> String {
+    if counts.is_empty() {
+        return "No cell could be compared.".into();
+    }
+    let tally = tally(counts);
+    let mut summary = if is_first(counts) {
+        "No earlier run has these cells.".into()
+    } else if tally.is_empty() {
+        format!("None in {}.", count(changes.same, "cell"))
+    } else {
+        format!("{tally}; {} the same.", changes.same)
+    };
+    if changes.indeterminate > 0 {
+        let cells = count(changes.indeterminate, "cell");
+        summary += &format!(" {cells} could not be compared.");
+    }
+    summary
+}
+
 /// The run's headline, in which a regression counts even where no rule speaks of the cell.
 pub fn headline(run: &Run, totals: &Totals, news: Option<&ChangeSummary>) -> (Severity, String) {
-    match news.map_or(0, |news| news.alarming) {
-        n if n > 0 && totals.unexpected == 0 => {
-            (Severity::Bad, format!("{} regressed", count(n, "cell")))
-        }
-        _ => triage::headline(run, totals),
+    let alarming = news.map_or(0, |news| news.alarming);
+    if alarming > 0 && totals.unexpected == 0 {
+        return (
+            Severity::Bad,
+            format!("{} regressed", count(alarming, "cell")),
+        );
     }
+    triage::headline(run, totals)
 }
 
 /// Whether there was nothing to compare with.
@@ -99,8 +107,7 @@ pub fn is_first(counts: &BTreeMap<Change, usize>) -> bool {
 pub fn tally(counts: &BTreeMap<Change, usize>) -> String {
     let changed = counts.iter().filter(|(change, _)| **change != Change::Same);
     changed
-        .map(|(change, n)| format!("{n} {change}"))
-        .collect::<Vec<_>>()
+        .map(|(change, cells)| format!("{cells} {change}"))
         .join(", ")
 }
 
@@ -124,12 +131,11 @@ impl<'a> Upgrade<'a> {
     }
 
     pub fn sentence(&self) -> String {
-        let packages = if self.packages.is_empty() {
-            String::new()
-        } else {
-            format!(" ({})", self.packages.join(", "))
-        };
-        format!("Toolchain {}: {}{packages}", self.name, self.versions)
+        let mut sentence = format!("Toolchain {}: {}", self.name, self.versions);
+        if !self.packages.is_empty() {
+            sentence += &format!(" ({})", self.packages.join(", "));
+        }
+        sentence
     }
 }
 
@@ -144,40 +150,57 @@ pub fn versions(old: &str, new: &str) -> String {
 
 impl<'a> Item<'a> {
     fn of(group: &Group<'a>) -> Self {
-        let each = |phrase: fn(&CellChange) -> Option<String>| {
-            and_list(distinct(group.cells.iter().filter_map(|cell| phrase(cell))))
-        };
-        let outcomes = each(|cell| match (cell.old_outcome, cell.new_outcome) {
-            (Some(old), Some(new)) if old == new => Some(format!("still {new}")),
-            (Some(old), Some(new)) => Some(format!("{old} → {new}")),
-            (Some(old), None) => Some(format!("was {old}")),
-            (None, new) => new.map(|new| new.to_string()),
-        });
-        let compilers = each(|cell| {
-            let (old, new) = cell.old_version.as_ref().zip(cell.new_version.as_ref())?;
-            (old != new).then(|| format!("{} {old} → {new}", cell.id.toolchain))
-        });
+        let outcomes = each_phrase_once(group, outcome_phrase);
+        let compilers = each_phrase_once(group, compiler_phrase);
         let cause = and_list(group.cause);
         let mut story = format!("Outcome: {outcomes}.");
-        story.extend((!cause.is_empty()).then(|| format!(" Cause: {cause}.")));
-        story.extend((!compilers.is_empty()).then(|| format!(" Compiler: {compilers}.")));
-        // A change of outcome is the first detail. The story has it, and the symbols say why.
-        let told = |cell: &CellChange| {
-            usize::from(cell.old_outcome != cell.new_outcome && group.symbol.is_some())
-        };
-        let details = group
-            .cells
-            .iter()
-            .flat_map(|cell| cell.details.iter().skip(told(cell)))
-            .map(String::as_str);
+        if !cause.is_empty() {
+            story += &format!(" Cause: {cause}.");
+        }
+        if !compilers.is_empty() {
+            story += &format!(" Compiler: {compilers}.");
+        }
         Self {
             change: group.change,
             case: group.case,
             symbol: group.symbol,
             cause,
             story,
-            details: distinct(details),
+            details: details(group),
             ids: group.cells.iter().map(|cell| &cell.id).collect(),
         }
     }
+}
+
+fn each_phrase_once(group: &Group, phrase: fn(&CellChange) -> Option<String>) -> String {
+    and_list(group.cells.iter().copied().filter_map(phrase).unique())
+}
+
+fn outcome_phrase(cell: &CellChange) -> Option<String> {
+    match (cell.old_outcome, cell.new_outcome) {
+        (Some(old), Some(new)) if old == new => Some(format!("still {new}")),
+        (Some(old), Some(new)) => Some(format!("{old} → {new}")),
+        (Some(old), None) => Some(format!("was {old}")),
+        (None, Some(new)) => Some(new.to_string()),
+        (None, None) => None,
+    }
+}
+
+fn compiler_phrase(cell: &CellChange) -> Option<String> {
+    let old = cell.old_version.as_ref()?;
+    let new = cell.new_version.as_ref()?;
+    if old == new {
+        return None;
+    }
+    Some(format!("{} {old} → {new}", cell.id.toolchain))
+}
+
+fn details<'a>(group: &Group<'a>) -> Vec<&'a str> {
+    let mut details = Vec::new();
+    for cell in &group.cells {
+        // A change of outcome is the first detail. The story has it, and the symbols say why.
+        let repeats_story = cell.old_outcome != cell.new_outcome && group.symbol.is_some();
+        details.extend(cell.details.iter().skip(usize::from(repeats_story)));
+    }
+    details.into_iter().map(String::as_str).unique().collect()
 }

@@ -2,13 +2,12 @@
 //! may have it open and an earlier run may share it.
 
 use std::{
-    fs,
-    io::{self, Write},
-    os::unix::fs::PermissionsExt,
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use super::{Error, Result};
+use crate::sync::write_atomically;
 
 /// A folder of a report.
 pub struct Folder {
@@ -19,54 +18,45 @@ pub struct Folder {
 
 impl Folder {
     pub fn put(&self, name: &str, contents: &str) -> Result<()> {
-        let (path, bytes) = (self.dir.join(name), contents.as_bytes());
+        let path = self.dir.join(name);
+        let bytes = contents.as_bytes();
         if holds(&path, bytes) {
             return Ok(());
         }
-        let twin = self
-            .twin
-            .as_ref()
-            .map(|twin| twin.join(name))
-            .filter(|twin| holds(twin, bytes));
-        // Not every file system has hard links, and a copy is as good.
-        match twin.map(|twin| link(&twin, &path)) {
-            Some(Ok(())) => Ok(()),
-            _ => write(&path, bytes),
+        if let Some(twin) = &self.twin {
+            let original = twin.join(name);
+            // Not every file system has hard links, and a copy is as good.
+            if holds(&original, bytes) && link(&original, &path).is_ok() {
+                return Ok(());
+            }
         }
+        write(&path, bytes)
     }
 }
 
 /// Writes a file atomically, with the folders that lead to it.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let attempt = || -> io::Result<()> {
-        // A temporary file is private by default, and a web server must be able to read this one.
-        let mode = fs::Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new()
-            .permissions(mode)
-            .tempfile_in(parent(path)?)?;
-        file.write_all(bytes)?;
-        file.persist(path)?;
-        Ok(())
-    };
-    attempt().map_err(|source| Error::Write {
-        path: path.into(),
-        source,
-    })
+    write_atomically(path, bytes).map_err(|source| cannot_write(path, source))
 }
 
 /// Waits until no other process holds `path`, and holds it until the result is dropped.
 pub(super) fn lock(path: &Path) -> Result<fs::File> {
-    let attempt = || -> io::Result<fs::File> {
-        parent(path)?;
-        let file = fs::File::options().create(true).append(true).open(path)?;
-        // Some network file systems have no locks. Each file is still written whole there.
-        let _ = file.lock();
-        Ok(file)
-    };
-    attempt().map_err(|source| Error::Write {
+    let file = open_or_create(path).map_err(|source| cannot_write(path, source))?;
+    // Some network file systems have no locks. Each file is still written whole there.
+    let _ = file.lock();
+    Ok(file)
+}
+
+fn open_or_create(path: &Path) -> io::Result<fs::File> {
+    create_parent(path)?;
+    fs::File::options().create(true).append(true).open(path)
+}
+
+fn cannot_write(path: &Path, source: io::Error) -> Error {
+    Error::Write {
         path: path.into(),
         source,
-    })
+    }
 }
 
 pub(super) fn holds(path: &Path, bytes: &[u8]) -> bool {
@@ -75,17 +65,15 @@ pub(super) fn holds(path: &Path, bytes: &[u8]) -> bool {
 }
 
 fn link(original: &Path, path: &Path) -> io::Result<()> {
-    let link =
-        tempfile::Builder::new().make_in(parent(path)?, |link| fs::hard_link(original, link))?;
+    let folder = create_parent(path)?;
+    let link = tempfile::Builder::new().make_in(folder, |link| fs::hard_link(original, link))?;
     Ok(link.persist(path)?)
 }
 
-fn parent(path: &Path) -> io::Result<&Path> {
-    let parent = path
-        .parent()
-        .filter(|parent| !parent.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
-    fs::create_dir_all(parent).map(|()| parent)
+fn create_parent(path: &Path) -> io::Result<&Path> {
+    let parent = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(parent)?;
+    Ok(parent)
 }
 
 #[cfg(test)]

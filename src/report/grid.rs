@@ -1,6 +1,8 @@
 //! A run's cells arranged as one table for each case, because cases differ in variants and profiles.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::{collections::HashMap, hash::Hash};
+
+use itertools::Itertools;
 
 use super::cell_summary::{CellSummary, Mark};
 use crate::model::{Cell, Run};
@@ -41,40 +43,30 @@ impl<'a> Grid<'a> {
     }
 
     fn new(case: &'a str, cells: &[&'a Cell]) -> Self {
-        let mut entries: Vec<_> = cells
-            .iter()
-            .map(|cell| Entry {
+        let mut entries = Vec::new();
+        let mut index = HashMap::new();
+        for &cell in cells {
+            let [_, variant, toolchain, profile] = cell.id.parts();
+            index.insert([variant, toolchain, profile], entries.len());
+            entries.push(Entry {
                 cell,
                 cell_summary: CellSummary::of(cell),
                 agreement: Agreement::Agree,
-            })
-            .collect();
-        let observed = cells
-            .iter()
-            .enumerate()
-            .filter(|(_, cell)| cell.outcome.is_observed());
-        for (_, peers) in
-            grouped(observed.map(|(at, cell)| ((&cell.id.variant, &cell.id.profile), at)))
-        {
-            let agreement = compare(&peers.iter().map(|at| &entries[*at]).collect::<Vec<_>>());
-            for at in peers {
-                entries[at].agreement = agreement;
-            }
+            });
         }
-        let axis = |part: usize| distinct(cells.iter().map(|cell| cell.id.parts()[part]));
-        let key = |cell: &'a Cell| [&*cell.id.variant, &*cell.id.toolchain, &*cell.id.profile];
+        compare_toolchains(&mut entries);
         Self {
             case,
-            variants: axis(1),
-            toolchains: axis(2),
-            profiles: axis(3),
+            variants: distinct(cells.iter().map(|cell| cell.id.variant.as_str())),
+            toolchains: distinct(cells.iter().map(|cell| cell.id.toolchain.as_str())),
+            profiles: distinct(cells.iter().map(|cell| cell.id.profile.as_str())),
             entries,
-            index: cells
-                .iter()
-                .enumerate()
-                .map(|(at, cell)| (key(cell), at))
-                .collect(),
+            index,
         }
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &'a Cell> {
+        self.entries.iter().map(|entry| entry.cell)
     }
 
     pub fn get(
@@ -106,59 +98,57 @@ pub fn agreement(row: &[Option<&Entry>]) -> Agreement {
         .unwrap_or_default()
 }
 
-fn compare(peers: &[&Entry]) -> Agreement {
-    if peers
-        .iter()
-        .map(|entry| entry.cell.outcome)
-        .collect::<BTreeSet<_>>()
-        .len()
-        > 1
-    {
-        return Agreement::OutcomesDiffer;
+/// Sets the agreement of each entry with the others of its variant and profile.
+fn compare_toolchains(entries: &mut [Entry]) {
+    let rows = entries
+        .iter_mut()
+        .filter(|entry| entry.cell.outcome.is_observed())
+        .into_group_map_by(|entry| (&entry.cell.id.variant, &entry.cell.id.profile));
+    for peers in rows.into_values() {
+        let agreement = compare(&peers);
+        for entry in peers {
+            entry.agreement = agreement;
+        }
     }
-    // Missing evidence is no disagreement.
-    let known = peers
-        .iter()
-        .filter(|entry| !entry.cell_summary.has(Mark::Unknown));
-    let compared = [
+}
+
+fn compare(peers: &[&mut Entry]) -> Agreement {
+    const COMPARED: [Mark; 4] = [
         Mark::Internal,
         Mark::LocalClone,
         Mark::Discarded,
         Mark::FailedInlining,
     ];
-    let shapes: BTreeSet<_> = known
-        .map(|entry| compared.map(|mark| entry.cell_summary.has(mark)))
-        .collect();
-    if shapes.len() > 1 {
-        Agreement::MarksDiffer
-    } else {
-        Agreement::Agree
+    if !peers.iter().map(|entry| entry.cell.outcome).all_equal() {
+        return Agreement::OutcomesDiffer;
     }
+    // Missing evidence is no disagreement.
+    let summaries = peers.iter().map(|entry| &entry.cell_summary);
+    let known = summaries.filter(|summary| !summary.has(Mark::Unknown));
+    if !known
+        .map(|summary| COMPARED.map(|mark| summary.has(mark)))
+        .all_equal()
+    {
+        return Agreement::MarksDiffer;
+    }
+    Agreement::Agree
 }
 
 /// Each item once, in order of first appearance.
-pub fn distinct<T: Eq + std::hash::Hash + Clone>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut seen = HashSet::new();
-    items
-        .into_iter()
-        .filter(|item| seen.insert(item.clone()))
-        .collect()
+pub fn distinct<T: Eq + Hash + Clone>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    items.into_iter().unique().collect()
 }
 
 /// The values of each key, with the keys in order of first appearance.
-pub fn grouped<K: Eq + std::hash::Hash + Clone, V>(
+pub fn grouped<K: Eq + Hash + Clone, V>(
     pairs: impl IntoIterator<Item = (K, V)>,
 ) -> Vec<(K, Vec<V>)> {
-    let mut places = HashMap::new();
-    let mut groups: Vec<(K, Vec<V>)> = Vec::new();
-    for (key, value) in pairs {
-        let at = *places.entry(key.clone()).or_insert_with(|| {
-            groups.push((key, Vec::new()));
-            groups.len() - 1
-        });
-        groups[at].1.push(value);
-    }
-    groups
+    let pairs = Vec::from_iter(pairs);
+    let keys = distinct(pairs.iter().map(|(key, _)| key.clone()));
+    let mut groups = pairs.into_iter().into_group_map();
+    keys.iter()
+        .filter_map(|key| groups.remove_entry(key))
+        .collect()
 }
 
 /// The run's toolchains in column order, then those that only compile single units.

@@ -17,48 +17,46 @@ pub fn render(run: &Run) -> Result<String, SerializeError> {
     report.to_string()
 }
 
-/// Only an unexpected cell fails, as with the exit code: a failure that a rule expects is data.
+/// Named after the cell's id without its case, which the suite has.
 fn test(cell: &Cell) -> TestCase {
-    let reason = cell
-        .reason
-        .clone()
-        .unwrap_or_else(|| cell.outcome.to_string());
-    let (mut status, message) = match (cell.outcome, cell.verdict) {
-        (Outcome::Unsupported, _) => (TestCaseStatus::skipped(), reason),
-        (Outcome::Indeterminate, _) => (TestCaseStatus::non_success(NonSuccessKind::Error), reason),
-        (_, Verdict::Unexpected) => {
-            let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-            status.set_description(&*printable(&story(cell)));
-            (
-                status,
-                if cell.mismatches.is_empty() {
-                    reason
-                } else {
-                    cell.mismatches.join("; ")
-                },
-            )
-        }
-        _ => (TestCaseStatus::success(), String::new()),
-    };
+    let status = status(cell);
     let passed = matches!(status, TestCaseStatus::Success { .. });
-    status
-        .set_message(&*printable(&message))
-        .set_type(cell.outcome.to_string());
     let mut test = TestCase::new(cell.id.parts()[1..].join("/"), status);
     test.set_classname(&cell.id.case);
-    if passed && (cell.outcome != Outcome::Ok || cell.known_bug.is_some()) {
+    let is_plainly_ok = cell.outcome == Outcome::Ok && cell.known_bug.is_none();
+    if passed && !is_plainly_ok {
         test.set_system_out(format!("{} ({})", cell.outcome, cell.verdict));
     }
     test
 }
 
+/// Only an unexpected cell fails, as with the exit code: a failure that a rule expects is data.
+fn status(cell: &Cell) -> TestCaseStatus {
+    let mut message = cell
+        .reason
+        .clone()
+        .unwrap_or_else(|| cell.outcome.to_string());
+    let mut status = match (cell.outcome, cell.verdict) {
+        (Outcome::Unsupported, _) => TestCaseStatus::skipped(),
+        (Outcome::Indeterminate, _) => TestCaseStatus::non_success(NonSuccessKind::Error),
+        (_, Verdict::Unexpected) => {
+            if !cell.mismatches.is_empty() {
+                message = cell.mismatches.join("; ");
+            }
+            let mut failure = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            failure.set_description(&*printable(&story(cell)));
+            failure
+        }
+        _ => return TestCaseStatus::success(),
+    };
+    status.set_message(&*printable(&message));
+    status.set_type(cell.outcome.to_string());
+    status
+}
+
 fn story(cell: &Cell) -> String {
-    let mut lines: Vec<String> = cell
-        .mismatches
-        .iter()
-        .chain(&cell.reason)
-        .cloned()
-        .collect();
+    let mut lines = cell.mismatches.clone();
+    lines.extend(cell.reason.clone());
     for finding in &cell.findings {
         let latent = if finding.latent { " (latent)" } else { "" };
         lines.push(format!(

@@ -5,12 +5,14 @@ use super::{
     change_summary::ChangeSummary,
     grid,
     grid::Grid,
-    plain, triage,
+    plain,
+    plain::Square,
+    triage,
     triage::{Group, Totals, Triage},
 };
 use crate::model::{
-    Run, Verdict,
-    text::{and_list, count, printable},
+    CaseRecord, Run, Verdict,
+    text::{and_list, count, printable, shortlist_lines},
 };
 
 /// A comment on GitHub may hold 65,536 characters. The rest is room for the legend and the caller's own words.
@@ -18,20 +20,40 @@ const BUDGET: usize = 58_000;
 const GROUPS: usize = 10;
 const LINES: usize = 4;
 const SENTENCE: usize = 600;
+/// Up to this many cases, every table is unfolded.
+const FEW_CASES: usize = 3;
 
 pub(super) fn render(run: &Run, news: Option<&ChangeSummary>) -> String {
     let grids = Grid::all(run);
-    let triage = Triage::of(&grids);
-    let totals = Totals::of(&run.cells);
-    let mut head = format!(
-        "## linkfarm: {}\n\n",
-        change_summary::headline(run, &totals, news).1
-    );
-    head += &format!("{}. Run {}.\n\n", totals.outcomes(), text(&run.id));
-    for notice in triage::notices(run) {
-        head += &format!("> **Note:** {}\n\n", text(notice));
+    let mut out = head(run, news);
+    let mut is_cut = false;
+    for block in blocks(run, &grids, news) {
+        if out.len() + block.len() <= BUDGET {
+            out += &block;
+        } else {
+            is_cut = true;
+        }
     }
+    if is_cut {
+        out += "Some of this run does not fit here. The HTML report has all of it.\n\n";
+    }
+    out + &legend(run, &grids)
+}
 
+fn head(run: &Run, news: Option<&ChangeSummary>) -> String {
+    let totals = Totals::of(&run.cells);
+    let (_, headline) = change_summary::headline(run, &totals, news);
+    let mut out = format!("## linkfarm: {headline}\n\n");
+    out += &format!("{}. Run {}.\n\n", totals.outcomes(), text(&run.id));
+    for notice in triage::notices(run) {
+        out += &format!("> **Note:** {}\n\n", text(notice));
+    }
+    out
+}
+
+/// The parts that may be left out, the most important first.
+fn blocks(run: &Run, grids: &[Grid], news: Option<&ChangeSummary>) -> Vec<String> {
+    let triage = Triage::of(grids);
     let mut blocks = vec![
         news.map(changes).unwrap_or_default(),
         section("Unexpected", &triage.unexpected),
@@ -41,196 +63,170 @@ pub(super) fn render(run: &Run, news: Option<&ChangeSummary>) -> String {
         section("Latent", &triage.latent),
         "### Matrix\n\n".into(),
     ];
-    // If some cases must be left out, let them be the quiet ones.
-    let (loud, quiet): (Vec<_>, Vec<_>) = grids.iter().partition(|grid| {
-        grid.entries
-            .iter()
-            .any(|e| e.cell.verdict == Verdict::Unexpected)
-    });
-    blocks.extend(loud.iter().map(|grid| table(run, grid, true)));
-    blocks.extend(quiet.iter().map(|grid| table(run, grid, grids.len() <= 3)));
+    let (loud, quiet): (Vec<_>, Vec<_>) = grids
+        .iter()
+        .partition(|grid| grid.cells().any(|cell| cell.verdict == Verdict::Unexpected));
+    for grid in loud {
+        blocks.push(case(run, grid, true));
+    }
+    for grid in quiet {
+        blocks.push(case(run, grid, grids.len() <= FEW_CASES));
+    }
+    blocks
+}
 
-    let mut out = head;
-    let mut cut = false;
-    for block in blocks {
-        if out.len() + block.len() <= BUDGET {
-            out += &block;
-        } else {
-            cut = true;
-        }
-    }
-    if cut {
-        out += "Some of this run does not fit here. The HTML report has all of it.\n\n";
-    }
-    out += "<details><summary>Legend and toolchains</summary>\n\n";
-    for (term, meaning) in plain::legend(&grids) {
+fn legend(run: &Run, grids: &[Grid]) -> String {
+    let mut out = "<details><summary>Legend and toolchains</summary>\n\n".to_owned();
+    for (term, meaning) in plain::legend(grids) {
         out += &format!("- `{term}` {}\n", text(&meaning));
     }
     for name in grid::toolchains(run) {
-        out.extend(
-            run.toolchains
-                .get(name)
-                .map(|record| format!("- {}: {}\n", text(name), text(&record.label()))),
-        );
+        if let Some(record) = run.toolchains.get(name) {
+            out += &format!("- {}: {}\n", text(name), text(&record.label()));
+        }
     }
     out + "\n</details>\n"
 }
 
 fn changes(news: &ChangeSummary) -> String {
     let mut out = format!("### Changes\n\n{}\n\n", news.summary);
-    out.extend(
-        news.upgrades
-            .iter()
-            .take(GROUPS)
-            .map(|upgrade| format!("- {}\n", text(&upgrade.sentence()))),
-    );
-    for item in news.items.iter().take(GROUPS) {
-        out += &format!(
-            "- **{}** {}. {}\n",
-            item.change,
-            text(item.symbol.unwrap_or(item.case)),
-            text(&item.story)
-        );
-        out += &particulars(&triage::globs(item.ids.iter().copied()), &item.details);
+    for upgrade in news.upgrades.iter().take(GROUPS) {
+        out += &format!("- {}\n", text(&upgrade.sentence()));
     }
-    out.extend(
-        (news.items.len() > GROUPS).then(|| format!("- and {} more\n", news.items.len() - GROUPS)),
-    );
+    for item in shortlist_lines(news.items.iter().map(change), GROUPS) {
+        out += &format!("- {item}\n");
+    }
     out + "\n"
 }
 
-/// The cells of a group and its notes, as an inner list.
-fn particulars(globs: &[String], notes: &[&str]) -> String {
-    let mut out = String::new();
-    // Globs hold only names and punctuation, none of which can end a code span.
-    let globs: Vec<_> = globs.iter().map(|glob| format!("`{glob}`")).collect();
-    for lines in [globs, notes.iter().map(|note| text(note)).collect()] {
-        out.extend(lines.iter().take(LINES).map(|line| format!("  - {line}\n")));
-        out.extend(
-            (lines.len() > LINES).then(|| format!("  - and {} more\n", lines.len() - LINES)),
-        );
-    }
+fn change(item: &change_summary::Item) -> String {
+    let subject = text(item.symbol.unwrap_or(item.case));
+    let globs = triage::globs(item.ids.iter().copied());
+    let mut out = format!("**{}** {subject}. {}", item.change, text(&item.story));
+    out += &particulars(&globs, &item.details);
     out
+}
+
+/// The cells of a group and its notes, as an inner list. Each line starts with its line break.
+fn particulars(globs: &[String], notes: &[&str]) -> String {
+    // Globs hold only names and punctuation, none of which can end a code span.
+    let mut lines = shortlist_lines(globs.iter().map(|glob| format!("`{glob}`")), LINES);
+    lines.extend(shortlist_lines(notes.iter().map(|note| text(note)), LINES));
+    lines.iter().map(|line| format!("\n  - {line}")).collect()
 }
 
 fn section(title: &str, groups: &[Group]) -> String {
     if groups.is_empty() {
         return String::new();
     }
-    let mut out = format!(
-        "### {title} ({})\n\n",
-        count(triage::cell_count(groups), "cell")
-    );
-    for group in groups.iter().take(GROUPS) {
-        let subject = if group.subject.is_empty() {
-            String::new()
-        } else {
-            format!(" {}", text(group.subject))
-        };
-        out += &format!(
-            "- **{}**{subject}: {}\n",
-            group.cause,
-            if group.finding.is_some() {
-                prose(group.message)
-            } else {
-                text(group.message)
-            }
-        );
-        out += &particulars(&group.globs(), &group.notes());
-        out.extend(
-            group
-                .finding
-                .map(|finding| format!("  - Fix: {}\n", prose(&finding.fix))),
-        );
+    let cells = count(triage::cell_count(groups), "cell");
+    let mut out = format!("### {title} ({cells})\n\n");
+    for item in shortlist_lines(groups.iter().map(group), GROUPS) {
+        out += &format!("- {item}\n");
     }
-    out.extend((groups.len() > GROUPS).then(|| format!("- and {} more\n", groups.len() - GROUPS)));
     out + "\n"
 }
 
-fn table(run: &Run, grid: &Grid, open: bool) -> String {
-    let totals = Totals::of(grid.entries.iter().map(|entry| entry.cell));
-    let open = if open { " open" } else { "" };
+fn group(group: &Group) -> String {
+    let mut out = format!("**{}**", group.cause);
+    if !group.subject.is_empty() {
+        out += &format!(" {}", text(group.subject));
+    }
+    // Without a finding, the message is a compiler's, and its backticks mark nothing.
+    let message = if group.finding.is_some() {
+        prose(group.message)
+    } else {
+        text(group.message)
+    };
+    out += &format!(": {message}");
+    out += &particulars(&group.globs(), &group.notes());
+    if let Some(finding) = group.finding {
+        out += &format!("\n  - Fix: {}", prose(&finding.fix));
+    }
+    out
+}
+
+fn case(run: &Run, grid: &Grid, is_unfolded: bool) -> String {
+    let open = if is_unfolded { " open" } else { "" };
+    let outcomes = Totals::of(grid.cells()).outcomes();
     let mut out = format!(
-        "<details{open}><summary><b>{}</b> ({})</summary>\n\n",
-        grid.case,
-        totals.outcomes()
+        "<details{open}><summary><b>{}</b> ({outcomes})</summary>\n\n",
+        grid.case
     );
-    let record = run.cases.get(grid.case);
-    out.extend(
-        record
-            .and_then(|record| record.title.as_ref())
-            .map(|title| format!("{}\n\n", text(title))),
-    );
-    out += "| variant | profile |";
-    for name in &grid.toolchains {
-        let version = run
-            .toolchains
-            .get(*name)
-            .map(|record| format!("<br>{}", text(&record.label())));
-        out += &format!(" {}{} |", text(name), version.unwrap_or_default());
+    let unrecorded = CaseRecord::default();
+    let record = run.cases.get(grid.case).unwrap_or(&unrecorded);
+    if let Some(title) = &record.title {
+        out += &format!("{}\n\n", text(title));
     }
-    out += &format!(" |\n|{}\n", "---|".repeat(grid.toolchains.len() + 3));
-    for row in plain::rows(grid) {
-        out += &format!("| {} | {} |", text(row.variant), text(&row.profiles));
-        for square in &row.squares {
-            out += &match square {
-                Some(square) if square.sign == Some('!') => format!(" **! {}** |", square.text),
-                Some(plain::Square {
-                    sign: Some(sign),
-                    text,
-                    ..
-                }) => format!(" \\{sign} {text} |"),
-                Some(square) => format!(" {} |", square.text),
-                None => " |".into(),
-            };
-        }
-        out += &format!(" {} |\n", row.pointer.map(String::from).unwrap_or_default());
+    out += &table(run, grid);
+    for sentence in &record.explanation {
+        out += &format!("{}\n\n", prose(sentence));
     }
-    out.push('\n');
-    if let Some(record) = record {
-        out.extend(
-            record
-                .explanation
-                .iter()
-                .map(|sentence| format!("{}\n\n", prose(sentence))),
-        );
-        if !record.safe_variants.is_empty() {
-            out += &format!(
-                "Safe in every cell: {}.\n\n",
-                text(&and_list(&record.safe_variants))
-            );
-        }
+    if !record.safe_variants.is_empty() {
+        let safe = text(&and_list(&record.safe_variants));
+        out += &format!("Safe in every cell: {safe}.\n\n");
     }
     out + "</details>\n\n"
 }
 
+fn table(run: &Run, grid: &Grid) -> String {
+    let mut out = "| variant | profile |".to_owned();
+    for name in &grid.toolchains {
+        out += &format!(" {}", text(name));
+        if let Some(record) = run.toolchains.get(*name) {
+            out += &format!("<br>{}", text(&record.label()));
+        }
+        out += " |";
+    }
+    out += &format!(" |\n|{}\n", "---|".repeat(grid.toolchains.len() + 3));
+    for row in plain::rows(grid) {
+        out += &format!("| {} | {} |", text(row.variant), text(&row.profiles));
+        for held in &row.squares {
+            match held {
+                Some(held) => out += &format!(" {} |", square(held)),
+                None => out += " |",
+            }
+        }
+        out += &format!(" {} |\n", row.pointer.map(String::from).unwrap_or_default());
+    }
+    out + "\n"
+}
+
+fn square(square: &Square) -> String {
+    match square.sign {
+        Some(sign) if square.is_unexpected() => format!("**{sign} {}**", square.text),
+        Some(sign) => format!("\\{sign} {}", square.text),
+        None => square.text.clone(),
+    }
+}
+
 /// A sentence of linkfarm's own, whose backticks mark code.
 fn prose(sentence: &str) -> String {
+    const BACKTICK: &str = "\\`";
     let escaped = text(sentence);
-    let parts: Vec<_> = escaped.split("\\`").collect();
-    if parts.len().is_multiple_of(2) {
+    let are_paired = escaped.matches(BACKTICK).count().is_multiple_of(2);
+    if !are_paired {
         return escaped;
     }
-    let part = |(at, part): (usize, &str)| {
-        if at % 2 == 1 {
-            format!("<code>{part}</code>")
+    let mut out = String::new();
+    for (index, part) in escaped.split(BACKTICK).enumerate() {
+        if index.is_multiple_of(2) {
+            out += part;
         } else {
-            part.into()
+            out += &format!("<code>{part}</code>");
         }
-    };
-    parts.into_iter().enumerate().map(part).collect()
+    }
+    out
 }
 
 /// Foreign text on one line, with nothing in it that Markdown, HTML or GitHub would act on.
 pub fn text(text: &str) -> String {
     let text = printable(text);
     let text = text.trim();
+    // Only here can a mark open a list or underline a heading.
+    let after_leading_digits = text.find(|c: char| !c.is_ascii_digit());
     let mut out = String::new();
     for (at, c) in text.char_indices().take(SENTENCE) {
-        let opens_block = || {
-            matches!(c, '-' | '+' | '=' | '.' | ')')
-                && text[..at].bytes().all(|b| b.is_ascii_digit())
-        };
         match c {
             '\n' | '\t' => out.push(' '),
             '<' => out += "&lt;",
@@ -239,11 +235,15 @@ pub fn text(text: &str) -> String {
             // GitHub finds mentions after it has undone escapes. An empty comment splits the text.
             '@' => out += "@<!---->",
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => out.extend(['\\', c]),
-            _ if opens_block() => out.extend(['\\', c]),
+            '-' | '+' | '=' | '.' | ')' if after_leading_digits == Some(at) => {
+                out.extend(['\\', c])
+            }
             _ => out.push(c),
         }
     }
-    out.extend(text.chars().nth(SENTENCE).map(|_| '…'));
+    if text.chars().nth(SENTENCE).is_some() {
+        out.push('…');
+    }
     out
 }
 

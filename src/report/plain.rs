@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    cell_summary::Severity,
+    cell_summary::{Mark, Severity},
     glossary,
     grid::{Agreement, Entry, Grid, agreement},
 };
@@ -19,6 +19,14 @@ pub struct Square {
     pub text: String,
 }
 
+const UNEXPECTED: char = '!';
+
+impl Square {
+    pub fn is_unexpected(&self) -> bool {
+        self.sign == Some(UNEXPECTED)
+    }
+}
+
 pub struct Row<'a> {
     pub variant: &'a str,
     /// Neighbours that read the same share a row: `O2 O3`.
@@ -31,28 +39,32 @@ pub struct Row<'a> {
 /// How long the list of profiles in one row may grow.
 const PROFILES_WIDTH: usize = 14;
 
+impl Row<'_> {
+    fn can_take_in(&self, next: &Self) -> bool {
+        let reads_the_same = self.variant == next.variant
+            && self.squares == next.squares
+            && self.pointer == next.pointer;
+        reads_the_same && self.profiles.len() + next.profiles.len() < PROFILES_WIDTH
+    }
+}
+
 pub fn rows<'a>(grid: &Grid<'a>) -> Vec<Row<'a>> {
     let mut rows: Vec<Row> = Vec::new();
     for &variant in &grid.variants {
         for &profile in &grid.profiles {
             let entries = grid.across(variant, profile);
-            let squares: Vec<_> = entries.iter().map(|entry| entry.map(square)).collect();
-            let pointer = pointer(agreement(&entries)).map(|(sign, _)| sign);
+            if entries.iter().all(Option::is_none) {
+                continue;
+            }
+            let row = Row {
+                variant,
+                profiles: profile.into(),
+                squares: entries.iter().map(|entry| entry.map(square)).collect(),
+                pointer: pointer(agreement(&entries)).map(|(sign, _)| sign),
+            };
             match rows.last_mut() {
-                _ if squares.iter().all(Option::is_none) => {}
-                Some(last)
-                    if (last.variant, &last.squares, last.pointer)
-                        == (variant, &squares, pointer)
-                        && last.profiles.len() + profile.len() < PROFILES_WIDTH =>
-                {
-                    last.profiles = format!("{} {profile}", last.profiles);
-                }
-                _ => rows.push(Row {
-                    variant,
-                    profiles: profile.into(),
-                    squares,
-                    pointer,
-                }),
+                Some(last) if last.can_take_in(&row) => last.profiles += &format!(" {profile}"),
+                _ => rows.push(row),
             }
         }
     }
@@ -60,24 +72,25 @@ pub fn rows<'a>(grid: &Grid<'a>) -> Vec<Row<'a>> {
 }
 
 fn square(entry: &Entry) -> Square {
-    let letters: String = entry
-        .cell_summary
-        .marks
-        .iter()
-        .map(|mark| glossary::mark(*mark).0)
-        .collect();
+    let marks = &entry.cell_summary.marks;
+    let mut text = glossary::short(entry.cell.outcome).to_owned();
+    if !marks.is_empty() {
+        text.push(' ');
+    }
+    for &mark in marks {
+        let (letter, ..) = glossary::mark(mark);
+        text.push(letter);
+    }
     Square {
         severity: entry.cell_summary.severity,
         sign: sign(entry.cell.verdict).map(|(sign, _)| sign),
-        text: format!("{} {letters}", glossary::short(entry.cell.outcome))
-            .trim_end()
-            .into(),
+        text,
     }
 }
 
 fn sign(verdict: Verdict) -> Option<(char, &'static str)> {
     match verdict {
-        Verdict::Unexpected => Some(('!', "unexpected: the cell departs from expect.toml")),
+        Verdict::Unexpected => Some((UNEXPECTED, "unexpected: the cell departs from expect.toml")),
         Verdict::KnownBug => Some(('*', "a known bug")),
         Verdict::Fixed => Some(('+', "a known bug that is fixed here")),
         Verdict::Expected | Verdict::Unchecked => None,
@@ -97,34 +110,32 @@ fn pointer(agreement: Agreement) -> Option<(char, &'static str)> {
 
 /// Each word, letter and sign that these grids use, with its meaning.
 pub fn legend(grids: &[Grid]) -> Vec<(String, String)> {
-    let entries = || grids.iter().flat_map(|grid| &grid.entries);
-    let outcomes: BTreeSet<_> = entries().map(|entry| entry.cell.outcome).collect();
-    let marks: BTreeSet<_> = entries()
-        .flat_map(|entry| &entry.cell_summary.marks)
-        .collect();
-    let signs: BTreeSet<_> = entries()
-        .flat_map(|entry| [sign(entry.cell.verdict), pointer(entry.agreement)])
-        .flatten()
-        .collect();
-    let outcomes = outcomes
-        .into_iter()
-        .filter(|outcome| *outcome != Outcome::Ok)
-        .map(|outcome| {
-            (
-                glossary::short(outcome).into(),
-                format!("{outcome}: {}", glossary::outcome(outcome)),
-            )
-        });
-    let marks = marks.into_iter().map(|mark| match glossary::mark(*mark) {
-        (letter, name, meaning) if meaning.starts_with(name) => (letter.into(), meaning.into()),
-        (letter, name, meaning) => (letter.into(), format!("{name}: {meaning}")),
-    });
-    outcomes
-        .chain(marks)
-        .chain(
-            signs
-                .into_iter()
-                .map(|(sign, meaning)| (sign.into(), meaning.into())),
-        )
-        .collect()
+    let mut outcomes = BTreeSet::new();
+    let mut marks = BTreeSet::<Mark>::new();
+    let mut signs = BTreeSet::new();
+    for entry in grids.iter().flat_map(|grid| &grid.entries) {
+        outcomes.insert(entry.cell.outcome);
+        marks.extend(&entry.cell_summary.marks);
+        signs.extend(sign(entry.cell.verdict));
+        signs.extend(pointer(entry.agreement));
+    }
+    outcomes.remove(&Outcome::Ok);
+
+    let mut legend = Vec::new();
+    for outcome in outcomes {
+        let meaning = format!("{outcome}: {}", glossary::outcome(outcome));
+        legend.push((glossary::short(outcome).into(), meaning));
+    }
+    for mark in marks {
+        let (letter, name, meaning) = glossary::mark(mark);
+        if meaning.starts_with(name) {
+            legend.push((letter.into(), meaning.into()));
+        } else {
+            legend.push((letter.into(), format!("{name}: {meaning}")));
+        }
+    }
+    for (sign, meaning) in signs {
+        legend.push((sign.into(), meaning.into()));
+    }
+    legend
 }

@@ -8,10 +8,9 @@
 //! ```
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
-    sync::Mutex,
 };
 
 use rayon::prelude::*;
@@ -35,6 +34,7 @@ use crate::{
 pub const PAGE: &str = "index.html";
 pub const MARKDOWN: &str = "report.md";
 pub const JUNIT: &str = "junit.xml";
+const FEED: &str = "feed.xml";
 /// Written last, it says that a run's pages are whole and which script they fit.
 const EDITION: &str = "html/edition";
 /// How many later runs of a few cells the front page names.
@@ -45,29 +45,31 @@ pub fn write_all(store: &Store, run: &Run) -> Result<PathBuf> {
     // Of two runs that end at once, the one that writes last must have seen both.
     let _lock = files::lock(&store.root().join("html/.lock"))?;
     let summaries = store.summaries()?;
-    let front = summaries
-        .iter()
-        .rfind(|summary| summary.full)
-        .or(summaries.last());
-    let other = front.filter(|front| front.id != run.id);
-    publish(store, &summaries, run, true, other.is_none())?;
-    if let Some(front) = other {
-        let dir = store.dir(&front.id);
-        let whole =
-            files::holds(&dir.join(EDITION), html::edition().as_bytes()) && dir.join(PAGE).exists();
-        publish(store, &summaries, &store.load(&front.id)?, !whole, true)?;
+    let last_full = summaries.iter().rfind(|summary| summary.full);
+    let front_id = last_full
+        .or(summaries.last())
+        .map_or(&run.id, |front| &front.id);
+    if *front_id == run.id {
+        publish(store, &summaries, run, Pages::OwnAndTop)?;
+        return Ok(store.root().join(PAGE));
     }
-    Ok(if other.is_some() {
-        store.dir(&run.id)
+    publish(store, &summaries, run, Pages::Own)?;
+    let pages = if has_current_pages(&store.dir(front_id)) {
+        Pages::Top
     } else {
-        store.root().into()
-    }
-    .join(PAGE))
+        Pages::OwnAndTop
+    };
+    publish(store, &summaries, &store.load(front_id)?, pages)?;
+    Ok(store.dir(&run.id).join(PAGE))
+}
+
+fn has_current_pages(dir: &Path) -> bool {
+    files::holds(&dir.join(EDITION), html::edition().as_bytes()) && dir.join(PAGE).exists()
 }
 
 /// Writes the reports of one stored run, and nothing outside its folder.
 pub fn write_run(store: &Store, summaries: &[RunSummary], run: &Run) -> Result<()> {
-    publish(store, summaries, run, true, false)
+    publish(store, summaries, run, Pages::Own)
 }
 
 /// Writes the reports of a run that has no history into `dir`. Returns the page to open.
@@ -77,23 +79,15 @@ pub fn write_loose(
     logs: &BTreeMap<String, CaseLog>,
     sources: &Files,
 ) -> Result<PathBuf> {
-    let (folder, grids) = (
-        Folder {
-            dir: dir.into(),
-            twin: None,
-        },
-        Grid::all(run),
-    );
-    let none = CaseLog::new();
+    let folder = Folder {
+        dir: dir.into(),
+        twin: None,
+    };
+    let grids = Grid::all(run);
+    let no_steps = CaseLog::new();
     grids.par_iter().try_for_each(|grid| {
-        html::case::put(
-            &folder,
-            PageRoot::LOOSE,
-            run,
-            grid,
-            logs.get(grid.case).unwrap_or(&none),
-            sources,
-        )
+        let log = logs.get(grid.case).unwrap_or(&no_steps);
+        html::case::put(&folder, PageRoot::LOOSE, run, grid, log, sources)
     })?;
     folder.put(MARKDOWN, &markdown::render(run, None))?;
     folder.put(JUNIT, &junit::render(run)?)?;
@@ -101,97 +95,158 @@ pub fn write_loose(
     Ok(dir.join(PAGE))
 }
 
-/// Writes the run's `own` folder, the `top` one with this run in front, or both.
-fn publish(store: &Store, summaries: &[RunSummary], run: &Run, own: bool, top: bool) -> Result<()> {
-    let at = summaries
-        .iter()
-        .position(|summary| summary.id == run.id)
-        .unwrap_or(summaries.len());
-    let (changes, grids) = (store.changes(&run.id)?, Grid::all(run));
+/// Which folders are written: the run's own, the top one with this run in front, or both.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pages {
+    Own,
+    Top,
+    OwnAndTop,
+}
+
+fn publish(store: &Store, summaries: &[RunSummary], run: &Run, pages: Pages) -> Result<()> {
+    let changes = store.changes(&run.id)?;
     let news = ChangeSummary::of(&changes);
+    let grids = Grid::all(run);
     let mut overview = Overview::of(run, &grids, Some(&news))?;
-    if own {
-        let twin = summaries[..at]
+    let place = summaries.iter().position(|summary| summary.id == run.id);
+    let stored = StoredRun {
+        store,
+        summaries,
+        run,
+        place: place.unwrap_or(summaries.len()),
+    };
+    if pages != Pages::Top {
+        stored.put_own_folder(&grids, &news, &mut overview)?;
+    }
+    if pages != Pages::Own {
+        stored.put_top_folder(overview)?;
+    }
+    Ok(())
+}
+
+/// A run among the others of its store.
+struct StoredRun<'a> {
+    store: &'a Store,
+    /// The oldest first.
+    summaries: &'a [RunSummary],
+    run: &'a Run,
+    /// Its place among the summaries.
+    place: usize,
+}
+
+impl<'a> StoredRun<'a> {
+    fn put_own_folder(
+        &self,
+        grids: &[Grid],
+        news: &ChangeSummary,
+        overview: &mut Overview,
+    ) -> Result<()> {
+        let Self {
+            store,
+            summaries,
+            run,
+            place,
+        } = *self;
+        let last_alike = summaries[..place]
             .iter()
             .rfind(|earlier| earlier.full == run.selection.is_full());
         let folder = Folder {
             dir: store.dir(&run.id),
-            twin: twin.map(|twin| store.dir(&twin.id)),
+            twin: last_alike.map(|twin| store.dir(&twin.id)),
         };
         overview
             .notices
-            .extend(put_cases(&folder, store, run, &grids)?);
-        let newest = Folder {
+            .extend(put_cases(&folder, store, run, grids)?);
+
+        let top = Folder {
             dir: store.root().into(),
             twin: Some(folder.dir.clone()),
         };
+        let is_newest = place + 1 == summaries.len();
         for (name, text) in [
-            (MARKDOWN, markdown::render(run, Some(&news))),
+            (MARKDOWN, markdown::render(run, Some(news))),
             (JUNIT, junit::render(run)?),
         ] {
             folder.put(name, &text)?;
-            if at + 1 == summaries.len() {
-                newest.put(name, &text)?;
+            if is_newest {
+                top.put(name, &text)?;
             }
         }
         overview.put(&folder, PageRoot::STORED)?;
-        folder.put(EDITION, html::edition())?;
+        folder.put(EDITION, html::edition())
     }
-    if top {
-        let (folder, inside) = (
-            Folder {
-                dir: store.root().into(),
-                twin: None,
-            },
-            format!("runs/{}/", run.id),
-        );
+
+    fn put_top_folder(&self, mut overview: Overview<'a>) -> Result<()> {
+        let Self {
+            store,
+            summaries,
+            run,
+            place,
+        } = *self;
+        let folder = Folder {
+            dir: store.root().into(),
+            twin: None,
+        };
+        let run_folder = format!("runs/{}/", run.id);
         let site = PageRoot {
             root: "",
             top: Some(""),
-            run: &inside,
+            run: &run_folder,
         };
-        let rows: Vec<_> = summaries
+        let rows: Vec<Row> = summaries
             .iter()
             .map(|summary| Row::of(store, summary))
             .collect();
-        let passed_over = if store.ids()?.len() > rows.len() {
+        let has_unreadable_runs = store.ids()?.len() > rows.len();
+        let passed_over = if has_unreadable_runs {
             store.passed_over()?
         } else {
             Vec::new()
         };
         html::history::put(&folder, site, store, &rows, &passed_over)?;
-        let published = fs::read_to_string(folder.dir.join("feed.xml")).unwrap_or_default();
-        folder.put("feed.xml", &atom::render(store, summaries, &published)?)?;
-        overview.later = rows.into_iter().skip(at + 1).rev().take(LATER).collect();
+
+        let published = fs::read_to_string(folder.dir.join(FEED)).unwrap_or_default();
+        folder.put(FEED, &atom::render(store, summaries, &published)?)?;
+
+        overview.later = rows.into_iter().skip(place + 1).rev().take(LATER).collect();
         overview.notices.extend(passed_over);
-        overview.put(&folder, site)?;
+        overview.put(&folder, site)
     }
-    Ok(())
 }
 
 /// Damaged sources or logs cost only themselves. Returns a sentence for each.
-fn put_cases(folder: &Folder, store: &Store, run: &Run, grids: &[Grid]) -> Result<Vec<String>> {
-    let lost = Mutex::new(Vec::new());
-    let note = |error: store::Error| {
-        if let (Ok(mut lost), false) = (
-            lost.lock(),
-            matches!(error, store::Error::NoSuchCase { .. }),
-        ) {
-            lost.push(format!("Some sources or commands are not shown: {error}."));
+fn put_cases(
+    folder: &Folder,
+    store: &Store,
+    run: &Run,
+    grids: &[Grid],
+) -> Result<BTreeSet<String>> {
+    let (sources, lost_sources) = or_empty(store.sources(&run.id));
+    let lost_logs: Result<Vec<Option<String>>> = grids
+        .par_iter()
+        .map(|grid| {
+            let (log, lost) = or_empty(store.log(&run.id, grid.case));
+            html::case::put(folder, PageRoot::STORED, run, grid, &log, &sources)?;
+            Ok(lost)
+        })
+        .collect();
+    Ok(lost_logs?
+        .into_iter()
+        .flatten()
+        .chain(lost_sources)
+        .collect())
+}
+
+/// What was read, or else nothing and a sentence that says why. A case need not have a log.
+fn or_empty<T: Default>(read: std::result::Result<T, store::Error>) -> (T, Option<String>) {
+    match read {
+        Ok(value) => (value, None),
+        Err(store::Error::NoSuchCase { .. }) => (T::default(), None),
+        Err(error) => {
+            let notice = format!("Some sources or commands are not shown: {error}.");
+            (T::default(), Some(notice))
         }
-    };
-    let sources = store.sources(&run.id).map_err(note).unwrap_or_default();
-    grids.par_iter().try_for_each(|grid| {
-        let log = store
-            .log(&run.id, grid.case)
-            .map_err(note)
-            .unwrap_or_default();
-        html::case::put(folder, PageRoot::STORED, run, grid, &log, &sources)
-    })?;
-    let mut lost = lost.into_inner().unwrap_or_default();
-    lost.sort();
-    lost.dedup();
-    Ok(lost)
+    }
 }
 
 #[cfg(test)]

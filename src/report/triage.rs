@@ -1,6 +1,8 @@
 //! What a reader should look at first, grouped so that one cause is one item.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::cmp::Reverse;
+
+use itertools::Itertools;
 
 use super::{
     cell_summary::{Mark, Severity},
@@ -38,26 +40,35 @@ impl<'a> Group<'a> {
 
 /// Globs that match these cells and no others, such as `case/inline/{gcc-12,rocm}/{O2,O3}`.
 pub fn globs<'a>(ids: impl IntoIterator<Item = &'a CellId>) -> Vec<String> {
-    let mut rows: Vec<[String; 4]> = ids
+    let mut globs: Vec<Glob> = ids
         .into_iter()
         .map(|id| id.parts().map(String::from))
         .collect();
-    for axis in (0..4).rev() {
-        let apart = rows.into_iter().map(|mut row| {
-            let name = std::mem::take(&mut row[axis]);
-            (row, name)
-        });
-        let joined = grouped(apart).into_iter().map(|(mut row, names)| {
-            row[axis] = if names.len() == 1 {
-                names.concat()
-            } else {
-                format!("{{{}}}", names.join(","))
-            };
-            row
-        });
-        rows = joined.collect();
+    for axis in (0..CellId::AXES.len()).rev() {
+        globs = join_along(axis, globs);
     }
-    rows.iter().map(|row| row.join("/")).collect()
+    globs.iter().map(|parts| parts.join("/")).collect()
+}
+
+/// The parts of a glob over cells.
+type Glob = [String; 4];
+
+/// Makes one glob of those that differ on this axis alone.
+fn join_along(axis: usize, globs: Vec<Glob>) -> Vec<Glob> {
+    let mut taken_apart = Vec::new();
+    for mut glob in globs {
+        let name = std::mem::take(&mut glob[axis]);
+        taken_apart.push((glob, name));
+    }
+    let mut joined = Vec::new();
+    for (mut glob, names) in grouped(taken_apart) {
+        glob[axis] = match &names[..] {
+            [only] => only.clone(),
+            _ => format!("{{{}}}", names.join(",")),
+        };
+        joined.push(glob);
+    }
+    joined
 }
 
 pub struct Triage<'a> {
@@ -73,109 +84,124 @@ pub struct Triage<'a> {
 
 impl<'a> Triage<'a> {
     pub fn of(grids: &[Grid<'a>]) -> Self {
-        let entries = || grids.iter().flat_map(|grid| &grid.entries);
-        let cells = || entries().map(|entry| entry.cell);
-        let harm = |cell: &'a Cell| (cell, cell.findings.iter().find(|finding| !finding.latent));
-        let judged = |verdict| {
-            cells()
-                .filter(move |cell| cell.verdict == verdict)
-                .map(harm)
-        };
-        let latent = cells().flat_map(|cell| {
-            cell.findings
-                .iter()
-                .filter(|finding| finding.latent)
-                .map(move |finding| (cell, Some(finding)))
-        });
-        let mut indeterminate =
-            by_reason(cells().filter(|cell| cell.outcome == Outcome::Indeterminate));
-        let unread =
-            entries().filter(|e| e.cell.outcome.is_observed() && e.cell_summary.has(Mark::Unknown));
-        indeterminate.extend(grouped(unread.map(|e| (e.cell.id.case.as_str(), e.cell))).into_iter().map(
-            |(subject, cells)| Group {
-                cause: "unknown",
-                subject,
-                finding: None,
-                message: "The outcome is known, but a symbol's linkage or inlining could not be read.",
-                cells,
-            },
-        ));
+        let cells: Vec<&Cell> = grids.iter().flat_map(Grid::cells).collect();
+        let mut indeterminate = by_reason(&cells, Outcome::Indeterminate);
+        indeterminate.extend(grids.iter().filter_map(with_unread_evidence));
+        let mut unchecked = with_verdict(&cells, Verdict::Unchecked);
+        unchecked.retain(|(cell, harm)| cell.outcome.is_failure() || harm.is_some());
         Self {
-            unexpected: by_cause(judged(Verdict::Unexpected)),
+            unexpected: by_cause(with_verdict(&cells, Verdict::Unexpected)),
             indeterminate,
-            unchecked: by_cause(
-                judged(Verdict::Unchecked)
-                    .filter(|(cell, harm)| cell.outcome.is_failure() || harm.is_some()),
-            ),
-            fixed: by_cause(judged(Verdict::Fixed)),
-            latent: by_cause(latent),
-            unsupported: by_reason(cells().filter(|cell| cell.outcome == Outcome::Unsupported)),
+            unchecked: by_cause(unchecked),
+            fixed: by_cause(with_verdict(&cells, Verdict::Fixed)),
+            latent: by_cause(with_latent_findings(&cells)),
+            unsupported: by_reason(&cells, Outcome::Unsupported),
         }
     }
 }
 
+/// A cell, with the finding that it is listed for.
+type Member<'a> = (&'a Cell, Option<&'a Finding>);
+
+/// Each with its first finding that did harm.
+fn with_verdict<'a>(cells: &[&'a Cell], verdict: Verdict) -> Vec<Member<'a>> {
+    let mut members = Vec::new();
+    for &cell in cells.iter().filter(|cell| cell.verdict == verdict) {
+        members.push((cell, cell.findings.iter().find(|finding| !finding.latent)));
+    }
+    members
+}
+
+/// A cell stands here once for each such finding.
+fn with_latent_findings<'a>(cells: &[&'a Cell]) -> Vec<Member<'a>> {
+    let mut members = Vec::new();
+    for &cell in cells {
+        for finding in cell.findings.iter().filter(|finding| finding.latent) {
+            members.push((cell, Some(finding)));
+        }
+    }
+    members
+}
+
+fn with_unread_evidence<'a>(grid: &Grid<'a>) -> Option<Group<'a>> {
+    let mut cells = Vec::new();
+    for entry in &grid.entries {
+        if entry.cell.outcome.is_observed() && entry.cell_summary.has(Mark::Unknown) {
+            cells.push(entry.cell);
+        }
+    }
+    if cells.is_empty() {
+        return None;
+    }
+    Some(Group {
+        cause: "unknown",
+        subject: grid.case,
+        finding: None,
+        message: "The outcome is known, but a symbol's linkage or inlining could not be read.",
+        cells,
+    })
+}
+
 /// The largest group comes first.
-fn by_cause<'a>(cells: impl Iterator<Item = (&'a Cell, Option<&'a Finding>)>) -> Vec<Group<'a>> {
+fn by_cause(members: Vec<Member<'_>>) -> Vec<Group<'_>> {
     // Two cases may each have a `helper`, with different stories, so the case is part of the key.
-    let keyed = cells.map(|(cell, finding)| {
-        let (cause, subject) = match finding {
-            Some(finding) => (finding.kind.into(), finding.source_name.as_str()),
-            None if (cell.outcome, cell.verdict) == (Outcome::Ok, Verdict::Unexpected) => {
-                ("ok, but not as expected", cell.id.case.as_str())
-            }
-            None => (cell.outcome.into(), cell.id.case.as_str()),
-        };
-        ((cause, subject, &cell.id.case), (cell, finding))
-    });
-    let mut groups: Vec<_> = grouped(keyed)
+    let keyed = members
         .into_iter()
-        .map(|((cause, subject, _), members)| {
-            let (first, finding) = members[0];
-            let message = finding
-                .map(|f| &f.message)
-                .or(first.reason.as_ref())
-                .map_or("", String::as_str);
-            let mut cells: Vec<_> = members.into_iter().map(|(cell, _)| cell).collect();
-            cells.dedup_by_key(|cell| &cell.id);
-            Group {
-                cause,
-                subject,
-                finding,
-                message,
-                cells,
-            }
-        })
-        .collect();
+        .map(|member @ (cell, _)| ((cause_and_subject(member), &cell.id.case), member));
+    let mut groups = Vec::new();
+    for (((cause, subject), _), members) in grouped(keyed) {
+        let (first, finding) = members[0];
+        let message = match finding {
+            Some(finding) => &finding.message,
+            None => first.reason.as_deref().unwrap_or_default(),
+        };
+        let mut cells: Vec<&Cell> = members.into_iter().map(|(cell, _)| cell).collect();
+        cells.dedup_by_key(|cell| &cell.id);
+        groups.push(Group {
+            cause,
+            subject,
+            finding,
+            message,
+            cells,
+        });
+    }
     groups.sort_by_key(|group| Reverse(group.cells.len()));
     groups
 }
 
-fn by_reason<'a>(cells: impl Iterator<Item = &'a Cell>) -> Vec<Group<'a>> {
-    grouped(cells.map(|cell| {
-        (
-            cell.reason.as_deref().unwrap_or("No reason was recorded."),
-            cell,
-        )
-    }))
-    .into_iter()
-    .map(|(message, cells)| Group {
-        cause: cells[0].outcome.into(),
-        subject: "",
-        finding: None,
-        message,
-        cells,
-    })
-    .collect()
+fn cause_and_subject((cell, finding): Member<'_>) -> (&'static str, &str) {
+    if let Some(finding) = finding {
+        return (finding.kind.into(), &finding.source_name);
+    }
+    if cell.outcome == Outcome::Ok && cell.verdict == Verdict::Unexpected {
+        return ("ok, but not as expected", &cell.id.case);
+    }
+    (cell.outcome.into(), &cell.id.case)
+}
+
+fn by_reason<'a>(cells: &[&'a Cell], outcome: Outcome) -> Vec<Group<'a>> {
+    let mut keyed = Vec::new();
+    for &cell in cells.iter().filter(|cell| cell.outcome == outcome) {
+        let reason = cell.reason.as_deref().unwrap_or("No reason was recorded.");
+        keyed.push((reason, cell));
+    }
+    let mut groups = Vec::new();
+    for (message, cells) in grouped(keyed) {
+        groups.push(Group {
+            cause: outcome.into(),
+            subject: "",
+            finding: None,
+            message,
+            cells,
+        });
+    }
+    groups
 }
 
 /// How many different cells the groups hold.
 pub fn cell_count(groups: &[Group]) -> usize {
-    groups
-        .iter()
-        .flat_map(|group| &group.cells)
-        .map(|cell| &cell.id)
-        .collect::<BTreeSet<_>>()
-        .len()
+    let cells = groups.iter().flat_map(|group| &group.cells);
+    cells.map(|cell| &cell.id).unique().count()
 }
 
 #[derive(Clone, Copy, Debug, Default, serde::Serialize)]
@@ -197,12 +223,12 @@ impl Totals {
         let mut totals = Self::default();
         for cell in cells {
             totals.cells += 1;
-            *match cell.outcome {
-                Outcome::Ok => &mut totals.ok,
-                Outcome::Unsupported => &mut totals.unsupported,
-                Outcome::Indeterminate => &mut totals.indeterminate,
-                _ => &mut totals.failing,
-            } += 1;
+            match cell.outcome {
+                Outcome::Ok => totals.ok += 1,
+                Outcome::Unsupported => totals.unsupported += 1,
+                Outcome::Indeterminate => totals.indeterminate += 1,
+                _ => totals.failing += 1,
+            }
             match cell.verdict {
                 Verdict::Unexpected => totals.unexpected += 1,
                 Verdict::KnownBug => totals.known_bug += 1,
@@ -216,22 +242,21 @@ impl Totals {
 
     /// `48 cells: 30 ok, 18 failing`.
     pub fn outcomes(&self) -> String {
-        let parts = [
+        let mut parts = Vec::new();
+        for (cells, word) in [
             (self.ok, "ok"),
             (self.failing, "failing"),
             (self.unsupported, "unsupported"),
             (self.indeterminate, "indeterminate"),
-        ];
-        let parts: Vec<_> = parts
-            .iter()
-            .filter(|(n, _)| *n > 0)
-            .map(|(n, word)| format!("{n} {word}"))
-            .collect();
-        if parts.is_empty() {
-            "0 cells".into()
-        } else {
-            format!("{}: {}", count(self.cells, "cell"), parts.join(", "))
+        ] {
+            if cells > 0 {
+                parts.push(format!("{cells} {word}"));
+            }
         }
+        if parts.is_empty() {
+            return "0 cells".into();
+        }
+        format!("{}: {}", count(self.cells, "cell"), parts.join(", "))
     }
 }
 
@@ -242,38 +267,37 @@ pub fn headline(run: &Run, totals: &Totals) -> (Severity, String) {
 
 /// The headline of a run of which only the totals are at hand.
 pub fn standing(complete: bool, totals: &Totals) -> (Severity, String) {
-    let observed = totals.ok + totals.failing;
     if totals.unexpected > 0 {
-        (Severity::Bad, count(totals.unexpected, "unexpected cell"))
-    } else if totals.indeterminate > 0 {
-        (
-            Severity::Unsure,
-            format!("{} could not be told", count(totals.indeterminate, "cell")),
-        )
-    } else if observed == 0 {
-        (Severity::Unsure, "No cell ran".into())
-    } else if !complete {
-        (Severity::Unsure, "The run did not finish".into())
-    } else if totals.unchecked == observed {
-        (Severity::Off, "No expectations to check".into())
-    } else if totals.unchecked > 0 {
-        (
-            Severity::Good,
-            format!("Nothing unexpected, {} unchecked", totals.unchecked),
-        )
-    } else {
-        (Severity::Good, "Nothing unexpected".into())
+        return (Severity::Bad, count(totals.unexpected, "unexpected cell"));
     }
+    if totals.indeterminate > 0 {
+        let cells = count(totals.indeterminate, "cell");
+        return (Severity::Unsure, format!("{cells} could not be told"));
+    }
+    let observed = totals.ok + totals.failing;
+    if observed == 0 {
+        return (Severity::Unsure, "No cell ran".into());
+    }
+    if !complete {
+        return (Severity::Unsure, "The run did not finish".into());
+    }
+    if totals.unchecked == observed {
+        return (Severity::Off, "No expectations to check".into());
+    }
+    let mut headline = "Nothing unexpected".to_owned();
+    if totals.unchecked > 0 {
+        headline += &format!(", {} unchecked", totals.unchecked);
+    }
+    (Severity::Good, headline)
 }
 
 /// The run's own notices, and what else a reader must know before believing it.
 pub fn notices(run: &Run) -> Vec<&str> {
-    let unfinished = (!run.complete).then_some("This run was interrupted or passed its deadline.");
-    run.notices
-        .iter()
-        .map(String::as_str)
-        .chain(unfinished)
-        .collect()
+    let mut notices: Vec<&str> = run.notices.iter().map(String::as_str).collect();
+    if !run.complete {
+        notices.push("This run was interrupted or passed its deadline.");
+    }
+    notices
 }
 
 #[cfg(test)]

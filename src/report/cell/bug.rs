@@ -3,7 +3,7 @@
 use super::{Subject, dockerfile, nearest::Contrast, script};
 use crate::{
     model::{
-        Files, Finding, FindingKind, Outcome, Reason, Status,
+        Files, Finding, FindingKind, Outcome, Reason, StepLog, ToolchainRecord,
         text::{count, printable, shell_line},
     },
     report::{glossary, markdown::text},
@@ -15,6 +15,7 @@ pub const FILE: &str = "report.md";
 /// An issue on GitHub holds 65,536 characters.
 const SOURCE_BYTES: usize = 40_000;
 const OUTPUT_LINES: usize = 40;
+const RECORDS: usize = 12;
 
 /// Why a finding is no bug of the compiler, where it is none.
 fn rule_broken(subject: Subject, finding: &Finding) -> Option<&'static str> {
@@ -72,16 +73,25 @@ fn rule_broken(subject: Subject, finding: &Finding) -> Option<&'static str> {
 /// A warning, if the findings put the fault in the program. A crash is always the compiler's.
 pub fn program_at_fault(subject: Subject) -> Option<String> {
     let outcome = subject.cell.outcome;
-    let explains = |finding: &&Finding| !finding.latent || outcome == Outcome::Ok;
-    let mut findings = subject
-        .findings()
-        .into_iter()
-        .filter(explains)
-        .filter(|_| outcome != Outcome::CompilerCrash);
-    findings.find_map(|finding| {
-        let (rule, Finding { kind, display, fix, .. }) = (rule_broken(subject, finding)?, finding);
-        Some(format!("The finding {kind} on {display} means that the program is at fault, not the compiler. {rule} {fix}"))
-    })
+    if outcome == Outcome::CompilerCrash {
+        return None;
+    }
+    for finding in subject.findings() {
+        // What has done no harm does not explain a failure.
+        if finding.latent && outcome != Outcome::Ok {
+            continue;
+        }
+        let Some(rule) = rule_broken(subject, finding) else {
+            continue;
+        };
+        let Finding {
+            kind, display, fix, ..
+        } = finding;
+        return Some(format!(
+            "The finding {kind} on {display} means that the program is at fault, not the compiler. {rule} {fix}"
+        ));
+    }
+    None
 }
 
 /// A fence that nothing in `body` can close.
@@ -100,93 +110,94 @@ pub fn render(
     commands: &str,
     nearest: Option<&Contrast>,
 ) -> String {
-    let cell = subject.cell;
-    let about = subject
-        .findings()
-        .first()
-        .map(|finding| format!(" ({} on {})", finding.kind, finding.display));
-    let title = format!(
-        "{}: {} at {}{}",
-        subject.compiler(),
-        cell.outcome,
-        cell.id.profile,
-        about.unwrap_or_default()
-    );
-    let mut out = format!("# {}\n\n", text(&title));
-    out.extend(
-        program_at_fault(subject).map(|warning| format!("> **Warning:** {}\n\n", text(&warning))),
-    );
+    let mut out = format!("# {}\n\n", text(&title(subject)));
+    if let Some(warning) = program_at_fault(subject) {
+        out += &format!("> **Warning:** {}\n\n", text(&warning));
+    }
     out += &format!("## Versions\n\n{}", versions(subject));
     out += &format!("## Expected\n\n{}", expected(subject, nearest));
     out += &format!("## Actual\n\n{}", actual(subject));
     out += &format!("## To reproduce\n\n{}", fenced("sh", commands));
     out += &format!(
-        "`{}` runs these commands, and `{}` installs the compiler for it.\n\n## Sources\n\n",
+        "`{}` runs these commands, and `{}` installs the compiler for it.\n\n",
         script::FILE,
         dockerfile::FILE
     );
-    let mut room = SOURCE_BYTES;
-    for (path, blob) in sources {
-        let source = std::str::from_utf8(blob.bytes())
-            .ok()
-            .filter(|s| s.len() <= room && !s.contains('\0'));
-        out += &format!("### {}\n\n", text(path));
-        out += &match source {
-            Some(source) => fenced(
-                if path.ends_with(".c") || path.ends_with(".cl") {
-                    "c"
-                } else {
-                    "cpp"
-                },
-                source,
-            ),
-            None => format!("To be attached: {}.\n\n", count(blob.bytes().len(), "byte")),
-        };
-        room -= source.map_or(0, str::len);
-    }
-    out + &text(&format!(
+    out += &format!("## Sources\n\n{}", source_listings(sources));
+    let Subject { run, cell, .. } = subject;
+    let origin = format!(
         "Found by linkfarm {} as {}, in run {}.",
-        subject.run.linkfarm, cell.id, subject.run.id
-    )) + "\n"
+        run.linkfarm, cell.id, run.id
+    );
+    out + &text(&origin) + "\n"
 }
 
-fn versions(subject: Subject) -> String {
+fn title(subject: Subject) -> String {
+    let (cell, compiler) = (subject.cell, subject.compiler());
+    let mut title = format!("{compiler}: {} at {}", cell.outcome, cell.id.profile);
+    if let Some(finding) = subject.findings().first() {
+        title += &format!(" ({} on {})", finding.kind, finding.display);
+    }
+    title
+}
+
+/// Each file that is text and still fits, in full.
+fn source_listings(sources: &Files) -> String {
     let mut out = String::new();
-    for record in subject
-        .toolchains()
-        .into_iter()
-        .filter_map(|name| subject.run.toolchains.get(name))
-    {
-        let mut lines = vec![record.banner.clone(), format!("Target: {}", record.triple)];
-        lines.extend(
-            record
-                .hip_version
-                .iter()
-                .map(|version| format!("HIP: {version}")),
-        );
-        let suite = record
-            .recipe
-            .as_ref()
-            .and_then(|recipe| recipe.args.get("SUITE"));
-        lines.extend(suite.map(|suite| format!("System: Debian {suite}")));
-        lines.extend(record.image.iter().map(|image| format!("Image: {image}")));
-        lines.extend(
-            record
-                .packages
-                .iter()
-                .map(|(name, version)| format!("{name} {version}")),
-        );
-        out += &fenced("text", &lines.join("\n"));
+    let mut room = SOURCE_BYTES;
+    for (path, blob) in sources {
+        out += &format!("### {}\n\n", text(path));
+        let bytes = blob.bytes();
+        match std::str::from_utf8(bytes) {
+            Ok(source) if source.len() <= room && !source.contains('\0') => {
+                let is_c = path.ends_with(".c") || path.ends_with(".cl");
+                out += &fenced(if is_c { "c" } else { "cpp" }, source);
+                room -= source.len();
+            }
+            _ => out += &format!("To be attached: {}.\n\n", count(bytes.len(), "byte")),
+        }
     }
     out
 }
 
-fn list<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
-    let list: String = items
-        .into_iter()
-        .map(|item| format!("- {}\n", text(item)))
-        .collect();
-    if list.is_empty() { list } else { list + "\n" }
+fn versions(subject: Subject) -> String {
+    let mut out = String::new();
+    for name in subject.toolchains() {
+        if let Some(record) = subject.run.toolchains.get(name) {
+            out += &fenced("text", &version_lines(record).join("\n"));
+        }
+    }
+    out
+}
+
+fn version_lines(record: &ToolchainRecord) -> Vec<String> {
+    let mut lines = vec![record.banner.clone(), format!("Target: {}", record.triple)];
+    if let Some(version) = &record.hip_version {
+        lines.push(format!("HIP: {version}"));
+    }
+    if let Some(recipe) = &record.recipe
+        && let Some(suite) = recipe.args.get("SUITE")
+    {
+        lines.push(format!("System: Debian {suite}"));
+    }
+    if let Some(image) = &record.image {
+        lines.push(format!("Image: {image}"));
+    }
+    for (package, version) in &record.packages {
+        lines.push(format!("{package} {version}"));
+    }
+    lines
+}
+
+fn list(items: &[String]) -> String {
+    if items.is_empty() {
+        return String::new();
+    }
+    let mut out = String::new();
+    for item in items {
+        out += &format!("- {}\n", text(item));
+    }
+    out + "\n"
 }
 
 fn expected(subject: Subject, nearest: Option<&Contrast>) -> String {
@@ -194,75 +205,56 @@ fn expected(subject: Subject, nearest: Option<&Contrast>) -> String {
         .findings()
         .iter()
         .any(|finding| finding.kind == FindingKind::FailedInlining);
-    let mut out = format!(
-        "Every command succeeds, and {}.\n\n",
-        if is_about_inlining {
-            "no call to an `always_inline` function is left"
-        } else {
-            "nothing is left undefined"
-        }
-    );
+    let hope = if is_about_inlining {
+        "no call to an `always_inline` function is left"
+    } else {
+        "nothing is left undefined"
+    };
+    let mut out = format!("Every command succeeds, and {hope}.\n\n");
     if !subject.cell.mismatches.is_empty() {
-        out += &format!(
-            "Against the case's own expectations:\n\n{}",
-            list(&subject.cell.mismatches)
-        );
+        out += "Against the case's own expectations:\n\n";
+        out += &list(&subject.cell.mismatches);
     }
-    if let Some(nearest) = nearest.filter(|nearest| nearest.outcome == Outcome::Ok) {
-        out += &format!("It works with this change:\n\n{}", list(&nearest.differs));
+    if let Some(nearest) = nearest
+        && nearest.outcome == Outcome::Ok
+    {
+        out += "It works with this change:\n\n";
+        out += &list(&nearest.differs);
     }
     out
 }
 
 fn actual(subject: Subject) -> String {
-    let cell = subject.cell;
-    let mut out = format!(
-        "`{}`: {}.\n\n",
-        cell.outcome,
-        glossary::outcome(cell.outcome)
-    );
-    if let Some(step) = subject.steps().find(|step| step.status != Status::Exit(0)) {
-        let output = step
-            .output
-            .lines()
-            .take(OUTPUT_LINES)
-            .map(|line| format!("{line}\n"));
-        let cut = if step.output.lines().nth(OUTPUT_LINES).is_some() {
-            "[...]\n"
-        } else {
-            ""
-        };
-        let session = format!(
-            "$ {}\n{}{cut}[{}]",
-            shell_line(&step.argv),
-            output.collect::<String>(),
-            step.status
-        );
-        out += &fenced("console", &session);
+    let outcome = subject.cell.outcome;
+    let mut out = format!("`{outcome}`: {}.\n\n", glossary::outcome(outcome));
+    if let Some(step) = subject.failed_step() {
+        out += &fenced("console", &transcript(step));
     }
     let findings = subject.findings();
-    // Messages mark names with backquotes, which escaping would show.
-    out.extend(
-        findings
-            .iter()
-            .map(|finding| format!("{}\n\n", text(&finding.message.replace('`', "")))),
-    );
-    let fates = subject
-        .records()
-        .into_iter()
-        .filter(|_| !findings.is_empty())
-        .take(12);
-    let fates: Vec<String> = fates
-        .map(|record| {
-            format!(
-                "{}: {}, {}",
-                change::subject(record),
-                record.linkage,
-                record.inlining
-            )
-        })
-        .collect();
+    if findings.is_empty() {
+        return out;
+    }
+    for finding in findings {
+        // Messages mark names with backquotes, which escaping would show.
+        out += &format!("{}\n\n", text(&finding.message.replace('`', "")));
+    }
+    let mut fates = Vec::new();
+    for record in subject.records().into_iter().take(RECORDS) {
+        let symbol = change::subject(record);
+        fates.push(format!("{symbol}: {}, {}", record.linkage, record.inlining));
+    }
     out + &list(&fates)
+}
+
+fn transcript(step: &StepLog) -> String {
+    let mut out = format!("$ {}\n", shell_line(&step.argv));
+    for line in step.output.lines().take(OUTPUT_LINES) {
+        out += &format!("{line}\n");
+    }
+    if step.output.lines().nth(OUTPUT_LINES).is_some() {
+        out += "[...]\n";
+    }
+    out + &format!("[{}]", step.status)
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use super::{Subject, script};
 use crate::{
     model::{
-        Blob, Files, Matrix, Recipe, Source,
+        Blob, Files, Matrix, Recipe, Source, ToolchainSpec,
         dockerfile::{self, instruction},
         text::shell_line,
     },
@@ -18,82 +18,101 @@ pub const FILE: &str = "Dockerfile";
 
 /// The Dockerfile, and the files of the recipes that it copies.
 pub fn files(subject: Subject, matrix: &Matrix) -> Files {
-    let (toolchains, mut files) = (subject.toolchains(), Files::new());
-    let (mut bases, mut stages) = (String::new(), String::new());
-    let mut earlier: Option<String> = None;
-    for name in &toolchains {
-        let Some(spec) = matrix.toolchains.get(*name) else {
+    let toolchains = subject.toolchains();
+    let mut files = Files::new();
+    let mut arguments = String::new();
+    let mut stages = String::new();
+    // Each toolchain of a single unit does its part in a stage of its own, and hands the folder on.
+    let mut earlier_stage = None;
+    for &name in &toolchains {
+        let Some(spec) = matrix.toolchains.get(name) else {
             continue;
         };
-        let is_own = *name == subject.cell.id.toolchain;
+        if let Source::Container(recipe) = &spec.source {
+            files.extend(recipe.files.clone());
+        }
+        let is_own = name == subject.cell.id.toolchain;
         let base = if is_own {
             "BASE".into()
         } else {
             format!("BASE_{}", script::suffix(name))
         };
-        let (image, mut stage) = match &spec.source {
-            Source::Container(recipe) => {
-                files.extend(recipe.files.clone());
-                resolved(recipe, &matrix.images.repository, &base)
-            }
-            Source::Image(image) => (Some(image.clone()), format!("FROM ${{{base}}}\n")),
-            Source::Host => (
-                Some(format!("{}:stable", matrix.images.repository)),
-                on_host(subject, name, &base),
-            ),
-        };
-        bases.extend(image.map(|image| format!("ARG {base}={}\n", quoted(&image))));
-        if !spec.packages.is_empty() {
-            stage += &format!("USER root\n{}", install(&spec.packages));
+        let (image, mut stage) =
+            installation(subject, name, spec, &matrix.images.repository, &base);
+        if let Some(image) = image {
+            arguments += &format!("ARG {base}={}\n", quoted(&image));
         }
-        stage += &match &earlier {
-            Some(earlier) => format!("\nCOPY --from={earlier} /repro /repro\n"),
-            None => "\nCOPY . /repro\n".into(),
-        };
-        stage += "WORKDIR /repro\n";
-        if spec.source != Source::Host {
-            let settings = script::environment(subject, name);
-            stage.extend(
-                settings
-                    .iter()
-                    .map(|(name, value)| format!("ENV {name}={}\n", quoted(value))),
-            );
+        stage += &workplace(subject, name, spec, earlier_stage.as_deref());
+        let mut command = vec!["sh", script::FILE];
+        if toolchains.len() > 1 {
+            command.push(name);
         }
-        let part = (toolchains.len() > 1).then_some(*name);
-        let command = serde_json::json!(
-            ["sh", script::FILE]
-                .into_iter()
-                .chain(part)
-                .collect::<Vec<_>>()
-        );
+        let command = serde_json::json!(command);
         if is_own {
             stage += &format!("ENTRYPOINT []\nCMD {command}\n");
         } else {
             stage += &format!("RUN {command}\n");
-            earlier = Some(name_last_stage(
-                &mut stage,
-                &format!("with-{}", name.to_ascii_lowercase()),
-            ));
+            let stage_name = format!("with-{}", name.to_ascii_lowercase());
+            earlier_stage = Some(name_last_stage(&mut stage, &stage_name));
         }
         stages += &format!("\n{stage}");
     }
-    let head = [
-        &format!(
-            "Repeats {}, as seen with {}.",
-            subject.cell.id,
-            subject.compiler()
-        ),
+    let text = format!("{}\n{arguments}{stages}", introduction(subject));
+    files.insert(FILE.into(), Blob::new(text));
+    files
+}
+
+fn introduction(subject: Subject) -> String {
+    let (id, compiler) = (&subject.cell.id, subject.compiler());
+    let lines = [
+        &format!("Repeats {id}, as seen with {compiler}."),
         "It installs the packages of today, which may be newer than those in the report.",
         "  docker build -t repro . && docker run --rm repro",
     ];
-    files.insert(
-        FILE.into(),
-        Blob::new(format!(
-            "{}\n{bases}{stages}",
-            head.map(script::comment).concat()
-        )),
-    );
-    files
+    lines.map(script::comment).concat()
+}
+
+/// The image that a toolchain starts from, and the instructions that install it on top of the argument `base`.
+fn installation(
+    subject: Subject,
+    toolchain: &str,
+    spec: &ToolchainSpec,
+    repository: &str,
+    base: &str,
+) -> (Option<String>, String) {
+    let (image, mut instructions) = match &spec.source {
+        Source::Container(recipe) => resolved(recipe, repository, base),
+        Source::Image(image) => (Some(image.clone()), format!("FROM ${{{base}}}\n")),
+        Source::Host => (
+            Some(format!("{repository}:stable")),
+            stand_in_for_host(subject, toolchain, base),
+        ),
+    };
+    if !spec.packages.is_empty() {
+        instructions += &format!("USER root\n{}", install(&spec.packages));
+    }
+    (image, instructions)
+}
+
+/// The instructions that bring the sources in, and tell the script which programs to run.
+fn workplace(
+    subject: Subject,
+    toolchain: &str,
+    spec: &ToolchainSpec,
+    earlier_stage: Option<&str>,
+) -> String {
+    let mut text = match earlier_stage {
+        Some(stage) => format!("\nCOPY --from={stage} /repro /repro\n"),
+        None => "\nCOPY . /repro\n".into(),
+    };
+    text += "WORKDIR /repro\n";
+    // The host's programs are not in the image, and their stand-ins are named already.
+    if spec.source != Source::Host {
+        for (name, program) in script::environment(subject, toolchain) {
+            text += &format!("ENV {name}={}\n", quoted(&program));
+        }
+    }
+    text
 }
 
 fn quoted(value: &str) -> String {
@@ -116,98 +135,129 @@ fn install(packages: &[impl AsRef<str>]) -> String {
     )
 }
 
-fn on_host(subject: Subject, toolchain: &str, base: &str) -> String {
+fn stand_in_for_host(subject: Subject, toolchain: &str, base: &str) -> String {
     let record = subject.run.toolchains.get(toolchain);
     let family = record.and_then(|record| record.family);
     let DebianCompiler { packages, cc, cxx } =
         family::about(family.unwrap_or(family::USUAL)).debian;
     let banner = record.map_or("", |record| &record.banner);
-    let variables = script::environment(subject, toolchain).into_keys();
-    let settings = variables.map(|name| {
-        format!(
-            "ENV {name}={}\n",
-            if name.starts_with("CC") { cc } else { cxx }
-        )
-    });
-    format!(
-        "FROM ${{{base}}}\n{}{}{}",
-        script::comment(&format!(
-            "The cell used a compiler outside any image: {banner}. Debian's stands in."
-        )),
-        install(packages),
-        settings.collect::<String>()
-    )
+    let mut text = format!("FROM ${{{base}}}\n");
+    text += &script::comment(&format!(
+        "The cell used a compiler outside any image: {banner}. Debian's stands in."
+    ));
+    text += &install(packages);
+    for name in script::environment(subject, toolchain).keys() {
+        let program = if name.starts_with("CC") { cc } else { cxx };
+        text += &format!("ENV {name}={program}\n");
+    }
+    text
 }
 
+/// Replaces `$NAME`, `${NAME}` and `${NAME:-DEFAULT}`.
 fn expand(text: &str, values: &BTreeMap<String, String>) -> String {
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$(?:\{(\w+)(?::-([^}]*))?\}|(\w+))").expect("a valid pattern")
+        Regex::new(r"\$(?:\{(?<braced>\w+)(?::-(?<default>[^}]*))?\}|(?<bare>\w+))")
+            .expect("a valid pattern")
     });
-    let value = |found: &Captures| {
-        let name = found
-            .get(1)
-            .or(found.get(3))
-            .map_or("", |name| name.as_str());
-        let set = values.get(name).filter(|value| !value.is_empty()).cloned();
-        set.or_else(|| found.get(2).map(|default| default.as_str().into()))
-            .unwrap_or_default()
-    };
-    VARIABLE.replace_all(text, value).into()
+    let expanded = VARIABLE.replace_all(text, |found: &Captures| {
+        let name = found.name("braced").or(found.name("bare"));
+        match name.and_then(|name| values.get(name.as_str())) {
+            Some(value) if !value.is_empty() => value.clone(),
+            _ => found
+                .name("default")
+                .map_or("", |default| default.as_str())
+                .to_owned(),
+        }
+    });
+    expanded.into()
 }
 
 /// The image that a recipe starts from, and its Dockerfile with every argument's value written in.
 /// That image becomes the argument `base`, because recipes that share a file cannot share arguments.
 fn resolved(recipe: &Recipe, repository: &str, base: &str) -> (Option<String>, String) {
     let source = recipe.files.get(FILE).map(Blob::text).unwrap_or_default();
-    let (mut values, mut image, mut text) =
-        (BTreeMap::<String, String>::new(), None, String::new());
+    let mut resolver = Resolver {
+        recipe,
+        repository,
+        base,
+        globals: BTreeMap::new(),
+        image: None,
+        text: String::new(),
+    };
     for line in dockerfile::lines(&source) {
+        resolver.read(line);
+    }
+    (resolver.image, resolver.text)
+}
+
+struct Resolver<'a> {
+    recipe: &'a Recipe,
+    repository: &'a str,
+    base: &'a str,
+    /// The arguments that stand before the first `FROM`.
+    globals: BTreeMap<String, String>,
+    /// `None` before the first `FROM`.
+    image: Option<String>,
+    text: String,
+}
+
+impl Resolver<'_> {
+    fn read(&mut self, line: &str) {
         if let Some(arguments) = dockerfile::arguments(line) {
-            for argument in &arguments {
-                let (name, default) = (argument.name.as_str(), argument.default.as_deref());
-                let suite = values
-                    .get("SUITE")
-                    .or(recipe.args.get("SUITE"))
-                    .filter(|_| name == "BASE");
-                let value = recipe
-                    .args
-                    .get(name)
-                    .cloned()
-                    .or(suite.map(|suite| format!("{repository}:{suite}")));
-                match (image.is_some(), value, default) {
-                    (false, value, default) => {
-                        values.insert(
-                            name.into(),
-                            value.unwrap_or(expand(default.unwrap_or(""), &values)),
-                        );
-                    }
-                    (true, Some(value), _) => text += &format!("ARG {name}={}\n", quoted(&value)),
-                    (true, None, Some(default)) => {
-                        text += &format!("ARG {name}=\"{}\"\n", default.replace('"', "\\\""))
-                    }
-                    (true, None, None) => {
-                        let value = values.get(name).map(|value| format!("={}", quoted(value)));
-                        text += &format!("ARG {name}{}\n", value.unwrap_or_default());
-                    }
-                }
+            for argument in arguments {
+                self.argument(&argument.name, argument.default.as_deref());
             }
         } else if let Some(rest) = instruction(line, "FROM") {
-            let mut words: Vec<String> = expand(rest, &values)
-                .split_whitespace()
-                .map(String::from)
-                .collect();
-            if let (None, Some(word)) = (
-                &image,
-                words.iter_mut().find(|word| !word.starts_with("--")),
-            ) {
-                image = Some(std::mem::replace(word, format!("${{{base}}}")));
-            }
-            text += &format!("FROM {}\n", words.join(" "));
-        } else if image.is_some() {
-            text += &format!("{line}\n");
+            self.start_stage(rest);
+        } else if self.image.is_some() {
+            self.text += &format!("{line}\n");
         }
     }
-    (image, text)
+
+    fn argument(&mut self, name: &str, default: Option<&str>) {
+        let given = self.given_value(name);
+        if self.image.is_none() {
+            let value = given.unwrap_or_else(|| expand(default.unwrap_or_default(), &self.globals));
+            self.globals.insert(name.into(), value);
+            return;
+        }
+        self.text += &if let Some(value) = given {
+            format!("ARG {name}={}\n", quoted(&value))
+        } else if let Some(default) = default {
+            // A default may name other arguments, so its dollar signs stay as they are.
+            format!("ARG {name}=\"{}\"\n", default.replace('"', "\\\""))
+        } else if let Some(value) = self.globals.get(name) {
+            format!("ARG {name}={}\n", quoted(value))
+        } else {
+            format!("ARG {name}\n")
+        };
+    }
+
+    /// What linkfarm passes for an argument when it builds the recipe.
+    fn given_value(&self, name: &str) -> Option<String> {
+        if let Some(value) = self.recipe.args.get(name) {
+            return Some(value.clone());
+        }
+        if name != "BASE" {
+            return None;
+        }
+        let suite = self
+            .globals
+            .get("SUITE")
+            .or(self.recipe.args.get("SUITE"))?;
+        Some(format!("{}:{suite}", self.repository))
+    }
+
+    fn start_stage(&mut self, after_from: &str) {
+        let expanded = expand(after_from, &self.globals);
+        let mut words: Vec<String> = expanded.split_whitespace().map(String::from).collect();
+        if self.image.is_none()
+            && let Some(image) = words.iter_mut().find(|word| !word.starts_with("--"))
+        {
+            self.image = Some(std::mem::replace(image, format!("${{{}}}", self.base)));
+        }
+        self.text += &format!("FROM {}\n", words.join(" "));
+    }
 }
 
 /// The name of the last stage, which is given `name` if it has none.

@@ -7,7 +7,7 @@ pub mod script;
 pub mod steps;
 pub mod why;
 
-use crate::model::{Cell, Finding, Role, Run, StepLog, SymbolRecord, ToolchainRecord};
+use crate::model::{Cell, Finding, Role, Run, Status, StepLog, SymbolRecord, ToolchainRecord};
 
 /// A cell, with the run that holds it and the steps that built it.
 #[derive(Clone, Copy)]
@@ -33,6 +33,10 @@ impl<'a> Subject<'a> {
         self.log.iter().filter(|step| step.role != Role::Evidence)
     }
 
+    pub fn failed_step(&self) -> Option<&'a StepLog> {
+        self.steps().find(|step| step.status != Status::Exit(0))
+    }
+
     /// The toolchains that ran a step: those that single units name, then the cell's own.
     pub fn toolchains(&self) -> Vec<&'a str> {
         let own = self.cell.id.toolchain.as_str();
@@ -45,31 +49,25 @@ impl<'a> Subject<'a> {
 
     /// The findings that have done harm, else the latent ones.
     pub fn findings(&self) -> Vec<&'a Finding> {
-        let any_harm = self.cell.findings.iter().any(|finding| !finding.latent);
-        self.cell
+        let (latent, harmful): (Vec<_>, Vec<_>) = self
+            .cell
             .findings
             .iter()
-            .filter(|finding| finding.latent != any_harm)
-            .collect()
+            .partition(|finding| finding.latent);
+        if harmful.is_empty() { latent } else { harmful }
     }
 
     /// The records of the symbols behind the findings, else all of them.
     pub fn records(&self) -> Vec<&'a SymbolRecord> {
-        let findings = self.findings();
-        let is_behind = |record: &&SymbolRecord| {
-            findings.iter().any(|finding| {
-                finding.symbol == record.name
-                    || finding
-                        .defined_by
-                        .iter()
-                        .any(|party| party.symbol == record.name)
-            })
-        };
-        let behind: Vec<_> = self.cell.symbols.iter().filter(is_behind).collect();
-        if behind.is_empty() {
-            self.cell.symbols.iter().collect()
-        } else {
-            behind
+        let mut names = Vec::new();
+        for finding in self.findings() {
+            names.push(&finding.symbol);
+            names.extend(finding.defined_by.iter().map(|site| &site.symbol));
         }
+        let mut records: Vec<&SymbolRecord> = self.cell.symbols.iter().collect();
+        if records.iter().any(|record| names.contains(&&record.name)) {
+            records.retain(|record| names.contains(&&record.name));
+        }
+        records
     }
 }

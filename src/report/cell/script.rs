@@ -4,9 +4,8 @@ use std::{collections::BTreeMap, path::Path};
 
 use super::Subject;
 use crate::model::{
-    Driver, Limits, Role, Status, StepLog,
+    Driver, Limits, Role, Status, StepLog, ToolchainRecord,
     text::{printable, shell_line, shell_word},
-    version_numbers,
 };
 
 pub const FILE: &str = "repro.sh";
@@ -18,10 +17,10 @@ fn variable(subject: Subject, toolchain: &str, driver: Driver) -> String {
         Driver::Cxx => "CXX",
         Driver::Hip => "HIPCXX",
     };
-    match toolchain == subject.cell.id.toolchain {
-        true => name.into(),
-        false => format!("{name}_{}", suffix(toolchain)),
+    if toolchain == subject.cell.id.toolchain {
+        return name.into();
     }
+    format!("{name}_{}", suffix(toolchain))
 }
 
 /// A toolchain's name as part of a variable's.
@@ -33,25 +32,24 @@ pub(super) fn suffix(toolchain: &str) -> String {
 
 /// The settings with which the script runs exactly the programs that one toolchain ran.
 pub fn environment(subject: Subject, toolchain: &str) -> BTreeMap<String, String> {
-    let steps = subject.steps().filter(|step| step.toolchain == toolchain);
-    steps
-        .filter_map(|step| {
-            Some((
-                variable(subject, toolchain, step.driver?),
-                step.argv.first()?.clone(),
-            ))
-        })
-        .collect()
+    let mut settings = BTreeMap::new();
+    for step in subject.steps().filter(|step| step.toolchain == toolchain) {
+        if let (Some(driver), Some(program)) = (step.driver, step.argv.first()) {
+            settings.insert(variable(subject, toolchain, driver), program.clone());
+        }
+    }
+    settings
 }
 
 /// A line of a comment.
 pub(super) fn comment(text: &str) -> String {
-    format!(
-        "# {}\n",
-        printable(text)
-            .replace('\n', " ")
-            .trim_end_matches([' ', '\\'])
-    )
+    let line = printable(text).replace('\n', " ");
+    // In a Dockerfile, a backslash at the end could carry it on to the next line.
+    format!("# {}\n", line.trim_end_matches([' ', '\\']))
+}
+
+fn is_quoted(word: &str) -> bool {
+    word.starts_with('\'')
 }
 
 /// The lines that build a cell, and the variables that they read.
@@ -71,12 +69,9 @@ impl<'a> Commands<'a> {
             lines: Vec::new(),
         };
         for step in subject.steps() {
-            let lines = commands.lines_of(step, limits);
-            commands.lines.extend(
-                lines
-                    .into_iter()
-                    .map(|line| (step.toolchain.as_str(), line)),
-            );
+            for line in commands.lines_of(step, limits) {
+                commands.lines.push((&step.toolchain, line));
+            }
         }
         commands
     }
@@ -84,111 +79,106 @@ impl<'a> Commands<'a> {
     /// Declares a variable, and gives the word that runs it.
     fn program(&mut self, name: &str, default: String) -> String {
         // Without quotes it may hold flags or a launcher, as it may for make.
-        let word = if default.starts_with('\'') {
+        let word = if is_quoted(&default) {
             format!("\"${name}\"")
         } else {
             format!("${name}")
         };
-        if !self.variables.iter().any(|(known, _)| known == name) {
+        if !self.has_variable(name) {
             self.variables.push((name.into(), default));
         }
         word
     }
 
     fn driver(&mut self, step: &StepLog, driver: Driver, program: &str) -> String {
-        let is_own = step.toolchain == self.subject.cell.id.toolchain;
-        let record = self.subject.run.toolchains.get(&step.toolchain);
-        let major = record.and_then(|record| version_numbers(&record.version).first().copied());
-        let default = match major {
-            // Beside another compiler, only the versioned name is sure to mean this one.
-            Some(major) if !is_own && ["gcc", "g++", "clang", "clang++"].contains(&program) => {
-                format!("{program}-{major}")
-            }
-            _ => shell_word(program).into(),
-        };
-        let takes_cxx = is_own
-            && driver == Driver::Hip
-            && !default.starts_with('\'')
-            && self
-                .subject
-                .steps()
-                .all(|step| step.driver != Some(Driver::Cxx));
-        let default = if takes_cxx {
-            format!("${{CXX:-{default}}}")
+        let default = if step.toolchain == self.subject.cell.id.toolchain {
+            self.own_compiler(driver, program)
         } else {
-            default
+            self.other_compiler(&step.toolchain, program)
         };
         self.program(&variable(self.subject, &step.toolchain, driver), default)
+    }
+
+    /// Where HIP is the only C++ that a cell has, `CXX` chooses its compiler too.
+    fn own_compiler(&self, driver: Driver, program: &str) -> String {
+        let word = shell_word(program);
+        let uses_cxx = self
+            .subject
+            .steps()
+            .any(|step| step.driver == Some(Driver::Cxx));
+        if driver == Driver::Hip && !uses_cxx && !is_quoted(&word) {
+            return format!("${{CXX:-{word}}}");
+        }
+        word.into()
+    }
+
+    /// Beside another compiler, only the versioned name is sure to mean this one.
+    fn other_compiler(&self, toolchain: &str, program: &str) -> String {
+        let record = self.subject.run.toolchains.get(toolchain);
+        if ["gcc", "g++", "clang", "clang++"].contains(&program)
+            && let Some(major) = record.and_then(ToolchainRecord::major_version)
+        {
+            return format!("{program}-{major}");
+        }
+        shell_word(program).into()
     }
 
     /// An archiver or one of LLVM's tools, which must match the compiler in use.
     fn tool(&mut self, program: &str) -> String {
         let file = Path::new(program)
             .file_name()
-            .and_then(|name| name.to_str())
-            .unwrap_or(program);
-        let name = file
-            .trim_end_matches(|c: char| c.is_ascii_digit())
-            .trim_end_matches('-');
-        let clang = self.variables.iter().map(|(name, _)| name.as_str());
-        let clang = clang
-            .filter(|name| ["CC", "CXX"].contains(name))
-            .min()
-            .map(String::from);
-        let is_llvm = ["llvm-link", "llvm-nm", "llvm-ar", "opt"].contains(&name);
-        let default = match clang {
-            Some(clang) if is_llvm && file == name => {
-                format!("$(${clang} -print-prog-name={name})")
-            }
+            .and_then(|name| name.to_str());
+        let file = file.unwrap_or(program);
+        let without_digits = file.trim_end_matches(|c: char| c.is_ascii_digit());
+        let name = without_digits.trim_end_matches('-');
+        if !["llvm-link", "llvm-nm", "llvm-ar", "opt"].contains(&name) {
+            return self.program("AR", shell_word(program).into());
+        }
+        let is_versioned = file != name;
+        let compiler = ["CC", "CXX"]
+            .into_iter()
+            .find(|name| self.has_variable(name));
+        let default = match compiler {
+            Some(compiler) if !is_versioned => format!("$(${compiler} -print-prog-name={name})"),
             _ => shell_word(program).into(),
         };
-        self.program(&if is_llvm { suffix(name) } else { "AR".into() }, default)
+        self.program(&suffix(name), default)
+    }
+
+    fn has_variable(&self, name: &str) -> bool {
+        self.variables.iter().any(|(known, _)| known == name)
     }
 
     fn lines_of(&mut self, step: &StepLog, limits: &Limits) -> Vec<String> {
         let Some((program, arguments)) = step.argv.split_first() else {
             return Vec::new();
         };
-        let (before, word) = match (step.role, step.driver, arguments) {
-            (Role::Check, None, _) => return self.bitcode_check(step),
-            (Role::Check, ..) => {
-                let why = "# A shared library links even if it needs what nobody has. This asks the linker to check.";
-                (
-                    Some(why.into()),
-                    self.driver(step, step.driver.unwrap_or(Driver::C), program),
-                )
-            }
-            (_, Some(driver), _) => (None, self.driver(step, driver, program)),
-            // An archiver adds to what an earlier run of the script left.
-            (Role::Link, None, [keys, archive, ..]) if keys.starts_with('q') => (
-                Some(format!("rm -f {}", shell_word(archive))),
-                self.tool(program),
-            ),
-            (Role::Link, ..) => (None, self.tool(program)),
-            _ => (None, shell_word(program).into()),
+        let word = match (step.driver, step.role) {
+            (Some(driver), _) => self.driver(step, driver, program),
+            (None, Role::Check) => return self.bitcode_check(step),
+            (None, Role::Link) => self.tool(program),
+            (None, _) => shell_word(program).into(),
         };
-        let limit = if step.role == Role::Run {
-            limits.run_time
-        } else {
-            limits.build_time
-        };
-        let timeout =
-            (step.status == Status::TimedOut).then(|| format!("timeout {} ", limit.as_secs()));
-        let line = format!(
-            "{}{word} {}",
-            timeout.unwrap_or_default(),
-            shell_line(arguments)
-        );
-        before.into_iter().chain([line.trim_end().into()]).collect()
+        let mut command = format!("{word} {}", shell_line(arguments));
+        if step.status == Status::TimedOut {
+            let limit = if step.role == Role::Run {
+                limits.run_time
+            } else {
+                limits.build_time
+            };
+            command = format!("timeout {} {command}", limit.as_secs());
+        }
+        let mut lines = Vec::from_iter(line_before(step));
+        lines.push(command.trim_end().into());
+        lines
     }
 
     /// The logged pipeline, spelt so that a missing tool cannot pass for a clean module.
+    ///
+    /// A stored run holds it only as the text `! LISTER ARGUMENTS | SEARCH`, so that is taken apart.
     fn bitcode_check(&mut self, step: &StepLog) -> Vec<String> {
-        let words = step
-            .argv
-            .last()
-            .and_then(|script| shlex::split(script))
-            .unwrap_or_default();
+        let pipeline = step.argv.last().and_then(|script| shlex::split(script));
+        let words = pipeline.unwrap_or_default();
         let mut halves = words.splitn(2, |word| word == "|");
         let (Some([_, lister, arguments @ ..]), Some(search)) = (halves.next(), halves.next())
         else {
@@ -214,65 +204,78 @@ impl<'a> Commands<'a> {
 
     /// For a reader, with nothing about where to run it.
     pub fn plain(&self) -> String {
-        self.settings()
-            + &self
-                .lines
-                .iter()
-                .map(|(_, line)| format!("{line}\n"))
-                .collect::<String>()
+        let mut text = self.settings();
+        for (_, line) in &self.lines {
+            text += &format!("{line}\n");
+        }
+        text
     }
 
     /// The whole script. The sources lie in `folder`, as seen from the script.
     pub fn script(&self, folder: Option<&str>) -> String {
-        let (cell, toolchains) = (self.subject.cell, self.subject.toolchains());
+        let toolchains = self.subject.toolchains();
         let mut text = "#!/bin/sh\n".to_owned();
-        text += &comment(&format!(
-            "Builds {} up to the first command that fails.",
-            cell.id
-        ));
-        let reason = cell
-            .reason
-            .as_ref()
-            .map(|reason| format!(" ({reason})"))
-            .unwrap_or_default();
-        text += &comment(&format!(
-            "With {} the outcome was {}{reason}.",
-            self.subject.compiler(),
-            cell.outcome
-        ));
-        text += &comment("Set the variables below to try another compiler.");
+        text += &self.introduction(&toolchains);
+        text += "set -eu\nexport LC_ALL=C\ncd -- \"$(dirname -- \"$0\")\"";
+        if let Some(folder) = folder {
+            text += &format!("/{folder}");
+        }
+        text += "\n[ -w . ] || { copy=$(mktemp -d); cp -R . \"$copy\"; chmod -R u+w \"$copy\"; cd \"$copy\"; }\n\n";
+        text += &self.settings();
+        text += "\nset -x\n";
+        if let [only] = toolchains[..] {
+            return text + &self.lines_on(only, "");
+        }
+        for toolchain in toolchains {
+            let lines = self.lines_on(toolchain, "    ");
+            if !lines.is_empty() {
+                let name = shell_word(toolchain);
+                text += &format!("if [ $# = 0 ] || [ \"$1\" = {name} ]; then\n{lines}fi\n");
+            }
+        }
+        text
+    }
+
+    fn introduction(&self, toolchains: &[&str]) -> String {
+        let cell = self.subject.cell;
+        let compiler = self.subject.compiler();
+        let outcome = match &cell.reason {
+            Some(reason) => format!("{} ({reason})", cell.outcome),
+            None => cell.outcome.to_string(),
+        };
+        let mut sentences = vec![
+            format!("Builds {} up to the first command that fails.", cell.id),
+            format!("With {compiler} the outcome was {outcome}."),
+            "Set the variables below to try another compiler.".into(),
+        ];
         if toolchains.len() > 1 {
-            text += &comment(&format!(
+            sentences.push(format!(
                 "Where the compilers are on different machines, name one to run its part alone, in this order: {}.",
                 toolchains.join(", ")
             ));
         }
-        let inner = folder
-            .map(|folder| format!("/{folder}"))
-            .unwrap_or_default();
-        text += &format!(
-            "set -eu\nexport LC_ALL=C\ncd -- \"$(dirname -- \"$0\")\"{inner}\n\
-             [ -w . ] || {{ copy=$(mktemp -d); cp -R . \"$copy\"; chmod -R u+w \"$copy\"; cd \"$copy\"; }}\n\n"
-        );
-        text += &self.settings();
-        text += "\nset -x\n";
-        for toolchain in &toolchains {
-            let lines = self
-                .lines
-                .iter()
-                .filter(|(of, _)| of == toolchain)
-                .map(|(_, line)| line);
-            if toolchains.len() == 1 {
-                text.extend(lines.map(|line| format!("{line}\n")));
-            } else if lines.clone().next().is_some() {
-                text += &format!(
-                    "if [ $# = 0 ] || [ \"$1\" = {} ]; then\n",
-                    shell_word(toolchain)
-                );
-                text.extend(lines.map(|line| format!("    {line}\n")));
-                text += "fi\n";
-            }
+        sentences.iter().map(|sentence| comment(sentence)).collect()
+    }
+
+    fn lines_on(&self, toolchain: &str, indent: &str) -> String {
+        let mut text = String::new();
+        for (_, line) in self.lines.iter().filter(|(on, _)| *on == toolchain) {
+            text += &format!("{indent}{line}\n");
         }
         text
+    }
+}
+
+/// What must stand above a step's command, if anything.
+fn line_before(step: &StepLog) -> Option<String> {
+    const WHY_CHECK: &str =
+        "# A shared library links even if it needs what nobody has. This asks the linker to check.";
+    match (step.role, step.driver, &step.argv[..]) {
+        (Role::Check, ..) => Some(WHY_CHECK.into()),
+        // An archiver adds to what an earlier run of the script left.
+        (Role::Link, None, [_, keys, archive, ..]) if keys.starts_with('q') => {
+            Some(format!("rm -f {}", shell_word(archive)))
+        }
+        _ => None,
     }
 }

@@ -17,22 +17,16 @@ pub fn show(page: &mut Page, step: &StepLog, most: usize) {
         (Style::Dim, "  $ ".into()),
         (Style::Bold, shell_line(&step.argv)),
     ]);
-    step.output
-        .lines()
-        .take(most)
-        .for_each(|line| page.line(&[(Style::Plain, format!("    {line}"))]));
-    if let hidden @ 1.. = step.output.lines().count().saturating_sub(most) {
-        page.prose(
-            4,
-            Style::Dim,
-            &format!("and {}", count(hidden, "more line")),
-        );
+    for line in step.output.lines().take(most) {
+        page.line(&[(Style::Plain, format!("    {line}"))]);
+    }
+    let hidden = step.output.lines().skip(most).count();
+    if hidden > 0 {
+        let more = count(hidden, "more line");
+        page.prose(4, Style::Dim, &format!("and {more}"));
     }
     if step.status != Status::Exit(0) {
-        page.prose(
-            4,
-            Style::Severity(Severity::Bad),
-            &format!("[{}]", step.status),
-        );
+        let status = format!("[{}]", step.status);
+        page.prose(4, Style::Severity(Severity::Bad), &status);
     }
 }

@@ -1,5 +1,8 @@
 //! A cell's story on one screen.
 
+use std::cmp::Ordering;
+
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
@@ -8,7 +11,7 @@ use super::{
     steps,
 };
 use crate::{
-    model::{Cell, CellId, Outcome, Status, SymbolRecord, ToolchainRecord, Verdict, text::count},
+    model::{Cell, CellId, Outcome, SymbolRecord, ToolchainRecord, Verdict, text::count},
     report::{
         cell_summary::{CellSummary, Severity},
         glossary,
@@ -22,6 +25,7 @@ use crate::{
 
 /// How many findings, symbols and distances fit on a screen.
 const SHOWN: usize = 3;
+const OUTPUT_LINES: usize = 8;
 
 /// How far calls to a symbol were from being treated the other way.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -42,27 +46,34 @@ pub struct Distance {
 impl Distance {
     /// Those that the compiler printed itself, the closest call first.
     pub fn printed<'a>(records: impl IntoIterator<Item = &'a SymbolRecord>) -> Vec<Self> {
-        let sites = records
-            .into_iter()
-            .flat_map(|record| record.call_sites.iter().map(move |s| (record, s)));
-        let mut all = distinct(sites.filter_map(|(record, site)| {
-            Some(Self::of(record, site.inlined?, site.cost?, site.threshold?))
-        }));
-        all.sort_by_key(|distance| distance.cost.abs_diff(distance.threshold));
-        all
+        let mut all = Vec::new();
+        for record in records {
+            for site in &record.call_sites {
+                if let (Some(inlined), Some(cost), Some(threshold)) =
+                    (site.inlined, site.cost, site.threshold)
+                {
+                    all.push(Self::of(record, inlined, cost, threshold));
+                }
+            }
+        }
+        all.sort_by_key(Self::gap);
+        distinct(all)
     }
 
     pub fn of(record: &SymbolRecord, inlined: bool, cost: i64, threshold: i64) -> Self {
-        let (symbol, display) = (record.name.clone(), record.display.clone());
         Self {
-            symbol,
-            display,
+            symbol: record.name.clone(),
+            display: record.display.clone(),
             place: record.place.name().into(),
             inlined,
             cost,
             threshold,
             parameter: None,
         }
+    }
+
+    fn gap(&self) -> u64 {
+        self.cost.abs_diff(self.threshold)
     }
 
     fn sentence(&self) -> String {
@@ -78,9 +89,10 @@ impl Distance {
         } else {
             "not inlined"
         };
-        let gap = match cost.abs_diff(*threshold) {
-            0 => "exactly at".into(),
-            gap => format!("{gap} {}", if cost < threshold { "under" } else { "over" }),
+        let gap = match cost.cmp(threshold) {
+            Ordering::Less => format!("{} under", self.gap()),
+            Ordering::Equal => "exactly at".into(),
+            Ordering::Greater => format!("{} over", self.gap()),
         };
         let measure = match &self.parameter {
             Some(name) => format!("it takes --param {name}={cost}"),
@@ -118,173 +130,148 @@ pub struct Story<'a> {
 }
 
 pub fn render(subject: Subject, story: &Story, screen: Screen) -> String {
+    let cell = subject.cell;
     let mut page = Page::new(screen);
     head(&mut page, subject, story);
-    let (findings, cell) = (subject.findings(), subject.cell);
-    for finding in findings.iter().take(SHOWN) {
-        page.gap();
-        evidence::finding(&mut page, finding);
-    }
-    more(
-        &mut page,
-        cell.findings.len() - findings.len().min(SHOWN),
-        "finding",
-    );
-    if findings.iter().all(|finding| finding.latent)
-        && let Some(step) = subject.steps().find(|step| step.status != Status::Exit(0))
-    {
-        page.heading("The step that failed");
-        steps::show(&mut page, step, 8);
-    }
+    findings(&mut page, subject);
     symbols(&mut page, subject);
     if !story.distances.is_empty() || story.unmeasured.is_some() {
         page.heading("Distance from the inliner's threshold");
         distances(&mut page, &story.distances);
-        story
-            .unmeasured
-            .iter()
-            .for_each(|why| page.prose(2, Style::Dim, why));
+        if let Some(why) = &story.unmeasured {
+            page.prose(2, Style::Dim, why);
+        }
     }
     if cell.outcome.is_observed() {
         nearest(&mut page, story);
     }
     if Impact::of(cell) == Impact::Harm {
+        let next = format!("Next: linkfarm repro {}, then bisect or reduce.", cell.id);
         page.gap();
-        page.prose(
-            0,
-            Style::Dim,
-            &format!("Next: linkfarm repro {}, then bisect or reduce.", cell.id),
-        );
+        page.prose(0, Style::Dim, &next);
     }
     page.finish()
 }
 
+/// Where no finding explains a failure, the step's own output has to.
+fn findings(page: &mut Page, subject: Subject) {
+    let mut shown = subject.findings();
+    shown.truncate(SHOWN);
+    for finding in &shown {
+        page.gap();
+        evidence::finding(page, finding);
+    }
+    more(page, subject.cell.findings.len() - shown.len(), "finding");
+    if shown.iter().all(|finding| finding.latent)
+        && let Some(step) = subject.failed_step()
+    {
+        page.heading("The step that failed");
+        steps::show(page, step, OUTPUT_LINES);
+    }
+}
+
 fn more(page: &mut Page, hidden: usize, noun: &str) {
     if hidden > 0 {
-        page.prose(
-            2,
-            Style::Dim,
-            &format!("--json has {}.", count(hidden, &format!("more {noun}"))),
-        );
+        let more = count(hidden, &format!("more {noun}"));
+        page.prose(2, Style::Dim, &format!("--json has {more}."));
     }
 }
 
 fn head(page: &mut Page, subject: Subject, story: &Story) {
     let cell = subject.cell;
-    let verdict = if cell.verdict == Verdict::Unexpected {
+    let outcome_style = Style::Severity(CellSummary::of(cell).severity);
+    let verdict_style = if cell.verdict == Verdict::Unexpected {
         Style::Alarm
     } else {
         Style::Dim
     };
     page.line(&[
         (Style::Bold, format!("{}: ", cell.id)),
-        (
-            Style::Severity(CellSummary::of(cell).severity),
-            format!("{} ", cell.outcome),
-        ),
-        (verdict, format!("({})", cell.verdict)),
+        (outcome_style, format!("{} ", cell.outcome)),
+        (verdict_style, format!("({})", cell.verdict)),
     ]);
-    page.prose(
-        2,
-        Style::Dim,
-        &format!("{}, run {}", subject.compiler(), subject.run.id),
-    );
-    let at = cell
-        .failed_at
-        .as_ref()
-        .map(|at| format!("At {at}: "))
-        .unwrap_or_default();
+    let origin = format!("{}, run {}", subject.compiler(), subject.run.id);
+    page.prose(2, Style::Dim, &origin);
     let reason = cell
         .reason
         .as_deref()
         .unwrap_or(glossary::outcome(cell.outcome));
-    page.prose(2, Style::Plain, &format!("{at}{reason}"));
-    cell.mismatches
-        .iter()
-        .for_each(|sentence| page.prose(2, Style::Severity(Severity::Bad), sentence));
-    cell.known_bug.iter().for_each(|bug| {
-        page.prose(
-            2,
-            Style::Severity(Severity::Warn),
-            &format!("Known bug: {bug}"),
-        )
-    });
+    match &cell.failed_at {
+        Some(at) => page.prose(2, Style::Plain, &format!("At {at}: {reason}")),
+        None => page.prose(2, Style::Plain, reason),
+    }
+    for mismatch in &cell.mismatches {
+        page.prose(2, Style::Severity(Severity::Bad), mismatch);
+    }
+    if let Some(bug) = &cell.known_bug {
+        let text = format!("Known bug: {bug}");
+        page.prose(2, Style::Severity(Severity::Warn), &text);
+    }
     if let (Some(good), Some(bad)) = (&story.last_good, &story.first_bad) {
-        page.prose(
-            2,
-            Style::Plain,
-            &format!("Good in run {good}, bad since {bad}; `linkfarm diff` compares them."),
-        );
+        let text = format!("Good in run {good}, bad since {bad}; `linkfarm diff` compares them.");
+        page.prose(2, Style::Plain, &text);
     }
 }
 
 fn symbols(page: &mut Page, subject: Subject) {
-    let by_name = grouped(
-        subject
-            .records()
-            .into_iter()
-            .map(|record| (&record.name, record.clone())),
-    );
-    let hidden = by_name.len().saturating_sub(SHOWN);
-    let shown: Vec<SymbolRecord> = by_name
-        .into_iter()
-        .take(SHOWN)
-        .flat_map(|(_, records)| records)
-        .collect();
-    if !shown.is_empty() {
-        page.heading("In each unit");
-        evidence::symbols(page, &shown);
-        evidence::mistakable(page, &shown);
-        more(page, hidden, "symbol");
+    let records = subject.records().into_iter();
+    let by_name = grouped(records.map(|record| (&record.name, record)));
+    if by_name.is_empty() {
+        return;
     }
+    let mut shown: Vec<SymbolRecord> = Vec::new();
+    for (_, records) in by_name.iter().take(SHOWN) {
+        shown.extend(records.iter().copied().cloned());
+    }
+    page.heading("In each unit");
+    evidence::symbols(page, &shown);
+    evidence::mistakable(page, &shown);
+    more(page, by_name.len().saturating_sub(SHOWN), "symbol");
 }
 
 fn distances(page: &mut Page, all: &[Distance]) {
-    all.iter()
-        .take(SHOWN)
-        .for_each(|distance| page.prose(2, Style::Plain, &distance.sentence()));
+    for distance in all.iter().take(SHOWN) {
+        page.prose(2, Style::Plain, &distance.sentence());
+    }
 }
 
 fn nearest(page: &mut Page, story: &Story) {
-    let that = match Impact::of(story.cell) {
+    let does_otherwise = match Impact::of(story.cell) {
         Impact::None => "fails",
         Impact::Latent => "has no finding",
         Impact::Harm => "works",
     };
-    let Some(Nearest {
-        contrast,
-        distances: theirs,
-        unmeasured,
-    }) = &story.nearest
-    else {
+    let Some(nearest) = &story.nearest else {
+        let text = format!("No stored cell of {} {does_otherwise}.", story.cell.id.case);
         page.gap();
-        let case = &story.cell.id.case;
-        return page.prose(
-            0,
-            Style::Plain,
-            &format!("No stored cell of {case} {that}."),
-        );
+        page.prose(0, Style::Plain, &text);
+        return;
     };
-    page.heading(&format!("Nearest cell that {that}: {}", contrast.id));
-    let outcome =
-        (contrast.outcome != Outcome::Ok).then(|| format!("outcome {}", contrast.outcome));
-    let run = (contrast.run != story.run).then(|| format!("from run {}", contrast.run));
-    for line in contrast
-        .differs
-        .iter()
-        .chain(&outcome)
-        .chain(contrast.effects.iter().take(SHOWN))
-        .chain(&run)
+    let id = &nearest.contrast.id;
+    page.heading(&format!("Nearest cell that {does_otherwise}: {id}"));
+    for line in contrast_lines(&nearest.contrast, story.run) {
+        page.prose(2, Style::Plain, &line);
+    }
+    distances(page, &nearest.distances);
+    if nearest.unmeasured != story.unmeasured
+        && let Some(why) = &nearest.unmeasured
     {
-        page.prose(2, Style::Plain, line);
+        page.prose(2, Style::Dim, why);
     }
-    distances(page, theirs);
-    unmeasured
-        .iter()
-        .filter(|_| *unmeasured != story.unmeasured)
-        .for_each(|why| page.prose(2, Style::Dim, why));
     if !story.also.is_empty() {
-        let ids: Vec<String> = story.also.iter().map(CellId::to_string).collect();
-        page.prose(2, Style::Dim, &format!("Also: {}", ids.join(", ")));
+        let others = story.also.iter().join(", ");
+        page.prose(2, Style::Dim, &format!("Also: {others}"));
     }
+}
+
+fn contrast_lines(contrast: &Contrast, own_run: &str) -> Vec<String> {
+    let mut lines = contrast.differs.clone();
+    if contrast.outcome != Outcome::Ok {
+        lines.push(format!("outcome {}", contrast.outcome));
+    }
+    lines.extend(contrast.effects.iter().take(SHOWN).cloned());
+    if contrast.run != own_run {
+        lines.push(format!("from run {}", contrast.run));
+    }
+    lines
 }

@@ -4,14 +4,17 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
     PageRoot,
+    filters::Filters,
     highlight::Source,
     matrix,
-    matrix::{Face, Filters, Setting},
-    render,
+    matrix::{Face, Setting},
+    render, section,
+    section::Section,
 };
 use crate::{
     model::{
@@ -34,65 +37,70 @@ pub fn put(
     log: &CaseLog,
     files: &Files,
 ) -> Result<()> {
-    let prefix = format!("cases/{}/", grid.case);
-    let own = files
-        .range(prefix.clone()..)
-        .map_while(|(path, blob)| Some((path.strip_prefix(&prefix)?, blob)));
-    let mut sources: Vec<_> = own.map(|(path, blob)| Source::of(path, blob)).collect();
-    sources.sort_by_key(|source| source.path.ends_with(".toml"));
-
     let top = site.top.map(|top| format!("../../{top}"));
     let site = PageRoot {
         root: "../../",
         top: top.as_deref(),
         run: "../../",
     };
-    folder.put(
-        &format!("html/cases/{}.html", grid.case),
-        &page(site, run, grid, &sources)?,
-    )?;
+    let stem = format!("html/cases/{}", grid.case);
+    let mut sources = sources(grid.case, files);
+    folder.put(&format!("{stem}.html"), &page(site, run, grid, &sources)?)?;
     sources.retain(|source| !matches!(source.path, "case.toml" | "expect.toml"));
-    folder.put(
-        &format!("html/cases/{}.js", grid.case),
-        &data(grid, log, &sources)?,
-    )
+    folder.put(&format!("{stem}.js"), &data(grid, log, &sources)?)
+}
+
+/// The files of one case among those of its run, with the TOML files last.
+fn sources<'a>(case: &str, files: &'a Files) -> Vec<Source<'a>> {
+    let prefix = format!("cases/{case}/");
+    let mut sources = Vec::new();
+    for (path, blob) in files.range(prefix.clone()..) {
+        let Some(path) = path.strip_prefix(&prefix) else {
+            break;
+        };
+        sources.push(Source::of(path, blob));
+    }
+    sources.sort_by_key(|source| source.path.ends_with(".toml"));
+    sources
+}
+
+#[derive(Serialize)]
+struct Page<'a> {
+    case: &'a str,
+    record: &'a CaseRecord,
+    /// Each with whether it may be a link.
+    references: Vec<(&'a str, bool)>,
+    totals: Totals,
+    summary: String,
+    sections: Vec<Section<'a>>,
+    filters: Filters<'a>,
+    table: String,
+    sources: &'a [Source<'a>],
 }
 
 fn page(site: PageRoot, run: &Run, grid: &Grid, sources: &[Source]) -> Result<String> {
-    #[derive(Serialize)]
-    struct Page<'a> {
-        case: &'a str,
-        record: &'a CaseRecord,
-        /// Each with whether it may be a link. Any other scheme could run code.
-        references: Vec<(&'a str, bool)>,
-        totals: Totals,
-        summary: String,
-        sections: Vec<super::overview::Section<'a>>,
-        filters: Filters<'a>,
-        table: String,
-        sources: &'a [Source<'a>],
-    }
     let unrecorded = CaseRecord::default();
     let record = run.cases.get(grid.case).unwrap_or(&unrecorded);
-    let is_web = |url: &str| url.starts_with("https://") || url.starts_with("http://");
+    let references = record.references.iter();
     let grids = std::slice::from_ref(grid);
-    let totals = Totals::of(grid.entries.iter().map(|entry| entry.cell));
+    let totals = Totals::of(grid.cells());
     let page = Page {
         case: grid.case,
         record,
-        references: record
-            .references
-            .iter()
-            .map(|url| (url.as_str(), is_web(url)))
-            .collect(),
+        references: references.map(|url| (url.as_str(), is_web(url))).collect(),
         totals,
         summary: totals.outcomes(),
-        sections: super::overview::case_sections(&Triage::of(grids)),
+        sections: section::of_triage(&Triage::of(grids)),
         filters: Filters::of(grids),
         table: matrix::table(run, grid, site, Setting::Alone)?,
         sources,
     };
     render("case.html", site, &page)
+}
+
+/// A link with any other scheme could run code.
+fn is_web(url: &str) -> bool {
+    url.starts_with("https://") || url.starts_with("http://")
 }
 
 /// A cell, with its symbols, findings and steps as places in the case's pool.
@@ -123,20 +131,19 @@ struct Step<'a> {
 
 impl<'a> Step<'a> {
     fn of(step: &'a StepLog) -> Self {
-        let settings = step
-            .env
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"));
-        let env = (!step.env.is_empty()).then(|| "env".to_owned());
+        let mut words = Vec::new();
+        if !step.env.is_empty() {
+            words.push("env".to_owned());
+        }
+        for (name, value) in &step.env {
+            words.push(format!("{name}={value}"));
+        }
+        words.extend_from_slice(&step.argv);
         Self {
             role: step.role,
             subject: &step.subject,
             toolchain: &step.toolchain,
-            command: shell_line(
-                env.into_iter()
-                    .chain(settings)
-                    .chain(step.argv.iter().cloned()),
-            ),
+            command: shell_line(words),
             evidence_flags: shell_line(&step.evidence_flags),
             status: step.status.to_string(),
             output: &step.output,
@@ -149,22 +156,22 @@ impl<'a> Step<'a> {
 struct Pool(HashMap<String, usize>);
 
 impl Pool {
+    /// Returns the place of each value.
     fn add(&mut self, values: impl IntoIterator<Item = impl Serialize>) -> Result<Vec<usize>> {
-        let place = |value| {
+        let mut places = Vec::new();
+        for value in values {
             let next = self.0.len();
-            Ok(*self.0.entry(serde_json::to_string(&value)?).or_insert(next))
-        };
-        values.into_iter().map(place).collect()
+            places.push(*self.0.entry(serde_json::to_string(&value)?).or_insert(next));
+        }
+        Ok(places)
     }
 
     fn finish(self) -> String {
-        let mut values: Vec<_> = self.0.into_iter().collect();
-        values.sort_unstable_by_key(|(_, place)| *place);
-        values
+        let in_order = self
+            .0
             .into_iter()
-            .map(|(json, _)| json)
-            .collect::<Vec<_>>()
-            .join(",\n")
+            .sorted_unstable_by_key(|(_, place)| *place);
+        in_order.map(|(json, _)| json).join(",\n")
     }
 }
 
@@ -187,10 +194,8 @@ fn data(grid: &Grid, log: &CaseLog, sources: &[Source]) -> Result<String> {
             steps: pool.add(log.get(&cell.id).into_iter().flatten().map(Step::of))?,
         });
     }
-    let (cells, sources) = (
-        serde_json::to_string(&cells)?,
-        serde_json::to_string(sources)?,
-    );
+    let cells = serde_json::to_string(&cells)?;
+    let sources = serde_json::to_string(sources)?;
     Ok(format!(
         "linkfarmData({{\"cells\":{cells},\n\"sources\":{sources},\n\"pool\":[{}]}});\n",
         pool.finish()

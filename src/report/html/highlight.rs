@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde::Serialize;
 
 use crate::model::{Blob, FileKind, SPECIFIER_MACRO};
@@ -58,22 +58,22 @@ fn pattern(text: &str) -> Regex {
 impl<'a> Source<'a> {
     pub fn of(path: &'a str, blob: &Blob) -> Self {
         let bytes = blob.bytes();
+        let size = bytes.len();
         if bytes.contains(&0) {
             return Self {
                 path,
                 lines: Vec::new(),
-                note: Some(format!("A binary file of {} bytes.", bytes.len())),
+                note: Some(format!("A binary file of {size} bytes.")),
             };
         }
-        let text =
-            String::from_utf8_lossy(&bytes[..bytes.len().min(MOST_BYTES)]).replace("\r\n", "\n");
+        let text = String::from_utf8_lossy(&bytes[..size.min(MOST_BYTES)]).replace("\r\n", "\n");
         let mut lines = lines(text.strip_suffix('\n').unwrap_or(&text), lexer(path));
-        let cut = bytes.len() > MOST_BYTES || lines.len() > MOST_LINES;
+        let is_cut = size > MOST_BYTES || lines.len() > MOST_LINES;
         lines.truncate(MOST_LINES);
         Self {
             path,
             lines,
-            note: cut.then(|| format!("Only the start of these {} bytes is shown.", bytes.len())),
+            note: is_cut.then(|| format!("Only the start of these {size} bytes is shown.")),
         }
     }
 }
@@ -87,40 +87,52 @@ fn lexer(path: &str) -> Option<&'static Regex> {
 
 fn lines(text: &str, lexer: Option<&Regex>) -> Vec<Vec<Token>> {
     let mut lines = vec![Vec::new()];
-    let mut push = |class, text: &str| {
-        for (n, part) in text.split('\n').enumerate() {
-            lines.extend((n > 0).then(Vec::new));
-            if let Some(line) = lines.last_mut().filter(|_| !part.is_empty()) {
-                line.push((class, part.to_owned()));
-            }
-        }
-    };
     let mut done = 0;
     for token in lexer.iter().flat_map(|lexer| lexer.captures_iter(text)) {
+        let Some(class) = class_of(&token) else {
+            continue;
+        };
         let whole = token.get_match();
-        let group = ["comment", "string", "directive", "number"]
-            .into_iter()
-            .find(|g| token.name(g).is_some());
-        if let Some(class) = group.or_else(|| word(whole.as_str())) {
-            push("", &text[done..whole.start()]);
-            push(class, whole.as_str());
-            done = whole.end();
-        }
+        append(&mut lines, "", &text[done..whole.start()]);
+        append(&mut lines, class, whole.as_str());
+        done = whole.end();
     }
-    push("", &text[done..]);
+    append(&mut lines, "", &text[done..]);
     lines
 }
 
-fn word(word: &str) -> Option<&'static str> {
-    let lists = [
+/// Adds text of one class to the last line, and starts a new line at each break in it.
+fn append(lines: &mut Vec<Vec<Token>>, class: &'static str, text: &str) {
+    for (index, part) in text.split('\n').enumerate() {
+        if index > 0 {
+            lines.push(Vec::new());
+        }
+        if !part.is_empty()
+            && let Some(line) = lines.last_mut()
+        {
+            line.push((class, part.to_owned()));
+        }
+    }
+}
+
+/// `None` for an ordinary word.
+fn class_of(token: &Captures) -> Option<&'static str> {
+    for group in ["comment", "string", "directive", "number"] {
+        if token.name(group).is_some() {
+            return Some(group);
+        }
+    }
+    let word = token.get_match().as_str();
+    for (list, class) in [
         (SPECIFIER_MACRO, "variant"),
         (SPECIFIERS, "specifier"),
         (KEYWORDS, "keyword"),
-    ];
-    lists
-        .into_iter()
-        .find(|(list, _)| list.split(' ').any(|listed| listed == word))
-        .map(|(_, class)| class)
+    ] {
+        if list.split(' ').any(|listed| listed == word) {
+            return Some(class);
+        }
+    }
+    None
 }
 
 #[cfg(test)]

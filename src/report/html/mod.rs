@@ -4,10 +4,14 @@
 //! a data file for each case, which spares a large run tens of thousands of files.
 
 pub(super) mod case;
+mod chart;
+mod filters;
 mod highlight;
 pub(super) mod history;
 mod matrix;
 pub(super) mod overview;
+mod section;
+mod timeline;
 
 use std::sync::OnceLock;
 
@@ -87,10 +91,8 @@ pub(super) fn edition() -> &'static str {
     EDITION.get_or_init(|| {
         let mut all = Fingerprint::default();
         all.add(env!("CARGO_PKG_VERSION")).add(STYLE).add(SCRIPT);
-        short(
-            all.add_all(TEMPLATES.files().map(|file| file.contents()))
-                .finish(),
-        )
+        all.add_all(TEMPLATES.files().map(|file| file.contents()));
+        short(all.finish())
     })
 }
 
@@ -108,18 +110,27 @@ fn engine() -> Result<&'static Tera> {
     }
     let mut tera = Tera::new();
     tera.set_escape_fn(|text, out| tera::escape_html(&printable(text), out));
-    let named = |file: &'static include_dir::File| file.path().to_str().zip(file.contents_utf8());
-    tera.add_raw_templates(TEMPLATES.files().filter_map(named))?;
+    let templates = TEMPLATES
+        .files()
+        .filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?)));
+    tera.add_raw_templates(templates)?;
     Ok(ENGINE.get_or_init(|| tera))
 }
 
 /// `2026-12-25 02:15 UTC`. What is no time stays as it is.
 pub(super) fn when(started: &str) -> String {
-    let time = started.parse::<jiff::Timestamp>();
-    time.map_or_else(
-        |_| started.into(),
-        |time| time.strftime("%Y-%m-%d %H:%M UTC").to_string(),
-    )
+    match started.parse::<jiff::Timestamp>() {
+        Ok(time) => time.strftime("%Y-%m-%d %H:%M UTC").to_string(),
+        Err(_) => started.into(),
+    }
+}
+
+fn duration(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        ..10 => format!("{seconds:.1} s"),
+        whole @ ..120 => format!("{whole} s"),
+        whole => format!("{} min", (whole + 30) / 60),
+    }
 }
 
 #[cfg(test)]

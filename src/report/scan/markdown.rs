@@ -1,8 +1,10 @@
 //! A scan as GitHub-flavoured Markdown, for a pull request or a job summary.
 
+use itertools::Itertools;
+
 use super::{Found, Scan};
 use crate::{
-    model::{SymbolSite, text::count},
+    model::{Location, SymbolSite, text::count},
     report::markdown::text,
 };
 
@@ -11,77 +13,8 @@ const BUDGET: usize = 60_000;
 const ROWS: usize = 50;
 
 pub fn render(scan: &Scan) -> String {
-    let mut blocks = vec![format!(
-        "## linkfarm scan: {}\n\n{}\n\n",
-        scan.headline().1,
-        text(&scan.summary())
-    )];
-    blocks.extend(
-        scan.remarks()
-            .iter()
-            .map(|remark| format!("> **Note:** {}\n\n", text(remark))),
-    );
-    blocks.extend(scan.findings.iter().map(finding));
-    let troubles = scan.failure_groups().into_iter().map(|trouble| {
-        format!(
-            "- {} ({}): {}\n",
-            count(trouble.units.len(), "unit"),
-            text(&trouble.units.join(", ")),
-            text(&trouble.reason)
-        )
-    });
-    blocks.extend(section("### Did not compile\n\n".into(), troubles));
-
-    let row = |cells: Vec<String>| {
-        format!(
-            "| {} |\n",
-            cells
-                .iter()
-                .map(|cell| text(cell))
-                .collect::<Vec<_>>()
-                .join(" | ")
-        )
-    };
-    let heads = [
-        vec!["symbol".into(), "defined at".into()],
-        scan.compared.clone(),
-    ]
-    .concat();
-    let rule = "| --- ".repeat(heads.len());
-    let rows = scan.differences.iter().map(|symbol| {
-        let at = symbol
-            .defined_at
-            .as_ref()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        row([vec![symbol.name(), at], symbol.cells(&scan.compared)].concat())
-    });
-    blocks.extend(section(
-        format!("### Symbols whose fate differs\n\n{}{rule}|\n", row(heads)),
-        rows,
-    ));
-
-    let suppressed = scan.suppressed.iter().map(
-        |Found {
-             finding, reason, ..
-         }| {
-            format!(
-                "- {} {}: {}\n",
-                finding.kind,
-                text(&finding.display),
-                text(reason.as_deref().unwrap_or_default())
-            )
-        },
-    );
-    blocks.extend(section("### Suppressed\n\n".into(), suppressed));
-    let dropped = scan
-        .dropped()
-        .into_iter()
-        .map(|(reason, flags)| format!("- {}: {}\n", text(&reason), text(&flags)));
-    blocks.extend(section("### Dropped flags\n\n".into(), dropped));
-
     let mut out = String::new();
-    for block in blocks {
+    for block in blocks(scan) {
         if out.len() + block.len() > BUDGET {
             return out + "\nThe rest does not fit here. The HTML report has all of it.\n";
         }
@@ -90,50 +23,114 @@ pub fn render(scan: &Scan) -> String {
     out
 }
 
-fn section(head: String, lines: impl ExactSizeIterator<Item = String>) -> Vec<String> {
-    let end = match lines.len() {
-        0 => return Vec::new(),
-        all if all > ROWS => format!("\nThe HTML report has {} more.\n\n", all - ROWS),
-        _ => "\n".into(),
+/// The parts between which the text may be cut, the most important first.
+fn blocks(scan: &Scan) -> Vec<String> {
+    let (_, headline) = scan.headline();
+    let summary = text(&scan.summary());
+    let mut blocks = vec![format!("## linkfarm scan: {headline}\n\n{summary}\n\n")];
+    for remark in scan.remarks() {
+        blocks.push(format!("> **Note:** {}\n\n", text(&remark)));
+    }
+    blocks.extend(scan.findings.iter().map(finding));
+    blocks.extend(failures(scan));
+    blocks.extend(differences(scan));
+    blocks.extend(suppressed(scan));
+    blocks.extend(dropped_flags(scan));
+    blocks
+}
+
+fn failures(scan: &Scan) -> Vec<String> {
+    let mut lines = Vec::new();
+    for group in scan.failure_groups() {
+        let units = count(group.units.len(), "unit");
+        let names = text(&group.units.join(", "));
+        lines.push(format!("- {units} ({names}): {}\n", text(&group.reason)));
+    }
+    section("### Did not compile\n\n", lines)
+}
+
+fn differences(scan: &Scan) -> Vec<String> {
+    let mut rows = Vec::new();
+    for symbol in &scan.differences {
+        let at = symbol.defined_at.as_ref().map(Location::to_string);
+        let mut cells = vec![symbol.name(), at.unwrap_or_default()];
+        cells.extend(symbol.cells(&scan.compared));
+        rows.push(table_row(&cells));
+    }
+    let mut heads = vec!["symbol".into(), "defined at".into()];
+    heads.extend_from_slice(&scan.compared);
+    let rule = "| --- ".repeat(heads.len());
+    let head = format!(
+        "### Symbols whose fate differs\n\n{}{rule}|\n",
+        table_row(&heads)
+    );
+    section(&head, rows)
+}
+
+fn table_row(cells: &[String]) -> String {
+    format!("| {} |\n", cells.iter().map(|cell| text(cell)).join(" | "))
+}
+
+fn suppressed(scan: &Scan) -> Vec<String> {
+    let mut lines = Vec::new();
+    for found in &scan.suppressed {
+        let symbol = text(&found.finding.display);
+        let reason = text(found.reason.as_deref().unwrap_or_default());
+        lines.push(format!("- {} {symbol}: {reason}\n", found.finding.kind));
+    }
+    section("### Suppressed\n\n", lines)
+}
+
+fn dropped_flags(scan: &Scan) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (reason, flags) in scan.dropped() {
+        lines.push(format!("- {}: {}\n", text(&reason), text(&flags)));
+    }
+    section("### Dropped flags\n\n", lines)
+}
+
+fn section(head: &str, mut lines: Vec<String>) -> Vec<String> {
+    if lines.is_empty() {
+        return lines;
+    }
+    let end = if lines.len() > ROWS {
+        format!("\nThe HTML report has {} more.\n\n", lines.len() - ROWS)
+    } else {
+        "\n".into()
     };
-    [head]
-        .into_iter()
-        .chain(lines.take(ROWS))
-        .chain([end])
-        .collect()
+    lines.truncate(ROWS);
+    lines.insert(0, head.into());
+    lines.push(end);
+    lines
 }
 
 fn finding(found: &Found) -> String {
     let finding = &found.finding;
-    let parties = |parties: &[SymbolSite]| {
-        let place = |party: &SymbolSite| {
-            party
-                .location
-                .as_ref()
-                .map_or(party.unit.clone(), ToString::to_string)
-        };
-        let mut all: Vec<_> = parties
-            .iter()
-            .map(|party| format!("{} ({})", place(party), party.linkage))
-            .collect();
-        all.dedup();
-        all.join(", ")
-    };
-    let fields = [
-        ("Defined by", parties(&finding.defined_by)),
-        ("Needed by", parties(&finding.needed_by)),
+    let latent = if finding.latent { " (latent)" } else { "" };
+    let symbol = text(&finding.display);
+    let mut out = format!("### {}{latent}: {symbol}\n\n", finding.kind);
+    out += &format!("{}\n\n", text(&finding.message));
+    for (name, value) in [
+        ("Defined by", symbol_sites(&finding.defined_by)),
+        ("Needed by", symbol_sites(&finding.needed_by)),
         ("Toolchains", found.harms()),
         ("Fix", finding.fix.clone()),
-    ];
-    let fields = fields.iter().filter(|(_, value)| !value.is_empty());
-    let list: String = fields
-        .map(|(name, value)| format!("- **{name}:** {}\n", text(value)))
-        .collect();
-    let latent = if finding.latent { " (latent)" } else { "" };
-    format!(
-        "### {}{latent}: {}\n\n{}\n\n{list}\n",
-        finding.kind,
-        text(&finding.display),
-        text(&finding.message)
-    )
+    ] {
+        if !value.is_empty() {
+            out += &format!("- **{name}:** {}\n", text(&value));
+        }
+    }
+    out + "\n"
+}
+
+/// Units that share a line of a header are named once.
+fn symbol_sites(sites: &[SymbolSite]) -> String {
+    sites.iter().map(symbol_site).dedup().join(", ")
+}
+
+fn symbol_site(site: &SymbolSite) -> String {
+    match &site.location {
+        Some(at) => format!("{at} ({})", site.linkage),
+        None => format!("{} ({})", site.unit, site.linkage),
+    }
 }

@@ -1,118 +1,185 @@
 //! A scan as SARIF 2.1.0, for code scanning services and editors.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::{Found, Scan};
 use crate::{
-    model::{FindingKind, Location, SymbolSite},
+    model::{Finding, FindingKind, Location, SymbolSite},
     report::glossary,
 };
 
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const ROOT: &str = "SRCROOT";
 
 /// The baselined findings are left out, as they are everywhere that only news is wanted.
 pub fn render(scan: &Scan) -> String {
-    let rules = FindingKind::VARIANTS.iter().map(|&kind| {
-        let words = json!({ "text": glossary::finding(kind) });
-        json!({ "id": kind, "shortDescription": words, "fullDescription": words, "help": words })
-    });
-    let failures = scan.failures.iter().map(|failed| {
-        let on = failed.toolchain.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
-        json!({ "level": "error", "message": message(&format!("{} did not compile{on}: {}", failed.unit, failed.reason)) })
-    });
-    let remarks = scan
-        .remarks()
-        .into_iter()
-        .map(|remark| json!({ "level": "note", "message": message(&remark) }));
+    let root = format!("file://{}/", escaped(scan.root.trim_end_matches('/')));
+    let results: Vec<Value> = scan
+        .findings
+        .iter()
+        .chain(&scan.suppressed)
+        .map(result)
+        .collect();
     let log = json!({
-        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+        "$schema": SCHEMA,
         "version": "2.1.0",
         "runs": [{
-            "tool": { "driver": { "name": "linkfarm", "version": scan.linkfarm, "rules": rules.collect::<Vec<_>>() } },
-            "originalUriBaseIds": { ROOT: { "uri": format!("file://{}/", escaped(scan.root.trim_end_matches('/'))) } },
+            "tool": {
+                "driver": { "name": "linkfarm", "version": scan.linkfarm, "rules": rules() },
+            },
+            "originalUriBaseIds": { ROOT: { "uri": root } },
             "invocations": [{
                 "executionSuccessful": scan.complete,
-                "toolExecutionNotifications": failures.chain(remarks).collect::<Vec<_>>(),
+                "toolExecutionNotifications": notifications(scan),
             }],
-            "results": scan.findings.iter().chain(&scan.suppressed).map(result).collect::<Vec<_>>(),
+            "results": results,
         }],
     });
     format!("{log:#}\n")
 }
 
+fn rules() -> Vec<Value> {
+    let mut rules = Vec::new();
+    for &kind in FindingKind::VARIANTS {
+        let words = json!({ "text": glossary::finding(kind) });
+        rules.push(json!({
+            "id": kind,
+            "shortDescription": words,
+            "fullDescription": words,
+            "help": words,
+        }));
+    }
+    rules
+}
+
+fn notifications(scan: &Scan) -> Vec<Value> {
+    let mut notifications = Vec::new();
+    for failed in &scan.failures {
+        let (unit, reason) = (&failed.unit, &failed.reason);
+        let text = match &failed.toolchain {
+            Some(toolchain) => format!("{unit} did not compile on {toolchain}: {reason}"),
+            None => format!("{unit} did not compile: {reason}"),
+        };
+        notifications.push(json!({ "level": "error", "message": message(&text) }));
+    }
+    for remark in scan.remarks() {
+        notifications.push(json!({ "level": "note", "message": message(&remark) }));
+    }
+    notifications
+}
+
 fn result(found: &Found) -> Value {
     let finding = &found.finding;
-    let parties = [
-        ("defined", &finding.defined_by),
-        ("needed", &finding.needed_by),
-    ];
-    let parties = parties
-        .into_iter()
-        .flat_map(|(role, parties)| parties.iter().map(move |party| (role, party)));
-    let related = parties.clone().enumerate().map(|(id, (role, party))| {
-        let words = format!("{role} by {} ({})", party.unit, party.linkage);
-        json!({ "id": id, "physicalLocation": of_party(party), "message": message(&words) })
-    });
-    let first = found
-        .place()
-        .map(physical)
-        .or_else(|| parties.clone().next().map(|(_, party)| of_party(party)));
-    let symbol =
-        json!([{ "fullyQualifiedName": finding.display, "decoratedName": finding.symbol }]);
-    let locations =
-        first.map(|place| json!({ "physicalLocation": place, "logicalLocations": symbol }));
+    let mut suppressions = Vec::new();
+    if let Some(reason) = &found.reason {
+        suppressions.push(json!({ "kind": "external", "justification": reason }));
+    }
     json!({
         "ruleId": finding.kind,
         "ruleIndex": FindingKind::VARIANTS.iter().position(|kind| *kind == finding.kind),
         "level": if finding.latent { "warning" } else { "error" },
         "message": message(&format!("{} {}", finding.message, finding.fix)),
-        "locations": Vec::from_iter(locations),
-        "relatedLocations": related.collect::<Vec<_>>(),
+        "locations": Vec::from_iter(main_location(found)),
+        "relatedLocations": related_locations(finding),
         "partialFingerprints": { "linkfarm/v1": found.fingerprint },
-        "suppressions": Vec::from_iter(found.reason.iter().map(|why| json!({ "kind": "external", "justification": why }))),
-        "properties": { "latent": finding.latent, "side": finding.side, "toolchains": found.toolchains },
+        "suppressions": suppressions,
+        "properties": {
+            "latent": finding.latent,
+            "side": finding.side,
+            "toolchains": found.toolchains,
+        },
     })
+}
+
+fn main_location(found: &Found) -> Option<Value> {
+    let finding = &found.finding;
+    let place = match found.place() {
+        Some(at) => line(at),
+        None => place_of(finding.defined_by.first().or(finding.needed_by.first())?),
+    };
+    let symbol = json!({ "fullyQualifiedName": finding.display, "decoratedName": finding.symbol });
+    Some(json!({ "physicalLocation": place, "logicalLocations": [symbol] }))
+}
+
+fn related_locations(finding: &Finding) -> Vec<Value> {
+    let mut related = Vec::new();
+    for (role, sites) in [
+        ("defined", &finding.defined_by),
+        ("needed", &finding.needed_by),
+    ] {
+        for site in sites {
+            related.push(json!({
+                "id": related.len(),
+                "physicalLocation": place_of(site),
+                "message": message(&format!("{role} by {} ({})", site.unit, site.linkage)),
+            }));
+        }
+    }
+    related
 }
 
 /// Brackets would make a link, and braces a placeholder.
 fn message(text: &str) -> Value {
-    json!({ "text": text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}") })
+    let text = text
+        .replace('[', "\\[")
+        .replace(']', "\\]")
+        .replace('{', "{{")
+        .replace('}', "}}");
+    json!({ "text": text })
 }
 
-fn of_party(party: &SymbolSite) -> Value {
-    // A file that is built twice has its target after its name.
-    let file = party
-        .unit
-        .strip_suffix(')')
-        .and_then(|name| name.rsplit_once(" ("))
-        .map_or(&*party.unit, |(file, _)| file);
-    party
-        .location
-        .as_ref()
-        .map_or_else(|| json!({ "artifactLocation": artifact(file) }), physical)
+fn place_of(site: &SymbolSite) -> Value {
+    match &site.location {
+        Some(at) => line(at),
+        None => json!({ "artifactLocation": artifact(file_of_unit(&site.unit)) }),
+    }
 }
 
-fn physical(at: &Location) -> Value {
+/// A file that is built twice has its target after its name, and a finding holds only the name.
+fn file_of_unit(unit: &str) -> &str {
+    match unit.rsplit_once(" (") {
+        Some((file, target)) if target.ends_with(')') => file,
+        _ => unit,
+    }
+}
+
+fn line(at: &Location) -> Value {
     json!({ "artifactLocation": artifact(&at.file), "region": { "startLine": at.line } })
 }
 
 fn artifact(file: &str) -> Value {
-    match file.starts_with('/') {
-        true => json!({ "uri": format!("file://{}", escaped(file)) }),
-        false => json!({ "uri": escaped(file), "uriBaseId": ROOT }),
+    if file.starts_with('/') {
+        return json!({ "uri": format!("file://{}", escaped(file)) });
     }
+    json!({ "uri": escaped(file), "uriBaseId": ROOT })
 }
 
+/// A path as part of a URI. `Url` would not do, as it knows no relative paths and resolves `..`.
 fn escaped(path: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
-    path.bytes()
-        .map(|byte| {
-            if is_plain(byte) {
-                char::from(byte).into()
-            } else {
-                format!("%{byte:02X}")
-            }
-        })
-        .collect()
+    path.split('/').map(escaped_segment).join("/")
+}
+
+fn escaped_segment(name: &str) -> String {
+    let as_in_a_form: String = url::form_urlencoded::byte_serialize(name.as_bytes()).collect();
+    // Forms and RFC 3986 differ on these three characters.
+    as_in_a_form
+        .replace('+', "%20")
+        .replace('*', "%2A")
+        .replace("%7E", "~")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_unreserved_characters_and_slashes_stay_in_a_uri() {
+        assert_eq!(
+            escaped("../a b/c++/~x*%7E:é_-.c"),
+            "../a%20b/c%2B%2B/~x%2A%257E%3A%C3%A9_-.c"
+        );
+    }
 }

@@ -1,8 +1,8 @@
 //! A scan as text for a terminal. The worst news comes last, where the eye rests.
 
-use super::Scan;
+use super::{Difference, Scan};
 use crate::{
-    model::{Linkage, text::count},
+    model::text::{and_list, count, shortlist},
     report::{
         cell_summary::Severity,
         glossary,
@@ -13,149 +13,142 @@ use crate::{
     },
 };
 
+/// How many symbols the table lists, how many reasons for failure are given, and how many units of each.
 const ROWS: usize = 30;
-const TROUBLES: usize = 12;
-const NAMES: usize = 6;
+const REASONS: usize = 12;
+const UNITS: usize = 6;
+/// The full name of a template may fill a screen.
+const LONGEST_NAME: usize = 60;
 
 pub fn render(scan: &Scan, screen: Screen) -> String {
     let mut page = Page::new(screen);
     // Only a replay drops flags that matter.
-    let is_replay = scan
-        .toolchains
-        .keys()
-        .any(|name| !name.contains(['/', '`']));
-    if is_replay && !scan.dropped_flags.is_empty() {
-        page.heading("Dropped flags");
-        for (reason, flags) in scan.dropped() {
-            page.hanging((Style::Dim, format!("  {reason}: ")), Style::Plain, &flags);
-        }
+    if is_replay(scan) {
+        dropped_flags(&mut page, scan);
     }
     if !scan.compared.is_empty() {
-        matrix(&mut page, scan);
+        differences(&mut page, scan);
     }
-    if !scan.findings.is_empty() {
-        page.heading("Findings");
-    }
-    for found in &scan.findings {
-        evidence::finding(&mut page, &found.finding);
-        page.hanging(
-            (Style::Dim, format!("    {:12}", "toolchains")),
-            Style::Plain,
-            &found.harms(),
-        );
-        page.gap();
-    }
-    troubles(&mut page, scan);
+    findings(&mut page, scan);
+    failures(&mut page, scan);
 
     page.gap();
     for remark in scan.remarks() {
-        page.hanging(
-            (Style::Severity(Severity::Warn), "note: ".into()),
-            Style::Plain,
-            &remark,
-        );
+        page.note(&remark);
     }
     let (severity, headline) = scan.headline();
-    page.prose(
-        0,
-        Style::Severity(severity),
-        &format!("{} {headline}", glossary::sign(severity)),
-    );
+    let headline = format!("{} {headline}", glossary::sign(severity));
+    page.prose(0, Style::Severity(severity), &headline);
     page.prose(2, Style::Dim, &scan.summary());
     page.finish()
 }
 
-fn troubles(page: &mut Page, scan: &Scan) {
-    let troubles = scan.failure_groups();
-    if !troubles.is_empty() {
-        page.heading("Did not compile");
+/// A project's own compiler is named by its path or its command, and a toolchain of the farm by a word.
+fn is_replay(scan: &Scan) -> bool {
+    scan.toolchains
+        .keys()
+        .any(|name| !name.contains(['/', '`']))
+}
+
+fn dropped_flags(page: &mut Page, scan: &Scan) {
+    if scan.dropped_flags.is_empty() {
+        return;
     }
-    for trouble in troubles.iter().take(TROUBLES) {
-        let mut names = trouble
-            .units
-            .iter()
-            .take(NAMES)
-            .copied()
-            .collect::<Vec<_>>()
-            .join(", ");
-        if trouble.units.len() > NAMES {
-            names += &format!(" and {} more", trouble.units.len() - NAMES);
-        }
-        page.prose(2, Style::Severity(Severity::Unsure), &names);
-        page.prose(4, Style::Plain, &trouble.reason);
-    }
-    if troubles.len() > TROUBLES {
-        page.prose(
-            2,
-            Style::Dim,
-            &format!(
-                "and {}, which the report lists",
-                count(troubles.len() - TROUBLES, "more reason")
-            ),
-        );
+    page.heading("Dropped flags");
+    for (reason, flags) in scan.dropped() {
+        page.hanging((Style::Dim, format!("  {reason}: ")), Style::Plain, &flags);
     }
 }
 
-fn matrix(page: &mut Page, scan: &Scan) {
+fn findings(page: &mut Page, scan: &Scan) {
+    if scan.findings.is_empty() {
+        return;
+    }
+    page.heading("Findings");
+    for found in &scan.findings {
+        evidence::finding(page, &found.finding);
+        evidence::field(page, "toolchains", &found.harms());
+        page.gap();
+    }
+}
+
+fn failures(page: &mut Page, scan: &Scan) {
+    let groups = scan.failure_groups();
+    if groups.is_empty() {
+        return;
+    }
+    page.heading("Did not compile");
+    for group in groups.iter().take(REASONS) {
+        let units = if group.units.len() > UNITS {
+            and_list(shortlist(&group.units, UNITS))
+        } else {
+            group.units.join(", ")
+        };
+        page.prose(2, Style::Severity(Severity::Unsure), &units);
+        page.prose(4, Style::Plain, &group.reason);
+    }
+    if groups.len() > REASONS {
+        left_to_the_report(page, &count(groups.len() - REASONS, "more reason"));
+    }
+}
+
+fn left_to_the_report(page: &mut Page, more: &str) {
+    page.prose(
+        2,
+        Style::Dim,
+        &format!("and {more}, which the report lists"),
+    );
+}
+
+fn differences(page: &mut Page, scan: &Scan) {
     page.heading("Symbols whose fate differs");
-    if scan.differences.is_empty() {
-        return page.prose(2, Style::Dim, "none");
+    let (all, toolchains) = (&scan.differences, &scan.compared);
+    if all.is_empty() {
+        page.prose(2, Style::Dim, "none");
+        return;
     }
-    let padded =
-        |text: &str, column: &String| format!("  {text:0$}", column.len().max("local-clone".len()));
-    let heads: String = scan
-        .compared
-        .iter()
-        .map(|name| padded(name, name))
-        .collect();
-    page.line(&[(Style::Dim, format!("{heads}  symbol"))]);
-    for row in scan.differences.iter().take(ROWS) {
-        let cells: String = row
-            .cells(&scan.compared)
-            .iter()
-            .zip(&scan.compared)
-            .map(|(cell, name)| padded(cell, name))
-            .collect();
-        let at = row
-            .defined_at
-            .as_ref()
-            .map(|at| format!(" at {at}"))
-            .unwrap_or_default();
-        let (style, kind) = row.finding.map_or((Style::Plain, String::new()), |kind| {
-            (Style::Severity(Severity::Bad), format!(": {kind}"))
-        });
-        // The full name of a template may fill a screen.
-        let name = Some(row.name())
-            .filter(|name| name.len() <= 60)
-            .unwrap_or(row.source_name.clone());
-        page.line(&[
-            (style, format!("{cells}  {name}")),
-            (Style::Dim, at),
-            (style, kind),
-        ]);
+    page.line(&[(
+        Style::Dim,
+        format!("{}  symbol", columns(toolchains, toolchains)),
+    )]);
+    let shown = &all[..all.len().min(ROWS)];
+    for symbol in shown {
+        difference(page, symbol, toolchains);
     }
-    if scan.differences.len() > ROWS {
-        page.prose(
-            2,
-            Style::Dim,
-            &format!(
-                "and {} more, which the report lists",
-                scan.differences.len() - ROWS
-            ),
-        );
+    if all.len() > ROWS {
+        left_to_the_report(page, &format!("{} more", all.len() - ROWS));
     }
-    for linkage in [Linkage::Discarded, Linkage::LocalClone] {
-        if scan
-            .differences
-            .iter()
-            .take(ROWS)
-            .any(|row| row.fates.values().any(|fate| *fate == Some(linkage)))
-        {
-            page.prose(
-                2,
-                Style::Dim,
-                &format!("{linkage}: {}", glossary::linkage(linkage)),
-            );
-        }
+    let fates = shown.iter().flat_map(|symbol| symbol.fates.values());
+    evidence::mistakable_linkages(page, fates.flatten().copied());
+}
+
+fn difference(page: &mut Page, symbol: &Difference, toolchains: &[String]) {
+    let mut name = symbol.name();
+    if name.len() > LONGEST_NAME {
+        name.clone_from(&symbol.source_name);
     }
+    let style = if symbol.finding.is_some() {
+        Style::Severity(Severity::Bad)
+    } else {
+        Style::Plain
+    };
+    let fates = columns(&symbol.cells(toolchains), toolchains);
+    let mut line = vec![(style, format!("{fates}  {name}"))];
+    if let Some(at) = &symbol.defined_at {
+        line.push((Style::Dim, format!(" at {at}")));
+    }
+    if let Some(kind) = symbol.finding {
+        line.push((style, format!(": {kind}")));
+    }
+    page.line(&line);
+}
+
+/// One word under each toolchain, in a column that is wide enough for any linkage.
+fn columns(words: &[String], toolchains: &[String]) -> String {
+    let mut text = String::new();
+    for (word, toolchain) in words.iter().zip(toolchains) {
+        let width = toolchain.len().max("local-clone".len());
+        text += &format!("  {word:width$}");
+    }
+    text
 }

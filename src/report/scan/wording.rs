@@ -1,12 +1,12 @@
 //! The sentences and groups that every form of a scan's report shares.
 
+use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Difference, Dropped, Failed, Found, Scan};
+use super::{Difference, Found, Scan};
 use crate::{
-    input::project::gate::Suppression,
     model::{
-        Finding, Location, Side,
+        Location, Side,
         text::{and_list, count},
     },
     report::{cell_summary::Severity, grid::grouped},
@@ -15,29 +15,22 @@ use crate::{
 impl Found {
     /// Where to look first: the definition that is at fault, or else a use.
     pub(super) fn place(&self) -> Option<&Location> {
-        let Finding {
-            defined_by,
-            needed_by,
-            ..
-        } = &self.finding;
-        let mut all = defined_by
+        let sites = self
+            .finding
+            .defined_by
             .iter()
-            .chain(needed_by)
-            .filter_map(|party| party.location.as_ref());
-        all.clone().find(|at| at.is_own()).or(all.next())
+            .chain(&self.finding.needed_by);
+        sites
+            .filter_map(|site| site.location.as_ref())
+            .find_or_first(|at| at.is_own())
     }
 
     /// `latent on gcc-11, happened on gcc-12`
     pub(super) fn harms(&self) -> String {
-        let by_harm = grouped(
-            self.toolchains
-                .iter()
-                .map(|(name, harm)| (harm.to_string(), name)),
-        );
-        by_harm
+        let toolchains = self.toolchains.iter();
+        grouped(toolchains.map(|(name, harm)| (harm.to_string(), name)))
             .into_iter()
             .map(|(harm, names)| format!("{harm} on {}", and_list(names)))
-            .collect::<Vec<_>>()
             .join("; ")
     }
 }
@@ -52,14 +45,14 @@ impl Difference {
     }
 
     pub(super) fn cells(&self, toolchains: &[String]) -> Vec<String> {
-        let cell = |name| {
-            self.fates
-                .get(name)
-                .copied()
-                .flatten()
-                .map_or("absent".into(), |linkage| linkage.to_string())
-        };
-        toolchains.iter().map(cell).collect()
+        let mut cells = Vec::new();
+        for toolchain in toolchains {
+            match self.fates.get(toolchain) {
+                Some(Some(linkage)) => cells.push(linkage.to_string()),
+                _ => cells.push("absent".into()),
+            }
+        }
+        cells
     }
 }
 
@@ -73,92 +66,66 @@ pub(super) struct FailureGroup<'a> {
 
 impl Scan {
     pub(super) fn headline(&self) -> (Severity, String) {
-        let latent = self
-            .findings
-            .iter()
-            .filter(|found| found.finding.latent)
-            .count();
+        let units = count(self.units.total, "unit");
+        let failed = format!("{} did not compile", count(self.units.failed, "unit"));
         let noun = if self.baselined.is_empty() {
             "finding"
         } else {
             "new finding"
         };
-        let (units, found) = (
-            count(self.units.total, "unit"),
-            count(self.findings.len(), noun),
-        );
-        let mut text = match latent {
-            _ if self.findings.is_empty() && !self.complete => {
-                format!("The scan of {units} is incomplete")
+        if self.findings.is_empty() {
+            if self.complete {
+                return (Severity::Good, format!("No {noun}s in {units}"));
             }
-            _ if self.findings.is_empty() => format!("No {noun}s in {units}"),
-            0 => format!("{found} in {units}"),
-            _ => format!("{found} ({latent} latent) in {units}"),
-        };
-        if !self.complete {
-            let joint = if self.findings.is_empty() {
-                ":"
-            } else {
-                ", and the scan is incomplete:"
-            };
-            text += &format!(
-                "{joint} {} did not compile",
-                count(self.units.failed, "unit")
-            );
+            let text = format!("The scan of {units} is incomplete: {failed}");
+            return (Severity::Unsure, text);
         }
-        let severity = match self.findings.len() {
-            0 if self.complete => Severity::Good,
-            0 => Severity::Unsure,
-            all if all == latent => Severity::Warn,
-            _ => Severity::Bad,
-        };
-        (severity, text)
+        let latent = self
+            .findings
+            .iter()
+            .filter(|found| found.finding.latent)
+            .count();
+        let mut text = count(self.findings.len(), noun);
+        if latent > 0 {
+            text += &format!(" ({latent} latent)");
+        }
+        text += &format!(" in {units}");
+        if !self.complete {
+            text += &format!(", and the scan is incomplete: {failed}");
+        }
+        if latent == self.findings.len() {
+            return (Severity::Warn, text);
+        }
+        (Severity::Bad, text)
     }
 
     /// What was scanned, and with what.
     pub(super) fn summary(&self) -> String {
-        let compilers = self
-            .toolchains
-            .iter()
-            .map(|(name, record)| format!("{name} ({})", record.label()));
-        let mut parts = vec![format!(
-            "{} compiled, the rest unchanged",
-            self.units.compiled
-        )];
-        if self.units.compiled >= self.units.total * self.compared.len().max(1) || !self.complete {
-            parts.clear();
+        let mut parts = Vec::new();
+        let compiled = self.units.compiled;
+        let compiles_from_scratch = self.units.total * self.compared.len().max(1);
+        if self.complete && compiled < compiles_from_scratch {
+            parts.push(format!("{compiled} compiled, the rest unchanged"));
         }
-        let mut add = |n: usize, text: String| parts.extend((n > 0).then_some(text));
-        add(
-            self.toolchains.len(),
-            format!("with {}", and_list(compilers)),
-        );
-        add(
-            self.targets.len(),
-            format!("{} from CMake", count(self.targets.len(), "target")),
-        );
-        add(
-            self.units.consulted,
-            format!(
-                "{} outside the selection read to check findings",
-                count(self.units.consulted, "unit")
-            ),
-        );
-        add(
-            self.skipped.len(),
-            format!(
-                "{} in other languages left out",
-                count(self.skipped.len(), "file")
-            ),
-        );
-        add(
-            self.baselined.len(),
-            format!("{} in the baseline", count(self.baselined.len(), "finding")),
-        );
-        add(
-            self.suppressed.len(),
-            format!("{} suppressed", count(self.suppressed.len(), "finding")),
-        );
+        if !self.toolchains.is_empty() {
+            let compilers = self
+                .toolchains
+                .iter()
+                .map(|(name, record)| format!("{name} ({})", record.label()));
+            parts.push(format!("with {}", and_list(compilers)));
+        }
+        let consulted = "outside the selection read to check findings";
+        for (number, noun, what) in [
+            (self.targets.len(), "target", "from CMake"),
+            (self.units.consulted, "unit", consulted),
+            (self.skipped.len(), "file", "in other languages left out"),
+            (self.baselined.len(), "finding", "in the baseline"),
+            (self.suppressed.len(), "finding", "suppressed"),
+        ] {
+            if number > 0 {
+                parts.push(format!("{} {what}", count(number, noun)));
+            }
+        }
         parts.join("; ")
     }
 
@@ -168,44 +135,49 @@ impl Scan {
         } else {
             " in the units that compiled"
         };
-        let unused = self.unused_suppressions.iter().map(|Suppression { file, line, reason, .. }| {
-            format!(
-                "{}:{line}: this suppression is unused, as it matches no finding{doubt} ({reason})",
-                file.display()
-            )
-        });
-        self.notes.iter().cloned().chain(unused).collect()
+        let mut remarks = self.notes.clone();
+        for unused in &self.unused_suppressions {
+            let place = format!("{}:{}", unused.file.display(), unused.line);
+            remarks.push(format!(
+                "{place}: this suppression is unused, as it matches no finding{doubt} ({})",
+                unused.reason
+            ));
+        }
+        remarks
     }
 
     pub(super) fn failure_groups(&self) -> Vec<FailureGroup<'_>> {
-        let reason = |failed: &Failed| match &failed.toolchain {
-            Some(toolchain) => format!("on {toolchain}: {}", failed.reason),
-            None => failed.reason.clone(),
-        };
-        let by_reason = grouped(self.failures.iter().map(|failed| (reason(failed), failed)));
-        by_reason
-            .into_iter()
-            .map(|(reason, all)| FailureGroup {
+        let mut keyed = Vec::new();
+        for failed in &self.failures {
+            let reason = match &failed.toolchain {
+                Some(toolchain) => format!("on {toolchain}: {}", failed.reason),
+                None => failed.reason.clone(),
+            };
+            keyed.push((reason, failed));
+        }
+        let mut groups = Vec::new();
+        for (reason, failures) in grouped(keyed) {
+            groups.push(FailureGroup {
                 reason,
-                units: all.iter().map(|f| &*f.unit).collect(),
-                output: &all[0].output,
-            })
-            .collect()
+                units: failures.iter().map(|failed| failed.unit.as_str()).collect(),
+                output: &failures[0].output,
+            });
+        }
+        groups
     }
 
     /// The flags of each reason.
     pub(super) fn dropped(&self) -> Vec<(String, String)> {
-        let reason = |dropped: &Dropped| match &dropped.toolchain {
-            Some(toolchain) => format!("{toolchain} refuses it"),
-            None => dropped.reason.into(),
-        };
-        let by_reason = grouped(
-            self.dropped_flags
-                .iter()
-                .map(|dropped| (reason(dropped), &*dropped.flag)),
-        );
-        by_reason
-            .into_iter()
+        let mut keyed = Vec::new();
+        for dropped in &self.dropped_flags {
+            let reason = match &dropped.toolchain {
+                Some(toolchain) => format!("{toolchain} refuses it"),
+                None => dropped.reason.into(),
+            };
+            keyed.push((reason, dropped.flag.as_str()));
+        }
+        let groups = grouped(keyed).into_iter();
+        groups
             .map(|(reason, flags)| (reason, flags.join(" ")))
             .collect()
     }

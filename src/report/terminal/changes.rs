@@ -2,71 +2,37 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Screen;
+use super::{Screen, wrap};
 use crate::{
     model::{
         Outcome, Run, Verdict,
-        text::{and_list, count, printable, shell_word},
+        text::{and_list, count, printable, shell_word, shortlist_lines},
     },
     store::change::{CellChange, Change, Changes, Group, ToolchainChange},
 };
 
-/// How many groups are listed, and how many lines of one kind, unless all are asked for.
+/// How many groups are listed, how many different stories of a group, and how many lines of one
+/// kind, unless all are asked for.
 const GROUPS: usize = 20;
+const STORIES: usize = 3;
 const LINES: usize = 6;
-
-struct Lines {
-    text: String,
-    screen: Screen,
-    all: bool,
-}
 
 /// The toolchains, the groups, and last the totals with the command to go on with.
 pub fn render(changes: &Changes, all: bool, screen: Screen) -> String {
-    let mut lines = Lines {
-        text: String::new(),
-        screen,
-        all,
-    };
-    changes
-        .toolchains
-        .iter()
-        .for_each(|toolchain| lines.toolchain(toolchain));
-    let (listed, groups): (Vec<_>, Vec<_>) = changes
+    let mut lines = Lines::new(screen, all);
+    for toolchain in &changes.toolchains {
+        lines.toolchain(toolchain);
+    }
+    let (new_or_gone, compared): (Vec<_>, Vec<_>) = changes
         .groups()
         .into_iter()
         .partition(|group| matches!(group.change, Change::New | Change::Gone));
-    let shown = if all {
-        groups.len()
-    } else {
-        groups.len().min(GROUPS)
-    };
-    groups[..shown].iter().for_each(|group| lines.group(group));
-    if shown < groups.len() {
-        lines.add(
-            0,
-            &format!(
-                "and {} (--all lists them)",
-                count(groups.len() - shown, "more group")
-            ),
-        );
-        lines.text.push('\n');
-    }
-    for same_change in listed.chunk_by(|a, b| a.change == b.change) {
-        lines.heading(same_change[0].change, "");
-        lines.list(
-            2,
-            same_change.iter().flat_map(|group| match &group.cells[..] {
-                cells if all || cells.len() == 1 => {
-                    cells.iter().map(|cell| cell.id.to_string()).collect()
-                }
-                cells => vec![format!("{}: {}", group.case, count(cells.len(), "cell"))],
-            }),
-        );
-        lines.text.push('\n');
+    lines.compared_groups(&compared);
+    for groups in new_or_gone.chunk_by(|a, b| a.change == b.change) {
+        lines.new_or_gone_cells(groups);
     }
     lines.add(0, &format!("Run {}: {}.", changes.run, totals(changes)));
-    if let Some(first) = groups.first().and_then(|group| group.cells.first()) {
+    if let Some(first) = compared.first().and_then(|group| group.cells.first()) {
         lines.text += &format!("Next: linkfarm why {}\n", shell_word(&first.id.to_string()));
     }
     lines.text
@@ -74,62 +40,27 @@ pub fn render(changes: &Changes, all: bool, screen: Screen) -> String {
 
 /// A night's notices, what is wrong with it whether new or not, and its changes.
 pub fn night(run: &Run, changes: &Changes, screen: Screen) -> String {
-    let mut lines = Lines {
-        text: String::new(),
-        screen,
-        all: false,
-    };
-    run.notices
-        .iter()
-        .for_each(|notice| lines.add(0, &format!("note: {notice}")));
-    let mut indeterminate: BTreeMap<&str, usize> = BTreeMap::new();
-    for cell in run
-        .cells
-        .iter()
-        .filter(|cell| cell.outcome == Outcome::Indeterminate)
-    {
-        *indeterminate
-            .entry(cell.reason.as_deref().unwrap_or_default())
-            .or_default() += 1;
+    let mut lines = Lines::new(screen, false);
+    for notice in &run.notices {
+        lines.add(0, &format!("note: {notice}"));
     }
-    lines.list(
-        0,
-        indeterminate
-            .iter()
-            .map(|(why, n)| format!("{}: {why}", count(*n, "indeterminate cell"))),
-    );
-    for verdict in [Verdict::Unexpected, Verdict::Fixed] {
-        let cells: Vec<_> = run
-            .cells
-            .iter()
-            .filter(|cell| cell.verdict == verdict)
-            .collect();
-        if !cells.is_empty() {
-            lines.add(
-                0,
-                &format!("{}:", count(cells.len(), &format!("{verdict} cell"))),
-            );
-            lines.list(
-                2,
-                cells
-                    .iter()
-                    .map(|cell| format!("{}: {}", cell.id, cell.mismatches.join("; "))),
-            );
-        }
+    lines.indeterminate_cells(run);
+    lines.cells_judged(run, Verdict::Unexpected);
+    lines.cells_judged(run, Verdict::Fixed);
+    if !lines.text.is_empty() {
+        lines.gap();
     }
-    let gap = if lines.text.is_empty() { "" } else { "\n" };
-    lines.text + gap + &render(changes, false, screen)
+    lines.text + &render(changes, false, screen)
 }
 
 /// `2 regressed, 40 same`.
 pub fn totals(changes: &Changes) -> String {
-    let mut parts: Vec<String> = changes
-        .counts()
-        .iter()
-        .map(|(change, n)| format!("{n} {change}"))
-        .collect();
     if changes.changes.is_empty() && changes.indeterminate == 0 {
         return format!("nothing changed in {}", count(changes.same, "cell"));
+    }
+    let mut parts = Vec::new();
+    for (change, cells) in changes.counts() {
+        parts.push(format!("{cells} {change}"));
     }
     if changes.indeterminate > 0 {
         parts.push(format!(
@@ -140,34 +71,54 @@ pub fn totals(changes: &Changes) -> String {
     parts.join(", ")
 }
 
+struct Lines {
+    text: String,
+    screen: Screen,
+    /// Whether nothing is left out.
+    all: bool,
+}
+
 impl Lines {
-    /// One line, wrapped at spaces.
-    fn add(&mut self, indent: usize, text: &str) {
-        let mut line = " ".repeat(indent);
-        for (at, word) in printable(text).split_whitespace().enumerate() {
-            if at > 0 && line.chars().count() + 1 + word.chars().count() > self.screen.width {
-                self.text += &(std::mem::replace(&mut line, " ".repeat(indent + 2)) + "\n");
-            } else if at > 0 {
-                line.push(' ');
-            }
-            line += word;
+    fn new(screen: Screen, all: bool) -> Self {
+        Self {
+            text: String::new(),
+            screen,
+            all,
         }
-        self.text += &(line + "\n");
     }
 
-    fn list(&mut self, indent: usize, items: impl Iterator<Item = String>) {
-        let items: Vec<String> = items.collect();
-        let shown = if self.all || items.len() <= LINES + 1 {
+    fn most(&self, usually: usize) -> usize {
+        if self.all { usize::MAX } else { usually }
+    }
+
+    fn gap(&mut self) {
+        self.text.push('\n');
+    }
+
+    /// One line, wrapped at spaces.
+    fn add(&mut self, indent: usize, text: &str) {
+        for line in wrap::keeping_words(&printable(text), indent, self.screen.width) {
+            self.text += &line;
+            self.text.push('\n');
+        }
+    }
+
+    fn list(&mut self, indent: usize, items: impl IntoIterator<Item = String>) {
+        let items = Vec::from_iter(items);
+        // A last item takes no more room than the line that would say it is left out.
+        let most = if items.len() == LINES + 1 {
             items.len()
         } else {
-            LINES
+            self.most(LINES)
         };
-        items[..shown]
-            .iter()
-            .for_each(|item| self.add(indent, item));
-        if shown < items.len() {
-            self.add(indent, &format!("and {} more", items.len() - shown));
+        for line in shortlist_lines(items, most) {
+            self.add(indent, &line);
         }
+    }
+
+    fn left_out(&mut self, indent: usize, number: usize, noun: &str) {
+        let more = count(number, &format!("more {noun}"));
+        self.add(indent, &format!("and {more} (--all lists them)"));
     }
 
     fn heading(&mut self, change: Change, rest: &str) {
@@ -183,6 +134,34 @@ impl Lines {
         self.text += &format!("{word}{}\n", printable(rest).replace('\n', " "));
     }
 
+    fn indeterminate_cells(&mut self, run: &Run) {
+        let mut by_reason: BTreeMap<&str, usize> = BTreeMap::new();
+        for cell in &run.cells {
+            if cell.outcome == Outcome::Indeterminate {
+                let reason = cell.reason.as_deref().unwrap_or_default();
+                *by_reason.entry(reason).or_default() += 1;
+            }
+        }
+        let mut items = Vec::new();
+        for (reason, cells) in by_reason {
+            items.push(format!("{}: {reason}", count(cells, "indeterminate cell")));
+        }
+        self.list(0, items);
+    }
+
+    fn cells_judged(&mut self, run: &Run, verdict: Verdict) {
+        let mut items = Vec::new();
+        for cell in run.cells.iter().filter(|cell| cell.verdict == verdict) {
+            items.push(format!("{}: {}", cell.id, cell.mismatches.join("; ")));
+        }
+        if items.is_empty() {
+            return;
+        }
+        let cells = count(items.len(), &format!("{verdict} cell"));
+        self.add(0, &format!("{cells}:"));
+        self.list(2, items);
+    }
+
     fn toolchain(&mut self, toolchain: &ToolchainChange) {
         let ToolchainChange {
             name,
@@ -191,75 +170,93 @@ impl Lines {
             packages,
             ..
         } = toolchain;
-        self.add(
-            0,
-            &match (old == new, packages.is_empty()) {
-                (false, _) => format!("toolchain {name}: {old} -> {new}"),
-                (true, false) => format!("toolchain {name}: still {new}, with other packages"),
-                (true, true) => format!("toolchain {name}: still {new}, in another build"),
-            },
-        );
+        let how = if old != new {
+            format!("{old} -> {new}")
+        } else if packages.is_empty() {
+            format!("still {new}, in another build")
+        } else {
+            format!("still {new}, with other packages")
+        };
+        self.add(0, &format!("toolchain {name}: {how}"));
         self.list(2, packages.iter().map(|package| package.shown("->")));
-        self.text.push('\n');
+        self.gap();
+    }
+
+    fn compared_groups(&mut self, groups: &[Group]) {
+        let most = self.most(GROUPS);
+        for group in groups.iter().take(most) {
+            self.group(group);
+        }
+        if groups.len() > most {
+            self.left_out(0, groups.len() - most, "group");
+            self.gap();
+        }
     }
 
     fn group(&mut self, group: &Group) {
-        let symbol = group
-            .symbol
-            .map(|symbol| format!("{symbol} in "))
-            .unwrap_or_default();
+        let subject = match group.symbol {
+            Some(symbol) => format!("{symbol} in {}", group.case),
+            None => group.case.into(),
+        };
         let cells = count(group.cells.len(), "cell");
+        let cause = and_list(group.cause);
         self.heading(
             group.change,
-            &format!(
-                ": {symbol}{}, {cells}, cause {}",
-                group.case,
-                and_list(group.cause)
-            ),
+            &format!(": {subject}, {cells}, cause {cause}"),
         );
         let since: BTreeSet<&String> = group.cells.iter().flat_map(|cell| &cell.since).collect();
         self.add(2, &format!("since run {}", and_list(since)));
+
         let mut by_details: BTreeMap<&[String], Vec<&CellChange>> = BTreeMap::new();
-        group
-            .cells
-            .iter()
-            .for_each(|cell| by_details.entry(&cell.details).or_default().push(cell));
-        let shown = if self.all {
-            by_details.len()
-        } else {
-            by_details.len().min(LINES / 2)
-        };
-        for (details, cells) in by_details.iter().take(shown) {
+        for cell in &group.cells {
+            by_details.entry(&cell.details).or_default().push(cell);
+        }
+        let most = self.most(STORIES);
+        for (details, cells) in by_details.iter().take(most) {
             self.list(2, cells.iter().map(|cell| cell_line(cell)));
-            self.list(6, details.iter().cloned());
+            self.list(6, details.to_vec());
         }
-        let hidden: usize = by_details.values().skip(shown).map(Vec::len).sum();
+        let hidden: usize = by_details.values().skip(most).map(Vec::len).sum();
         if hidden > 0 {
-            self.add(
-                2,
-                &format!("and {} (--all lists them)", count(hidden, "more cell")),
-            );
+            self.left_out(2, hidden, "cell");
         }
-        self.text.push('\n');
+        self.gap();
+    }
+
+    /// `groups` are all new, or all gone.
+    fn new_or_gone_cells(&mut self, groups: &[Group]) {
+        let mut items = Vec::new();
+        for group in groups {
+            if self.all || group.cells.len() == 1 {
+                items.extend(group.cells.iter().map(|cell| cell.id.to_string()));
+            } else {
+                items.push(format!(
+                    "{}: {}",
+                    group.case,
+                    count(group.cells.len(), "cell")
+                ));
+            }
+        }
+        self.heading(groups[0].change, "");
+        self.list(2, items);
+        self.gap();
     }
 }
 
 fn cell_line(cell: &CellChange) -> String {
-    let version = match (&cell.old_version, &cell.new_version) {
-        (Some(old), Some(new)) if old != new => Some(format!("{old} -> {new}")),
-        _ => None,
-    };
-    let verdict = cell
-        .verdict
-        .filter(|verdict| *verdict != Verdict::Unchecked)
-        .map(|v| v.to_string());
-    match [version, verdict]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(", ")
+    let mut notes = Vec::new();
+    if let (Some(old), Some(new)) = (&cell.old_version, &cell.new_version)
+        && old != new
     {
-        notes if notes.is_empty() => cell.id.to_string(),
-        notes => format!("{} ({notes})", cell.id),
+        notes.push(format!("{old} -> {new}"));
     }
+    if let Some(verdict) = cell.verdict
+        && verdict != Verdict::Unchecked
+    {
+        notes.push(verdict.to_string());
+    }
+    if notes.is_empty() {
+        return cell.id.to_string();
+    }
+    format!("{} ({})", cell.id, notes.join(", "))
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::page::{Page, Span, Style, spaces};
+use itertools::Itertools;
+
+use super::page::{Page, Style, spaces};
 use crate::{
     model::{
         CallSite, Finding, Inlining, Linkage, Place, Side, SymbolRecord, SymbolSite, text::count,
@@ -14,52 +16,39 @@ use crate::{
 const CALL_SITES: usize = 6;
 
 pub fn symbols(page: &mut Page, records: &[SymbolRecord]) {
-    let place_width = records
-        .iter()
-        .map(|r| place(r).chars().count())
-        .max()
-        .unwrap_or(0)
-        .min(page.width / 3);
+    let widths = records.iter().map(|record| place(record).chars().count());
+    let place_width = widths.max().unwrap_or(0).min(page.width / 3);
     for (name, records) in grouped(records.iter().map(|record| (&record.name, record))) {
         let display = &records[0].display;
-        page.prose(
-            2,
-            Style::Bold,
-            &if display == name {
-                name.clone()
-            } else {
-                format!("{display} [{name}]")
-            },
-        );
+        if display == name {
+            page.prose(2, Style::Bold, name);
+        } else {
+            page.prose(2, Style::Bold, &format!("{display} [{name}]"));
+        }
         for record in records {
-            record_line(page, record, place_width);
-            for site in record.call_sites.iter().take(CALL_SITES) {
-                page.hanging(spaces(6), Style::Dim, &call_site(site));
-            }
-            if let Some(more) = record
-                .call_sites
-                .len()
-                .checked_sub(CALL_SITES)
-                .filter(|more| *more > 0)
-            {
-                page.prose(6, Style::Dim, &format!("and {}", count(more, "more call")));
-            }
+            let label = format!(
+                "    {:place_width$}  {:11}  ",
+                place(record),
+                record.linkage
+            );
+            page.hanging((Style::Plain, label), Style::Plain, &facts(record));
+            call_sites(page, &record.call_sites);
         }
     }
 }
 
 /// Explains the two linkages that people take for internal linkage, if the records hold them.
 pub fn mistakable<'a>(page: &mut Page, records: impl IntoIterator<Item = &'a SymbolRecord>) {
-    let held: BTreeSet<_> = records.into_iter().map(|record| record.linkage).collect();
-    for linkage in [Linkage::Discarded, Linkage::LocalClone]
-        .into_iter()
-        .filter(|l| held.contains(l))
-    {
-        page.prose(
-            2,
-            Style::Dim,
-            &format!("{linkage}: {}", glossary::linkage(linkage)),
-        );
+    mistakable_linkages(page, records.into_iter().map(|record| record.linkage));
+}
+
+pub fn mistakable_linkages(page: &mut Page, shown: impl IntoIterator<Item = Linkage>) {
+    let shown = BTreeSet::from_iter(shown);
+    for linkage in [Linkage::Discarded, Linkage::LocalClone] {
+        if shown.contains(&linkage) {
+            let meaning = glossary::linkage(linkage);
+            page.prose(2, Style::Dim, &format!("{linkage}: {meaning}"));
+        }
     }
 }
 
@@ -73,45 +62,60 @@ fn place(record: &SymbolRecord) -> String {
     }
 }
 
-fn record_line(page: &mut Page, record: &SymbolRecord, place_width: usize) {
-    let mut facts = vec![match record.calls_left {
-        Some(left @ 1..) => format!("{}, {} left", record.inlining, count(left as usize, "call")),
-        _ if record.inlining == Inlining::Unknown => "inlining unknown".into(),
-        _ => record.inlining.to_string(),
-    }];
-    facts.extend(record.deferred.then(|| "until the link".into()));
+/// All that a record says besides its place and linkage.
+fn facts(record: &SymbolRecord) -> String {
+    let mut facts = vec![inlining(record)];
+    if record.deferred {
+        facts.push("until the link".into());
+    }
     facts.push(format!("definition {}", record.definition));
-    facts.extend((record.always_inline == Some(true)).then(|| "always_inline".into()));
-    facts.extend(record.hidden.then(|| "hidden".into()));
-    facts
-        .extend((!record.clones.is_empty()).then(|| format!("clones {}", record.clones.join(" "))));
-    let label: Span = (
-        Style::Plain,
-        format!(
-            "    {:place_width$}  {:11}  ",
-            place(record),
-            record.linkage
-        ),
-    );
-    page.hanging(label, Style::Plain, &facts.join("; "));
+    if record.always_inline == Some(true) {
+        facts.push("always_inline".into());
+    }
+    if record.hidden {
+        facts.push("hidden".into());
+    }
+    if !record.clones.is_empty() {
+        facts.push(format!("clones {}", record.clones.join(" ")));
+    }
+    facts.join("; ")
+}
+
+fn inlining(record: &SymbolRecord) -> String {
+    if let Some(left @ 1..) = record.calls_left {
+        return format!("{}, {} left", record.inlining, count(left as usize, "call"));
+    }
+    if record.inlining == Inlining::Unknown {
+        return "inlining unknown".into();
+    }
+    record.inlining.to_string()
+}
+
+fn call_sites(page: &mut Page, sites: &[CallSite]) {
+    for site in sites.iter().take(CALL_SITES) {
+        page.hanging(spaces(6), Style::Dim, &call_site(site));
+    }
+    if sites.len() > CALL_SITES {
+        let more = count(sites.len() - CALL_SITES, "more call");
+        page.prose(6, Style::Dim, &format!("and {more}"));
+    }
 }
 
 fn call_site(site: &CallSite) -> String {
-    let at = match (&site.file, site.line) {
-        (Some(file), Some(line)) => format!("{file}:{line} "),
-        _ => String::new(),
-    };
+    let mut text = String::new();
+    if let (Some(file), Some(line)) = (&site.file, site.line) {
+        text += &format!("{file}:{line} ");
+    }
     let fate = match site.inlined {
         Some(true) => "inlined",
         Some(false) => "not inlined",
         None => "fate unknown",
     };
-    let remark = site
-        .remark
-        .as_ref()
-        .map(|remark| format!(": {remark}"))
-        .unwrap_or_default();
-    format!("{at}in {}: {fate} ({}){remark}", site.caller, site.reason)
+    text += &format!("in {}: {fate} ({})", site.caller, site.reason);
+    if let Some(remark) = &site.remark {
+        text += &format!(": {remark}");
+    }
+    text
 }
 
 pub fn finding(page: &mut Page, finding: &Finding) {
@@ -120,46 +124,36 @@ pub fn finding(page: &mut Page, finding: &Finding) {
     } else {
         (Severity::Bad, "")
     };
-    let side = if finding.side == Side::Device {
-        ", on the device"
-    } else {
-        ""
-    };
-    page.prose(
-        2,
-        Style::Severity(severity),
-        &format!("{}{latent}: {}{side}", finding.kind, finding.display),
-    );
+    let mut title = format!("{}{latent}: {}", finding.kind, finding.display);
+    if finding.side == Side::Device {
+        title += ", on the device";
+    }
+    page.prose(2, Style::Severity(severity), &title);
     page.prose(4, Style::Plain, &finding.message);
-    let mut field = |name: &str, text: &str| {
-        page.hanging((Style::Dim, format!("    {name:12}")), Style::Plain, text)
-    };
-    for (name, parties) in [
-        ("needed by", &finding.needed_by),
-        ("defined by", &finding.defined_by),
-    ] {
-        field(
-            name,
-            &parties.iter().map(party).collect::<Vec<_>>().join(", "),
-        );
-    }
+    field(page, "needed by", &symbol_sites(&finding.needed_by));
+    field(page, "defined by", &symbol_sites(&finding.defined_by));
     if let Some(mismatch) = &finding.mismatch {
-        field(
-            "wanted",
-            &format!("{} (with {})", mismatch.wanted, mismatch.wanted_part),
-        );
-        field(
-            "defined",
-            &format!("{} (with {})", mismatch.defined, mismatch.defined_part),
-        );
+        let wanted = format!("{} (with {})", mismatch.wanted, mismatch.wanted_part);
+        let defined = format!("{} (with {})", mismatch.defined, mismatch.defined_part);
+        field(page, "wanted", &wanted);
+        field(page, "defined", &defined);
     }
-    field("fix", &finding.fix);
+    field(page, "fix", &finding.fix);
 }
 
-fn party(party: &SymbolSite) -> String {
-    match &party.location {
-        Some(at) if at.file == party.unit => format!("{at} ({})", party.linkage),
-        Some(at) => format!("{} at {at} ({})", party.unit, party.linkage),
-        None => format!("{} ({})", party.unit, party.linkage),
+/// One named line under a finding. It is left out if `text` is empty.
+pub fn field(page: &mut Page, name: &str, text: &str) {
+    page.hanging((Style::Dim, format!("    {name:12}")), Style::Plain, text);
+}
+
+fn symbol_sites(sites: &[SymbolSite]) -> String {
+    sites.iter().map(symbol_site).join(", ")
+}
+
+fn symbol_site(site: &SymbolSite) -> String {
+    match &site.location {
+        Some(at) if at.file == site.unit => format!("{at} ({})", site.linkage),
+        Some(at) => format!("{} at {at} ({})", site.unit, site.linkage),
+        None => format!("{} ({})", site.unit, site.linkage),
     }
 }

@@ -4,6 +4,9 @@ pub mod changes;
 pub mod evidence;
 pub mod page;
 mod table;
+mod wrap;
+
+use itertools::Itertools;
 
 use self::page::{Page, Style};
 use super::{
@@ -36,81 +39,28 @@ const LINES: usize = 4;
 pub fn matrix(run: &Run, screen: Screen) -> String {
     let mut page = Page::new(screen);
     let grids = Grid::all(run);
+    let has_few_cases = grids.len() <= FEW_CASES;
     let tables: Vec<_> = grids.iter().map(plain::rows).collect();
     let layout = table::Layout::new(&tables, page.width);
     for (grid, rows) in grids.iter().zip(&tables) {
         page.gap();
         layout.draw(&mut page, grid, rows);
-        explain(&mut page, run, grid.case, grids.len() <= FEW_CASES);
+        explain(&mut page, run, grid.case, has_few_cases);
     }
     page.gap();
     page.definitions(Style::Dim, &plain::legend(&grids));
 
     page.gap();
     for notice in triage::notices(run) {
-        page.hanging(
-            (Style::Severity(Severity::Warn), "note: ".into()),
-            Style::Plain,
-            notice,
-        );
+        page.note(notice);
     }
     toolchains(&mut page, run);
-
-    let triage = Triage::of(&grids);
     if run.cells.len() <= FEW_CELLS {
         cells(&mut page, run);
     } else {
-        if !triage.unsupported.is_empty() {
-            page.heading("Unsupported");
-        }
-        for group in triage.unsupported.iter().take(GROUPS) {
-            let on = and_list(grid::distinct(
-                group.cells.iter().map(|cell| &cell.id.toolchain),
-            ));
-            page.prose(
-                2,
-                Style::Plain,
-                &format!(
-                    "{} on {on}: {}",
-                    count(group.cells.len(), "cell"),
-                    group.message
-                ),
-            );
-        }
-        more(&mut page, 2, triage.unsupported.len(), GROUPS);
-        if grids.len() <= FEW_CASES {
-            section(&mut page, "Latent", Severity::Warn, &triage.latent);
-            section(
-                &mut page,
-                "Failing, with no expectation",
-                Severity::Bad,
-                &triage.unchecked,
-            );
-        }
-        section(
-            &mut page,
-            "Known bugs that are fixed",
-            Severity::Good,
-            &triage.fixed,
-        );
-        section(
-            &mut page,
-            "Could not be told",
-            Severity::Unsure,
-            &triage.indeterminate,
-        );
-        section(&mut page, "Unexpected", Severity::Bad, &triage.unexpected);
+        sections(&mut page, &Triage::of(&grids), has_few_cases);
     }
-
-    let totals = Totals::of(&run.cells);
-    let (severity, headline) = triage::headline(run, &totals);
-    let style = if severity == Severity::Off {
-        Style::Plain
-    } else {
-        Style::Severity(severity)
-    };
-    page.gap();
-    page.prose(0, style, &format!("{}. {headline}.", totals.outcomes()));
+    last_line(&mut page, run);
     page.finish()
 }
 
@@ -120,11 +70,12 @@ pub fn symbols(records: &[SymbolRecord], screen: Screen) -> String {
     evidence::symbols(&mut page, records);
     page.gap();
     evidence::mistakable(&mut page, records);
-    page.finish()
-        .trim_end()
-        .lines()
-        .flat_map(|line| [line, "\n"])
-        .collect()
+    let mut text = page.finish();
+    text.truncate(text.trim_end().len());
+    if !text.is_empty() {
+        text.push('\n');
+    }
+    text
 }
 
 /// Each finding with who needs the symbol, who defines it, and the fix.
@@ -139,30 +90,43 @@ pub fn findings(findings: &[Finding], screen: Screen) -> String {
 
 /// Among many cases, only what fits on one line each: the report has the rest.
 fn explain(page: &mut Page, run: &Run, case: &str, in_full: bool) {
+    const QUOTE: &str = "  > ";
     let Some(record) = run.cases.get(case) else {
         return;
     };
-    let safe = (!record.safe_variants.is_empty() && !record.explanation.is_empty())
-        .then(|| format!("Safe in every cell: {}.", and_list(&record.safe_variants)));
-    let brief = record.explanation.len() <= 2
-        && record.explanation.iter().all(|s| s.len() + 4 <= page.width);
-    let explanation = record.explanation.iter().filter(|_| in_full || brief);
-    for sentence in explanation.chain(&safe) {
-        page.hanging((Style::Dim, "  > ".into()), Style::Dim, sentence);
+    if record.explanation.is_empty() {
+        return;
+    }
+    let is_brief = record.explanation.len() <= 2
+        && record
+            .explanation
+            .iter()
+            .all(|sentence| QUOTE.len() + sentence.len() <= page.width);
+    if in_full || is_brief {
+        for sentence in &record.explanation {
+            page.hanging((Style::Dim, QUOTE.into()), Style::Dim, sentence);
+        }
+    }
+    if !record.safe_variants.is_empty() {
+        let safe = format!("Safe in every cell: {}.", and_list(&record.safe_variants));
+        page.hanging((Style::Dim, QUOTE.into()), Style::Dim, &safe);
     }
 }
 
 fn toolchains(page: &mut Page, run: &Run) {
-    let described = grid::toolchains(run).into_iter().filter_map(|name| {
-        let record = run.toolchains.get(name)?;
-        let text = match &record.error {
-            Some(error) => format!("{}: {error}", record.label()),
-            None if record.host => format!("{} (on this machine, not sandboxed)", record.label()),
-            None => record.label(),
+    let mut described = Vec::new();
+    for name in grid::toolchains(run) {
+        let Some(record) = run.toolchains.get(name) else {
+            continue;
         };
-        Some((name.to_string(), text))
-    });
-    let described: Vec<_> = described.collect();
+        let label = record.label();
+        let text = match &record.error {
+            Some(error) => format!("{label}: {error}"),
+            None if record.host => format!("{label} (on this machine, not sandboxed)"),
+            None => label,
+        };
+        described.push((name.to_owned(), text));
+    }
     if !described.is_empty() {
         page.heading("Toolchains");
         page.definitions(Style::Plain, &described);
@@ -189,37 +153,44 @@ fn cells(page: &mut Page, run: &Run) {
     }
 }
 
+fn sections(page: &mut Page, triage: &Triage, has_few_cases: bool) {
+    use Severity::{Bad, Good, Unsure, Warn};
+    unsupported(page, &triage.unsupported);
+    if has_few_cases {
+        section(page, "Latent", Warn, &triage.latent);
+        section(page, "Failing, with no expectation", Bad, &triage.unchecked);
+    }
+    section(page, "Known bugs that are fixed", Good, &triage.fixed);
+    section(page, "Could not be told", Unsure, &triage.indeterminate);
+    section(page, "Unexpected", Bad, &triage.unexpected);
+}
+
+fn unsupported(page: &mut Page, groups: &[Group]) {
+    if groups.is_empty() {
+        return;
+    }
+    page.heading("Unsupported");
+    for group in groups.iter().take(GROUPS) {
+        let cells = count(group.cells.len(), "cell");
+        let toolchains = and_list(group.cells.iter().map(|cell| &cell.id.toolchain).unique());
+        let line = format!("{cells} on {toolchains}: {}", group.message);
+        page.prose(2, Style::Plain, &line);
+    }
+    more(page, 2, groups.len(), GROUPS);
+}
+
 fn section(page: &mut Page, title: &str, severity: Severity, groups: &[Group]) {
     if groups.is_empty() {
         return;
     }
-    page.heading(&format!(
-        "{title} ({})",
-        count(triage::cell_count(groups), "cell")
-    ));
+    let cells = count(triage::cell_count(groups), "cell");
+    page.heading(&format!("{title} ({cells})"));
+    let style = Style::Severity(severity);
     for group in groups.iter().take(GROUPS) {
         let head = format!("{}: {}", group.cause, group.subject);
-        page.prose(
-            2,
-            Style::Severity(severity),
-            head.trim_end_matches([':', ' ']),
-        );
-        for (label, lines) in [
-            ("    ", group.globs()),
-            (
-                "    ! ",
-                group.notes().into_iter().map(Into::into).collect(),
-            ),
-        ] {
-            for line in lines.iter().take(LINES) {
-                page.hanging(
-                    (Style::Severity(severity), label.into()),
-                    Style::Plain,
-                    line,
-                );
-            }
-            more(page, label.len(), lines.len(), LINES);
-        }
+        page.prose(2, style, head.trim_end_matches([':', ' ']));
+        labelled_lines(page, style, "    ", &group.globs());
+        labelled_lines(page, style, "    ! ", &group.notes());
         page.prose(4, Style::Plain, group.message);
         if let Some(finding) = group.finding {
             page.hanging((Style::Dim, "    fix: ".into()), Style::Plain, &finding.fix);
@@ -228,14 +199,31 @@ fn section(page: &mut Page, title: &str, severity: Severity, groups: &[Group]) {
     more(page, 2, groups.len(), GROUPS);
 }
 
+fn labelled_lines(page: &mut Page, style: Style, label: &str, lines: &[impl AsRef<str>]) {
+    for line in lines.iter().take(LINES) {
+        page.hanging((style, label.into()), Style::Plain, line.as_ref());
+    }
+    more(page, label.len(), lines.len(), LINES);
+}
+
 fn more(page: &mut Page, indent: usize, all: usize, shown: usize) {
     if all > shown {
-        page.prose(
-            indent,
-            Style::Dim,
-            &format!("and {} more in the report", all - shown),
-        );
+        let text = format!("and {} more in the report", all - shown);
+        page.prose(indent, Style::Dim, &text);
     }
+}
+
+fn last_line(page: &mut Page, run: &Run) {
+    let totals = Totals::of(&run.cells);
+    let (severity, headline) = triage::headline(run, &totals);
+    // The last line is never dim, even where it is neither good news nor bad.
+    let style = if severity == Severity::Off {
+        Style::Plain
+    } else {
+        Style::Severity(severity)
+    };
+    page.gap();
+    page.prose(0, style, &format!("{}. {headline}.", totals.outcomes()));
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use console::measure_text_width as width_of;
 
-use super::Screen;
+use super::{Screen, wrap};
 use crate::{model::text::printable, report::cell_summary::Severity};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -13,6 +13,24 @@ pub enum Style {
     Severity(Severity),
     /// For what is unexpected.
     Alarm,
+}
+
+impl Style {
+    fn paint(self, text: &str) -> String {
+        let style = console::Style::new().force_styling(true);
+        let style = match self {
+            Self::Plain => style,
+            Self::Bold => style.bold(),
+            Self::Dim | Self::Severity(Severity::Off) => style.dim(),
+            Self::Severity(Severity::Good) => style.green(),
+            Self::Severity(Severity::Warn) => style.yellow(),
+            Self::Severity(Severity::Bad) => style.red(),
+            Self::Severity(Severity::Unsure) => style.magenta(),
+            // Bold, reversed and red in one sequence, which `console` would write as three.
+            Self::Alarm => return format!("\x1b[1;7;31m{text}\x1b[0m"),
+        };
+        style.apply_to(text).to_string()
+    }
 }
 
 pub type Span = (Style, String);
@@ -55,41 +73,38 @@ impl Page {
     pub fn line(&mut self, spans: &[Span]) {
         for (style, text) in spans {
             let text = one_line(text);
-            let code = match style {
-                _ if !self.colour || text.trim().is_empty() => "",
-                Style::Plain => "",
-                Style::Bold => "1",
-                Style::Dim | Style::Severity(Severity::Off) => "2",
-                Style::Severity(Severity::Good) => "32",
-                Style::Severity(Severity::Warn) => "33",
-                Style::Severity(Severity::Bad) => "31",
-                Style::Severity(Severity::Unsure) => "35",
-                Style::Alarm => "1;7;31",
-            };
-            self.text += &if code.is_empty() {
-                text
+            if self.colour && !text.trim().is_empty() {
+                self.text += &style.paint(&text);
             } else {
-                format!("\x1b[{code}m{text}\x1b[0m")
-            };
+                self.text += &text;
+            }
         }
         self.text.truncate(self.text.trim_end_matches(' ').len());
         self.text.push('\n');
     }
 
     pub fn prose(&mut self, indent: usize, style: Style, text: &str) {
-        self.hanging((Style::Plain, " ".repeat(indent)), style, text);
+        self.hanging(spaces(indent), style, text);
+    }
+
+    /// Something that a reader should know before believing the rest.
+    pub fn note(&mut self, text: &str) {
+        let label = (Style::Severity(Severity::Warn), "note: ".into());
+        self.hanging(label, Style::Plain, text);
     }
 
     /// Text that wraps under its own start, after a label.
-    pub fn hanging(&mut self, label: Span, style: Style, text: &str) {
+    pub fn hanging(&mut self, mut label: Span, style: Style, text: &str) {
         let mut indent = width_of(&one_line(&label.1));
-        let mut lead = label;
+        // A long label would leave no room beside it, so it gets a line of its own.
         if indent > self.width / 2 {
-            self.prose(2, lead.0, &lead.1);
-            (lead, indent) = (spaces(6), 6);
+            self.prose(2, label.0, &label.1);
+            indent = 6;
+            label = spaces(indent);
         }
-        for line in wrap(&one_line(text), self.width - indent) {
-            self.line(&[std::mem::replace(&mut lead, spaces(indent)), (style, line)]);
+        for line in wrap::within(&one_line(text), self.width - indent) {
+            self.line(&[label, (style, line)]);
+            label = spaces(indent);
         }
     }
 
@@ -116,31 +131,4 @@ pub fn spaces(n: usize) -> Span {
 
 fn one_line(text: &str) -> String {
     printable(text).replace(['\n', '\t'], " ")
-}
-
-/// Breaks at spaces. A word longer than a line breaks after a comma or slash if it has one.
-fn wrap(text: &str, width: usize) -> Vec<String> {
-    let mut lines = Vec::new();
-    let mut line = String::new();
-    for word in text.split(' ').filter(|word| !word.is_empty()) {
-        if !line.is_empty() && width_of(&line) + 1 + width_of(word) > width {
-            lines.push(std::mem::take(&mut line));
-        }
-        if !line.is_empty() {
-            line.push(' ');
-        }
-        if width_of(word) <= width {
-            line.push_str(word);
-            continue;
-        }
-        for c in word.chars() {
-            if width_of(&line) + width_of(c.encode_utf8(&mut [0; 4])) > width {
-                let rest = line.split_off(line.rfind([',', '/']).map_or(line.len(), |at| at + 1));
-                lines.push(std::mem::replace(&mut line, rest));
-            }
-            line.push(c);
-        }
-    }
-    lines.extend((!line.is_empty()).then_some(line));
-    lines
 }
