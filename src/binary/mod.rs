@@ -12,7 +12,7 @@ mod pieces;
 pub use self::{
     external::external,
     module::{Call, MissingInfo, Module, ObjectSymbol, Spelling, SymbolVersion},
-    pieces::{Content, Piece, device_code, exports, pieces},
+    pieces::{Content, Piece, device_code, pieces},
 };
 
 #[derive(Debug, thiserror::Error)]

@@ -70,11 +70,6 @@ pub fn device_code(bytes: &[u8]) -> Option<Module> {
     Some(Module::merged(&modules))
 }
 
-/// The names that a shared library defines for others.
-pub fn exports(bytes: &[u8]) -> Result<Vec<String>, Error> {
-    Ok(Elf::parse(bytes)?.exports())
-}
-
 pub fn pieces(bytes: &[u8]) -> Result<Vec<Piece>, Error> {
     if bytes.starts_with(b"!<thin>\n") {
         return Err(Error::ThinArchive);

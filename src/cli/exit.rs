@@ -75,6 +75,17 @@ impl Error {
             message: message.to_string(),
         }
     }
+
+    /// For trouble after a command has its answer. What it found still decides the exit code.
+    pub fn after(self, answer: Exit) -> Self {
+        if answer == Exit::Found {
+            return Self {
+                exit: answer,
+                ..self
+            };
+        }
+        self
+    }
 }
 
 impl From<config::Error> for Error {

@@ -1,27 +1,14 @@
 //! `linkfarm scan`.
 
-use std::{
-    num::NonZeroUsize,
-    path::{Path, PathBuf},
-};
+use std::{num::NonZeroUsize, path::PathBuf};
 
 use super::{Context, Error, Exit, Result, progress};
 use crate::{
-    engine,
-    input::{
-        config, project,
-        project::{
-            Build, Filter, Flag,
-            gate::{Baseline, Suppression},
-        },
-    },
-    model::{Fingerprint, Matrix, Pattern, Source, short},
-    pipeline::{Options, scan, scan::Request},
-    report::{
-        files,
-        scan::{Scan, markdown, sarif, terminal},
-    },
-    workflow::with_farm,
+    input::{config, project::Filter},
+    model::Pattern,
+    pipeline::Options,
+    report::scan::{Destinations, terminal},
+    workflow::scan::{Scanned, Settings, scan},
 };
 
 /// Find linkage bugs in a real project, also those that its build does not show yet
@@ -99,149 +86,53 @@ pub struct Args {
     html: Option<PathBuf>,
 }
 
-impl From<project::Error> for Error {
-    fn from(error: project::Error) -> Self {
-        Self::bad_input(error)
-    }
-}
-
-pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
-    let mut project = cx.project()?;
-    let baseline = args
-        .baseline
-        .as_deref()
-        .map(Baseline::read)
-        .transpose()?
-        .unwrap_or_default();
-    let suppressions = args
-        .suppressions
-        .as_deref()
-        .map(Suppression::read_all)
-        .transpose()?
-        .unwrap_or_default();
-    let request = request(&mut args, &mut project.matrix)?;
-    let page = args.html.take().unwrap_or_else(|| match &cx.reports {
-        Some(reports) => reports.join("scan/index.html"),
-        None => {
-            let build = Fingerprint::default()
-                .add(request.build.layout.build.as_os_str().as_encoded_bytes())
-                .finish();
-            engine::default_cache_dir().join(format!("scan/{}.html", short(build)))
-        }
-    });
-
-    let options = Options {
-        fresh: args.no_cache,
-        ..Options::with_jobs(args.jobs)
-    };
-    let scanning = with_farm(
-        project.matrix,
-        options,
-        progress::farm(),
-        async |farm, stop| {
-            let scan = scan::scan(farm.clone(), request, progress::scan());
-            stop.race(scan).await
+pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
+    let settings = Settings {
+        build: args.build,
+        root: args.root,
+        filter: Filter {
+            targets: args.target,
+            paths: args.path,
+            excluded: args.exclude,
         },
-    );
-    let mut scan = scanning.await.map_err(|_| {
-        Error::indeterminate("the scan was interrupted. The next one carries on from here")
-    })?;
-    scan.gate(&baseline, suppressions);
-
-    cx.result(&scan, || terminal::render(&scan, cx.screen()))?;
-    let exit = match scan.findings.is_empty() {
-        false => Exit::Found,
-        true if scan.complete => Exit::Done,
-        true => Exit::Indeterminate,
+        thorough: args.thorough,
+        options: Options {
+            fresh: args.no_cache,
+            ..Options::with_jobs(args.jobs)
+        },
+        flags: args.flags,
+        toolchains: args.toolchain,
+        mounts: args.mount,
+        packages: args.package,
+        baseline: args.baseline,
+        suppressions: args.suppressions,
     };
+    let Scanned { scan, default_page } = scan(&cx.workspace()?, settings, progress::scan()).await?;
+    cx.result(&scan, || terminal::render(&scan, cx.screen()))?;
     if cx.json && !scan.complete {
+        let (failed, total) = (scan.units.failed, scan.units.total);
         cx.say(&format!(
-            "error: the scan is incomplete: {} of {} units did not compile",
-            scan.units.failed, scan.units.total
+            "error: the scan is incomplete: {failed} of {total} units did not compile"
         ));
     }
-    write(&scan, &args, &page).map_err(|error| Error {
-        exit: if exit == Exit::Found {
-            exit
-        } else {
-            error.exit
-        },
-        ..error
-    })?;
-    cx.say(&format!("Report: {}", page.display()));
-    Ok(exit)
-}
-
-/// Adds to the matrix what the scan needs of it.
-fn request(args: &mut Args, matrix: &mut Matrix) -> Result<Request> {
-    let mut toolchains = Vec::new();
-    for name in &args.toolchain {
-        config::check_toolchain(matrix, name)?;
-        if let Some(spec) = matrix
-            .toolchains
-            .get_mut(name)
-            .filter(|_| !toolchains.contains(name))
-        {
-            toolchains.push(name.clone());
-            spec.packages.extend(
-                args.package
-                    .iter()
-                    .filter(|_| spec.source != Source::Host)
-                    .cloned(),
-            );
-        }
-    }
-    let mount = |path: &PathBuf| {
-        let whole = path.metadata().and_then(|_| std::path::absolute(path));
-        let plain = whole.and_then(|whole| {
-            if whole.iter().any(|part| part == "..") {
-                whole.canonicalize()
-            } else {
-                Ok(whole)
-            }
-        });
-        plain.map_err(|error| Error::bad_input(format!("cannot mount {}: {error}", path.display())))
+    let exit = if scan.findings.is_empty() {
+        Exit::done_if(scan.complete)
+    } else {
+        Exit::Found
     };
-    let mounts = args.mount.iter().map(mount).collect::<Result<_>>()?;
 
-    let build = Build::load(&args.build, args.root.as_deref())?;
-    let [targets, paths, excluded] =
-        [&mut args.target, &mut args.path, &mut args.exclude].map(std::mem::take);
-    let selection = build.select(&Filter {
-        targets,
-        paths,
-        excluded,
-    })?;
-    scan::add_compilers(matrix, &build);
-    // clang lists a unit's functions on standard output, and a real unit has far more than a case.
-    matrix.limits.output_bytes = matrix.limits.output_bytes.max(64 << 20);
-    let flags = Flag::parse(
-        &args.flags,
-        &std::env::current_dir().map_err(Error::bad_input)?,
-    );
-    Ok(Request {
-        build,
-        selection,
-        toolchains,
-        flags,
-        mounts,
-        thorough: args.thorough,
-    })
-}
-
-/// One file that cannot be written does not cost the others.
-fn write(scan: &Scan, args: &Args, page: &Path) -> Result<()> {
-    let written = [
-        args.sarif.as_ref().map_or(Ok(()), |path| {
-            files::write(path, sarif::render(scan).as_bytes())
-        }),
-        args.markdown.as_ref().map_or(Ok(()), |path| {
-            files::write(path, markdown::render(scan).as_bytes())
-        }),
-        scan.html()
-            .and_then(|html| files::write(page, html.as_bytes())),
-    ];
-    Ok(written
-        .into_iter()
-        .collect::<std::result::Result<(), _>>()?)
+    let in_reports = cx
+        .reports
+        .as_ref()
+        .map(|reports| reports.join("scan/index.html"));
+    let destinations = Destinations {
+        sarif: args.sarif,
+        markdown: args.markdown,
+        html: args.html.or(in_reports).unwrap_or(default_page),
+    };
+    destinations
+        .write(&scan)
+        .map_err(|error| Error::from(error).after(exit))?;
+    cx.say(&format!("Report: {}", destinations.html.display()));
+    Ok(exit)
 }

@@ -1,7 +1,7 @@
 //! `linkfarm schema`.
 
 use super::{Context, Error, Exit, Result};
-use crate::{input::config::schema, model::Run};
+use crate::input::config::schema;
 
 /// Print the JSON Schema of run.json or of a TOML file
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ enum File {
 
 pub fn run(args: Args, cx: &Context) -> Result<Exit> {
     let schema = match args.file {
-        File::Run => schemars::schema_for!(Run),
+        File::Run => schema::run(),
         File::Matrix => schema::matrix(),
         File::Case => schema::case(),
         File::Expect => schema::expect(),

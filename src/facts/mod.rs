@@ -14,7 +14,7 @@ mod unit;
 pub use self::{
     evidence::Evidence,
     failure::{Failure, InliningError},
-    observed::ObservedUnit,
+    observed::{LinkResult, Observation, ObservedLink, ObservedUnit},
     remark::{Remark, Remarks},
     source_index::SourceIndex,
     unit::UnitFacts,

@@ -1,20 +1,77 @@
 //! What became of the units and links of a program.
 
+use std::sync::Arc;
+
 use super::{Failure, UnitFacts};
-use crate::model::Side;
+use crate::model::{Program, Side, UnitId};
+
+/// A program with all that is known about it. `units` and `links` run parallel to the program's.
+#[derive(Default)]
+pub struct Observation {
+    pub program: Arc<Program>,
+    pub units: Vec<ObservedUnit>,
+    pub links: Vec<ObservedLink>,
+}
 
 #[derive(Clone)]
 pub struct ObservedUnit {
     pub name: String,
-    /// At most one for each side.
+    /// At most one for each side, and none if the unit was not read.
     pub facts: Vec<UnitFacts>,
     pub failure: Option<Failure>,
     /// HIP without rdc: the compile linked the device code, with no other unit's.
     pub links_device_alone: bool,
 }
 
+pub struct ObservedLink {
+    /// Of the output, at most one for each side.
+    pub facts: Vec<UnitFacts>,
+    pub result: LinkResult,
+}
+
+pub enum LinkResult {
+    Linked,
+    /// The linker, the check after it or the loader refused it.
+    Failed(Failure),
+    /// Nobody ran the link, so the resolver has the last word.
+    Untried {
+        /// The units that share a program with this library and that its own link does not see.
+        /// A library may leave a definition to them.
+        companions: Vec<UnitId>,
+    },
+}
+
 impl ObservedUnit {
+    pub fn unread(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            facts: Vec::new(),
+            failure: None,
+            links_device_alone: false,
+        }
+    }
+
     pub fn on(&self, side: Side) -> Option<&UnitFacts> {
         self.facts.iter().find(|facts| facts.side == side)
+    }
+}
+
+impl ObservedLink {
+    pub fn untried(companions: Vec<UnitId>) -> Self {
+        Self {
+            facts: Vec::new(),
+            result: LinkResult::Untried { companions },
+        }
+    }
+
+    pub fn on(&self, side: Side) -> Option<&UnitFacts> {
+        self.facts.iter().find(|facts| facts.side == side)
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.result {
+            LinkResult::Failed(failure) => Some(failure),
+            LinkResult::Linked | LinkResult::Untried { .. } => None,
+        }
     }
 }

@@ -44,6 +44,14 @@ impl SourceIndex {
         parts.peek().is_some() && parts.all(|part| self.words.contains_key(part))
     }
 
+    /// Whether anything with the last part of this name seems to be defined.
+    pub fn defines(&self, source_name: &str) -> bool {
+        let kinds = [SymbolKind::Function, SymbolKind::Variable];
+        kinds
+            .into_iter()
+            .any(|kind| !self.definitions(source_name, kind, |_| true).is_empty())
+    }
+
     pub fn is_namespace(&self, word: &str) -> bool {
         self.mentions_of(word)
             .iter()

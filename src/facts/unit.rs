@@ -74,6 +74,11 @@ impl UnitFacts {
         self.evidence.module.symbols.get(raw)
     }
 
+    /// Whether the unit's code holds or uses it, or did before it was optimised.
+    pub fn is_used(&self, raw: &str) -> bool {
+        self.entry(raw).is_some() || self.declared(raw).is_some_and(|declared| declared.analysed)
+    }
+
     pub fn declared(&self, raw: &str) -> Option<&SourceSymbol> {
         self.evidence.outline.symbols.get(raw)
     }

@@ -2,5 +2,6 @@
 
 pub mod case;
 pub mod config;
+pub mod files;
 mod forcing;
 pub mod project;

@@ -11,6 +11,7 @@ mod inputs;
 mod library;
 mod linker;
 mod object;
+mod observed;
 mod outcome;
 mod provided;
 mod resolution;
@@ -22,6 +23,7 @@ mod version_script;
 
 pub use self::{
     answer::{Binding, Definer, Membership, Why},
+    observed::disagreements,
     resolution::Resolution,
     resolver::{Resolver, Symbols},
 };

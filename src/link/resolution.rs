@@ -62,14 +62,20 @@ impl<'a> Resolution<'a> {
         })
     }
 
-    fn linked_in(&self) -> BTreeSet<UnitId> {
+    /// The units that the link names, also those of its archives that it leaves out.
+    pub fn own_units(&self) -> impl Iterator<Item = UnitId> {
+        self.inputs.units.iter().copied()
+    }
+
+    /// The units whose code is in the output, in order of their ids.
+    pub fn linked_in(&self) -> impl Iterator<Item = UnitId> + use<> {
         let mut units = BTreeSet::new();
         for taken in &self.outcome.table.objects {
             if let Definer::Unit(unit) = taken.object.definer {
                 units.insert(unit);
             }
         }
-        units
+        units.into_iter()
     }
 
     /// For any name, needed or not. `Unknown` wherever an opaque item, an unread unit, link-time

@@ -69,6 +69,12 @@ impl<'a> Resolver<'a> {
         self.resolution(link, side, Cycles::Follow)
     }
 
+    /// Whether one of the program's shared libraries offers a name to others.
+    pub fn is_exported(&self, library: LinkId, name: &str) -> bool {
+        self.own_library(library, Cycles::Follow)
+            .defines_any_version(name)
+    }
+
     fn resolution(&self, link: LinkId, side: Side, cycles: Cycles) -> Rc<Resolution<'a>> {
         self.resolutions.get((link, side, cycles), || {
             Resolution::new(Inputs::gather(self, link, side, cycles), self.symbols)

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CellId, Finding, SymbolRecord};
+use super::{CellId, Finding, Gap, SymbolRecord};
 
 super::words! {
     /// The first thing that went wrong in a cell.
@@ -70,6 +70,9 @@ pub struct Cell {
     pub flags_digest: String,
     pub symbols: Vec<SymbolRecord>,
     pub findings: Vec<Finding>,
+    /// What was not read or could not be judged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<Gap>,
 }
 
 impl Cell {
@@ -86,6 +89,7 @@ impl Cell {
             flags_digest: String::new(),
             symbols: Vec::new(),
             findings: Vec::new(),
+            gaps: Vec::new(),
         }
     }
 }

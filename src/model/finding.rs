@@ -41,6 +41,13 @@ pub struct Finding {
     pub mismatch: Option<Mismatch>,
 }
 
+impl Finding {
+    /// The units that define its symbol, and then those that need it.
+    pub fn sites(&self) -> impl Iterator<Item = &SymbolSite> {
+        self.defined_by.iter().chain(&self.needed_by)
+    }
+}
+
 /// A unit that needs or defines the symbol of a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Party")]

@@ -1,6 +1,6 @@
 //! Units, and the links that join them. A cell, a project and a set of built files each become one of these.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{External, VersionScript};
 
@@ -92,6 +92,24 @@ pub struct LinkOptions {
     pub drops_unused_sections: bool,
     /// Whether some objects hold intermediate code, so that an optimiser may remove their needs.
     pub optimises: bool,
+}
+
+impl Program {
+    /// The program's own shared libraries that a link takes, directly or through each other.
+    pub fn shared_libraries_of(&self, link: LinkId) -> BTreeSet<LinkId> {
+        let mut libraries = BTreeSet::new();
+        let mut pending = vec![link];
+        while let Some(next) = pending.pop() {
+            for item in LinkItem::flatten(&self.links[next].items) {
+                if let LinkItem::Shared { link, .. } = item
+                    && libraries.insert(*link)
+                {
+                    pending.push(*link);
+                }
+            }
+        }
+        libraries
+    }
 }
 
 impl LinkItem {

@@ -42,6 +42,19 @@ pub struct CellResult {
     pub log: Vec<StepLog>,
 }
 
+impl CellResult {
+    pub(super) fn halted(id: &CellId, halt: Halt, log: Vec<StepLog>) -> Self {
+        let (outcome, reason) = match halt {
+            Halt::Unsupported(reason) => (Outcome::Unsupported, reason),
+            Halt::Indeterminate(reason) => (Outcome::Indeterminate, reason),
+        };
+        Self {
+            cell: Cell::bare(id.clone(), outcome, Some(reason)),
+            log,
+        }
+    }
+}
+
 /// Another build of linkfarm may read the same evidence differently.
 pub(super) static THIS_PROGRAM: LazyLock<Option<String>> = LazyLock::new(|| {
     let file = std::fs::metadata(std::env::current_exe().ok()?).ok()?;
@@ -55,121 +68,119 @@ pub(super) static THIS_PROGRAM: LazyLock<Option<String>> = LazyLock::new(|| {
 
 impl Farm {
     /// Builds a cell, or recalls it, and judges it. Trouble makes it indeterminate.
-    pub async fn cell(&self, prepared: &LoadedCase, id: &CellId) -> CellResult {
-        let mut log = Vec::new();
-        let settings = Settings::new(&self.matrix, &prepared.case, id);
-        let observed = match &settings {
-            Ok(settings) => Box::pin(self.observe(prepared, settings, id, &mut log)).await,
-            Err(reason) => Err(Halt::Indeterminate(reason.to_string())),
-        };
-        let mut cell = observed.unwrap_or_else(|halt| match halt {
-            Halt::Unsupported(reason) => Cell::bare(id.clone(), Outcome::Unsupported, Some(reason)),
-            Halt::Indeterminate(reason) => {
-                Cell::bare(id.clone(), Outcome::Indeterminate, Some(reason))
+    pub async fn cell(&self, case: &LoadedCase, id: &CellId) -> CellResult {
+        let mut result = match Settings::new(&self.matrix, &case.case, id) {
+            Ok(settings) => {
+                let observed = Box::pin(self.recall_or_build(case, &settings, id)).await;
+                let mut result =
+                    observed.unwrap_or_else(|halt| CellResult::halted(id, halt, Vec::new()));
+                result.cell.flags_digest = settings.digest(id);
+                result
             }
-        });
-        cell.flags_digest = settings
-            .map(|settings| settings.digest(id))
-            .unwrap_or_default();
-        store::verdict::judge(
-            &mut cell,
-            &prepared.case.rules,
-            &self.record(&id.toolchain).version,
-        );
-        CellResult { cell, log }
+            Err(error) => {
+                CellResult::halted(id, Halt::Indeterminate(error.to_string()), Vec::new())
+            }
+        };
+        let version = self.record(&id.toolchain).version;
+        store::verdict::judge(&mut result.cell, &case.case.rules, &version);
+        result
     }
 
-    async fn observe(
+    async fn recall_or_build(
         &self,
-        prepared: &LoadedCase,
+        case: &LoadedCase,
         settings: &Settings<'_>,
         id: &CellId,
-        log: &mut Vec<StepLog>,
-    ) -> Result<Cell, Halt> {
-        let mut toolchains = Toolchains::new();
-        for name in [&id.toolchain]
-            .into_iter()
-            .chain(prepared.case.unit_toolchains())
-        {
-            if self.options.host_only && !self.is_on_host(name) {
-                return Err(Halt::Unsupported(format!(
-                    "a unit comes from {name}, which takes a Docker engine"
-                )));
-            }
-            let toolchain = self
-                .toolchain(name)
-                .await
-                .map_err(|error| Halt::Indeterminate(format!("{name}: {error}")))?;
-            toolchains.insert(name.clone(), toolchain);
-        }
-        let key = self.memo_key(prepared, settings, id, &toolchains);
-        let recalled = key
-            .filter(|_| !self.options.fresh)
-            .and_then(|key| self.engine.cache_get(key));
-        if let Some(built) =
-            recalled.and_then(|bytes| serde_json::from_slice::<CellResult>(&bytes).ok())
-        {
-            *log = built.log;
-            return Ok(built.cell);
+    ) -> Result<CellResult, Halt> {
+        let toolchains = self.toolchains_of(&case.case, id).await?;
+        let key = self.key_of_cell(case, settings, id, &toolchains);
+        if let Some(result) = key.and_then(|key| self.recall_cell(key)) {
+            return Ok(result);
         }
 
-        let compilers = toolchains
+        let installations = toolchains
             .iter()
             .map(|(name, toolchain)| (name.clone(), toolchain.installation.clone()))
             .collect();
-        let plan = case::plan(settings, &prepared.texts, &id.toolchain, &compilers)
+        let plan = case::plan(settings, &case.texts, &id.toolchain, &installations)
             .map_err(|lack| Halt::Unsupported(lack.0))?;
         let mut build = Build {
             farm: self,
-            prepared,
+            case,
             plan: &plan,
             toolchains: &toolchains,
             id,
             log: Vec::new(),
             cacheable: true,
+            failed: None,
         };
-        let cell = build.all().await;
-        *log = build.log;
-        let built = CellResult {
-            cell: cell?,
-            log: std::mem::take(log),
+        let result = match build.cell().await {
+            Ok(cell) => CellResult {
+                cell,
+                log: build.log,
+            },
+            Err(halt) => return Ok(CellResult::halted(id, halt, build.log)),
         };
-        if let Some((key, bytes)) = key
-            .filter(|_| build.cacheable)
-            .zip(serde_json::to_vec(&built).ok())
+        if build.cacheable
+            && let Some(key) = key
+            && let Ok(bytes) = serde_json::to_vec(&result)
         {
             self.engine.cache_put(key, &bytes);
         }
-        *log = built.log;
-        Ok(built.cell)
+        Ok(result)
+    }
+
+    /// The cell's own toolchain, and those that single units name.
+    async fn toolchains_of(&self, case: &Case, id: &CellId) -> Result<Toolchains, Halt> {
+        let mut toolchains = Toolchains::new();
+        for name in [&id.toolchain].into_iter().chain(case.unit_toolchains()) {
+            if self.options.host_only && !self.is_on_host(name) {
+                return Err(Halt::Unsupported(format!(
+                    "a unit comes from {name}, which takes a Docker engine"
+                )));
+            }
+            let toolchain = self.toolchain(name).await;
+            let toolchain =
+                toolchain.map_err(|error| Halt::Indeterminate(format!("{name}: {error}")))?;
+            toolchains.insert(name.clone(), toolchain);
+        }
+        Ok(toolchains)
+    }
+
+    fn recall_cell(&self, key: Digest) -> Option<CellResult> {
+        if self.options.fresh {
+            return None;
+        }
+        serde_json::from_slice(&self.engine.cache_get(key)?).ok()
     }
 
     /// Names everything that goes into a cell, so that an unchanged one needs no step and no parsing.
-    fn memo_key(
+    fn key_of_cell(
         &self,
-        prepared: &LoadedCase,
+        case: &LoadedCase,
         settings: &Settings,
         id: &CellId,
         toolchains: &Toolchains,
     ) -> Option<Digest> {
-        let described = toolchains
-            .values()
-            .map(|toolchain| format!("{} {:?}", toolchain.record.identity, toolchain.installation));
-        let key = Fingerprint::default()
-            .add_all([
-                THIS_PROGRAM.as_ref()?,
-                &id.to_string(),
-                &prepared.digest,
-                &settings.digest(id),
-            ])
-            .add(format!(
-                "{:?} {:?} {}",
-                self.matrix.limits, settings.variant, self.options.precompile
-            ))
-            .add_files(&prepared.case.files)
-            .add_all(prepared.case.watch.iter().map(|pattern| pattern.as_str()))
-            .add_all(described)
-            .finish();
-        Some(key)
+        let mut key = Fingerprint::default();
+        key.add_all([
+            THIS_PROGRAM.as_ref()?,
+            &id.to_string(),
+            &case.digest,
+            &settings.digest(id),
+        ]);
+        key.add(format!(
+            "{:?} {:?} {}",
+            self.matrix.limits, settings.variant, self.options.precompile
+        ));
+        key.add_files(&case.case.files);
+        key.add_all(case.case.watch.iter().map(|pattern| pattern.as_str()));
+        for toolchain in toolchains.values() {
+            key.add(format!(
+                "{} {:?}",
+                toolchain.record.identity, toolchain.installation
+            ));
+        }
+        Some(key.finish())
     }
 }

@@ -1,10 +1,11 @@
-//! The one conductor: probe, plan, build, ask follow-up questions, diagnose.
+//! The one conductor: compile, ask, link, run, judge.
 //!
 //! Every command that builds or reads anything comes in through a [`Farm`].
 
 mod build;
 mod cell;
-pub mod inspect;
+pub mod conductor;
+pub mod files;
 mod link_inputs;
 mod link_step;
 mod run;

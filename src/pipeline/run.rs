@@ -2,27 +2,30 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::{Arc, LazyLock},
+    sync::{Arc, Mutex, OnceLock},
     time::Instant,
 };
 
 use futures_util::future::join_all;
+use itertools::Itertools;
 use tokio::{
-    sync::{Mutex, Semaphore},
+    sync::{Mutex as AsyncMutex, Semaphore},
     task::JoinSet,
 };
 
-use super::{CellResult, Event, Farm, LoadedCase};
+use super::{CellResult, Event, Farm, Halt, LoadedCase};
 use crate::{
-    input::{config, config::Selected},
+    input::config::{self, Selected},
     model::{
-        Case, CaseLog, CaseRecord, Cell, CellId, FORMAT, Language, Outcome, Run, RunKind,
+        Case, CaseLog, CaseRecord, Cell, CellId, FORMAT, Language, Outcome, Pattern, Run, RunKind,
         ToolchainRecord,
     },
-    store,
-    store::explanation,
+    store::{self, explanation},
     sync::locked,
 };
+
+/// More cells than steps are under way, so that no core idles while a cell reads its evidence.
+const CELLS_PER_JOB: usize = 3;
 
 /// A run that is not stored yet.
 pub struct Finished {
@@ -31,11 +34,22 @@ pub struct Finished {
     pub logs: BTreeMap<String, CaseLog>,
 }
 
-/// A case's text is read when its first cell starts.
-type Lazily = Arc<LazyLock<LoadedCase, Box<dyn FnOnce() -> LoadedCase + Send>>>;
+/// A case whose text is read when its first cell starts.
+struct LazyCase {
+    case: Arc<Case>,
+    loaded: OnceLock<LoadedCase>,
+}
 
-/// A cell that has not started: whether it is quick, its place in the run, its id and its case.
-type Waiting<'a> = (bool, usize, &'a CellId, &'a Lazily);
+/// A cell that has not started.
+struct Waiting {
+    /// Its place in the run.
+    index: usize,
+    id: CellId,
+    case: Arc<LazyCase>,
+}
+
+/// The cells that have ended, by their place in the run.
+type Results = Arc<Mutex<BTreeMap<usize, CellResult>>>;
 
 impl Farm {
     /// Builds the selected cells. If `stop` ends first, with its reason, those that are left are indeterminate.
@@ -45,42 +59,28 @@ impl Farm {
         kind: RunKind,
         stop: impl Future<Output = String>,
     ) -> Finished {
-        let ((id, started), clock) = (store::new_id(), Instant::now());
+        let (id, started) = store::new_id();
+        let clock = Instant::now();
         (self.progress)(Event::Started {
             cells: selected.cells.len(),
         });
-        let done = Arc::new(std::sync::Mutex::new(BTreeMap::new()));
+        let results = Results::default();
         let stopped = tokio::select! {
-            () = self.dispatch(selected, &done) => None,
+            () = self.build_all(selected, &results) => None,
             reason = stop => Some(reason),
         };
         (self.progress)(Event::Ended);
 
-        let mut done = std::mem::take(&mut *locked(&done));
-        let (mut cells, mut logs) = (Vec::new(), BTreeMap::<String, CaseLog>::new());
-        for (index, id) in selected.cells.iter().enumerate() {
-            let CellResult { cell, log } = done.remove(&index).unwrap_or_else(|| {
-                let reason = stopped
-                    .clone()
-                    .unwrap_or_else(|| "linkfarm itself failed on this cell".into());
-                CellResult {
-                    cell: Cell::bare(id.clone(), Outcome::Indeterminate, Some(reason)),
-                    log: Vec::new(),
-                }
-            });
-            logs.entry(id.case.clone())
-                .or_default()
-                .insert(id.clone(), log);
-            cells.push(cell);
+        let why_unfinished = stopped
+            .as_deref()
+            .unwrap_or("linkfarm itself failed on this cell");
+        let (cells, logs) = gather(selected, &results, why_unfinished);
+        let toolchains = self.records_of_used_toolchains(selected);
+        let (cases, mut notices) = summarise(&selected.cases, &cells, &toolchains);
+        // In part of a case, a watched name may well be absent.
+        if selected.selection.shard.is_some() {
+            notices.clear();
         }
-        // One that only compiles single units is left out if no cell got as far as asking for it.
-        let columns: BTreeSet<&String> = selected.cells.iter().map(|id| &id.toolchain).collect();
-        let was_used = |name: &&String| {
-            columns.contains(name) || self.toolchains.slot(name.to_string()).initialized()
-        };
-        let used = selected.toolchains().into_iter().filter(was_used);
-        let toolchains = used.map(|name| (name.clone(), self.record(name))).collect();
-        let (cases, notices) = summarise(&selected.cases, &cells, &toolchains);
         let run = Run {
             format: FORMAT,
             linkfarm: env!("CARGO_PKG_VERSION").into(),
@@ -90,12 +90,7 @@ impl Farm {
             started,
             seconds: (clock.elapsed().as_secs_f64() * 100.0).round() / 100.0,
             selection: selected.selection.clone(),
-            // In part of a case, a watched name may well be absent.
-            notices: if selected.selection.shard.is_some() {
-                Vec::new()
-            } else {
-                notices
-            },
+            notices,
             flaky: Vec::new(),
             toolchains,
             cases,
@@ -104,71 +99,127 @@ impl Farm {
         Finished { run, logs }
     }
 
-    /// Toolchains take turns as their images get ready, so that few containers are alive at once.
-    async fn dispatch(
-        self: &Arc<Self>,
-        selected: &Selected,
-        done: &Arc<std::sync::Mutex<BTreeMap<usize, CellResult>>>,
-    ) {
-        let prepare = |case: &Arc<Case>| -> Lazily {
-            let case = case.clone();
-            Arc::new(LazyLock::new(Box::new(move || LoadedCase::new(case))))
-        };
-        let cases: BTreeMap<&str, _> = selected
-            .cases
-            .iter()
-            .map(|case| (&*case.name, (case, prepare(case))))
-            .collect();
-        // Keyed by every toolchain that the cells need, so that none of them waits for an image in a slot.
-        let mut groups: BTreeMap<Vec<String>, Vec<_>> = BTreeMap::new();
-        for (index, id) in selected.cells.iter().enumerate() {
-            if let Some((case, prepared)) = cases.get(&*id.case) {
-                let needs = [id.toolchain.clone()]
-                    .into_iter()
-                    .chain(unit_toolchains(case))
-                    .collect();
-                let is_slow = case.units.iter().any(|unit| unit.language == Language::Hip);
-                groups
-                    .entry(needs)
-                    .or_default()
-                    .push((!is_slow, index, id, prepared));
+    /// One that only compiles single units is left out if no cell got as far as asking for it.
+    fn records_of_used_toolchains(&self, selected: &Selected) -> BTreeMap<String, ToolchainRecord> {
+        let columns: BTreeSet<&String> = selected.cells.iter().map(|id| &id.toolchain).collect();
+        let mut records = BTreeMap::new();
+        for name in selected.toolchains() {
+            if columns.contains(name) || self.toolchains.slot(name.clone()).initialized() {
+                records.insert(name.clone(), self.record(name));
             }
         }
-        // More cells than steps are under way, so that no core idles while a cell reads its evidence.
-        let slots = Arc::new(Semaphore::new(self.options.jobs.clamp(1, 1 << 16) * 3));
-        let tasks = Mutex::new(JoinSet::new());
-        let take_turn = async |(needs, mut cells): (Vec<String>, Vec<Waiting>)| {
-            for name in needs
-                .iter()
-                .filter(|name| !self.options.host_only || self.is_on_host(name))
-            {
-                // Each cell reports the error.
-                let _ = self.toolchain(name).await;
-            }
-            // The longest first, and otherwise as asked, which keeps together the cells that share steps.
-            cells.sort_by_key(|(is_quick, index, ..)| (*is_quick, *index));
-            let mut tasks = tasks.lock().await;
-            for (_, index, id, prepared) in cells {
-                let slot = slots.clone().acquire_owned().await;
-                let (farm, id, prepared, done) =
-                    (self.clone(), id.clone(), prepared.clone(), done.clone());
-                tasks.spawn(async move {
-                    let built = farm.cell(&prepared, &id).await;
-                    (farm.progress)(Event::Finished(&built.cell));
-                    locked(&done).insert(index, built);
-                    drop(slot);
-                });
-                while tasks.try_join_next().is_some() {}
-            }
-        };
-        join_all(groups.into_iter().map(&take_turn)).await;
+        records
+    }
+
+    /// Toolchains take turns as their images get ready, so that few containers are alive at once.
+    async fn build_all(self: &Arc<Self>, selected: &Selected, results: &Results) {
+        let slots = Arc::new(Semaphore::new(
+            self.options.jobs.clamp(1, 1 << 16) * CELLS_PER_JOB,
+        ));
+        let tasks = AsyncMutex::new(JoinSet::new());
+        let turns = by_toolchains(selected)
+            .into_iter()
+            .map(async |(toolchains, cells)| {
+                self.ready(&toolchains).await;
+                self.start_cells(cells, &slots, &mut *tasks.lock().await, results)
+                    .await;
+            });
+        join_all(turns).await;
         let mut tasks = tasks.into_inner();
         while tasks.join_next().await.is_some() {}
     }
+
+    async fn ready(&self, toolchains: &[String]) {
+        for name in toolchains {
+            if !self.options.host_only || self.is_on_host(name) {
+                // Each cell reports the error.
+                let _ = self.toolchain(name).await;
+            }
+        }
+    }
+
+    async fn start_cells(
+        self: &Arc<Self>,
+        mut cells: Vec<Waiting>,
+        slots: &Arc<Semaphore>,
+        tasks: &mut JoinSet<()>,
+        results: &Results,
+    ) {
+        // The longest first, and otherwise as asked, which keeps together the cells that share steps.
+        cells.sort_by_key(|cell| !is_slow(&cell.case.case));
+        for Waiting { index, id, case } in cells {
+            let slot = slots.clone().acquire_owned().await;
+            let (farm, results) = (self.clone(), results.clone());
+            tasks.spawn(async move {
+                let loaded = case
+                    .loaded
+                    .get_or_init(|| LoadedCase::new(case.case.clone()));
+                let result = farm.cell(loaded, &id).await;
+                (farm.progress)(Event::Finished(&result.cell));
+                locked(&results).insert(index, result);
+                drop(slot);
+            });
+            while tasks.try_join_next().is_some() {}
+        }
+    }
 }
 
-fn unit_toolchains(case: &Case) -> BTreeSet<String> {
-    case.unit_toolchains().cloned().collect()
+fn is_slow(case: &Case) -> bool {
+    case.units.iter().any(|unit| unit.language == Language::Hip)
+}
+
+/// The cells by every toolchain that they need, so that none of them waits for an image in a slot.
+fn by_toolchains(selected: &Selected) -> BTreeMap<Vec<String>, Vec<Waiting>> {
+    let mut cases = BTreeMap::new();
+    for case in &selected.cases {
+        cases.insert(
+            &case.name,
+            Arc::new(LazyCase {
+                case: case.clone(),
+                loaded: OnceLock::new(),
+            }),
+        );
+    }
+    let mut groups: BTreeMap<Vec<String>, Vec<Waiting>> = BTreeMap::new();
+    for (index, id) in selected.cells.iter().enumerate() {
+        if let Some(case) = cases.get(&id.case) {
+            let toolchains = [id.toolchain.clone()]
+                .into_iter()
+                .chain(unit_toolchains(&case.case))
+                .collect();
+            groups.entry(toolchains).or_default().push(Waiting {
+                index,
+                id: id.clone(),
+                case: case.clone(),
+            });
+        }
+    }
+    groups
+}
+
+/// Every selected cell in order, and the logs by case.
+fn gather(
+    selected: &Selected,
+    results: &Results,
+    why_unfinished: &str,
+) -> (Vec<Cell>, BTreeMap<String, CaseLog>) {
+    let mut results = locked(results);
+    let mut cells = Vec::new();
+    let mut logs = BTreeMap::<String, CaseLog>::new();
+    for (index, id) in selected.cells.iter().enumerate() {
+        let unfinished =
+            || CellResult::halted(id, Halt::Indeterminate(why_unfinished.into()), Vec::new());
+        let CellResult { cell, log } = results.remove(&index).unwrap_or_else(unfinished);
+        logs.entry(id.case.clone())
+            .or_default()
+            .insert(id.clone(), log);
+        cells.push(cell);
+    }
+    (cells, logs)
+}
+
+fn unit_toolchains(case: &Case) -> Vec<String> {
+    case.unit_toolchains().cloned().sorted().dedup().collect()
 }
 
 /// What a run says of each case, and a warning for each `watch` that matched nothing.
@@ -177,38 +228,47 @@ pub fn summarise(
     cells: &[Cell],
     toolchains: &BTreeMap<String, ToolchainRecord>,
 ) -> (BTreeMap<String, CaseRecord>, Vec<String>) {
-    let mut by_case: BTreeMap<&str, Vec<&Cell>> = BTreeMap::new();
-    cells
-        .iter()
-        .for_each(|cell| by_case.entry(&cell.id.case).or_default().push(cell));
+    let by_case = cells.iter().into_group_map_by(|cell| &cell.id.case);
     let (mut records, mut warnings) = (BTreeMap::new(), Vec::new());
     for case in cases {
-        let cells = by_case.get(&*case.name).map_or(&[][..], Vec::as_slice);
+        let cells = by_case
+            .get(&case.name)
+            .map(Vec::as_slice)
+            .unwrap_or_default();
         let (explanation, safe_variants) = explanation::explain(cells, toolchains);
         let record = CaseRecord {
             title: case.title.clone(),
             about: case.about.clone(),
             references: case.references.clone(),
             digest: config::case_digest(case),
-            unit_toolchains: unit_toolchains(case).into_iter().collect(),
+            unit_toolchains: unit_toolchains(case),
             explanation,
             safe_variants,
         };
         records.insert(case.name.clone(), record);
-        let compiled = cells
-            .iter()
-            .any(|cell| cell.outcome == Outcome::Ok || cell.outcome.is_link_failure());
-        for pattern in case.watch.iter().filter(|_| compiled) {
-            let mut symbols = cells.iter().flat_map(|cell| &cell.symbols);
-            if !symbols
-                .any(|record| pattern.matches(&record.name) || pattern.matches(&record.source_name))
-            {
-                warnings.push(format!(
-                    "{}: watch `{pattern}` matched no symbol in any cell of this run.",
-                    case.name
-                ));
-            }
+        for pattern in unmatched_patterns(case, cells) {
+            warnings.push(format!(
+                "{}: watch `{pattern}` matched no symbol in any cell of this run.",
+                case.name
+            ));
         }
     }
     (records, warnings)
+}
+
+fn unmatched_patterns<'a>(case: &'a Case, cells: &[&Cell]) -> Vec<&'a Pattern> {
+    let has_compiled = cells
+        .iter()
+        .any(|cell| cell.outcome == Outcome::Ok || cell.outcome.is_link_failure());
+    if !has_compiled {
+        return Vec::new();
+    }
+    let matches_a_symbol = |pattern: &Pattern| {
+        let mut symbols = cells.iter().flat_map(|cell| &cell.symbols);
+        symbols.any(|record| pattern.matches(&record.name) || pattern.matches(&record.source_name))
+    };
+    case.watch
+        .iter()
+        .filter(|pattern| !matches_a_symbol(pattern))
+        .collect()
 }

@@ -1,178 +1,317 @@
-//! Makes one target, and checks that it leaves nothing undefined.
+//! Makes a case's targets, and checks that they leave nothing undefined.
 
-use super::{Halt, Session, link_step, session::failure};
+use std::{collections::HashMap, sync::Arc};
+
+use super::{Halt, LinkLine, OwnInput, Session, link_step, session::failure};
 use crate::{
     binary::names::{self, names_symbol},
-    facts::{Failure, ObservedUnit, UnitFacts},
-    input::case::TargetPlan,
-    model::{Files, Outcome, Place, Side, TargetKind},
-    rules::scene::{self, Inputs, LinkResult, on},
+    facts::{Failure, LinkResult, Observation, ObservedLink, UnitFacts},
+    input::case::{Plan, TargetPlan},
+    link::{Binding, Definer, Resolver, Why},
+    model::{
+        Files, Link, LinkId, LinkItem, LinkKind, LinkOptions, Outcome, Place, Side, StepResult,
+        TargetKind, UnitId,
+    },
     toolchain::messages::listing,
 };
 
-/// What is built so far.
-pub struct Progress<'a> {
-    pub units: &'a [ObservedUnit],
-    pub links: &'a [scene::Link],
-    /// The case's files, the objects and the earlier targets. A target that links is added.
-    pub files: &'a mut Files,
-    pub sources: &'a Files,
+/// The targets of one cell, as far as they are built.
+pub struct Targets<'a> {
+    sources: &'a Files,
+    observed: &'a mut Observation,
+    /// The case's files, the objects, and the targets that have linked.
+    files: &'a mut Files,
+    /// What each object and each earlier target is to a link.
+    own: HashMap<String, OwnInput>,
 }
 
-pub async fn build(
-    session: &mut Session<'_>,
-    plan: &TargetPlan<'_>,
-    inputs: Inputs,
-    so_far: Progress<'_>,
-) -> Result<scene::Link, Halt> {
-    let mut link = scene::Link {
-        name: Some(plan.target.name.clone()),
-        inputs,
-        facts: Vec::new(),
-        fate: LinkResult::Linked,
-    };
-    // A step that sees only what it can use is the same step in more cells.
-    let libraries = link
-        .inputs
-        .libraries
-        .iter()
-        .filter_map(|library| so_far.links[*library].name.as_ref());
-    let used = plan
-        .link
-        .inputs
-        .iter()
-        .chain(&plan.link.libraries)
-        .chain(libraries);
-    let mut files = so_far.sources.clone();
-    files.extend(used.filter_map(|name| Some((name.clone(), so_far.files.get(name)?.clone()))));
-
-    let result = match link_step::make(session, plan, files.clone()).await? {
-        Ok(result) => result,
-        Err(failure) => {
-            return Ok(scene::Link {
-                fate: LinkResult::Failed(failure),
-                ..link
-            });
-        }
-    };
-    let Some(output) = result.files.get(&plan.target.name) else {
-        let failure = Failure::new(
-            Outcome::LinkError,
-            "the linker wrote no output, and gave no error",
-        );
-        return Ok(scene::Link {
-            fate: LinkResult::Failed(failure),
-            ..link
-        });
-    };
-    so_far
-        .files
-        .insert(plan.target.name.clone(), output.clone());
-    for side in [Side::Host, Side::Device] {
-        let taken = link.inputs.taken(so_far.units, side);
-        let members: Vec<&UnitFacts> = taken
-            .iter()
-            .filter_map(|unit| on(&so_far.units[*unit].facts, side))
+impl<'a> Targets<'a> {
+    pub fn new(
+        plan: &Plan,
+        sources: &'a Files,
+        observed: &'a mut Observation,
+        files: &'a mut Files,
+    ) -> Self {
+        let objects = plan.units.iter().enumerate();
+        let own = objects
+            .map(|(id, unit)| (unit.compile.object.clone(), OwnInput::Object(id)))
             .collect();
-        if !members.is_empty() {
-            let evidence = link_step::read(session, plan, side, &members, &result).await?;
-            link.facts.push(UnitFacts::new(
-                Place::Target(plan.target.name.clone()),
-                side,
-                evidence,
-            ));
+        Self {
+            sources,
+            observed,
+            files,
+            own,
         }
     }
-    if plan.target.kind == TargetKind::Bitcode {
-        files.insert(plan.target.name.clone(), output.clone());
+
+    /// Adds the next target to the program, and says how it failed if it did.
+    pub async fn build(
+        &mut self,
+        session: &mut Session<'_>,
+        plan: &TargetPlan<'_>,
+    ) -> Result<Option<Failure>, Halt> {
+        let id = self.observed.links.len();
+        let link = self.describe(session, plan).await?;
+        Arc::make_mut(&mut self.observed.program).links.push(link);
+        self.observed.links.push(ObservedLink {
+            facts: Vec::new(),
+            result: LinkResult::Linked,
+        });
+
+        let failure = self.make_and_check(session, plan, id).await?;
+        if let Some(failure) = &failure {
+            self.observed.links[id].result = LinkResult::Failed(failure.clone());
+        }
+        match plan.target.kind {
+            TargetKind::Executable => {}
+            TargetKind::Shared => self.offer(plan, OwnInput::Shared(id)),
+            TargetKind::Archive | TargetKind::Bitcode => {
+                let members = [
+                    self.units_of(&plan.link.inputs),
+                    self.units_of(&plan.link.libraries),
+                ]
+                .concat();
+                self.offer(plan, OwnInput::Archive(members));
+            }
+        }
+        Ok(failure)
     }
-    if let Some(failure) = check(session, plan, &link, so_far.links, &files).await? {
-        link.fate = LinkResult::Failed(failure);
+
+    fn offer(&mut self, plan: &TargetPlan, input: OwnInput) {
+        self.own.insert(plan.target.name.clone(), input);
     }
-    Ok(link)
+
+    /// The target as the resolver sees it.
+    async fn describe(&self, session: &Session<'_>, plan: &TargetPlan<'_>) -> Result<Link, Halt> {
+        let name = Some(plan.target.name.clone());
+        let kind = match plan.target.kind {
+            TargetKind::Executable => LinkKind::Executable,
+            TargetKind::Shared => LinkKind::Shared,
+            TargetKind::Archive | TargetKind::Bitcode => {
+                let items = self.collection(plan);
+                return Ok(Link {
+                    name,
+                    kind: LinkKind::Collection,
+                    items,
+                    options: LinkOptions::default(),
+                });
+            }
+        };
+        let command = plan.link.plain();
+        let line = LinkLine {
+            argv: &command.argv,
+            folders: &[],
+            files: self.sources,
+            own: &self.own,
+        };
+        let (items, mut options) = session.farm.link_inputs(session.toolchain, &line).await?;
+        options.optimises |= plan.link.lto;
+        Ok(Link {
+            name,
+            kind,
+            items,
+            options,
+        })
+    }
+
+    /// An archive or a bitcode module holds all its inputs, and of its libraries what they need.
+    fn collection(&self, plan: &TargetPlan) -> Vec<LinkItem> {
+        let mut items: Vec<_> = self
+            .units_of(&plan.link.inputs)
+            .into_iter()
+            .map(LinkItem::Object)
+            .collect();
+        items.push(LinkItem::Archive {
+            name: format!("the libraries of {}", plan.target.name),
+            members: self.units_of(&plan.link.libraries),
+            whole: false,
+        });
+        items
+    }
+
+    fn units_of(&self, inputs: &[String]) -> Vec<UnitId> {
+        let mut units = Vec::new();
+        for input in inputs {
+            match self.own.get(input) {
+                Some(OwnInput::Object(unit)) => units.push(*unit),
+                Some(OwnInput::Archive(members)) => units.extend(members),
+                Some(OwnInput::Shared(_)) | None => {}
+            }
+        }
+        units
+    }
+
+    async fn make_and_check(
+        &mut self,
+        session: &mut Session<'_>,
+        plan: &TargetPlan<'_>,
+        id: LinkId,
+    ) -> Result<Option<Failure>, Halt> {
+        let name = &plan.target.name;
+        let mut inputs = self.files_for(plan, id);
+        let result = match link_step::make(session, plan, inputs.clone()).await? {
+            Ok(result) => result,
+            Err(failure) => return Ok(Some(failure)),
+        };
+        let Some(output) = result.files.get(name) else {
+            let reason = "the linker wrote no output, and gave no error";
+            return Ok(Some(Failure::new(Outcome::LinkError, reason)));
+        };
+        self.files.insert(name.clone(), output.clone());
+        self.read_output(session, plan, id, &result).await?;
+
+        // Linkers let a shared library or a bitcode module need what nobody has.
+        let undefined = match plan.target.kind {
+            TargetKind::Executable | TargetKind::Archive => return Ok(None),
+            TargetKind::Shared | TargetKind::Bitcode => self.open_needs(plan, id)?,
+        };
+        if undefined.is_empty() {
+            return Ok(None);
+        }
+        if plan.target.kind == TargetKind::Shared {
+            return link_strictly(session, plan, &inputs, undefined).await;
+        }
+        // This step is only for the log, so that the failure can be repeated by hand.
+        inputs.insert(name.clone(), output.clone());
+        session.run(&plan.link.lacking(&undefined), &inputs).await?;
+        Ok(Some(left_undefined(undefined)))
+    }
+
+    /// A step that sees only what it can use is the same step in more cells.
+    fn files_for(&self, plan: &TargetPlan, id: LinkId) -> Files {
+        let program = &self.observed.program;
+        let mut used: Vec<&String> = plan
+            .link
+            .inputs
+            .iter()
+            .chain(&plan.link.libraries)
+            .collect();
+        for library in program.shared_libraries_of(id) {
+            used.extend(&program.links[library].name);
+        }
+        let mut files = self.sources.clone();
+        for name in used {
+            if let Some(file) = self.files.get(name) {
+                files.insert(name.clone(), file.clone());
+            }
+        }
+        files
+    }
+
+    async fn read_output(
+        &mut self,
+        session: &mut Session<'_>,
+        plan: &TargetPlan<'_>,
+        id: LinkId,
+        result: &StepResult,
+    ) -> Result<(), Halt> {
+        let mut output = Vec::new();
+        for side in [Side::Host, Side::Device] {
+            let members = self.linked_in(id, side);
+            if !members.is_empty() {
+                let evidence = link_step::read(session, plan, side, &members, result).await?;
+                output.push(UnitFacts::new(
+                    Place::Target(plan.target.name.clone()),
+                    side,
+                    evidence,
+                ));
+            }
+        }
+        self.observed.links[id].facts = output;
+        Ok(())
+    }
+
+    fn linked_in(&self, id: LinkId, side: Side) -> Vec<&UnitFacts> {
+        let observed = &*self.observed;
+        let resolution = Resolver::new(&observed.program, observed).resolve(id, side);
+        resolution
+            .linked_in()
+            .filter_map(|unit| observed.units[unit].on(side))
+            .collect()
+    }
+
+    /// What the output needs, may not leave undefined, and gets from none of the case's libraries.
+    fn open_needs(&self, plan: &TargetPlan, id: LinkId) -> Result<Vec<String>, Halt> {
+        let observed = &*self.observed;
+        let mut output: Vec<&UnitFacts> = observed.links[id].facts.iter().collect();
+        output.retain(|facts| plan.target.kind == TargetKind::Bitcode || facts.side == Side::Host);
+        if output.is_empty()
+            || output
+                .iter()
+                .any(|facts| facts.evidence.module.is_unreadable())
+        {
+            return Err(Halt::Indeterminate(format!(
+                "{} could not be read, so what it leaves undefined is not known",
+                plan.target.name
+            )));
+        }
+
+        let resolution = Resolver::new(&observed.program, observed).resolve(id, Side::Host);
+        let mut open = Vec::new();
+        for (raw, symbol) in output
+            .iter()
+            .flat_map(|facts| facts.evidence.module.needed())
+        {
+            if symbol.versioned || names::is_among(&plan.target.allow_undefined, raw) {
+                continue;
+            }
+            if !is_from_own_library(&resolution.binding_among_known(raw)) {
+                open.push(raw.clone());
+            }
+        }
+        open.sort();
+        open.dedup();
+        Ok(open)
+    }
 }
 
-/// Linkers let a shared library or a bitcode module need what nobody has.
-async fn check(
+/// The loader also finds a name in the library of a library.
+fn is_from_own_library(binding: &Binding) -> bool {
+    matches!(
+        binding,
+        Binding::To {
+            winner: Definer::Library(_),
+            ..
+        } | Binding::Unresolved(Why::Indirect(Definer::Library(_)))
+    )
+}
+
+/// A system library may supply some of the `open` names, and the linker has the last word on that.
+async fn link_strictly(
     session: &mut Session<'_>,
     plan: &TargetPlan<'_>,
-    link: &scene::Link,
-    earlier: &[scene::Link],
-    files: &Files,
+    inputs: &Files,
+    mut open: Vec<String>,
 ) -> Result<Option<Failure>, Halt> {
-    let is_bitcode = plan.target.kind == TargetKind::Bitcode;
-    if !is_bitcode && plan.target.kind != TargetKind::Shared {
+    let command = plan.link.strictly();
+    let result = session.run(&command, inputs).await?;
+    let Some(failure) = failure(&command, &result)? else {
         return Ok(None);
-    }
-    let own: Vec<_> = link
-        .facts
-        .iter()
-        .filter(|facts| is_bitcode || facts.side == Side::Host)
-        .collect();
-    if own.is_empty()
-        || own
-            .iter()
-            .any(|facts| facts.evidence.module.is_unreadable())
-    {
-        return Err(Halt::Indeterminate(format!(
-            "{} could not be read, so what it leaves undefined is not known",
-            plan.target.name
-        )));
-    }
-    let libraries = || {
-        link.inputs
-            .libraries
-            .iter()
-            .filter_map(|library| on(&earlier[*library].facts, Side::Host))
     };
-    let is_settled = |raw: &str| {
-        libraries().any(|facts| {
-            facts
-                .entry(raw)
-                .is_some_and(|entry| entry.linkage.is_global() && !entry.hidden)
-        }) || names::is_among(&plan.target.allow_undefined, raw)
-    };
-    let needed = own.iter().flat_map(|facts| facts.evidence.module.needed());
-    let mut open: Vec<String> = needed
-        .filter(|(raw, entry)| !entry.versioned && !is_settled(raw))
-        .map(|(raw, _)| raw.clone())
-        .collect();
-    open.sort();
-    open.dedup();
+    if failure.outcome != Outcome::UndefinedSymbol {
+        return Ok(Some(failure));
+    }
+    open.retain(|raw| {
+        failure
+            .undefined
+            .iter()
+            .any(|printed| names_symbol(printed, raw))
+    });
     if open.is_empty() {
+        // It failed only over what is allowed, which is no failure of the cell.
+        session.log.pop();
         return Ok(None);
     }
-    if is_bitcode {
-        // For the log, so that the failure can be repeated by hand.
-        session.run(&plan.link.lacking(&open), files).await?;
-    } else {
-        // A system library without symbol versions may supply some, and only the linker knows where to look.
-        let command = plan.link.strictly();
-        let result = session.run(&command, files).await?;
-        let Some(failure) = failure(&command, &result)? else {
-            return Ok(None);
-        };
-        if failure.outcome != Outcome::UndefinedSymbol {
-            return Ok(Some(failure));
-        }
-        open.retain(|raw| {
-            failure
-                .undefined
-                .iter()
-                .any(|printed| names_symbol(printed, raw))
-        });
-        if open.is_empty() {
-            // It failed only over what is allowed, which is no failure of the cell.
-            session.log.pop();
-            return Ok(None);
-        }
-    }
+    Ok(Some(left_undefined(open)))
+}
+
+fn left_undefined(undefined: Vec<String>) -> Failure {
     let reason = format!(
         "{}, though the link said nothing",
-        listing("undefined", &open)
+        listing("undefined", &undefined)
     );
-    Ok(Some(Failure {
-        undefined: open,
+    Failure {
+        undefined,
         ..Failure::new(Outcome::UndefinedSymbol, reason)
-    }))
+    }
 }

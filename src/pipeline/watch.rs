@@ -4,17 +4,24 @@ use std::{collections::HashMap, sync::Mutex};
 
 use crate::{
     binary::names,
-    facts::SourceIndex,
+    facts::{SourceIndex, UnitFacts},
     input::case::IncludeClosure,
-    model::{Case, Definition, Pattern, SourceFacts, SourceSymbol, SymbolKind, Use},
+    model::{Case, Location, Pattern, SourceFacts, SourceSymbol, SymbolKind, SymbolRecord, Use},
+    rules::Origin,
     sync::locked,
 };
 
 pub struct Watch {
     patterns: Vec<Pattern>,
     source: SourceIndex,
-    /// By raw name: whether the case's files name it, and whether a pattern matches it. Every cell asks again.
-    known: Mutex<HashMap<String, (bool, bool)>>,
+    /// By raw name. Every cell of the case asks about the same names again.
+    known: Mutex<HashMap<String, Mentioned>>,
+}
+
+#[derive(Clone, Copy)]
+struct Mentioned {
+    in_files: bool,
+    in_patterns: bool,
 }
 
 impl Watch {
@@ -26,87 +33,120 @@ impl Watch {
         }
     }
 
-    fn look_up(&self, raw: &str) -> (bool, bool) {
+    fn look_up(&self, raw: &str) -> Mentioned {
         let mut known = locked(&self.known);
-        if let Some(answer) = known.get(raw) {
-            return *answer;
+        if let Some(mentioned) = known.get(raw) {
+            return *mentioned;
         }
-        let answer = (self.source.names(raw), names::is_among(&self.patterns, raw));
-        *known.entry(raw.into()).or_insert(answer)
+        let mentioned = Mentioned {
+            in_files: self.source.names(raw),
+            in_patterns: names::is_among(&self.patterns, raw),
+        };
+        known.insert(raw.into(), mentioned);
+        mentioned
     }
 
-    /// Whether the symbol gets records.
-    pub fn has(&self, raw: &str, kind: SymbolKind) -> bool {
-        let (named, matched) = self.look_up(raw);
-        matched
-            || (self.patterns.is_empty() && named && kind != SymbolKind::Variable && raw != "main")
+    /// Without patterns, a case watches the functions that its own files name.
+    fn is_watched(&self, raw: &str, kind: SymbolKind) -> bool {
+        let mentioned = self.look_up(raw);
+        if !self.patterns.is_empty() {
+            return mentioned.in_patterns;
+        }
+        mentioned.in_files && kind != SymbolKind::Variable && raw != "main"
     }
 
-    /// Whether the case's files name it, and no system header defines it.
-    pub fn is_own(&self, raw: &str, declared: Option<&SourceSymbol>) -> bool {
-        let location = declared.and_then(|declared| declared.location.as_ref());
-        let is_defined = declared.is_some_and(|declared| declared.definition < Definition::None);
-        self.look_up(raw).0 && location.map_or(!is_defined, |location| location.is_own())
+    /// The records of the watched symbols in one output.
+    pub fn records(&self, facts: &UnitFacts, with_sites: bool) -> Vec<SymbolRecord> {
+        let watched = facts
+            .names()
+            .filter(|raw| self.is_watched(raw, facts.kind(raw)));
+        watched
+            .filter_map(|raw| facts.record(raw, with_sites))
+            .collect()
+    }
+
+    pub fn origin(&self, facts: &UnitFacts, raw: &str) -> Origin {
+        if let Some(location) = facts
+            .declared(raw)
+            .and_then(|declared| declared.location.as_ref())
+        {
+            return Origin::of(location);
+        }
+        let name = names::source_name(raw);
+        if self.look_up(raw).in_files && self.source.defines(&name) {
+            Origin::User
+        } else {
+            Origin::Unknown
+        }
     }
 
     pub fn is_namespace(&self, word: &str) -> bool {
         self.source.is_namespace(word)
     }
 
+    /// Whether it is worth a further step to learn more about a symbol.
     pub fn is_wanted(&self, raw: &str, declared: &SourceSymbol) -> bool {
-        self.has(raw, declared.kind) || self.is_own(raw, Some(declared))
+        if self.is_watched(raw, declared.kind) {
+            return true;
+        }
+        let is_only_declared = !declared.definition.is_defined();
+        self.look_up(raw).in_files
+            && declared
+                .location
+                .as_ref()
+                .map_or(is_only_declared, Location::is_own)
     }
 
     /// The variables that a unit seems to define, if they are watched or one of the `needed` raw names.
-    pub fn variables(&self, sight: &IncludeClosure, needed: &[&str]) -> Vec<&str> {
-        let is = |raw: &str, word: &str| {
-            raw.contains(word) && names::last_part(&names::source_name(raw)) == word
-        };
-        let is_asked = |word: &&str| {
-            self.patterns
-                .iter()
-                .any(|pattern| pattern.matches(word) || is(pattern.as_str(), word))
-                || needed.iter().any(|raw| is(raw, word))
-        };
-        self.source
-            .variables(|file| sight.has(file))
-            .into_iter()
-            .filter(is_asked)
-            .collect()
+    pub fn variables(&self, includes: &IncludeClosure, needed: &[&str]) -> Vec<&str> {
+        let mut variables = self.source.variables(|file| includes.has(file));
+        variables.retain(|word| {
+            self.has_pattern_for(word) || needed.iter().any(|raw| ends_in(raw, word))
+        });
+        variables
+    }
+
+    fn has_pattern_for(&self, word: &str) -> bool {
+        self.patterns
+            .iter()
+            .any(|pattern| pattern.matches(word) || ends_in(pattern.as_str(), word))
     }
 
     /// Fills in from the text the lines that the compiler did not give, or gave only roughly.
-    pub fn locate(&self, outline: &mut SourceFacts, sight: &IncludeClosure) {
-        let seen = |file: &str| sight.has(file);
-        for (raw, declared) in outline
-            .symbols
-            .iter_mut()
-            .filter(|(raw, _)| self.look_up(raw).0)
-        {
-            let name = names::source_name(raw);
-            if declared.definition < Definition::None {
-                declared.location = self.source.head(
-                    &name,
-                    declared.kind,
-                    declared.location.take(),
-                    declared.line,
-                    seen,
-                );
-            }
-            if !declared.uses.is_empty() && declared.uses.iter().all(|used| used.location.is_none())
-            {
-                let location = self
-                    .source
-                    .uses(&name, seen)
-                    .into_iter()
-                    .next()
-                    .map(|location| (location, 0));
-                declared.uses.push(Use {
-                    user: String::new(),
-                    call: false,
-                    location,
+    pub fn locate(&self, source: &mut SourceFacts, includes: &IncludeClosure) {
+        for (raw, declared) in &mut source.symbols {
+            if self.look_up(raw).in_files {
+                self.locate_symbol(&names::source_name(raw), declared, |file| {
+                    includes.has(file)
                 });
             }
         }
     }
+
+    fn locate_symbol(
+        &self,
+        name: &str,
+        declared: &mut SourceSymbol,
+        is_seen: impl Fn(&str) -> bool,
+    ) {
+        if declared.definition.is_defined() {
+            let known = declared.location.take();
+            declared.location =
+                self.source
+                    .head(name, declared.kind, known, declared.line, &is_seen);
+        }
+        if !declared.uses.is_empty() && declared.uses.iter().all(|used| used.location.is_none()) {
+            let first = self.source.uses(name, &is_seen).into_iter().next();
+            declared.uses.push(Use {
+                user: String::new(),
+                call: false,
+                location: first.map(|at| (at, 0)),
+            });
+        }
+    }
+}
+
+/// Whether the last part of a symbol's name is this word.
+fn ends_in(raw: &str, word: &str) -> bool {
+    raw.contains(word) && names::last_part(&names::source_name(raw)) == word
 }

@@ -45,6 +45,27 @@ async fn every_case_gives_its_snapshot() {
         }
     }
     assert_snapshots(&run);
+    assert_resolver_agrees_with_linkers(&run);
+}
+
+/// A cell has a gap wherever the resolver's undefined or duplicate names are not the linker's, and
+/// wherever it could not read an input or could not tell.
+fn assert_resolver_agrees_with_linkers(run: &Run) {
+    let mut disagreements = Vec::new();
+    for cell in &run.cells {
+        for gap in cell.gaps.iter().filter(|gap| gap.check == "link") {
+            disagreements.push(format!("{}: {}: {}", cell.id, gap.place, gap.why));
+        }
+    }
+    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
+    let refused = run
+        .cells
+        .iter()
+        .filter(|cell| cell.outcome.is_link_failure());
+    assert!(
+        refused.count() > 100,
+        "too few links fail to test the resolver"
+    );
 }
 
 async fn run_corpus(tape: &Arc<Tape>) -> Run {

@@ -2,6 +2,7 @@
 
 use super::cell_summary::{Mark, Severity};
 use crate::model::{Definition, FindingKind, Inlining, Linkage, Outcome};
+use crate::rules;
 
 /// An outcome's word inside a matrix, where columns are narrow.
 pub fn short(outcome: Outcome) -> &'static str {
@@ -115,22 +116,5 @@ pub fn sign(severity: Severity) -> char {
 }
 
 pub fn finding(kind: FindingKind) -> &'static str {
-    match kind {
-        FindingKind::DiscardableDefinition => "one unit needs a symbol that another may discard",
-        FindingKind::InlineWithoutDefinition => {
-            "an inline body with no external definition anywhere"
-        }
-        FindingKind::InternalDefinition => "one unit needs a symbol that is private to another",
-        FindingKind::FailedInlining => "inlining was demanded, and was refused or left a call",
-        FindingKind::ManglingMismatch => {
-            "the wanted name and the defined one are mangled differently"
-        }
-        FindingKind::MissingOverload => "other overloads of the name are defined, not this one",
-        FindingKind::DuplicateDefinition => "more than one unit defines the symbol",
-        FindingKind::HiddenSymbol => "the definition is hidden inside another library",
-        FindingKind::NeedsRdc => {
-            "device code calls into another unit without relocatable device code"
-        }
-        FindingKind::MissingKernel => "a kernel is launched, and no device code holds it",
-    }
+    rules::rule(kind).summary
 }

@@ -9,6 +9,7 @@ pub mod files;
 pub mod glossary;
 pub mod grid;
 pub mod html;
+pub mod inspect;
 pub mod junit;
 pub mod markdown;
 mod plain;

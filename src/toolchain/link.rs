@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Command, Compiler, Installation, family, flags, llvm_tools};
-use crate::model::{Blob, Driver, Files, Role, TargetKind};
+use crate::model::{Driver, Role, TargetKind};
 
 #[derive(Clone, Debug)]
 pub struct LinkCommand {
@@ -26,14 +26,6 @@ pub struct LinkCommand {
 impl LinkCommand {
     pub fn compiler(&self) -> &'static dyn Compiler {
         self.installation.compiler(self.driver)
-    }
-
-    pub fn takes_whole_archives(&self) -> bool {
-        self.kind == TargetKind::Archive
-            || self
-                .flags
-                .iter()
-                .any(|flag| flag.contains("--whole-archive"))
     }
 
     /// A tool that this target needs and the toolchain does not have.
@@ -102,26 +94,6 @@ impl LinkCommand {
     /// Fails where a bitcode target leaves one of `names` undefined.
     pub fn lacking(&self, names: &[String]) -> Command {
         llvm_tools::fail_if_undefined(&self.installation, &self.output, names)
-    }
-
-    /// Succeeds if the libraries that this link takes from the system define `raw`. With its input.
-    pub fn needing(&self, raw: &str) -> Option<(Command, Files)> {
-        let source = format!(
-            "extern char wanted __asm__(\"{raw}\");\nchar *volatile used = &wanted;\nint main(void) {{}}\n"
-        );
-        let driver = if self.driver == Driver::C {
-            Driver::C
-        } else {
-            Driver::Cxx
-        };
-        let libraries = self.flags.iter().filter(|flag| is_library(flag));
-        let command = self
-            .installation
-            .command(Role::Evidence, driver)
-            .args(["-w", "-x", "c", "wanted.c"])
-            .args(libraries);
-        matches!(self.kind, TargetKind::Executable | TargetKind::Shared)
-            .then(|| (command, [("wanted.c".into(), Blob::new(source))].into()))
     }
 
     pub fn run(&self) -> Command {

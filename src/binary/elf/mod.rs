@@ -61,14 +61,6 @@ impl<'a> Elf<'a> {
             .collect()
     }
 
-    pub fn exports(&self) -> Vec<String> {
-        self.file
-            .dynamic_symbols()
-            .filter(|symbol| !symbol.is_undefined())
-            .filter_map(|symbol| symbol_name(&symbol))
-            .collect()
-    }
-
     pub fn module(&self) -> Result<Module, Error> {
         if self.file.symbol_by_name("__gnu_lto_slim").is_some() {
             return gcc_lto::module(&self.sections(|name| name.starts_with(".gnu.lto_"))?);

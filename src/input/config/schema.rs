@@ -1,9 +1,16 @@
-//! JSON Schemas of the TOML files, for editors and linters.
+//! JSON Schemas of `run.json` and the TOML files, for editors and linters.
 
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::Value;
 
 use super::syntax::{CaseFile, ExpectFile, MatrixFile};
+use crate::{model::Run, rules};
+
+pub fn run() -> Schema {
+    let mut schema = schemars::schema_for!(Run);
+    rules::describe_kinds(&mut schema);
+    schema
+}
 
 pub fn matrix() -> Schema {
     of_toml::<MatrixFile>()
@@ -23,7 +30,9 @@ fn of_toml<T: JsonSchema>() -> Schema {
     settings
         .transforms
         .insert(0, Box::new(RecursiveTransform(without_null)));
-    settings.into_generator().into_root_schema_for::<T>()
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    rules::describe_kinds(&mut schema);
+    schema
 }
 
 /// TOML has no null: an optional key is left out.

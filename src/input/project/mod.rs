@@ -8,7 +8,6 @@ mod error;
 mod flag;
 pub mod gate;
 mod layout;
-mod libraries;
 mod paths;
 mod select;
 mod targets;
@@ -22,7 +21,6 @@ pub use self::{
     error::Error,
     flag::Flag,
     layout::Layout,
-    libraries::{Libraries, Seen},
     select::{Filter, Selection},
     targets::{Kind, LinkCommand, Target},
     tree::{SourceFile, Tree},

@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::PathBuf};
 
 use futures_util::future::join_all;
 
-use super::replay::own_name;
+use super::{ScanContext, replay::own_name};
 use crate::{
     engine::ExecTarget,
     input::project::{Build, Kind, LinkCommand, Target, Unit},
@@ -13,9 +13,30 @@ use crate::{
     pipeline::{Farm, Halt, LinkLine, OwnInput, Toolchain},
 };
 
+/// A target outside the selection is not judged, but its outside libraries may serve a selected archive.
+pub async fn of_selection(context: &ScanContext, stand_in: Option<&str>) -> Program {
+    let request = &context.request;
+    let mut program = program(&context.farm, &request.build, stand_in, &request.mounts).await;
+    for (target, link) in program
+        .links
+        .iter_mut()
+        .enumerate()
+        .take(request.build.targets.len())
+    {
+        if !request.selection.targets.contains(&target) {
+            let items = LinkItem::flatten(&link.items).into_iter();
+            link.items = items
+                .filter(|item| matches!(item, LinkItem::External { .. }))
+                .cloned()
+                .collect();
+        }
+    }
+    program
+}
+
 /// `stand_in` is the toolchain that takes the place of the project's own compilers, and `mounts` are
 /// the further folders that its image sees. Whatever cannot be told is an opaque item.
-pub async fn program(
+async fn program(
     farm: &Farm,
     build: &Build,
     stand_in: Option<&str>,

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use super::Ground;
+use super::ScanContext;
 use crate::{
     engine::ExecTarget,
     input::project::{Build, Flag, Unit},
@@ -45,7 +45,7 @@ pub(super) fn own_name(program: &str) -> String {
 }
 
 pub struct Replay {
-    pub ground: Arc<Ground>,
+    pub context: Arc<ScanContext>,
     /// `None` for the project's own compilers.
     pub name: Option<String>,
     /// With the project's folders mounted.
@@ -57,9 +57,9 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn new(ground: Arc<Ground>, name: Option<String>) -> Self {
+    pub fn new(context: Arc<ScanContext>, name: Option<String>) -> Self {
         Self {
-            ground,
+            context,
             name,
             toolchains: Once::default(),
             refusals: Once::default(),
@@ -87,7 +87,7 @@ impl Replay {
         let flags: Vec<&Flag> = unit
             .flags
             .iter()
-            .chain(&self.ground.request.flags)
+            .chain(&self.context.request.flags)
             .collect();
         let refused = self.refused_among(&flags, &toolchain, &compile).await?;
         for flag in flags {
@@ -111,7 +111,7 @@ impl Replay {
     }
 
     async fn probe_and_mount(&self, name: &str) -> Result<Arc<Toolchain>, ToolchainError> {
-        let (farm, request) = (&self.ground.farm, &self.ground.request);
+        let (farm, request) = (&self.context.farm, &self.context.request);
         let probed = farm.toolchain(name).await;
         locked(&self.records).insert(name.into(), farm.record(name));
         let mut toolchain = Toolchain::clone(&*probed?);
@@ -142,7 +142,7 @@ impl Replay {
         let mut words = vec!["-w", "-include", "/dev/null"];
         words.extend(compile.compiler().flags_for_another_folder());
         words.push(family::default_level(&unit.program));
-        if let Some(spec) = self.ground.farm.matrix.toolchains.get(&toolchain.name) {
+        if let Some(spec) = self.context.farm.matrix.toolchains.get(&toolchain.name) {
             let own = spec.flags.for_compile(compile.family(), unit.language);
             words.extend(own.map(String::as_str));
         }
@@ -178,7 +178,7 @@ impl Replay {
         bare: &Compile,
         flags: Vec<Flag>,
     ) -> Result<Vec<Flag>, Halt> {
-        let mut session = Session::new(&self.ground.farm, toolchain, "");
+        let mut session = Session::new(&self.context.farm, toolchain, "");
         if compiles_empty_file(&mut session, bare, &flags).await? {
             return Ok(Vec::new());
         }

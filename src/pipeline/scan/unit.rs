@@ -1,12 +1,12 @@
-//! Gets one unit's note: from the cache while nothing that it reads has changed, else from its compiler.
+//! Gets one unit's facts: from the cache while nothing that it reads has changed, else from its compiler.
 
 use std::{path::Path, sync::Arc, time::SystemTime};
 
-use super::{Ground, notes::Note, replay::Replay};
+use super::{ScanContext, cached_facts::CachedFacts, replay::Replay};
 pub use crate::pipeline::unit::Depth;
 use crate::{
     facts::{Failure, ObservedUnit},
-    input::project::{self, Seen},
+    input::project::{self, SourceFile},
     model::{Digest, Fingerprint, Outcome, Status},
     pipeline::{
         Halt, Session, Toolchain,
@@ -17,26 +17,26 @@ use crate::{
 };
 
 pub struct Read {
-    pub note: Note,
-    /// Under which the cache has the note.
+    pub facts: CachedFacts,
+    /// Under which the cache has the facts.
     pub key: Option<Digest>,
-    pub files: Vec<Arc<Seen>>,
+    pub files: Vec<Arc<SourceFile>>,
     pub was_compiled: bool,
 }
 
 /// Trouble of any kind is the unit's failure.
 pub async fn read(replay: &Replay, index: usize, depth: &Depth) -> Read {
-    let ground = &*replay.ground;
-    match recall_or_compile(replay, &ground.request.build.units[index], depth).await {
+    let context = &*replay.context;
+    match recall_or_compile(replay, &context.request.build.units[index], depth).await {
         Ok(read) => read,
         Err(Halt::Indeterminate(reason) | Halt::Unsupported(reason)) => {
             let failure = Failure::new(Outcome::Indeterminate, reason);
-            failed(ground, failure, String::new(), false)
+            failed(context, failure, String::new(), false)
         }
     }
 }
 
-pub fn failed(ground: &Ground, failure: Failure, output: String, was_compiled: bool) -> Read {
+fn failed(context: &ScanContext, failure: Failure, output: String, was_compiled: bool) -> Read {
     let unit = ObservedUnit {
         name: String::new(),
         facts: Vec::new(),
@@ -44,7 +44,7 @@ pub fn failed(ground: &Ground, failure: Failure, output: String, was_compiled: b
         links_device_alone: false,
     };
     Read {
-        note: Note::of(&unit, true, output, &ground.request.build.layout),
+        facts: CachedFacts::of(&unit, true, output, &context.request.build.layout),
         key: None,
         files: Vec::new(),
         was_compiled,
@@ -63,42 +63,42 @@ async fn recall_or_compile(
         let reason = "the file does not exist. If the build generates it, build first";
         return Err(Halt::Indeterminate(reason.into()));
     }
-    let ground = &*replay.ground;
+    let context = &*replay.context;
     let (toolchain, compile) = replay.compile(unit).await?;
-    let cache = NoteCache::new(ground, &toolchain, &compile);
+    let cache = FactsCache::new(context, &toolchain, &compile);
     let mut known_reads = None;
     if let Some(earlier) = cache.earlier_reads() {
-        if let Some((note, key)) = cache.note(&earlier, depth) {
+        if let Some((facts, key)) = cache.facts(&earlier, depth) {
             return Ok(Read {
-                note,
+                facts,
                 key: Some(key),
                 files: earlier,
                 was_compiled: false,
             });
         }
-        // A note under the same files proves that the unit still reads just these.
-        if *depth != Depth::Quick && cache.note(&earlier, &Depth::Quick).is_some() {
+        // Facts under the same files prove that the unit still reads just these.
+        if *depth != Depth::Quick && cache.facts(&earlier, &Depth::Quick).is_some() {
             known_reads = Some(earlier);
         }
     }
 
-    let layout = &ground.request.build.layout;
+    let layout = &context.request.build.layout;
     let in_place = InPlace {
         name: &unit.name,
         compile: &compile,
-        tree: &ground.tree,
+        tree: &context.tree,
         is_own: &|path| layout.is_own(path),
         stamp: &|reads| cache.stamp_for_steps(reads),
     };
-    let mut session = Session::new(&ground.farm, &toolchain, &unit.name);
-    let (note, files) = match in_place.read(&mut session, depth, known_reads).await? {
-        Reading::Unlisted { failure, output } => return Ok(failed(ground, failure, output, true)),
+    let mut session = Session::new(&context.farm, &toolchain, &unit.name);
+    let (facts, files) = match in_place.read(&mut session, depth, known_reads).await? {
+        Reading::Unlisted { failure, output } => return Ok(failed(context, failure, output, true)),
         Reading::Read {
             unit,
             reads,
             is_real,
             output,
-        } => (Note::of(&unit, is_real, output, layout), reads),
+        } => (CachedFacts::of(&unit, is_real, output, layout), reads),
     };
     let timed_out = session
         .log
@@ -107,42 +107,42 @@ async fn recall_or_compile(
     let key = if timed_out {
         None
     } else {
-        cache.keep(&note, &files, depth)
+        cache.keep(&facts, &files, depth)
     };
     Ok(Read {
-        note,
+        facts,
         key,
         files,
         was_compiled: true,
     })
 }
 
-/// The notes of one command, by the contents of the files that it read.
-struct NoteCache<'a> {
-    ground: &'a Ground,
+/// The facts from one command, by the contents of the files that it read.
+struct FactsCache<'a> {
+    context: &'a ScanContext,
     /// Names the command. Under it the cache has the list of the files that the command last read.
     command: Digest,
     /// A file that changed after this may not be what the compiler read.
     start: SystemTime,
 }
 
-impl<'a> NoteCache<'a> {
-    fn new(ground: &'a Ground, toolchain: &Toolchain, compile: &Compile) -> Self {
-        let layout = &ground.request.build.layout;
+impl<'a> FactsCache<'a> {
+    fn new(context: &'a ScanContext, toolchain: &Toolchain, compile: &Compile) -> Self {
+        let layout = &context.request.build.layout;
         let command = Fingerprint::default()
             .add_all(THIS_PROGRAM.iter())
             .add(format!("{:?} {layout:?}", toolchain.site))
             .add_all(&compile.plain().argv)
             .finish();
         Self {
-            ground,
+            context,
             command,
             start: SystemTime::now(),
         }
     }
 
     fn get(&self, key: Digest) -> Option<Vec<u8>> {
-        let farm = &self.ground.farm;
+        let farm = &self.context.farm;
         if farm.options.fresh {
             return None;
         }
@@ -154,34 +154,39 @@ impl<'a> NoteCache<'a> {
         let list = self.get(self.command)?;
         let list = String::from_utf8_lossy(&list);
         let paths = list.split('\0');
-        Some(paths.map(|path| self.ground.tree.see(path)).collect())
+        Some(paths.map(|path| self.context.tree.see(path)).collect())
     }
 
-    /// With the key that it is under.
-    fn note(&self, reads: &[Arc<Seen>], depth: &Depth) -> Option<(Note, Digest)> {
-        let key = self.key_of_note(reads, depth);
-        Some((Note(self.get(key)?), key))
+    /// With the key that they are under.
+    fn facts(&self, reads: &[Arc<SourceFile>], depth: &Depth) -> Option<(CachedFacts, Digest)> {
+        let key = self.key_of_facts(reads, depth);
+        Some((CachedFacts(self.get(key)?), key))
     }
 
-    /// Gives the key that the note is now under. `None` if no later scan could trust it.
-    fn keep(&self, note: &Note, reads: &[Arc<Seen>], depth: &Depth) -> Option<Digest> {
+    /// Gives the key that the facts are now under. `None` if no later scan could trust it.
+    fn keep(
+        &self,
+        facts: &CachedFacts,
+        reads: &[Arc<SourceFile>],
+        depth: &Depth,
+    ) -> Option<Digest> {
         if THIS_PROGRAM.is_none() || !self.were_steady(reads) {
             return None;
         }
-        let key = self.key_of_note(reads, depth);
+        let key = self.key_of_facts(reads, depth);
         let paths: Vec<&str> = reads.iter().map(|file| &*file.path).collect();
-        let engine = &self.ground.farm.engine;
+        let engine = &self.context.farm.engine;
         engine.cache_put(self.command, paths.join("\0").as_bytes());
-        engine.cache_put(key, &note.0);
+        engine.cache_put(key, &facts.0);
         Some(key)
     }
 
-    fn were_steady(&self, reads: &[Arc<Seen>]) -> bool {
+    fn were_steady(&self, reads: &[Arc<SourceFile>]) -> bool {
         reads.iter().all(|file| file.was_steady(self.start))
     }
 
     /// Names the command and the contents of all that it reads.
-    fn stamp(&self, reads: &[Arc<Seen>]) -> Fingerprint {
+    fn stamp(&self, reads: &[Arc<SourceFile>]) -> Fingerprint {
         let mut stamp = Fingerprint::default();
         stamp.add(self.command.as_bytes());
         for file in reads {
@@ -194,14 +199,14 @@ impl<'a> NoteCache<'a> {
         stamp
     }
 
-    fn key_of_note(&self, reads: &[Arc<Seen>], depth: &Depth) -> Digest {
+    fn key_of_facts(&self, reads: &[Arc<SourceFile>], depth: &Depth) -> Digest {
         match depth {
             Depth::Quick => self.stamp(reads).finish(),
             Depth::Real(asked) => self.stamp(reads).add_all(asked).finish(),
         }
     }
 
-    fn stamp_for_steps(&self, reads: &[Arc<Seen>]) -> Digest {
+    fn stamp_for_steps(&self, reads: &[Arc<SourceFile>]) -> Digest {
         let mut stamp = self.stamp(reads);
         if !self.were_steady(reads) {
             // The digests may not be of what the compiler reads, so no later scan may find these steps.

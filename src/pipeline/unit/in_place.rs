@@ -8,7 +8,7 @@ use crate::{
     facts::{Evidence, Failure, ObservedUnit},
     input::{
         case::{IncludeClosure, UnitPlan},
-        project::{Seen, Tree, depfile},
+        project::{SourceFile, Tree, depfile},
     },
     model::{Blob, Definition, Digest, Files, Outcome, SourceSymbol, StepResult},
     pipeline::{Halt, Session, session::failure},
@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// What a unit reads, the source first.
-pub type Reads = Vec<Arc<Seen>>;
+pub type Reads = Vec<Arc<SourceFile>>;
 
 pub struct InPlace<'a> {
     pub name: &'a str,
@@ -25,7 +25,7 @@ pub struct InPlace<'a> {
     /// Whether a file is the user's own.
     pub is_own: &'a (dyn Fn(&str) -> bool + Sync),
     /// Names the contents of files. The step cache cannot see them, so this stands in for them.
-    pub stamp: &'a (dyn Fn(&[Arc<Seen>]) -> Digest + Sync),
+    pub stamp: &'a (dyn Fn(&[Arc<SourceFile>]) -> Digest + Sync),
 }
 
 pub enum Reading {
@@ -183,11 +183,11 @@ impl InPlace<'_> {
     }
 }
 
-fn any_forces(reads: &[Arc<Seen>]) -> bool {
+fn any_forces(reads: &[Arc<SourceFile>]) -> bool {
     reads.iter().any(|file| file.forces)
 }
 
-fn forced_prototypes(reads: &[Arc<Seen>]) -> BTreeSet<&str> {
+fn forced_prototypes(reads: &[Arc<SourceFile>]) -> BTreeSet<&str> {
     reads
         .iter()
         .flat_map(|file| &file.prototypes)

@@ -3,10 +3,11 @@
 use super::{Subject, dockerfile, nearest::Contrast, script};
 use crate::{
     model::{
-        Files, Finding, FindingKind, Outcome, Reason, StepLog, ToolchainRecord,
+        Files, Finding, FindingKind, Outcome, StepLog, ToolchainRecord,
         text::{count, printable, shell_line},
     },
     report::{glossary, markdown::text},
+    rules::{self, Suspect},
     store::change,
 };
 
@@ -19,55 +20,12 @@ const RECORDS: usize = 12;
 
 /// Why a finding is no bug of the compiler, where it is none.
 fn rule_broken(subject: Subject, finding: &Finding) -> Option<&'static str> {
-    Some(match finding.kind {
-        FindingKind::DiscardableDefinition => {
-            "An inline function or a template must be defined in every unit that uses it, and a compiler may \
-             drop its copy from any of them."
-        }
-        FindingKind::InlineWithoutDefinition => {
-            "A C99, OpenCL or gnu_inline body only serves inlining, and one unit must hold an external definition."
-        }
-        FindingKind::InternalDefinition => {
-            "A definition with internal linkage cannot serve another unit."
-        }
-        FindingKind::MissingOverload => "The program uses an overload that it never defines.",
-        FindingKind::DuplicateDefinition => {
-            "A symbol that is not inline may have only one definition."
-        }
-        FindingKind::HiddenSymbol => "A hidden symbol cannot be used from outside its library.",
-        FindingKind::NeedsRdc => {
-            "Device code reaches another unit only with -fgpu-rdc, at the compile and the link."
-        }
-        FindingKind::MissingKernel => {
-            "A kernel that is launched must be defined or instantiated for the device."
-        }
-        // Two compilers that spell one declaration differently disagree about the ABI.
-        FindingKind::ManglingMismatch if subject.toolchains().len() > 1 => return None,
-        FindingKind::ManglingMismatch => {
-            "The units declare the function differently, or spell its name by hand."
-        }
-        FindingKind::FailedInlining => {
-            let records = subject
-                .cell
-                .symbols
-                .iter()
-                .filter(|record| record.name == finding.symbol);
-            let mut reasons = records
-                .flat_map(|record| &record.call_sites)
-                .map(|site| site.reason);
-            let is_impossible = |reason| {
-                use Reason::{Incompatible, Interposable, NoBody, NotInlinable, Recursive};
-                matches!(
-                    reason,
-                    NoBody | Recursive | Incompatible | Interposable | NotInlinable
-                )
-            };
-            if !finding.defined_by.is_empty() && !reasons.any(is_impossible) {
-                return None;
-            }
-            "It demands inlining where that cannot be done."
-        }
-    })
+    let suspect = Suspect {
+        finding,
+        records: &subject.cell.symbols,
+        toolchains: subject.toolchains().len(),
+    };
+    (rules::rule(finding.kind).fault_of_program)(&suspect)
 }
 
 /// A warning, if the findings put the fault in the program. A crash is always the compiler's.

@@ -1,8 +1,9 @@
 //! The result of a scan. Each file beside this one gives it another form.
 
-pub mod markdown;
+mod destinations;
+mod markdown;
 mod page;
-pub mod sarif;
+mod sarif;
 pub mod terminal;
 mod wording;
 
@@ -10,6 +11,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use serde::Serialize;
 
+pub use self::destinations::Destinations;
 use crate::{
     input::project::gate::{Baseline, Suppression},
     model::{Finding, FindingKind, Linkage, Location, Side, SymbolRecord, ToolchainRecord},

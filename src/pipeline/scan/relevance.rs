@@ -1,0 +1,153 @@
+//! Which of a project's symbols any rule could speak of.
+//!
+//! Most symbols are inline functions that no other unit needs, and a large project has too many to
+//! hold in memory. What is kept follows from what the rules say that they need.
+
+use std::{
+    collections::{HashMap, HashSet},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    binary::names,
+    facts::UnitFacts,
+    model::{Linkage, Program, UnitId},
+    rules::{self, Need},
+    toolchain::is_instrument,
+};
+
+/// What a symbol is to its unit.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Class {
+    /// A rule asks for it, whether or not another unit needs it.
+    AskedFor,
+    /// A definition that is there in every build.
+    Strong,
+    Needed,
+    /// Any other definition.
+    Soft,
+}
+
+impl Class {
+    /// `None` for a symbol that no rule can speak of in any project.
+    pub fn of(facts: &UnitFacts, raw: &str) -> Option<Self> {
+        if rules::needs()
+            .any(|need| matches!(need, Need::Symbols(is_wanted) if is_wanted(facts, raw)))
+        {
+            return Some(Self::AskedFor);
+        }
+        if is_of_the_cxx_library(raw) || is_instrument(raw) {
+            return None;
+        }
+        let is_reserved = raw.starts_with('_') && !names::is_mangled(raw);
+        if is_reserved && !facts.is_used(raw) {
+            return None;
+        }
+        match facts.entry(raw).map(|symbol| symbol.linkage) {
+            Some(Linkage::External | Linkage::Weak) => Some(Self::Strong),
+            Some(Linkage::Undefined) => Some(Self::Needed),
+            None if !facts.definition(raw).is_defined() => None,
+            _ => Some(Self::Soft),
+        }
+    }
+}
+
+/// gcc lists an unused function under its source name.
+fn is_of_the_cxx_library(raw: &str) -> bool {
+    names::is_standard(raw) || raw.starts_with("std::") || raw.starts_with("__gnu_cxx::")
+}
+
+/// Hashes of a symbol's source name, and of the last part of that.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Keys {
+    pub name: u64,
+    pub word: u64,
+}
+
+impl Keys {
+    pub fn of(raw: &str) -> Self {
+        // Only the executable that cached these reads them, so the hash need not last longer.
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let name = names::source_name(raw);
+        Self {
+            name: hasher.hash_one(&name),
+            word: hasher.hash_one(names::last_part(&name)),
+        }
+    }
+}
+
+/// The names that the units read so far need and define.
+#[derive(Default)]
+pub struct Relevance {
+    keeps_namesakes: bool,
+    keeps_repeats: bool,
+    needed_names: HashSet<u64>,
+    needed_words: HashSet<u64>,
+    defined_words: HashSet<u64>,
+    first_definers: HashMap<u64, UnitId>,
+    repeated_names: HashSet<u64>,
+}
+
+impl Relevance {
+    pub fn new(program: &Program) -> Self {
+        let mut relevance = Self {
+            keeps_namesakes: rules::needs().any(|need| matches!(need, Need::Namesakes)),
+            keeps_repeats: rules::needs().any(|need| matches!(need, Need::RepeatedDefinitions)),
+            ..Self::default()
+        };
+        for name in names_that_links_use(program) {
+            let keys = Keys::of(&name);
+            relevance.needed_names.insert(keys.name);
+            relevance.defined_words.insert(keys.word);
+        }
+        relevance
+    }
+
+    pub fn add(&mut self, unit: UnitId, class: Class, keys: Keys) {
+        if matches!(class, Class::Needed | Class::AskedFor) {
+            self.needed_names.insert(keys.name);
+            self.needed_words.insert(keys.word);
+        }
+        if class != Class::Needed {
+            self.defined_words.insert(keys.word);
+        }
+        if class == Class::Strong && *self.first_definers.entry(keys.name).or_insert(unit) != unit {
+            self.repeated_names.insert(keys.name);
+        }
+    }
+
+    pub fn matters(&self, class: Class, keys: Keys) -> bool {
+        match class {
+            Class::AskedFor => true,
+            Class::Needed => self.defined_words.contains(&keys.word),
+            Class::Soft => self.needed_names.contains(&keys.name),
+            Class::Strong => {
+                self.needed_names.contains(&keys.name)
+                    || (self.keeps_namesakes && self.needed_words.contains(&keys.word))
+                    || (self.keeps_repeats && self.repeated_names.contains(&keys.name))
+            }
+        }
+    }
+}
+
+/// The names that decide something at a link although no unit may need them, or none define them.
+fn names_that_links_use(program: &Program) -> Vec<String> {
+    let mut used = vec!["main".to_owned()];
+    for options in program.links.iter().map(|link| &link.options) {
+        used.extend_from_slice(&options.requested);
+        used.extend_from_slice(&options.required);
+        for defsym in &options.defsyms {
+            used.extend_from_slice(&defsym.needs);
+        }
+        for name in &options.wrapped {
+            used.extend([
+                name.clone(),
+                format!("__wrap_{name}"),
+                format!("__real_{name}"),
+            ]);
+        }
+    }
+    used
+}

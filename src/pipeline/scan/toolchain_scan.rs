@@ -1,0 +1,336 @@
+//! One toolchain's scan of a project: the units that it has read, and those that it must read next.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    convert::Infallible,
+    sync::{Arc, Mutex},
+};
+
+use tokio::task::JoinSet;
+
+use super::{
+    ScanContext, Step,
+    cached_facts::{CachedFacts, Detail},
+    companions, locate, program,
+    relevance::{Class, Keys, Relevance},
+    replay::Replay,
+    unit::{self, Depth, Read},
+    verify,
+};
+use crate::{
+    binary::names,
+    facts::{Observation, ObservedLink, ObservedUnit, UnitFacts},
+    input::project::SourceFile,
+    model::{Digest, Finding, Program, ToolchainRecord, UnitId},
+    pipeline::conductor::{self, FrontEnd},
+    rules::{Origin, Sources},
+    sync::locked,
+};
+
+/// Past this many bytes, the units' facts wait in the cache.
+const BYTES_IN_MEMORY: usize = 128 << 20;
+
+pub struct ToolchainScan {
+    replay: Arc<Replay>,
+    program: Arc<Program>,
+    pub units: BTreeMap<UnitId, ScannedUnit>,
+    /// The units that the cache did not have.
+    pub compiled: BTreeSet<UnitId>,
+    ids: HashMap<String, UnitId>,
+    /// What the next observation must read first.
+    to_read: BTreeMap<UnitId, Depth>,
+    relevance: Relevance,
+    bytes_read: usize,
+    /// By raw name, for the definitions that no compiler has placed.
+    origins: Mutex<HashMap<String, Origin>>,
+}
+
+pub struct ScannedUnit {
+    facts: Kept,
+    pub(super) depth: Depth,
+    pub(super) is_real: bool,
+    pub failure: Option<UnitFailure>,
+    pub(super) files: Vec<Arc<SourceFile>>,
+}
+
+pub struct UnitFailure {
+    pub reason: String,
+    /// What the compiler said.
+    pub output: String,
+}
+
+enum Kept {
+    InMemory(CachedFacts),
+    InCache(Digest),
+    Lost,
+}
+
+impl ScannedUnit {
+    /// A unit whose facts cannot be had counts as one that did not compile.
+    fn lost(reason: String) -> Self {
+        Self {
+            facts: Kept::Lost,
+            depth: Depth::Quick,
+            is_real: true,
+            failure: Some(UnitFailure {
+                reason,
+                output: String::new(),
+            }),
+            files: Vec::new(),
+        }
+    }
+}
+
+impl Sources for ToolchainScan {
+    fn origin(&self, unit: UnitId, facts: &UnitFacts, raw: &str) -> Origin {
+        if let Some(location) = facts
+            .declared(raw)
+            .and_then(|declared| declared.location.as_ref())
+        {
+            return Origin::of(location);
+        }
+        let mut origins = locked(&self.origins);
+        let by_text =
+            || locate::origin_by_text(self.context(), self.files(unit), &names::source_name(raw));
+        *origins.entry(raw.into()).or_insert_with(by_text)
+    }
+
+    fn is_namespace(&self, word: &str) -> bool {
+        let files = self.units.values().flat_map(|unit| &unit.files);
+        let by_path: BTreeMap<_, _> = files.map(|file| (&file.path, file)).collect();
+        let files: Vec<_> = by_path.into_values().cloned().collect();
+        self.context().tree.index(&files, word).is_namespace(word)
+    }
+}
+
+impl FrontEnd for ToolchainScan {
+    type Error = Infallible;
+
+    async fn observe(&mut self) -> Result<Observation, Infallible> {
+        self.read_units().await;
+        let program = self.program.clone();
+        let units = (0..program.units.len())
+            .map(|unit| self.for_rules(unit))
+            .collect();
+        let mut companions = companions::of_targets(&self.context().request.build);
+        // A build with no targets has one link, the pool of all its units.
+        companions.resize(program.links.len(), Vec::new());
+        let links = companions.into_iter().map(ObservedLink::untried).collect();
+        Ok(Observation {
+            program,
+            units,
+            links,
+        })
+    }
+
+    fn settle(
+        &mut self,
+        observed: &Observation,
+        mut findings: Vec<Finding>,
+    ) -> Option<Vec<Finding>> {
+        self.to_read = verify::units_to_read(self, observed, &mut findings);
+        if !self.to_read.is_empty() {
+            return None;
+        }
+        for finding in &mut findings {
+            locate::place_sites(self, observed, finding);
+        }
+        Some(findings)
+    }
+}
+
+impl ToolchainScan {
+    /// `toolchain` is `None` for the project's own compilers.
+    pub async fn new(context: &Arc<ScanContext>, toolchain: Option<String>) -> Self {
+        let request = &context.request;
+        let program = program::of_selection(context, toolchain.as_deref()).await;
+        let depth = if request.thorough {
+            Depth::Real(BTreeSet::new())
+        } else {
+            Depth::Quick
+        };
+        Self {
+            replay: Arc::new(Replay::new(context.clone(), toolchain)),
+            units: BTreeMap::new(),
+            compiled: BTreeSet::new(),
+            ids: request
+                .build
+                .units
+                .iter()
+                .map(|unit| unit.name.clone())
+                .zip(0..)
+                .collect(),
+            to_read: request
+                .selection
+                .units
+                .iter()
+                .map(|unit| (*unit, depth.clone()))
+                .collect(),
+            relevance: Relevance::new(&program),
+            program: Arc::new(program),
+            bytes_read: 0,
+            origins: Mutex::default(),
+        }
+    }
+
+    pub async fn findings(&mut self) -> Vec<Finding> {
+        let Ok(judged) = conductor::judge(self).await;
+        judged.findings
+    }
+
+    pub fn context(&self) -> &ScanContext {
+        &self.replay.context
+    }
+
+    pub fn toolchain(&self) -> Option<&String> {
+        self.replay.name.as_ref()
+    }
+
+    pub fn toolchain_records(&self) -> BTreeMap<String, ToolchainRecord> {
+        self.replay.records()
+    }
+
+    /// The flags that this toolchain does not take.
+    pub fn refused_flags(&self) -> BTreeSet<String> {
+        self.replay.refused()
+    }
+
+    pub fn id_of(&self, name: &str) -> Option<UnitId> {
+        self.ids.get(name).copied()
+    }
+
+    /// The files that a unit read.
+    pub(super) fn files(&self, unit: UnitId) -> &[Arc<SourceFile>] {
+        self.units.get(&unit).map_or(&[], |unit| &unit.files)
+    }
+
+    /// All that is known about some symbols of a unit, if it was read.
+    pub fn symbols(
+        &self,
+        unit: UnitId,
+        is_wanted: impl Fn(Class, Keys) -> bool,
+    ) -> Option<ObservedUnit> {
+        self.decode(unit, Detail::Full, is_wanted).ok()
+    }
+
+    fn for_rules(&mut self, id: UnitId) -> ObservedUnit {
+        match self.decode(id, Detail::ForRules, |class, keys| {
+            self.relevance.matters(class, keys)
+        }) {
+            Ok(unit) => return unit,
+            Err(Unavailable::NotRead) => {}
+            Err(lost) => {
+                self.units.insert(id, ScannedUnit::lost(lost.to_string()));
+            }
+        }
+        ObservedUnit::unread(&self.program.units[id].name)
+    }
+
+    fn decode(
+        &self,
+        id: UnitId,
+        detail: Detail,
+        is_wanted: impl Fn(Class, Keys) -> bool,
+    ) -> Result<ObservedUnit, Unavailable> {
+        let name = &self.program.units[id].name;
+        match self.units.get(&id).map(|unit| &unit.facts) {
+            None | Some(Kept::Lost) => Err(Unavailable::NotRead),
+            Some(Kept::InMemory(facts)) => Ok(facts.unit(name, detail, is_wanted)?),
+            Some(Kept::InCache(key)) => {
+                let bytes = self
+                    .context()
+                    .farm
+                    .engine
+                    .cache_get(*key)
+                    .ok_or(Unavailable::Evicted)?;
+                Ok(CachedFacts(bytes).unit(name, detail, is_wanted)?)
+            }
+        }
+    }
+
+    async fn read_units(&mut self) {
+        let context = self.replay.context.clone();
+        let mut what = String::from(if self.units.is_empty() {
+            "scanning"
+        } else {
+            "checking"
+        });
+        if let Some(name) = self.toolchain() {
+            what += &format!(" on {name}");
+        }
+        (context.progress)(Step::Began {
+            what: &what,
+            units: self.to_read.len(),
+        });
+
+        // One more than may compile, so that a core never waits for the reading of a result.
+        let most_running = context.farm.options.jobs.saturating_add(1);
+        let mut running = JoinSet::new();
+        loop {
+            while running.len() < most_running
+                && let Some((id, depth)) = self.to_read.pop_first()
+            {
+                let replay = self.replay.clone();
+                running.spawn(async move { (id, unit::read(&replay, id, &depth).await, depth) });
+            }
+            let Some(done) = running.join_next().await else {
+                return;
+            };
+            let (id, read, depth) =
+                done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+            (context.progress)(Step::Read {
+                unit: &self.program.units[id].name,
+            });
+            let unit = self
+                .take_in(id, depth, read)
+                .unwrap_or_else(|lost| ScannedUnit::lost(lost.to_string()));
+            self.units.insert(id, unit);
+        }
+    }
+
+    fn take_in(
+        &mut self,
+        id: UnitId,
+        depth: Depth,
+        read: Read,
+    ) -> Result<ScannedUnit, Unavailable> {
+        if read.was_compiled {
+            self.compiled.insert(id);
+        }
+        for entry in read.facts.index()? {
+            self.relevance.add(id, entry.class, entry.keys);
+        }
+        let head = read.facts.head()?;
+        self.bytes_read += read.facts.0.len();
+        let facts = match read.key {
+            Some(key) if self.can_wait_in_cache(key) => Kept::InCache(key),
+            _ => Kept::InMemory(read.facts),
+        };
+        let failure = head.failure.map(|failure| UnitFailure {
+            reason: failure.reason,
+            output: head.output,
+        });
+        Ok(ScannedUnit {
+            facts,
+            depth,
+            is_real: head.is_real,
+            failure,
+            files: read.files,
+        })
+    }
+
+    fn can_wait_in_cache(&self, key: Digest) -> bool {
+        self.bytes_read > BYTES_IN_MEMORY && self.context().farm.engine.cache_get(key).is_some()
+    }
+}
+
+/// Why a unit's facts cannot be had.
+#[derive(Debug, thiserror::Error)]
+enum Unavailable {
+    #[error("it was not read")]
+    NotRead,
+    #[error("its evidence no longer fits in the cache (limits.cache_mib)")]
+    Evicted,
+    #[error(transparent)]
+    Damaged(#[from] super::cached_facts::Damaged),
+}

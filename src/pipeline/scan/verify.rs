@@ -1,0 +1,181 @@
+//! Holds what the rules found against what the scan has not yet read, or could not read.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::{
+    ToolchainScan,
+    locate::{is_defined_in, word},
+    unit::Depth,
+};
+use crate::{
+    binary::names,
+    facts::{Observation, UnitFacts},
+    model::{Definition, Finding, Side, SymbolSite, UnitId},
+    rules,
+};
+
+/// How many units are asked for the raw name of one definition that none of them uses.
+const MOST_ASKED: usize = 4;
+
+/// Drops the findings that cannot stand, and gives the units to read before the rest can be told.
+pub fn units_to_read(
+    scan: &ToolchainScan,
+    observed: &Observation,
+    findings: &mut Vec<Finding>,
+) -> BTreeMap<UnitId, Depth> {
+    findings.retain(|finding| is_selected(scan, finding));
+    let unread = unread_units_with_a_say(scan, findings);
+    if !unread.is_empty() {
+        return unread;
+    }
+    findings.retain(|finding| !may_be_refuted_by_a_failed_unit(scan, finding));
+
+    let mut to_read = units_with_unnamed_definitions(scan, observed);
+    for finding in findings.iter() {
+        for site in finding.sites() {
+            if let Some(unit) = unit_that_needs_a_real_compile(scan, observed, site, finding.side) {
+                to_read.entry(unit).or_insert(Depth::Real(BTreeSet::new()));
+            }
+        }
+    }
+    to_read
+}
+
+fn is_selected(scan: &ToolchainScan, finding: &Finding) -> bool {
+    let selected = &scan.context().request.selection.units;
+    finding
+        .sites()
+        .filter_map(|site| scan.id_of(&site.unit))
+        .any(|unit| selected.contains(&unit))
+}
+
+fn claims_absence(finding: &Finding) -> bool {
+    rules::rule(finding.kind).claims_absence()
+}
+
+/// The units outside the selection whose source mentions a finding's name, or includes other sources.
+fn unread_units_with_a_say(scan: &ToolchainScan, findings: &[Finding]) -> BTreeMap<UnitId, Depth> {
+    let claims = findings.iter().filter(|finding| claims_absence(finding));
+    let words: BTreeSet<&str> = claims.map(|finding| word(&finding.source_name)).collect();
+    let mut to_read = BTreeMap::new();
+    if words.is_empty() {
+        return to_read;
+    }
+    let context = scan.context();
+    for (id, unit) in context.request.build.units.iter().enumerate() {
+        if !scan.units.contains_key(&id) && context.tree.may_define(&unit.source, &words) {
+            to_read.insert(id, Depth::Quick);
+        }
+    }
+    to_read
+}
+
+fn may_be_refuted_by_a_failed_unit(scan: &ToolchainScan, finding: &Finding) -> bool {
+    if !claims_absence(finding) {
+        return false;
+    }
+    let context = scan.context();
+    let mut failed = scan.units.iter().filter(|(_, unit)| unit.failure.is_some());
+    failed.any(|(id, _)| {
+        let source = context.tree.see(&context.request.build.units[*id].source);
+        is_defined_in(context, &[source], &finding.source_name)
+    })
+}
+
+/// The site's unit, if it was only compiled quickly and an optimiser could change its part.
+fn unit_that_needs_a_real_compile(
+    scan: &ToolchainScan,
+    observed: &Observation,
+    site: &SymbolSite,
+    side: Side,
+) -> Option<UnitId> {
+    let unit = scan.id_of(&site.unit)?;
+    if scan.units.get(&unit)?.is_real {
+        return None;
+    }
+    // What nothing uses is gone at every level.
+    let facts = observed.units[unit].on(side);
+    if facts
+        .is_some_and(|facts| facts.declared(&site.symbol).is_some() && !facts.is_used(&site.symbol))
+    {
+        return None;
+    }
+    Some(unit)
+}
+
+/// gcc gives no raw name to a definition that its unit does not use. This asks for those that could be
+/// what another unit lacks.
+fn units_with_unnamed_definitions(
+    scan: &ToolchainScan,
+    observed: &Observation,
+) -> BTreeMap<UnitId, Depth> {
+    let units = observed.units.iter().enumerate();
+    let hosts: Vec<_> = units
+        .filter_map(|(id, unit)| Some((id, unit.on(Side::Host)?)))
+        .collect();
+    let unnamed = unnamed_definitions(&hosts);
+    let mut to_read = BTreeMap::new();
+    if unnamed.is_empty() {
+        return to_read;
+    }
+    for name in names_that_no_unit_holds(&hosts) {
+        for &unit in unnamed
+            .get(name.as_str())
+            .into_iter()
+            .flatten()
+            .take(MOST_ASKED)
+        {
+            if !is_defined_in(scan.context(), scan.files(unit), &name) {
+                continue;
+            }
+            let mut asked = match to_read.get(&unit).unwrap_or(&scan.units[&unit].depth) {
+                Depth::Quick => BTreeSet::new(),
+                Depth::Real(asked) => asked.clone(),
+            };
+            if asked.insert(names::last_part(&name).into()) {
+                to_read.insert(unit, Depth::Real(asked));
+            }
+        }
+    }
+    to_read
+}
+
+/// By source name, the units that have an inline definition with no raw name.
+fn unnamed_definitions<'a>(hosts: &[(UnitId, &'a UnitFacts)]) -> HashMap<&'a str, Vec<UnitId>> {
+    let mut unnamed: HashMap<&str, Vec<UnitId>> = HashMap::new();
+    for (unit, facts) in hosts {
+        for (name, declared) in &facts.evidence.outline.symbols {
+            if !declared.named && declared.definition == Definition::Discardable {
+                unnamed.entry(name).or_default().push(*unit);
+            }
+        }
+    }
+    unnamed
+}
+
+/// The source names of what some unit needs and no unit's output holds.
+fn names_that_no_unit_holds(hosts: &[(UnitId, &UnitFacts)]) -> BTreeSet<String> {
+    let symbols = hosts
+        .iter()
+        .flat_map(|(_, facts)| &facts.evidence.module.symbols);
+    let held: HashSet<&String> = symbols
+        .filter(|(_, symbol)| symbol.linkage.is_global())
+        .map(|(raw, _)| raw)
+        .collect();
+    let mut lacking = BTreeSet::new();
+    for (_, facts) in hosts {
+        for (raw, _) in facts
+            .evidence
+            .module
+            .needed()
+            .filter(|(raw, _)| !held.contains(raw))
+        {
+            let name = names::source_name(raw);
+            // A definition that the needing unit sees as well is another overload.
+            if facts.declared(&name).is_none_or(|declared| declared.named) {
+                lacking.insert(name);
+            }
+        }
+    }
+    lacking
+}

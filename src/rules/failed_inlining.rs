@@ -1,0 +1,269 @@
+//! Inlining was demanded, and the compiler refused it or left a call in silence.
+
+use super::{
+    context::{Context, Origin},
+    rule::{Check, Need, Rule, Suspect},
+    wording::{blank_finding, site},
+};
+use crate::{
+    binary::names,
+    facts::UnitFacts,
+    model::{
+        CallSite, Definition, Finding, FindingKind, Link, Location, Reason, SymbolSite, UnitId,
+        text::count,
+    },
+};
+
+pub static RULE: Rule = Rule {
+    kind: FindingKind::FailedInlining,
+    summary: "inlining was demanded, and was refused or left a call",
+    manual: r#"
+```c
+__attribute__((always_inline)) int f(void);   int main(void) { return f(); }   // a.c
+```
+
+gcc refuses this, and the outcome is `inlining-error`. clang leaves a call and says nothing, so the outcome is `ok`, with
+this finding. It is never latent, because the call has stayed.
+
+The fix depends on the reason that the finding gives. Here, move the definition into the header or drop
+`always_inline`. The case `always-inline-body-unavailable` shows it.
+"#,
+    fault_of_program,
+    needs: &[Need::Symbols(has_failed)],
+    checks: &[Check::Program(check)],
+};
+
+/// A finding lists no more units that define the function.
+const MOST_DEFINERS: usize = 8;
+
+fn has_failed(facts: &UnitFacts, raw: &str) -> bool {
+    facts.always_inline(raw) == Some(true)
+        && (is_refused(facts, raw) || facts.calls_left(raw).unwrap_or(0) > 0)
+}
+
+fn is_refused(facts: &UnitFacts, raw: &str) -> bool {
+    facts.refusals(raw).next().is_some()
+}
+
+fn check(cx: &Context) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for facts in cx.observed.units.iter().flat_map(|unit| &unit.facts) {
+        check_output(cx, facts, None, &mut findings);
+    }
+    for (id, link) in cx.observed.links.iter().enumerate() {
+        for facts in &link.facts {
+            // A link has the last word only where inlining waited for it.
+            let resolution = cx.resolver.resolve(id, facts.side);
+            let mut inputs = resolution
+                .linked_in()
+                .filter_map(|unit| cx.observed.units[unit].on(facts.side));
+            if inputs.any(|input| input.evidence.deferred) {
+                check_output(
+                    cx,
+                    facts,
+                    Some(&cx.observed.program.links[id]),
+                    &mut findings,
+                );
+            }
+        }
+    }
+    findings
+}
+
+fn check_output(cx: &Context, facts: &UnitFacts, link: Option<&Link>, findings: &mut Vec<Finding>) {
+    for (raw, declared) in &facts.evidence.outline.symbols {
+        if declared.always_inline == Some(true) && has_failed(facts, raw) {
+            findings.extend(check_function(cx, facts, link, raw));
+        }
+    }
+}
+
+fn check_function(
+    cx: &Context,
+    facts: &UnitFacts,
+    link: Option<&Link>,
+    raw: &str,
+) -> Option<Finding> {
+    let was_refused = is_refused(facts, raw);
+    // The link may yet inline the calls that are left.
+    if !was_refused && facts.evidence.deferred {
+        return None;
+    }
+    if !was_refused && names::is_standard(raw) {
+        return None;
+    }
+    let definers = definers(cx, facts, link.is_some(), raw);
+    // Nobody can act on a call that a system header leaves in silence.
+    if !was_refused && is_from_a_system_header(cx, &definers, raw) {
+        return None;
+    }
+
+    let mut calls = facts
+        .record(raw, true)
+        .map(|record| record.call_sites)
+        .unwrap_or_default();
+    calls.retain(|call| call.inlined != Some(true));
+    let (why, fix) = why_and_fix(reason(facts, raw, &calls));
+    let first_call = calls.iter().find_map(|call| {
+        Some(Location {
+            file: call.file.clone()?,
+            line: call.line?,
+        })
+    });
+
+    let mut finding = blank_finding(RULE.kind, raw, facts.side, link);
+    let what = what_happened(facts, raw, why);
+    finding.message = format!(
+        "`{}` is always_inline, and {}.",
+        finding.display,
+        what.trim_end_matches('.')
+    );
+    finding.fix = fix.into();
+    finding.needed_by = vec![SymbolSite {
+        location: first_call.or_else(|| facts.first_use(raw)),
+        ..site(facts.place.name(), facts, raw)
+    }];
+    for (unit, other) in definers {
+        finding
+            .defined_by
+            .push(site(&cx.observed.units[unit].name, other, raw));
+    }
+    Some(finding)
+}
+
+/// The units that define the same function as `facts` calls.
+fn definers<'a>(
+    cx: &Context<'a>,
+    facts: &UnitFacts,
+    is_linked: bool,
+    raw: &str,
+) -> Vec<(UnitId, &'a UnitFacts)> {
+    let mut definers = Vec::new();
+    for (id, unit) in cx.observed.units.iter().enumerate() {
+        let Some(other) = unit.on(facts.side) else {
+            continue;
+        };
+        let is_same_function = match other.definition(raw) {
+            Definition::Internal => is_linked || other.place == facts.place,
+            definition => definition.is_defined(),
+        };
+        if is_same_function && definers.len() < MOST_DEFINERS {
+            definers.push((id, other));
+        }
+    }
+    definers
+}
+
+fn is_from_a_system_header(cx: &Context, definers: &[(UnitId, &UnitFacts)], raw: &str) -> bool {
+    !definers.is_empty()
+        && definers
+            .iter()
+            .all(|(unit, facts)| cx.sources.origin(*unit, facts, raw) == Origin::System)
+}
+
+fn reason(facts: &UnitFacts, raw: &str, calls: &[CallSite]) -> Reason {
+    if facts.definition(raw) == Definition::None {
+        return Reason::NoBody;
+    }
+    if facts
+        .declared(raw)
+        .is_some_and(|declared| declared.calls().any(|call| call.user == raw))
+    {
+        return Reason::Recursive;
+    }
+    if let Some(refusal) = facts.refusals(raw).next() {
+        return refusal.reason;
+    }
+    let mut told = calls.iter().map(|call| call.reason);
+    told.find(|reason| !matches!(reason, Reason::Unknown | Reason::NotOptimising))
+        .unwrap_or(Reason::Unknown)
+}
+
+fn why_and_fix(reason: Reason) -> (Option<&'static str>, &'static str) {
+    match reason {
+        Reason::NoBody => (
+            Some("its body is not in this unit"),
+            "Move the definition into the header, or drop always_inline from the declaration.",
+        ),
+        Reason::Recursive => (
+            Some("it calls itself"),
+            "Turn the recursion into a loop, or drop always_inline.",
+        ),
+        Reason::Incompatible => (
+            Some("caller and callee are built for different targets or options"),
+            "Give the caller the callee's target features and options, or drop always_inline.",
+        ),
+        Reason::Interposable => (
+            Some("its definition may be replaced at link time"),
+            "Add `inline` or `static`, or give it hidden visibility.",
+        ),
+        Reason::NotInlinable => (
+            Some("its body holds something that cannot be inlined"),
+            "Drop always_inline, or move that part into a function of its own.",
+        ),
+        _ => (
+            None,
+            "Call it by name and not through a pointer, or drop always_inline.",
+        ),
+    }
+}
+
+fn what_happened(facts: &UnitFacts, raw: &str, why: Option<&str>) -> String {
+    let place = facts.place.name();
+    if let Some(refusal) = facts.refusals(raw).next() {
+        return format!("the compiler refused to compile {place}: {}", refusal.why);
+    }
+    let calls = count(facts.calls_left(raw).unwrap_or(0) as usize, "call");
+    let because = why
+        .map(|why| format!(", because {why}"))
+        .unwrap_or_default();
+    format!("{place} still holds {calls} to it{because}. The build does not fail")
+}
+
+/// A compiler that has the body, and names no obstacle, ought to have inlined it.
+fn fault_of_program(suspect: &Suspect) -> Option<&'static str> {
+    use Reason::{Incompatible, Interposable, NoBody, NotInlinable, Recursive};
+
+    let records = suspect
+        .records
+        .iter()
+        .filter(|record| record.name == suspect.finding.symbol);
+    let has_obstacle = records.flat_map(|record| &record.call_sites).any(|call| {
+        matches!(
+            call.reason,
+            NoBody | Recursive | Incompatible | Interposable | NotInlinable
+        )
+    });
+    if !suspect.finding.defined_by.is_empty() && !has_obstacle {
+        return None;
+    }
+    Some("It demands inlining where that cannot be done.")
+}
+
+#[cfg(test)]
+mod tests {
+    use insta::assert_snapshot;
+
+    use crate::rules::example::Example;
+
+    fn findings(symbols: &str) -> String {
+        Example::default().unit("a.c", symbols).findings()
+    }
+
+    #[test]
+    fn no_body() {
+        assert_snapshot!(findings("f none undefined forced called left"));
+    }
+
+    #[test]
+    fn no_reason_given() {
+        assert_snapshot!(findings("f internal internal forced called left"));
+    }
+
+    #[test]
+    fn inlined_unforced_and_system_functions_give_nothing() {
+        assert_eq!(findings("f internal discarded forced called"), "");
+        assert_eq!(findings("f internal internal called left"), "");
+        assert_eq!(findings("system internal internal forced called left"), "");
+    }
+}

@@ -1,0 +1,138 @@
+//! A symbol is defined, and its visibility keeps it from the one who needs it.
+
+use super::{
+    rule::{Check, Need, Rule},
+    view::{LinkView, defining},
+    wording::needed_and_defined,
+};
+use crate::{
+    link::{Definer, Why},
+    model::{Finding, FindingKind, LinkId, Side},
+};
+
+pub static RULE: Rule = Rule {
+    kind: FindingKind::HiddenSymbol,
+    summary: "the definition is hidden inside another library",
+    manual: r#"
+```c
+__attribute__((visibility("hidden"))) int f(void) { return 1; }   // a.c, in a shared library
+int f(void);   int main(void) { return f(); }                     // b.c, in the program
+```
+
+The symbol is defined, but its visibility or a version script keeps it from the one who needs it.
+
+Give it default visibility, or add it to the version script. The case `inlines-hidden-member` shows it.
+"#,
+    fault_of_program: |_| Some("A hidden symbol cannot be used from outside its library."),
+    needs: &[Need::EveryUnit],
+    checks: &[Check::Needed(check)],
+};
+
+const EXPORT: &str = "Mark it `__attribute__((visibility(\"default\")))`";
+
+fn check(view: &LinkView, raw: &str) -> Option<Finding> {
+    // Every device symbol is hidden.
+    if view.side == Side::Device {
+        return None;
+    }
+    // An input that was not read may define the name too.
+    if view.is_open() {
+        return None;
+    }
+    let holders = view.holders(raw);
+    if holders.is_empty() {
+        return None;
+    }
+    let (how, fix) = how_and_fix(view, view.why_unresolved(raw)?)?;
+
+    let mut finding = view.finding(RULE.kind, raw);
+    finding.defined_by = defining(&holders, raw);
+    finding.message = format!("{} {how}.", needed_and_defined(&finding));
+    finding.fix = fix;
+    Some(finding)
+}
+
+fn how_and_fix(view: &LinkView, why: Why) -> Option<(String, String)> {
+    match why {
+        Why::Hidden(library) => Some((
+            format!(
+                "with hidden visibility, so {} does not export it",
+                name(view, library)
+            ),
+            format!("{EXPORT}."),
+        )),
+        Why::NotExported(library) => Some((
+            format!(
+                "globally, but the link of {} keeps it inside",
+                name(view, library)
+            ),
+            format!(
+                "Add it to the version script or export list of {}.",
+                name(view, library)
+            ),
+        )),
+        Why::HiddenReference(Definer::Library(library)) => Some((
+            format!(
+                "in {}, but the reference is declared hidden and may not leave its own file",
+                name(view, library)
+            ),
+            format!("{EXPORT} where it is declared."),
+        )),
+        Why::HiddenFromLibrary(_) => Some((
+            "with hidden visibility, so a shared library cannot see it".into(),
+            format!("{EXPORT}."),
+        )),
+        _ => None,
+    }
+}
+
+fn name<'a>(view: &LinkView<'a>, library: LinkId) -> &'a str {
+    let link = &view.cx.observed.program.links[library];
+    link.name.as_deref().unwrap_or("the library")
+}
+
+#[cfg(test)]
+mod tests {
+    use insta::assert_snapshot;
+
+    use crate::{
+        model::{LinkItem, LinkKind},
+        rules::example::Example,
+    };
+
+    fn findings(library: &str, program: &str) -> String {
+        let items = [
+            LinkItem::Object(1),
+            LinkItem::Shared {
+                link: 0,
+                as_needed: false,
+            },
+        ];
+        Example::default()
+            .unit("a.c", library)
+            .unit("b.c", program)
+            .link("lib.so", LinkKind::Shared, [LinkItem::Object(0)])
+            .link("app", LinkKind::Executable, items)
+            .findings()
+    }
+
+    #[test]
+    fn hidden_in_the_library() {
+        assert_snapshot!(findings("f guaranteed external hidden", "f none undefined"));
+    }
+
+    #[test]
+    fn hidden_reference() {
+        assert_snapshot!(findings("f guaranteed external", "f none undefined hidden"));
+    }
+
+    #[test]
+    fn hidden_in_the_program() {
+        assert_snapshot!(findings("f none undefined", "f guaranteed external hidden"));
+    }
+
+    #[test]
+    fn an_exported_symbol_gives_nothing() {
+        assert_eq!(findings("f guaranteed external", "f none undefined"), "");
+    }
+}

@@ -1,0 +1,106 @@
+//! Asks every rule about every link, and tells each cause once.
+
+use std::collections::{BTreeMap, btree_map::Entry};
+
+use super::{
+    context::{Context, Sources},
+    rule::Check,
+    table,
+    view::LinkView,
+};
+use crate::{
+    binary::names,
+    facts::Observation,
+    model::{Finding, Side},
+};
+
+/// Each cause once, with those that did harm first.
+pub fn findings(observed: &Observation, sources: &dyn Sources) -> Vec<Finding> {
+    let cx = Context::new(observed, sources);
+    let checks: Vec<&Check> = table().flat_map(|rule| rule.checks).collect();
+    let mut findings = Vec::new();
+
+    for check in &checks {
+        if let Check::Program(check) = check {
+            findings.extend(check(&cx));
+        }
+    }
+    if let Some(view) = LinkView::of_lone_devices(&cx) {
+        explain_needs(&view, &checks, &mut findings);
+    }
+    for link in 0..observed.links.len() {
+        let host = LinkView::of_link(&cx, link, Side::Host);
+        let device = LinkView::of_link(&cx, link, Side::Device);
+        judge_link(&host, &device, &checks, &mut findings);
+    }
+    merge_by_cause(findings)
+}
+
+fn judge_link(host: &LinkView, device: &LinkView, checks: &[&Check], findings: &mut Vec<Finding>) {
+    explain_needs(host, checks, findings);
+    explain_needs(device, checks, findings);
+    for check in checks {
+        match check {
+            Check::Link(check) => findings.extend(check(host, device)),
+            Check::Side(check) => {
+                findings.extend(check(host));
+                findings.extend(check(device));
+            }
+            Check::Program(_) | Check::Needed(_) | Check::Missing(_) => {}
+        }
+    }
+}
+
+/// Says why each name that a unit needs is missing, or is there only by luck.
+fn explain_needs(view: &LinkView, checks: &[&Check], findings: &mut Vec<Finding>) {
+    for raw in view.needed() {
+        let known = findings.len();
+        for check in checks {
+            if let Check::Needed(check) = check {
+                findings.extend(check(view, raw));
+            }
+        }
+        if findings.len() == known && view.is_missing(raw) {
+            findings.extend(nearest_miss(view, checks, raw));
+        }
+    }
+}
+
+/// The table runs from the nearest miss to the farthest, so the first rule that speaks is right.
+fn nearest_miss(view: &LinkView, checks: &[&Check], raw: &str) -> Option<Finding> {
+    checks.iter().find_map(|check| match check {
+        Check::Missing(check) => check(view, raw),
+        _ => None,
+    })
+}
+
+/// Several links may show one cause, and so may the several symbols of a constructor or a kernel.
+fn merge_by_cause(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by_key(|finding| {
+        let is_stub = names::kernel_of_stub(&finding.symbol).is_some();
+        (finding.latent, is_stub)
+    });
+    let mut causes = BTreeMap::new();
+    for finding in findings {
+        let symbol =
+            names::kernel_of_stub(&finding.symbol).unwrap_or_else(|| finding.symbol.clone());
+        let family = names::constructor_family(&symbol).into_owned();
+        match causes.entry((finding.kind, finding.side, family)) {
+            Entry::Vacant(place) => {
+                place.insert(finding);
+            }
+            Entry::Occupied(mut first) => add_needers(first.get_mut(), finding),
+        }
+    }
+    let mut findings: Vec<Finding> = causes.into_values().collect();
+    findings.sort_by_key(|finding| finding.latent);
+    findings
+}
+
+fn add_needers(first: &mut Finding, other: Finding) {
+    for site in other.needed_by {
+        if !first.needed_by.iter().any(|known| known.unit == site.unit) {
+            first.needed_by.push(site);
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Device code that works only if it is relocatable, from the compile through to the link.
+
+use super::{
+    rule::{Check, Rule},
+    view::{LinkView, defining},
+    wording::{site, units, who},
+};
+use crate::{
+    binary::names::names_symbol,
+    model::{Definition, Finding, FindingKind, Side},
+};
+
+pub static RULE: Rule = Rule {
+    kind: FindingKind::NeedsRdc,
+    summary: "device code calls into another unit without relocatable device code",
+    manual: r#"
+```cpp
+__device__ int f() { return 1; }                                  // a.hip
+__device__ int f();   __global__ void k(int *p) { *p = f(); }     // b.hip
+```
+
+Without `-fgpu-rdc`, each unit's device code is linked alone, so it cannot call into another unit. The finding also
+covers an inline device variable in two units, and relocatable objects whose link leaves the flag out.
+
+Pass `-fgpu-rdc` to every compile and to the link, or move the definition into a header. The case
+`cross-tu-device-call` shows it.
+"#,
+    fault_of_program: |_| {
+        Some("Device code reaches another unit only with -fgpu-rdc, at the compile and the link.")
+    },
+    needs: &[],
+    checks: &[Check::Needed(check_lone_device), Check::Link(check_link)],
+};
+
+const FIX: &str = "Pass -fgpu-rdc to every compile and to the link";
+
+/// How the names start by which relocatable objects refer to the image that a device link makes.
+const IMAGE_NAMES: [&str; 2] = ["__hip_fatbin", "__hip_gpubin_handle"];
+
+/// A unit whose device code was linked alone needs what another unit defines.
+fn check_lone_device(view: &LinkView, raw: &str) -> Option<Finding> {
+    if view.link.is_some() || !view.is_missing(raw) {
+        return None;
+    }
+    let definers: Vec<_> = view
+        .definers(raw)
+        .filter(|member| {
+            matches!(
+                member.facts.definition(raw),
+                Definition::Guaranteed | Definition::Discardable
+            )
+        })
+        .collect();
+    if definers.is_empty() {
+        return None;
+    }
+
+    let mut finding = view.finding(RULE.kind, raw);
+    finding.defined_by = defining(&definers, raw);
+    finding.message = format!(
+        "On the device, {} `{}` from {}. Without relocatable device code, each unit's device side is linked alone.",
+        who(&finding.needed_by, "needs", "need"),
+        finding.display,
+        units(&finding.defined_by),
+    );
+    finding.fix = format!("{FIX}, or move the definition into a header.");
+    Some(finding)
+}
+
+fn check_link(host: &LinkView, _device: &LinkView) -> Vec<Finding> {
+    let Some(failure) = host.failure() else {
+        return Vec::new();
+    };
+    let mut findings = Vec::from_iter(missing_device_image(host));
+    for raw in host.defined(|raw| {
+        failure
+            .discarded
+            .iter()
+            .any(|printed| names_symbol(printed, raw))
+    }) {
+        findings.extend(split_device_variable(host, raw));
+    }
+    findings
+}
+
+/// The linker keeps one host copy of an inline device variable, and each unit registers its own.
+fn split_device_variable(host: &LinkView, raw: &str) -> Option<Finding> {
+    let mut defined_by = Vec::new();
+    for member in host
+        .definers(raw)
+        .filter(|member| member.unit.links_device_alone)
+    {
+        if let Some(device) = member.unit.on(Side::Device)
+            && device.declared(raw).is_some()
+        {
+            defined_by.push(site(member.name(), device, raw));
+        }
+    }
+    if defined_by.is_empty() {
+        return None;
+    }
+
+    let mut finding = Finding {
+        side: Side::Device,
+        defined_by,
+        ..host.finding(RULE.kind, raw)
+    };
+    finding.message = format!(
+        "{} the inline device variable `{}`. Without relocatable device code the copies cannot become one.",
+        who(&finding.defined_by, "defines", "each define"),
+        finding.display,
+    );
+    finding.fix = format!("{FIX}.");
+    Some(finding)
+}
+
+fn missing_device_image(host: &LinkView) -> Option<Finding> {
+    let (raw, name) = host.needed().find_map(|raw| {
+        let name = IMAGE_NAMES.into_iter().find(|name| raw.starts_with(name))?;
+        host.was_refused(raw).then_some((raw, name))
+    })?;
+
+    // The rest of the name is a hash of the command line, which would make the finding new with
+    // every flag.
+    let mut finding = host.finding(RULE.kind, raw);
+    for text in [
+        &mut finding.symbol,
+        &mut finding.source_name,
+        &mut finding.display,
+    ] {
+        *text = name.into();
+    }
+    for site in &mut finding.needed_by {
+        site.symbol = name.into();
+    }
+    finding.message = format!(
+        "{} compiled with relocatable device code, and the link did not link that code, so there is no device image.",
+        who(&finding.needed_by, "was", "were"),
+    );
+    finding.fix = "Link with the HIP driver, and pass it -fgpu-rdc.".into();
+    Some(finding)
+}
+
+#[cfg(test)]
+mod tests {
+    use insta::assert_snapshot;
+
+    use crate::{
+        facts::LinkResult,
+        model::Side,
+        rules::example::{Example, undefined},
+    };
+
+    #[test]
+    fn call_into_another_unit() {
+        let mut example = Example::default()
+            .unit_with_sides("a.hip", &[(Side::Device, "_Z1fv guaranteed external")])
+            .unit_with_sides("b.hip", &[(Side::Device, "_Z1fv none undefined")]);
+        example.0.units[1].links_device_alone = true;
+        assert_eq!(example.findings(), "");
+        example.0.units[1].failure = Some(undefined("f()"));
+        assert_snapshot!(example.findings());
+    }
+
+    #[test]
+    fn no_device_link() {
+        let example = Example::default()
+            .unit("a.hip", "__hip_fatbin_12ab none undefined")
+            .program();
+        assert_snapshot!(
+            example
+                .ended(LinkResult::Failed(undefined("__hip_fatbin_12ab")))
+                .findings()
+        );
+    }
+}

@@ -1,0 +1,436 @@
+//! One side of one link as a rule sees it: who needs each name, and whose source defines it.
+//!
+//! Which definition a name gets is the resolver's to say. Where the link really ran, a name is
+//! missing only if the linker said so too.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    rc::Rc,
+};
+
+use super::{
+    context::Context,
+    wording::{blank_finding, site},
+};
+use crate::{
+    binary::names::{self, names_symbol},
+    facts::{Failure, LinkResult, ObservedLink, ObservedUnit, UnitFacts},
+    link::{Binding, Definer, Membership, Resolution, Why},
+    model::{
+        Definition, Finding, FindingKind, Link, LinkId, LinkKind, Linkage, Side, SymbolSite, UnitId,
+    },
+};
+
+pub(super) struct LinkView<'a> {
+    pub cx: &'a Context<'a>,
+    pub side: Side,
+    /// `None` for the device sides of units that were each linked alone.
+    pub link: Option<ResolvedLink<'a>>,
+    pub members: Vec<Member<'a>>,
+    /// By name, places in `members`.
+    needers: BTreeMap<&'a str, Vec<usize>>,
+    definers: HashMap<&'a str, Vec<usize>>,
+    /// The names that a library leaves to the programs that use it.
+    left_to_companions: HashSet<&'a str>,
+}
+
+pub(super) struct ResolvedLink<'a> {
+    pub given: &'a Link,
+    pub observed: &'a ObservedLink,
+    pub resolution: Rc<Resolution<'a>>,
+}
+
+/// A unit within reach of the link.
+#[derive(Clone, Copy)]
+pub(super) struct Member<'a> {
+    pub id: UnitId,
+    pub unit: &'a ObservedUnit,
+    pub facts: &'a UnitFacts,
+    pub membership: Membership,
+}
+
+impl<'a> Member<'a> {
+    fn new(cx: &Context<'a>, id: UnitId, side: Side, membership: Membership) -> Option<Self> {
+        let unit = &cx.observed.units[id];
+        Some(Self {
+            id,
+            unit,
+            facts: unit.on(side)?,
+            membership,
+        })
+    }
+
+    pub fn name(&self) -> &'a str {
+        &self.unit.name
+    }
+
+    pub fn is_linked_in(&self) -> bool {
+        self.membership == Membership::LinkedIn
+    }
+
+    pub fn holds_global(&self, raw: &str) -> bool {
+        self.facts.linkage(raw).is_some_and(Linkage::is_global)
+    }
+
+    pub fn hides(&self, raw: &str) -> bool {
+        self.facts.entry(raw).is_some_and(|symbol| symbol.hidden)
+    }
+
+    pub fn needing(&self, raw: &str) -> SymbolSite {
+        SymbolSite {
+            location: self.facts.first_use(raw),
+            ..self.defining(raw)
+        }
+    }
+
+    pub fn defining(&self, raw: &str) -> SymbolSite {
+        site(self.name(), self.facts, raw)
+    }
+
+    /// The names that its source defines in one way.
+    fn defined_as(&self, definition: Definition) -> impl Iterator<Item = &'a str> + use<'a> {
+        let symbols = self.facts.evidence.outline.symbols.iter();
+        symbols
+            .filter(move |(_, symbol)| symbol.definition == definition)
+            .map(|(raw, _)| raw.as_str())
+    }
+}
+
+/// The sites at which these members define a name.
+pub(super) fn defining(members: &[&Member], raw: &str) -> Vec<SymbolSite> {
+    members.iter().map(|member| member.defining(raw)).collect()
+}
+
+impl<'a> LinkView<'a> {
+    pub fn of_link(cx: &'a Context<'a>, id: LinkId, side: Side) -> Self {
+        let link = ResolvedLink {
+            given: &cx.observed.program.links[id],
+            observed: &cx.observed.links[id],
+            resolution: cx.resolver.resolve(id, side),
+        };
+        let (observed, resolution) = (link.observed, link.resolution.clone());
+        let mut view = Self::empty(cx, side, Some(link));
+        for &(unit, membership) in resolution.members() {
+            let Some(member) = Member::new(cx, unit, side, membership) else {
+                continue;
+            };
+            if side == Side::Host || !member.unit.links_device_alone {
+                view.add(member, membership != Membership::LeftOut);
+            }
+        }
+        if let (Side::Host, LinkResult::Untried { companions }) = (side, &observed.result) {
+            view.add_companions(companions);
+        }
+        view
+    }
+
+    /// The device sides of all units, if one that was linked alone has failed.
+    pub fn of_lone_devices(cx: &'a Context<'a>) -> Option<Self> {
+        let units = &cx.observed.units;
+        if !units
+            .iter()
+            .any(|unit| unit.links_device_alone && unit.failure.is_some())
+        {
+            return None;
+        }
+        let mut view = Self::empty(cx, Side::Device, None);
+        for unit in 0..units.len() {
+            if let Some(member) = Member::new(cx, unit, Side::Device, Membership::LinkedIn) {
+                view.add(member, member.unit.failure.is_some());
+            }
+        }
+        Some(view)
+    }
+
+    fn empty(cx: &'a Context<'a>, side: Side, link: Option<ResolvedLink<'a>>) -> Self {
+        Self {
+            cx,
+            side,
+            link,
+            members: Vec::new(),
+            needers: BTreeMap::new(),
+            definers: HashMap::new(),
+            left_to_companions: HashSet::new(),
+        }
+    }
+
+    fn add(&mut self, member: Member<'a>, its_needs_count: bool) {
+        let place = self.members.len();
+        self.members.push(member);
+        let evidence = &member.facts.evidence;
+        for (raw, symbol) in &evidence.module.symbols {
+            if symbol.linkage != Linkage::Undefined {
+                self.add_definer(raw, place);
+            } else if symbol.is_needed() && its_needs_count {
+                self.needers.entry(raw).or_default().push(place);
+            }
+        }
+        for (raw, symbol) in &evidence.outline.symbols {
+            if symbol.definition.is_defined() {
+                self.add_definer(raw, place);
+            }
+        }
+    }
+
+    fn add_definer(&mut self, raw: &'a str, place: usize) {
+        let places = self.definers.entry(raw).or_default();
+        if places.last() != Some(&place) {
+            places.push(place);
+        }
+    }
+
+    /// The programs that use a library may be unrelated to each other. So each of their units
+    /// joins with nothing but the definitions that the library lacks, and none of them collides.
+    fn add_companions(&mut self, companions: &[UnitId]) {
+        if companions.is_empty() {
+            return;
+        }
+        let sees_hidden = self.kind() == Some(LinkKind::Collection);
+        for raw in self.names_without_a_promise() {
+            for &unit in self.cx.holders(raw) {
+                if companions.binary_search(&unit).is_err() {
+                    continue;
+                }
+                let Some(member) = Member::new(self.cx, unit, Side::Host, Membership::LeftOut)
+                else {
+                    continue;
+                };
+                let is_known = self.definers(raw).any(|known| known.id == unit);
+                if is_known || (member.hides(raw) && !sees_hidden) {
+                    continue;
+                }
+                self.add_definer(raw, self.members.len());
+                self.members.push(member);
+                self.left_to_companions.insert(raw);
+            }
+        }
+    }
+
+    /// The names that the members need or only inline, and that none of them is bound to emit.
+    fn names_without_a_promise(&self) -> BTreeSet<&'a str> {
+        let mut open: BTreeSet<&str> = self.needed().collect();
+        for member in &self.members {
+            open.extend(member.defined_as(Definition::InlineOnly));
+        }
+        open.retain(|raw| {
+            !self
+                .defined_as(raw, Definition::Guaranteed)
+                .iter()
+                .any(|member| self.can_serve(member, raw))
+        });
+        open
+    }
+
+    pub fn needed(&self) -> impl Iterator<Item = &'a str> {
+        self.needers.keys().copied()
+    }
+
+    /// The names that some member defines and that pass a test, in order.
+    pub fn defined(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<&'a str> {
+        let mut all: Vec<_> = self
+            .definers
+            .keys()
+            .copied()
+            .filter(|raw| is_wanted(raw))
+            .collect();
+        all.sort_unstable();
+        all
+    }
+
+    pub fn needers(&self, raw: &str) -> impl Iterator<Item = &Member<'a>> {
+        let places = self.needers.get(raw).into_iter().flatten();
+        places.map(|place| &self.members[*place])
+    }
+
+    /// The members whose source or output defines a name, in any way.
+    pub fn definers(&self, raw: &str) -> impl Iterator<Item = &Member<'a>> {
+        let places = self.definers.get(raw).into_iter().flatten();
+        places.map(|place| &self.members[*place])
+    }
+
+    pub fn defined_as(&self, raw: &str, definition: Definition) -> Vec<&Member<'a>> {
+        self.definers(raw)
+            .filter(|member| member.facts.definition(raw) == definition)
+            .collect()
+    }
+
+    /// The members whose output holds a global definition of a name.
+    pub fn holders(&self, raw: &str) -> Vec<&Member<'a>> {
+        self.definers(raw)
+            .filter(|member| member.holds_global(raw))
+            .collect()
+    }
+
+    /// The other defined symbols whose names end as this one's does.
+    pub fn namesakes(&self, raw: &str) -> Vec<&'a str> {
+        let name = names::source_name(raw);
+        let last = names::last_part(&name);
+        // Demangling every name of a large link would take long, and most cannot match.
+        let word = match names::identifiers(last).next() {
+            Some("operator") | None => "",
+            Some(word) => word,
+        };
+        self.defined(|other| {
+            other != raw
+                && other.contains(word)
+                && names::last_part(&names::source_name(other)) == last
+        })
+    }
+
+    /// Whether a reference could reach this member's definition, were there no other.
+    pub fn can_serve(&self, member: &Member, raw: &str) -> bool {
+        if !member.holds_global(raw) {
+            return false;
+        }
+        match member.membership {
+            Membership::InLibrary(library) => self.cx.resolver.is_exported(library, raw),
+            Membership::LinkedIn | Membership::LeftOut => true,
+        }
+    }
+
+    fn kind(&self) -> Option<LinkKind> {
+        self.link.as_ref().map(|link| link.given.kind)
+    }
+
+    pub fn failure(&self) -> Option<&'a Failure> {
+        self.link.as_ref()?.observed.failure()
+    }
+
+    pub fn is_untried(&self) -> bool {
+        let result = self.link.as_ref().map(|link| &link.observed.result);
+        matches!(result, Some(LinkResult::Untried { .. }))
+    }
+
+    /// Whether nobody ran the link, and an input that was not read could still define anything.
+    pub fn is_open(&self) -> bool {
+        self.is_untried()
+            && self
+                .link
+                .as_ref()
+                .is_some_and(|link| !link.resolution.gaps().is_empty())
+    }
+
+    /// What the inputs that were read give a name.
+    pub fn binding(&self, raw: &str) -> Option<Binding> {
+        Some(self.link.as_ref()?.resolution.binding_among_known(raw))
+    }
+
+    /// Whether the linker, the check after it or the loader called this name undefined.
+    pub fn was_refused(&self, raw: &str) -> bool {
+        let names_it = |failure: &Failure| {
+            failure
+                .undefined
+                .iter()
+                .any(|printed| names_symbol(printed, raw))
+        };
+        if self.link.is_some() {
+            return self.failure().is_some_and(names_it);
+        }
+        self.needers(raw)
+            .filter_map(|member| member.unit.failure.as_ref())
+            .any(names_it)
+    }
+
+    /// Whether the name was called undefined, or surely would be if the link were run.
+    pub fn is_refused(&self, raw: &str) -> bool {
+        if !self.is_untried() {
+            return self.was_refused(raw);
+        }
+        let is_sure =
+            |link: &ResolvedLink| matches!(link.resolution.binding(raw), Binding::Unresolved(_));
+        // A linker lets a shared library leave names undefined.
+        self.kind() != Some(LinkKind::Shared)
+            && self.link.as_ref().is_some_and(is_sure)
+            && self.why_unresolved(raw).is_some()
+    }
+
+    /// Why a name that a unit needs gets no definition. `None` if it gets one.
+    pub fn why_unresolved(&self, raw: &str) -> Option<Why> {
+        if !self.is_untried() && !self.was_refused(raw) {
+            return None;
+        }
+        let why = match self.binding(raw) {
+            Some(Binding::Unresolved(why)) => why,
+            Some(_) => return None,
+            None => Why::NoDefinition,
+        };
+        if self.is_untried() && self.may_come_from_elsewhere(raw, &why) {
+            return None;
+        }
+        Some(why)
+    }
+
+    /// Whether a link that nobody ran may yet do without a definition among its own inputs.
+    fn may_come_from_elsewhere(&self, raw: &str, why: &Why) -> bool {
+        // A library's own needs are judged at its own link.
+        let is_this_links_need =
+            matches!(why, Why::HiddenFromLibrary(_)) || self.needers(raw).any(Member::is_linked_in);
+        !is_this_links_need
+            || names::is_standard(raw)
+            || self.left_to_companions.contains(raw)
+            || self.is_supplied_from_outside(raw)
+    }
+
+    /// Whether a unit needs this name, and no definition of it is on offer anywhere on the link.
+    pub fn is_missing(&self, raw: &str) -> bool {
+        matches!(
+            self.why_unresolved(raw),
+            Some(Why::NoDefinition | Why::Hidden(_) | Why::NotExported(_))
+        )
+    }
+
+    /// Whether a library from outside the program defines a name, on this link or, for a library
+    /// that nobody linked, on a link that may take it.
+    pub fn is_supplied_from_outside(&self, raw: &str) -> bool {
+        let was_found = |member: &Member| {
+            member
+                .facts
+                .entry(raw)
+                .is_some_and(|symbol| symbol.versioned)
+        };
+        if self.needers(raw).any(was_found) || self.binding(raw).is_some_and(is_from_outside) {
+            return true;
+        }
+        if !self.is_untried() || self.kind() == Some(LinkKind::Executable) {
+            return false;
+        }
+        let mut links = self.cx.observed.program.links.iter().enumerate();
+        links.any(|(id, link)| {
+            link.kind != LinkKind::Collection
+                && is_from_outside(
+                    self.cx
+                        .resolver
+                        .resolve(id, self.side)
+                        .binding_among_known(raw),
+                )
+        })
+    }
+
+    /// Whether a warning about any of these definitions would be the user's to act on.
+    pub fn is_own(&self, members: &[&Member], raw: &str) -> bool {
+        members
+            .iter()
+            .any(|member| self.cx.is_own(member.id, member.facts, raw))
+    }
+
+    /// A finding with those who need the symbol filled in.
+    pub fn finding(&self, kind: FindingKind, raw: &str) -> Finding {
+        let link = self.link.as_ref().map(|link| link.given);
+        Finding {
+            needed_by: self
+                .needers(raw)
+                .map(|member| member.needing(raw))
+                .collect(),
+            ..blank_finding(kind, raw, self.side, link)
+        }
+    }
+}
+
+fn is_from_outside(binding: Binding) -> bool {
+    match binding {
+        Binding::To { winner, .. } => matches!(winner, Definer::External(_) | Definer::Linker),
+        // Nothing needs the name yet, and a need would draw the member in.
+        Binding::Unresolved(Why::Passed(member)) => matches!(member, Definer::External(_)),
+        _ => false,
+    }
+}

@@ -1,0 +1,72 @@
+//! The parts from which the rules put a finding together.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    binary::names,
+    facts::UnitFacts,
+    model::{
+        Finding, FindingKind, Link, Linkage, Side, SymbolSite,
+        text::{and_list, shortlist},
+    },
+};
+
+/// A finding that still lacks its words and its sites.
+pub fn blank_finding(kind: FindingKind, raw: &str, side: Side, link: Option<&Link>) -> Finding {
+    Finding {
+        kind,
+        symbol: raw.into(),
+        latent: false,
+        message: String::new(),
+        fix: String::new(),
+        source_name: names::source_name(raw),
+        display: names::display(raw),
+        side,
+        target: link.and_then(|link| link.name.clone()),
+        needed_by: Vec::new(),
+        defined_by: Vec::new(),
+        mismatch: None,
+    }
+}
+
+/// A symbol in one unit, placed at its definition.
+pub fn site(unit: &str, facts: &UnitFacts, raw: &str) -> SymbolSite {
+    SymbolSite {
+        unit: unit.into(),
+        symbol: raw.into(),
+        linkage: facts.linkage(raw).unwrap_or(Linkage::Unknown),
+        definition: facts.definition(raw),
+        location: facts
+            .declared(raw)
+            .and_then(|declared| declared.location.clone()),
+    }
+}
+
+/// The sites' units in words: `a.c and b.c`.
+pub fn units(sites: &[SymbolSite]) -> String {
+    and_list(shortlist(distinct_units(sites), 3))
+}
+
+/// The sites' units as the subject of a sentence, with the verb in the right number: `a.c needs`.
+pub fn who(sites: &[SymbolSite], singular: &str, plural: &str) -> String {
+    let verb = if distinct_units(sites).len() == 1 {
+        singular
+    } else {
+        plural
+    };
+    format!("{} {verb}", units(sites))
+}
+
+/// How most messages begin: ``b.c needs `f`, which a.c defines``.
+pub fn needed_and_defined(finding: &Finding) -> String {
+    format!(
+        "{} `{}`, which {}",
+        who(&finding.needed_by, "needs", "need"),
+        finding.display,
+        who(&finding.defined_by, "defines", "define"),
+    )
+}
+
+fn distinct_units(sites: &[SymbolSite]) -> BTreeSet<&str> {
+    sites.iter().map(|site| &*site.unit).collect()
+}

@@ -1,0 +1,99 @@
+//! The records and findings of files that are already built.
+
+mod gate;
+
+use std::{path::PathBuf, sync::Arc};
+
+use rayon::prelude::*;
+
+use super::{Error, Result, Stop, Workspace};
+use crate::{
+    binary::names,
+    facts::UnitFacts,
+    input::{config, files},
+    model::{FORMAT, Pattern, SymbolRecord},
+    pipeline::{
+        self, Farm, Options,
+        conductor::{self, Judged},
+        files::BuiltFiles,
+    },
+    report::inspect::{Deny, Inspected},
+};
+
+pub struct Request {
+    pub files: Vec<PathBuf>,
+    pub deny: Vec<Deny>,
+    /// The symbols that pass the gate, and whose findings are dropped.
+    pub allow: Vec<Pattern>,
+    /// Files with more such symbols.
+    pub allow_files: Vec<PathBuf>,
+    /// The symbols to list. Empty means all.
+    pub watch: Vec<Pattern>,
+    /// The toolchain that reads bitcode.
+    pub toolchain: Option<String>,
+}
+
+pub async fn inspect(workspace: &Workspace, mut request: Request) -> Result<Inspected> {
+    if let Some(name) = &request.toolchain {
+        config::check_toolchain(&workspace.project.matrix, name)?;
+    }
+    for path in &request.allow_files {
+        request
+            .allow
+            .extend(files::read_patterns(path).map_err(Error::bad_input)?);
+    }
+    let work =
+        async |farm: &Arc<Farm>, stop: &Stop| stop.race(read_and_judge(farm, &request)).await;
+    match workspace.with_farm(Options::default(), work).await? {
+        Ok(inspected) => Ok(inspected),
+        Err(error) if error.is_bad_input() => Err(Error::bad_input(error)),
+        Err(error) => Err(Error::indeterminate(error)),
+    }
+}
+
+async fn read_and_judge(
+    farm: &Farm,
+    request: &Request,
+) -> Result<Inspected, pipeline::files::Error> {
+    let mut built = BuiltFiles::new(farm, &request.files, request.toolchain.as_deref());
+    let Judged {
+        observed,
+        mut findings,
+    } = conductor::judge(&mut built).await?;
+    findings.retain(|finding| !names::is_among(&request.allow, &finding.symbol));
+
+    let open = gate::open_items(&built.files, &observed);
+    let mut denied = open.clone();
+    denied.retain(|item| {
+        request.deny.contains(&item.what) && !names::is_among(&request.allow, &item.symbol)
+    });
+    let mut unchecked = Vec::new();
+    if request.deny.contains(&Deny::Calls) {
+        unchecked = gate::files_with_uncounted_calls(&observed);
+    }
+
+    let outputs = observed.units.iter().flat_map(|unit| &unit.facts);
+    let symbols = outputs
+        .flat_map(|facts| records(facts, &request.watch))
+        .collect();
+    Ok(Inspected {
+        format: FORMAT,
+        symbols,
+        findings,
+        denied,
+        unchecked,
+        open,
+        is_watched: !request.watch.is_empty(),
+    })
+}
+
+fn records(facts: &UnitFacts, watch: &[Pattern]) -> Vec<SymbolRecord> {
+    let listed: Vec<_> = facts
+        .names()
+        .filter(|raw| watch.is_empty() || names::is_among(watch, raw))
+        .collect();
+    listed
+        .par_iter()
+        .filter_map(|raw| facts.record(raw, true))
+        .collect()
+}

@@ -1,0 +1,250 @@
+//! A scan: a project through the pipeline on each toolchain, and the results as one.
+
+mod linkage_diff;
+mod settings;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    sync::Arc,
+};
+
+pub use self::settings::Settings;
+use super::{Error, Result, Workspace};
+use crate::{
+    engine,
+    input::project::gate::fingerprint,
+    model::{Finding, Fingerprint, Side, SymbolRecord, short},
+    pipeline::{
+        Farm,
+        scan::{Keys, Progress, Request, ScanContext, ToolchainScan},
+    },
+    report::scan::{Dropped, Failed, Found, LinkInformation, Record, Scan, Units},
+};
+
+/// How much of what a failed compile said is reported.
+const OUTPUT_LINES: usize = 30;
+
+pub struct Scanned {
+    pub scan: Scan,
+    /// Where its HTML report goes unless the user says otherwise.
+    pub default_page: PathBuf,
+}
+
+/// Scans a project, and sets aside the findings that its baseline or suppressions cover.
+pub async fn scan(
+    workspace: &Workspace,
+    settings: Settings,
+    progress: Progress,
+) -> Result<Scanned> {
+    let (baseline, suppressions) = settings.read_gate()?;
+    let mut matrix = workspace.project.matrix.clone();
+    let options = settings.options.clone();
+    let request = settings.into_request(&mut matrix)?;
+    let build = request.build.layout.build.as_os_str().as_encoded_bytes();
+    let page = format!(
+        "scan/{}.html",
+        short(Fingerprint::default().add(build).finish())
+    );
+
+    let scanned = workspace
+        .with_farm_of(matrix, options, async |farm, stop| {
+            stop.race(on_each_toolchain(farm.clone(), request, progress))
+                .await
+        })
+        .await;
+    let mut scan = scanned.map_err(|_| {
+        Error::indeterminate("the scan was interrupted. The next one carries on from here")
+    })?;
+    scan.gate(&baseline, suppressions);
+    Ok(Scanned {
+        scan,
+        default_page: engine::default_cache_dir().join(page),
+    })
+}
+
+async fn on_each_toolchain(farm: Arc<Farm>, mut request: Request, progress: Progress) -> Scan {
+    // Differences in linkage show only in the real output.
+    request.thorough |= request.toolchains.len() > 1;
+    let context = ScanContext::new(farm, request, progress);
+    let request = &context.request;
+    let mut toolchains: Vec<Option<String>> =
+        request.toolchains.iter().cloned().map(Some).collect();
+    if toolchains.is_empty() {
+        toolchains.push(None);
+    }
+
+    let mut scan = describe_build(request);
+    let mut passes = Vec::new();
+    for toolchain in toolchains {
+        let mut pass = ToolchainScan::new(&context, toolchain).await;
+        let findings = pass.findings().await;
+        scan.symbols.extend(records(&pass, &findings));
+        scan.failures.extend(failures(&pass));
+        scan.toolchains.extend(pass.toolchain_records());
+        for finding in findings {
+            add_finding(&mut scan.findings, finding, pass.toolchain());
+        }
+        passes.push(pass);
+    }
+
+    scan.findings.sort_by_key(|found| found.finding.latent);
+    if passes.len() > 1 {
+        scan.differences = linkage_diff::differences(&passes, &scan.findings);
+        scan.compared.clone_from(&request.toolchains);
+    }
+    scan.units = count_units(request, &passes, &scan.failures);
+    scan.complete = scan.failures.is_empty();
+    scan.dropped_flags = dropped_flags(request, &passes);
+    scan
+}
+
+fn describe_build(
+    Request {
+        build, selection, ..
+    }: &Request,
+) -> Scan {
+    let mut scan = Scan::new(&build.layout.root);
+    if !build.targets.is_empty() {
+        scan.link_information = LinkInformation::Cmake;
+    }
+    scan.targets = selection
+        .targets
+        .iter()
+        .map(|target| build.targets[*target].name.clone())
+        .collect();
+    scan.notes.clone_from(&build.notes);
+    scan.skipped.clone_from(&build.skipped);
+    scan
+}
+
+/// One cause is one finding, told by the first toolchain on which it does the most harm.
+fn add_finding(all: &mut Vec<Found>, finding: Finding, toolchain: Option<&String>) {
+    let fingerprint = fingerprint(finding.kind, finding.side, &finding.symbol);
+    let harm = toolchain.map(|name| (name.clone(), finding.latent.into()));
+    let Some(known) = all
+        .iter_mut()
+        .find(|known| known.fingerprint == fingerprint)
+    else {
+        all.push(Found {
+            finding,
+            fingerprint,
+            toolchains: harm.into_iter().collect(),
+            reason: None,
+        });
+        return;
+    };
+    known.toolchains.extend(harm);
+    if known.finding.latent && !finding.latent {
+        known.finding = finding;
+    }
+}
+
+/// The records of the symbols behind the findings.
+fn records(pass: &ToolchainScan, findings: &[Finding]) -> Vec<Record> {
+    let mut wanted = BTreeSet::new();
+    let mut definitions = BTreeMap::new();
+    for finding in findings {
+        wanted.extend(
+            finding
+                .sites()
+                .map(|site| (&site.symbol, finding.side, &site.unit)),
+        );
+        for site in &finding.defined_by {
+            definitions
+                .entry((&site.symbol, &site.unit))
+                .or_insert(&site.location);
+        }
+    }
+
+    let mut records = Vec::new();
+    for (raw, side, unit) in wanted {
+        let Some(mut record) = record(pass, unit, side, raw) else {
+            continue;
+        };
+        // The finding has the line that the text gave.
+        if let Some(location) = definitions.get(&(raw, unit)) {
+            record.defined_at.clone_from(location);
+        }
+        records.push(Record {
+            record,
+            toolchain: pass.toolchain().cloned(),
+        });
+    }
+    records
+}
+
+fn record(pass: &ToolchainScan, unit: &str, side: Side, raw: &str) -> Option<SymbolRecord> {
+    let wanted = Keys::of(raw);
+    let unit = pass.symbols(pass.id_of(unit)?, |_, keys| keys == wanted)?;
+    unit.on(side)?.record(raw, true)
+}
+
+fn failures(pass: &ToolchainScan) -> Vec<Failed> {
+    let mut failures = Vec::new();
+    for (id, unit) in &pass.units {
+        if let Some(failure) = &unit.failure {
+            failures.push(Failed {
+                unit: pass.context().request.build.units[*id].name.clone(),
+                toolchain: pass.toolchain().cloned(),
+                reason: failure.reason.clone(),
+                output: failure
+                    .output
+                    .split_inclusive('\n')
+                    .take(OUTPUT_LINES)
+                    .collect(),
+            });
+        }
+    }
+    failures
+}
+
+fn count_units(request: &Request, passes: &[ToolchainScan], failures: &[Failed]) -> Units {
+    let total = request.selection.units.len();
+    let failed: BTreeSet<_> = failures.iter().map(|failure| &failure.unit).collect();
+    Units {
+        total,
+        failed: failed.len(),
+        compiled: passes.iter().map(|pass| pass.compiled.len()).sum(),
+        consulted: passes
+            .iter()
+            .map(|pass| pass.units.len() - total)
+            .max()
+            .unwrap_or(0),
+    }
+}
+
+fn dropped_flags(request: &Request, passes: &[ToolchainScan]) -> Vec<Dropped> {
+    let mut all = Vec::new();
+    for unit in &request.selection.units {
+        for (flag, reason) in &request.build.units[*unit].dropped {
+            all.push(Dropped {
+                flag: flag.clone(),
+                toolchain: None,
+                reason,
+            });
+        }
+    }
+    for pass in passes {
+        for flag in pass.refused_flags() {
+            all.push(Dropped {
+                flag,
+                toolchain: pass.toolchain().cloned(),
+                reason: "the compiler refuses it",
+            });
+        }
+    }
+
+    // A flag that names a file of the build would fill the list with its kin.
+    let mut one_of_each = BTreeMap::new();
+    for dropped in all {
+        let option = dropped
+            .flag
+            .split('/')
+            .next()
+            .unwrap_or_default()
+            .to_owned();
+        one_of_each.insert((dropped.toolchain.clone(), dropped.reason, option), dropped);
+    }
+    one_of_each.into_values().collect()
+}

@@ -1,0 +1,101 @@
+//! What the user asks of a scan, checked and made into a request for the pipeline.
+
+use std::{
+    env, io,
+    path::{self, Path, PathBuf},
+};
+
+use itertools::Itertools;
+
+use crate::{
+    input::{
+        config,
+        project::{
+            Build, Filter, Flag,
+            gate::{Baseline, Suppression},
+        },
+    },
+    model::{Matrix, Source},
+    pipeline::{
+        Options,
+        scan::{self, Request},
+    },
+    workflow::{Error, Result},
+};
+
+/// clang lists a unit's functions on standard output, and a real unit has far more than a case.
+const LEAST_OUTPUT_BYTES: u64 = 64 << 20;
+
+pub struct Settings {
+    /// A build folder, or its database.
+    pub build: PathBuf,
+    pub root: Option<PathBuf>,
+    pub filter: Filter,
+    pub thorough: bool,
+    pub options: Options,
+    /// Added to every compile.
+    pub flags: Vec<String>,
+    pub toolchains: Vec<String>,
+    pub mounts: Vec<PathBuf>,
+    /// Added to the toolchains' images.
+    pub packages: Vec<String>,
+    pub baseline: Option<PathBuf>,
+    pub suppressions: Option<PathBuf>,
+}
+
+impl Settings {
+    pub(super) fn read_gate(&self) -> Result<(Baseline, Vec<Suppression>)> {
+        let baseline = match &self.baseline {
+            Some(path) => Baseline::read(path).map_err(Error::bad_input)?,
+            None => Baseline::default(),
+        };
+        let suppressions = match &self.suppressions {
+            Some(path) => Suppression::read_all(path).map_err(Error::bad_input)?,
+            None => Vec::new(),
+        };
+        Ok((baseline, suppressions))
+    }
+
+    /// Also adds to the matrix what the scan needs of it.
+    pub(super) fn into_request(self, matrix: &mut Matrix) -> Result<Request> {
+        let toolchains: Vec<String> = self.toolchains.into_iter().unique().collect();
+        for name in &toolchains {
+            config::check_toolchain(matrix, name)?;
+            if let Some(spec) = matrix.toolchains.get_mut(name)
+                && spec.source != Source::Host
+            {
+                spec.packages.extend_from_slice(&self.packages);
+            }
+        }
+        let mut mounts = Vec::new();
+        for path in &self.mounts {
+            let refuse =
+                |error| Error::bad_input(format!("cannot mount {}: {error}", path.display()));
+            mounts.push(mount_point(path).map_err(refuse)?);
+        }
+
+        let build = Build::load(&self.build, self.root.as_deref()).map_err(Error::bad_input)?;
+        let selection = build.select(&self.filter).map_err(Error::bad_input)?;
+        scan::add_compilers(matrix, &build);
+        matrix.limits.output_bytes = matrix.limits.output_bytes.max(LEAST_OUTPUT_BYTES);
+        let flags = Flag::parse(&self.flags, &env::current_dir().map_err(Error::bad_input)?);
+        Ok(Request {
+            build,
+            selection,
+            toolchains,
+            flags,
+            mounts,
+            thorough: self.thorough,
+        })
+    }
+}
+
+/// A folder is mounted under the name that the user gave it, unless that holds a `..`.
+fn mount_point(path: &Path) -> io::Result<PathBuf> {
+    path.metadata()?;
+    let whole = path::absolute(path)?;
+    if whole.iter().any(|part| part == "..") {
+        return whole.canonicalize();
+    }
+    Ok(whole)
+}
