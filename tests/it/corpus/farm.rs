@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, env, io::Write, sync::OnceLock};
 
 use serde_json::Value;
 
-use super::{case_names, case_toml, table, text};
+use super::{case_names, case_toml, table};
 use crate::support::{Scratch, list, need_docker, need_program};
 
 /// `all` for every toolchain that the tables name, or a comma list.

@@ -156,13 +156,21 @@ impl<'a> Project<'a> {
         if !argv(link).contains(&"-shared") {
             return "EXECUTABLE";
         }
-        // A library that no target links can only be a plug-in.
-        for target in list(&description(&self.source)["target"]) {
-            if list(&target["inputs"]).contains(&link["subject"]) {
-                return "SHARED_LIBRARY";
-            }
+        if self.is_plug_in(&link["subject"]) {
+            return "MODULE_LIBRARY";
         }
-        "MODULE_LIBRARY"
+        "SHARED_LIBRARY"
+    }
+
+    /// Whether the case has a program, and yet no target links this library.
+    fn is_plug_in(&self, library: &Value) -> bool {
+        let description = description(&self.source);
+        let Some(targets) = description["target"].as_array() else {
+            return false;
+        };
+        let has_program = targets.iter().any(|target| target["kind"] == "executable");
+        let mut inputs = targets.iter().flat_map(|target| list(&target["inputs"]));
+        has_program && !inputs.any(|input| input == library)
     }
 
     fn database_entry(&self, target: &Target, compile: &Value) -> Value {
