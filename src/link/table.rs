@@ -38,7 +38,6 @@ pub struct TakenObject {
 
 pub struct TakenLibrary<'a> {
     pub library: Rc<Library<'a>>,
-    pub input: usize,
 }
 
 /// One definition, by its object's place in the table and its own place in the object.
@@ -289,11 +288,10 @@ impl<'a> Table<'a> {
         }
     }
 
-    pub fn take_library(&mut self, input: usize, library: &Rc<Library<'a>>) {
+    pub fn take_library(&mut self, _input: usize, library: &Rc<Library<'a>>) {
         let index = self.libraries.len();
         self.libraries.push(TakenLibrary {
             library: library.clone(),
-            input,
         });
         let is_wrapped = self.inputs.linker().wraps_needs_of_libraries();
         for need in &library.needs {
