@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Failure, UnitFacts};
-use crate::model::{Program, Side, UnitId};
+use crate::model::{Gap, Program, Side, UnitId};
 
 /// A program with all that is known about it. `units` and `links` run parallel to the program's.
 #[derive(Default)]
@@ -21,12 +21,16 @@ pub struct ObservedUnit {
     pub failure: Option<Failure>,
     /// HIP without rdc: the compile linked the device code, with no other unit's.
     pub links_device_alone: bool,
+    /// What was not read of it. The conductor reports these.
+    pub gaps: Vec<Gap>,
 }
 
 pub struct ObservedLink {
     /// Of the output, at most one for each side.
     pub facts: Vec<UnitFacts>,
     pub result: LinkResult,
+    /// What was not read of it or not done with it, apart from its opaque items.
+    pub gaps: Vec<Gap>,
 }
 
 pub enum LinkResult {
@@ -48,6 +52,7 @@ impl ObservedUnit {
             facts: Vec::new(),
             failure: None,
             links_device_alone: false,
+            gaps: Vec::new(),
         }
     }
 
@@ -61,6 +66,7 @@ impl ObservedLink {
         Self {
             facts: Vec::new(),
             result: LinkResult::Untried { companions },
+            gaps: Vec::new(),
         }
     }
 

@@ -82,7 +82,11 @@ impl FrontEnd for Build<'_> {
 
 impl<'a> Build<'a> {
     pub async fn cell(&mut self) -> Result<Cell, Halt> {
-        let Judged { observed, findings } = conductor::judge(self).await?;
+        let Judged {
+            observed,
+            findings,
+            gaps,
+        } = conductor::judge(self).await?;
         let mut cell = Cell::bare(self.id.clone(), Outcome::Ok, None);
         if let Some((place, failure)) = self.failed.take() {
             cell.outcome = failure.outcome;
@@ -91,7 +95,7 @@ impl<'a> Build<'a> {
         }
         cell.symbols = self.records(&observed);
         cell.findings = findings;
-        cell.gaps = link::disagreements(&observed);
+        cell.gaps = [gaps, link::disagreements(&observed)].concat();
         Ok(cell)
     }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     facts::Observation,
-    model::Finding,
+    model::{Finding, Gap},
     rules::{self, Sources},
 };
 
@@ -23,6 +23,8 @@ pub trait FrontEnd: Sources {
 pub struct Judged {
     pub observed: Observation,
     pub findings: Vec<Finding>,
+    /// What was not read or could not be judged. The findings say nothing of that.
+    pub gaps: Vec<Gap>,
 }
 
 /// Observes a program and asks the rules about it, until the findings stand.
@@ -31,7 +33,17 @@ pub async fn judge<F: FrontEnd>(front_end: &mut F) -> Result<Judged, F::Error> {
         let observed = front_end.observe().await?;
         let findings = rules::findings(&observed, front_end);
         if let Some(findings) = front_end.settle(&observed, findings) {
-            return Ok(Judged { observed, findings });
+            return Ok(Judged {
+                gaps: gaps(&observed),
+                observed,
+                findings,
+            });
         }
     }
+}
+
+fn gaps(observed: &Observation) -> Vec<Gap> {
+    let of_units = observed.units.iter().flat_map(|unit| &unit.gaps);
+    let of_links = observed.links.iter().flat_map(|link| &link.gaps);
+    of_units.chain(of_links).cloned().collect()
 }

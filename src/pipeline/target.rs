@@ -56,6 +56,7 @@ impl<'a> Targets<'a> {
         self.observed.links.push(ObservedLink {
             facts: Vec::new(),
             result: LinkResult::Linked,
+            gaps: Vec::new(),
         });
 
         let failure = self.make_and_check(session, plan, id).await?;

@@ -10,7 +10,7 @@ use super::{
     },
 };
 use crate::model::{
-    Finding, Side, SymbolRecord,
+    Finding, Gap, Side, SymbolRecord,
     text::{and_list, count},
 };
 
@@ -26,6 +26,7 @@ pub struct Inspected {
     pub denied: Vec<Denied>,
     /// The files in which a denied thing could not be looked for.
     pub unchecked: Vec<String>,
+    pub gaps: Vec<Gap>,
     /// All that either question of the gate finds, denied or not.
     #[serde(skip)]
     pub open: Vec<Denied>,

@@ -221,6 +221,7 @@ impl<'a> BuiltFiles<'a> {
                 facts: vec![facts],
                 failure: None,
                 links_device_alone: contents.has_finished_device_code,
+                gaps: Vec::new(),
             });
             self.files.push(BuiltFile {
                 name,

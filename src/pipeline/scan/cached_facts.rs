@@ -12,7 +12,7 @@ use crate::{
     binary::{Call, MissingInfo, ObjectSymbol},
     facts::{Evidence, Failure, InliningError, ObservedUnit, Remark, Remarks, UnitFacts},
     input::project::Layout,
-    model::{Location, Place, Side, SourceSymbol},
+    model::{Gap, Location, Place, Side, SourceSymbol},
 };
 
 /// How many uses and remarks of one symbol are kept. A record lists no more.
@@ -34,6 +34,7 @@ pub struct Head {
     /// What the compiler said, if it failed.
     pub output: String,
     links_device_alone: bool,
+    gaps: Vec<Gap>,
     sides: Vec<SideHead>,
 }
 
@@ -93,6 +94,7 @@ impl CachedFacts {
             failure: unit.failure.clone(),
             output,
             links_device_alone: unit.links_device_alone,
+            gaps: unit.gaps.clone(),
             sides: unit
                 .facts
                 .iter()
@@ -169,6 +171,7 @@ impl CachedFacts {
             facts,
             failure: head.failure,
             links_device_alone: head.links_device_alone,
+            gaps: head.gaps,
         })
     }
 }

@@ -21,7 +21,7 @@ use crate::{
     binary::names,
     facts::{Observation, ObservedLink, ObservedUnit, UnitFacts},
     input::project::SourceFile,
-    model::{Digest, Finding, Program, ToolchainRecord, UnitId},
+    model::{Digest, Finding, Gap, Program, ToolchainRecord, UnitId},
     pipeline::conductor::{self, FrontEnd},
     rules::{Origin, Sources},
     sync::locked,
@@ -173,9 +173,9 @@ impl ToolchainScan {
         }
     }
 
-    pub async fn findings(&mut self) -> Vec<Finding> {
+    pub async fn judge(&mut self) -> (Vec<Finding>, Vec<Gap>) {
         let Ok(judged) = conductor::judge(self).await;
-        judged.findings
+        (judged.findings, judged.gaps)
     }
 
     pub fn context(&self) -> &ScanContext {

@@ -38,10 +38,8 @@ pub async fn read(replay: &Replay, index: usize, depth: &Depth) -> Read {
 
 fn failed(context: &ScanContext, failure: Failure, output: String, was_compiled: bool) -> Read {
     let unit = ObservedUnit {
-        name: String::new(),
-        facts: Vec::new(),
         failure: Some(failure),
-        links_device_alone: false,
+        ..ObservedUnit::unread("")
     };
     Read {
         facts: CachedFacts::of(&unit, true, output, &context.request.build.layout),

@@ -41,5 +41,6 @@ fn observed(
         facts,
         failure,
         links_device_alone: compile.links_device_alone(),
+        gaps: Vec::new(),
     }
 }

@@ -14,7 +14,7 @@ use serde::Serialize;
 pub use self::destinations::Destinations;
 use crate::{
     input::project::gate::{Baseline, Suppression},
-    model::{Finding, FindingKind, Linkage, Location, Side, SymbolRecord, ToolchainRecord},
+    model::{Finding, FindingKind, Gap, Linkage, Location, Side, SymbolRecord, ToolchainRecord},
 };
 
 /// What `--json` prints.
@@ -39,6 +39,7 @@ pub struct Scan {
     pub compared: Vec<String>,
     pub differences: Vec<Difference>,
     pub failures: Vec<Failed>,
+    pub gaps: Vec<Gap>,
     /// Sources in other languages.
     pub skipped: Vec<String>,
     pub dropped_flags: Vec<Dropped>,

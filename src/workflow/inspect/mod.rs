@@ -59,6 +59,7 @@ async fn read_and_judge(
     let Judged {
         observed,
         mut findings,
+        gaps,
     } = conductor::judge(&mut built).await?;
     findings.retain(|finding| !names::is_among(&request.allow, &finding.symbol));
 
@@ -82,6 +83,7 @@ async fn read_and_judge(
         findings,
         denied,
         unchecked,
+        gaps,
         open,
         is_watched: !request.watch.is_empty(),
     })

@@ -78,7 +78,8 @@ async fn on_each_toolchain(farm: Arc<Farm>, mut request: Request, progress: Prog
     let mut passes = Vec::new();
     for toolchain in toolchains {
         let mut pass = ToolchainScan::new(&context, toolchain).await;
-        let findings = pass.findings().await;
+        let (findings, gaps) = pass.judge().await;
+        scan.gaps.extend(gaps);
         scan.symbols.extend(records(&pass, &findings));
         scan.failures.extend(failures(&pass));
         scan.toolchains.extend(pass.toolchain_records());
