@@ -35,7 +35,13 @@ impl Context {
         let cwd = std::env::current_dir().map_err(|error| {
             Error::bad_input(format!("cannot read the working folder: {error}"))
         })?;
-        Ok(Project::find(&cwd, self.matrix.as_deref())?)
+        let project = Project::find(&cwd, self.matrix.as_deref())?;
+        if self.matrix.is_none() {
+            for warning in project.misspelt_matrices() {
+                say(&format!("warning: {warning}"));
+            }
+        }
+        Ok(project)
     }
 
     /// The project with its stored runs, or with those that `--reports` names.

@@ -16,7 +16,7 @@ use crate::{input::config, workflow::run::try_case};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  linkfarm try a.cpp b.cpp --watch helper -- -std=c++17")]
 pub struct Args {
-    /// The units: .c, .cpp, .cc, .cxx, .hip or .cl
+    /// Sources, objects and libraries, in link order
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// A symbol to follow: a source name, a raw name or a glob [default: the functions that the files name]
@@ -26,7 +26,7 @@ pub struct Args {
     axes: Axes,
     #[command(flatten)]
     speed: Speed,
-    /// Flags for every compile and link
+    /// Flags, as they would follow the files on a compiler's command line
     #[arg(last = true, value_name = "FLAGS")]
     flags: Vec<String>,
 }

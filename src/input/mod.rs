@@ -2,6 +2,8 @@
 
 pub mod case;
 pub mod config;
+mod directives;
 pub mod files;
 mod forcing;
 pub mod project;
+mod response_files;

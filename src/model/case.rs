@@ -26,6 +26,8 @@ pub struct Case {
     pub units: Vec<CaseUnit>,
     /// In build order. Never empty.
     pub targets: Vec<Target>,
+    /// For each variant that changes a unit or a target, what it builds in place of these two.
+    pub variant_layouts: BTreeMap<String, Layout>,
     pub rules: Vec<Rule>,
     /// What steps see: the folder without `case.toml`, `expect.toml`, READMEs and editors' leavings.
     pub files: Files,
@@ -33,14 +35,44 @@ pub struct Case {
     pub expect_toml: Option<Blob>,
 }
 
+/// What one variant builds.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub units: Vec<CaseUnit>,
+    /// They have the names and the order of the case's own.
+    pub targets: Vec<Target>,
+}
+
 impl Case {
-    pub fn unit(&self, path: &str) -> Option<&CaseUnit> {
-        self.units.iter().find(|unit| unit.path == path)
+    pub fn units_in(&self, variant: &str) -> &[CaseUnit] {
+        let layout = self.variant_layouts.get(variant);
+        layout.map_or(&self.units, |layout| &layout.units)
     }
 
-    /// The toolchains that compile single units in every cell, once for each such unit.
+    pub fn targets_in(&self, variant: &str) -> &[Target] {
+        let layout = self.variant_layouts.get(variant);
+        layout.map_or(&self.targets, |layout| &layout.targets)
+    }
+
+    /// The units of every variant. One path may come several times.
+    pub fn all_units(&self) -> impl Iterator<Item = &CaseUnit> + Clone {
+        let layouts = self.variant_layouts.values();
+        self.units
+            .iter()
+            .chain(layouts.flat_map(|layout| &layout.units))
+    }
+
+    /// The targets of every variant. One name may come several times.
+    pub fn all_targets(&self) -> impl Iterator<Item = &Target> {
+        let layouts = self.variant_layouts.values();
+        self.targets
+            .iter()
+            .chain(layouts.flat_map(|layout| &layout.targets))
+    }
+
+    /// The toolchains that compile single units in some variant, once for each such unit.
     pub fn unit_toolchains(&self) -> impl Iterator<Item = &String> {
-        self.units.iter().filter_map(|unit| unit.toolchain.as_ref())
+        self.all_units().filter_map(|unit| unit.toolchain.as_ref())
     }
 
     pub fn target(&self, name: &str) -> Option<&Target> {
@@ -54,6 +86,8 @@ pub struct CaseUnit {
     pub path: String,
     pub language: Language,
     pub flags: Flags,
+    /// What the cell's variant adds after those.
+    pub variant_flags: Flags,
     /// The toolchain that always compiles this unit, whatever the cell's is.
     pub toolchain: Option<String>,
 }
@@ -71,8 +105,8 @@ impl Driver {
     /// The driver that compiles a language.
     pub fn of(language: Language) -> Self {
         match language {
-            Language::C | Language::Cl => Self::C,
-            Language::Cxx => Self::Cxx,
+            Language::C | Language::Cl | Language::Asm => Self::C,
+            Language::Cxx | Language::Cuda => Self::Cxx,
             Language::Hip => Self::Hip,
         }
     }
@@ -91,14 +125,26 @@ pub struct Target {
     /// The output's file name. It is no file of the case.
     pub name: String,
     pub kind: TargetKind,
-    /// Units and earlier targets, in link order. One may stand twice.
+    /// Units, earlier targets and the case's built files, in link order. One may stand twice.
     pub inputs: Vec<String>,
+    /// The flags that stand among the inputs, in order.
+    pub placed_flags: Vec<PlacedFlags>,
     /// For a bitcode target: units and earlier targets to pull definitions from.
     pub libraries: Vec<String>,
     pub flags: Flags,
+    /// What the cell's variant adds after those.
+    pub variant_flags: Flags,
     /// Whether an executable is run. The default is already applied.
     pub run: bool,
     /// `None` leaves the choice to the languages of the inputs.
     pub driver: Option<Driver>,
     pub allow_undefined: Vec<Pattern>,
+}
+
+/// Flags that stand together at one place among a target's inputs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PlacedFlags {
+    /// How many inputs come before them.
+    pub after: usize,
+    pub words: Vec<String>,
 }

@@ -6,7 +6,7 @@ super::words! {
 }
 
 super::words! {
-    pub enum Language { C, Cxx, Hip, Cl }
+    pub enum Language { C, Cxx, Hip, Cl, Asm, Cuda }
 }
 
 /// The three lists that one scope of a TOML table may hold.

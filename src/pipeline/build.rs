@@ -211,7 +211,7 @@ impl<'a> Build<'a> {
         let case = &self.case.case;
         files.retain(|name, _| case.files.contains_key(name) || case.target(name).is_some());
         for (plan, link) in self.plan.targets.iter().zip(&mut observed.links) {
-            if plan.target.kind != TargetKind::Executable || !plan.target.run {
+            if plan.target.kind != TargetKind::Executable || !plan.runs {
                 continue;
             }
             let command = plan.link.run();

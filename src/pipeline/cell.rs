@@ -133,7 +133,9 @@ impl Farm {
     /// The cell's own toolchain, and those that single units name.
     async fn toolchains_of(&self, case: &Case, id: &CellId) -> Result<Toolchains, Halt> {
         let mut toolchains = Toolchains::new();
-        for name in [&id.toolchain].into_iter().chain(case.unit_toolchains()) {
+        let units = case.units_in(&id.variant).iter();
+        let of_units = units.filter_map(|unit| unit.toolchain.as_ref());
+        for name in [&id.toolchain].into_iter().chain(of_units) {
             if self.options.host_only && !self.is_on_host(name) {
                 return Err(Halt::Unsupported(format!(
                     "a unit comes from {name}, which takes a Docker engine"

@@ -165,7 +165,7 @@ impl Farm {
 }
 
 fn is_slow(case: &Case) -> bool {
-    case.units.iter().any(|unit| unit.language == Language::Hip)
+    case.all_units().any(|unit| unit.language == Language::Hip)
 }
 
 /// The cells by every toolchain that they need, so that none of them waits for an image in a slot.

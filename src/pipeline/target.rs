@@ -186,6 +186,7 @@ impl<'a> Targets<'a> {
             .inputs
             .iter()
             .chain(&plan.link.libraries)
+            .chain(&plan.named_by_flags)
             .collect();
         for library in program.shared_libraries_of(id) {
             used.extend(&program.links[library].name);

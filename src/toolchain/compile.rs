@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Command, Compiler, Installation, files, flags};
-use crate::model::{Driver, Family, Language, Role, Side};
+use super::{Command, Compiler, Installation, assembler::Assembler, files, flags};
+use crate::model::{Driver, Family, FileKind, Language, Role, Side};
 
 #[derive(Clone, Debug)]
 pub struct Compile {
@@ -24,6 +24,9 @@ impl Compile {
     }
 
     pub fn compiler(&self) -> &'static dyn Compiler {
+        if self.language == Language::Asm {
+            return &Assembler;
+        }
         self.installation.compiler(self.driver())
     }
 
@@ -33,9 +36,9 @@ impl Compile {
 
     pub fn sides(&self) -> &'static [Side] {
         match self.language {
-            Language::Hip if !self.bitcode => &[Side::Host, Side::Device],
-            Language::Hip | Language::Cl => &[Side::Device],
-            Language::C | Language::Cxx => &[Side::Host],
+            Language::Hip | Language::Cuda if !self.bitcode => &[Side::Host, Side::Device],
+            Language::Hip | Language::Cuda | Language::Cl => &[Side::Device],
+            Language::C | Language::Cxx | Language::Asm => &[Side::Host],
         }
     }
 
@@ -45,7 +48,7 @@ impl Compile {
             return true;
         }
         match side {
-            Side::Host => flags::lto(&self.flags),
+            Side::Host => self.language != Language::Asm && flags::lto(&self.flags),
             Side::Device => flags::rdc(&self.flags),
         }
     }
@@ -70,10 +73,11 @@ impl Compile {
 
     /// The driver with the flags that choose a `target`, and then those of the unit that pass `keep`.
     pub(super) fn start(&self, target: &[String], keep: &dyn Fn(&str) -> bool) -> Command {
+        let flags = flags::without_message_style(&self.flags);
         self.installation
             .command(Role::Evidence, self.driver())
             .args(target)
-            .args(self.flags.iter().filter(|flag| keep(flag)))
+            .args(flags.iter().filter(|flag| keep(flag)))
     }
 
     /// The start of a question about one side. What it warns of does not matter.
@@ -83,14 +87,23 @@ impl Compile {
             .arg("-w")
     }
 
+    /// What `-x` calls the source.
+    fn dialect(&self) -> &str {
+        if let Some(given) = flags::language(&self.flags) {
+            return given;
+        }
+        let is_preprocessed =
+            FileKind::in_case(&self.source) == Some(FileKind::Preprocessed(self.language));
+        self.language.dialect(is_preprocessed)
+    }
+
+    /// Whether a preprocessor reads the source.
+    pub fn preprocesses(&self) -> bool {
+        self.dialect() == self.language.dialect(false)
+    }
+
     pub(super) fn of_source(&self, command: Command) -> Command {
-        let language = match self.language {
-            Language::C => "c",
-            Language::Cxx => "c++",
-            Language::Hip => "hip",
-            Language::Cl => "cl",
-        };
-        command.args(["-x", language]).paths([&self.source])
+        command.args(["-x", self.dialect()]).paths([&self.source])
     }
 
     /// Ends a command so that it compiles the source into the object.

@@ -13,6 +13,8 @@ pub struct Installation {
     pub triple: String,
     pub cc: String,
     pub cxx: String,
+    /// False where no C++ driver was named or found, so that `cxx` is the C driver.
+    pub links_cxx: bool,
     pub hip: Option<HipDriver>,
     /// LLVM's tools and gcc's archiver, by their usual names.
     pub(super) tools: BTreeMap<String, String>,
@@ -59,6 +61,7 @@ impl Installation {
     pub fn lacks(&self, language: Language) -> Option<String> {
         let name = match language {
             Language::Hip if self.hip.is_none() => "HIP",
+            Language::Cuda => return Some("linkfarm cannot build CUDA".into()),
             Language::Cl if self.family != Family::Clang => "OpenCL C",
             _ => return None,
         };

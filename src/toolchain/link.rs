@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Command, Compiler, Installation, family, flags, llvm_tools};
-use crate::model::{Driver, Role, TargetKind};
+use super::{Command, Compiler, Installation, family, flags, linker, llvm_tools};
+use crate::model::{Driver, PlacedFlags, Role, TargetKind};
 
 #[derive(Clone, Debug)]
 pub struct LinkCommand {
@@ -13,6 +13,8 @@ pub struct LinkCommand {
     pub output: String,
     /// Objects and earlier targets, in link order.
     pub inputs: Vec<String>,
+    /// The flags that stand among the inputs.
+    pub placed_flags: Vec<PlacedFlags>,
     /// For a bitcode target, what definitions are pulled from.
     pub libraries: Vec<String>,
     pub flags: Vec<String>,
@@ -54,14 +56,30 @@ impl LinkCommand {
         if self.kind == TargetKind::Shared {
             command = command.arg("-shared");
         }
-        // A linker takes from a library only what the inputs before it need.
-        let (libraries, flags): (Vec<_>, Vec<_>) =
-            self.flags.iter().partition(|flag| is_library(flag));
-        command
-            .args(flags)
-            .paths(&self.inputs)
-            .args(libraries)
+        let flags = flags::without_message_style(&self.flags);
+        let (before, after) = linker::split_at_inputs(&flags);
+        self.with_inputs(command.args(before))
+            .args(after)
             .writing(&self.output)
+    }
+
+    fn with_inputs(&self, mut command: Command) -> Command {
+        let mut written = 0;
+        for placed in &self.placed_flags {
+            command = command
+                .paths(&self.inputs[written..placed.after])
+                .args(flags::without_message_style(&placed.words));
+            written = placed.after;
+        }
+        command.paths(&self.inputs[written..])
+    }
+
+    /// The flag that chooses the linker, if one does.
+    pub(super) fn linker(&self) -> Option<&str> {
+        let (before, after) = linker::split_at_inputs(&self.flags);
+        let placed = self.placed_flags.iter().map(|placed| &placed.words[..]);
+        let in_order = [before].into_iter().chain(placed).chain([after]);
+        in_order.rev().find_map(flags::linker)
     }
 
     fn archive(&self) -> Command {
@@ -84,7 +102,7 @@ impl LinkCommand {
     /// Fails where a shared library that linked silently leaves something undefined.
     pub fn strictly(&self) -> Command {
         let mut command = self.plain().arg("-Wl,--no-undefined");
-        if flags::linker(&self.flags) == Some("-fuse-ld=lld") {
+        if self.linker() == Some("-fuse-ld=lld") {
             command = command.arg("-Wl,--error-limit=0");
         }
         command.outputs.clear();
@@ -101,10 +119,6 @@ impl LinkCommand {
     }
 }
 
-fn is_library(flag: &str) -> bool {
-    flag.starts_with("-l") && flag.len() > 2
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -112,7 +126,7 @@ mod tests {
 
     #[test]
     fn libraries_come_after_the_inputs() {
-        let link = samples::link(samples::gcc(), TargetKind::Shared, "-lm -O2 -fuse-ld=lld");
+        let link = samples::link(samples::gcc(), TargetKind::Shared, "-O2 -fuse-ld=lld -lm");
         let plain = "gcc -shared -O2 -fuse-ld=lld a.o b.o -lm -o out";
         assert_eq!(line(&link.plain()), plain);
         assert_eq!(
@@ -120,6 +134,19 @@ mod tests {
             format!("{plain} -Wl,--no-undefined -Wl,--error-limit=0")
         );
         assert_eq!(link.strictly().outputs, []);
+    }
+
+    #[test]
+    fn a_flag_among_the_inputs_stays_where_it_stands() {
+        let mut link = samples::link(samples::gcc(), TargetKind::Executable, "-O2 -lm -s");
+        link.placed_flags = Vec::from([(0, "-la"), (1, "-lb"), (2, "-lc")].map(|(after, flag)| {
+            let words = vec![flag.into()];
+            PlacedFlags { after, words }
+        }));
+        assert_eq!(
+            line(&link.plain()),
+            "gcc -O2 -la a.o -lb b.o -lc -lm -s -o out"
+        );
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! [`Compiler`] is all that the rest of linkfarm knows of a family, and each family has a folder. To add
 //! one, add its folder, its value of `Family` with a line in [`family::about`], and a clause in `probe.sh`.
 
+mod assembler;
 mod clang;
 mod command;
 mod compile;

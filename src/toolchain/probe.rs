@@ -85,6 +85,7 @@ pub fn parse(output: &str, extra_packages: &[String]) -> Result<Installation, Er
         triple: facts.get("triple").unwrap_or_default(),
         cc,
         cxx,
+        links_cxx: facts.get("no_cxx_driver").is_none(),
         hip: facts.hip_driver(),
         tools: facts.tools(),
         packages: facts.packages(extra_packages),

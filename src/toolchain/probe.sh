@@ -6,13 +6,21 @@ mode=$1 cc=$2 cxx=$3 hip=$4
 has() { command -v "$1" >/dev/null 2>&1; }
 say() { printf '%s=%s\n' "$1" "$2"; }
 first() { for tool; do has "$tool" && printf '%s' "$tool" && return; done; }
+# The driver for the other language: sed script $2 on the name $1, or else on the file behind that name.
+partner() {
+    for name in "$1" "$(readlink -f "$(command -v "$1")" 2>/dev/null)"; do
+        other=$(printf '%s' "$name" | sed -E "$2")
+        [ "$other" != "$name" ] && has "$other" && printf '%s' "$other" && return
+    done
+}
 fail() { say error "$1" && exit 0; }
 macros() { "$1" -dM -E -x "$2" /dev/null | sed -En "s/^#define __(clang_[a-z]*|GNUC[A-Z_]*)__ /$3\\1=/p"; }
 
 if [ -z "$cc$cxx" ]; then
     cc=${CC-} cxx=${CXX-} hip=${hip:-$(first "${HIPCXX-}")}
 fi
-[ -n "$cxx" ] || cxx=$(first "$(printf '%s' "$cc" | sed -E 's,gcc([^/]*)$,g++\1,; s,clang([^/]*)$,clang++\1,; s,^cc$,c++,')")
+[ -n "$cxx" ] || cxx=$(partner "$cc" 's,gcc([^/]*)$,g++\1,; t; s,clang([^/]*)$,clang++\1,; t; s,mpicc([^/]*)$,mpicxx\1,; t; s,ic([cx])$,icp\1,; t; s,(^|[/-])cc$,\1c++,')
+[ -n "$cxx" ] || only_cc=$cc
 [ -n "$cxx" ] || cxx=${cc:-$(first c++ g++ clang++ hipcc)}
 for tool in "${cxx:-c++}" "${cc:-$cxx}" "${hip:-$cxx}"; do
     has "$tool" || fail "$tool is not installed"
@@ -27,7 +35,8 @@ if version "$cxx" | grep -q '^HIP version'; then
     [ "$cc" != "$cxx" ] || cc=
     cxx=$(home "$cxx")/clang++
 fi
-[ -n "$cc" ] || cc=$(first "$(printf '%s' "$cxx" | sed -E 's,clang\+\+([^/]*)$,clang\1,; s,g\+\+([^/]*)$,gcc\1,; s,^c\+\+$,cc,')" "$cxx")
+[ -n "$cc" ] || cc=$(partner "$cxx" 's,clang\+\+([^/]*)$,clang\1,; t; s,g\+\+([^/]*)$,gcc\1,; t; s,mpic(xx|\+\+)([^/]*)$,mpicc\2,; t; s,icp([cx])$,ic\1,; t; s,(^|[/-])c\+\+$,\1cc,')
+cc=${cc:-$cxx}
 
 if [ "$mode" = identity ]; then
     # A toolchain on the host changes when one of its programs, headers or libraries does.
@@ -51,6 +60,7 @@ fi
 
 say cc "$cc"
 say cxx "$cxx"
+[ "$cxx" != "${only_cc-}" ] || "$cxx" -Wl,inputs -### 2>&1 | grep -Eq -- '-l(std)?c\+\+' || say no_cxx_driver yes
 say banner "$("$cxx" --version | head -n 1)"
 say triple "$("$cxx" -dumpmachine)"
 macros "$cxx" c++ ""

@@ -43,6 +43,7 @@ pub fn link(installation: Arc<Installation>, kind: TargetKind, flags: &str) -> L
         driver: Driver::C,
         output: "out".into(),
         inputs: words("a.o b.o"),
+        placed_flags: Vec::new(),
         libraries: Vec::new(),
         flags: words(flags),
         gpu: "gfx906".into(),

@@ -19,6 +19,8 @@ impl SmokeTest {
             Language::C => ("empty.c", "int main(void) { return 0; }"),
             Language::Cxx => ("empty.cpp", "int main() { return 0; }"),
             Language::Hip => ("empty.hip", "int main() { return 0; }"),
+            Language::Cuda => ("empty.cu", "int main() { return 0; }"),
+            Language::Asm => ("empty.S", ""),
             Language::Cl => ("empty.cl", "int empty(void) { return 0; }"),
         };
         let text = if !uses_hip {
@@ -54,7 +56,7 @@ impl SmokeTest {
             gpu: link.gpu.clone(),
             bitcode: false,
         };
-        link_flags.extend(flags::linker(&link.flags).map(String::from));
+        link_flags.extend(link.linker().map(String::from));
         if link.driver != Driver::Hip {
             link_flags.retain(|flag| !flags::is_for_hip(flag));
         }
@@ -62,6 +64,7 @@ impl SmokeTest {
             kind: TargetKind::Executable,
             output: "empty".into(),
             inputs: vec![OBJECT.into()],
+            placed_flags: Vec::new(),
             flags: link_flags,
             ..link.clone()
         };

@@ -212,7 +212,7 @@ impl Experiment<'_> {
 
     async fn calls_left_at(&self, value: i64) -> Result<u32, Unmeasured> {
         let setting = format!("{}={value}", self.parameter);
-        let case = with_setting(self.case, self.question.option, &setting);
+        let case = with_setting(self.case, &self.id.variant, self.question.option, &setting);
         let case = LoadedCase::new(Arc::new(case));
         let cell = self.farm.cell(&case, self.id).await.cell;
         let SymbolRecord { name, place, .. } = self.question.record;
@@ -225,14 +225,20 @@ impl Experiment<'_> {
 }
 
 /// The case with the setting on every command of the option's family, and with no program to run.
-fn with_setting(case: &Case, option: ThresholdOption, setting: &str) -> Case {
+fn with_setting(case: &Case, variant: &str, option: ThresholdOption, setting: &str) -> Case {
     let mut case = case.clone();
+    if let Some(layout) = case.variant_layouts.remove(variant) {
+        (case.units, case.targets) = (layout.units, layout.targets);
+    }
     for target in &mut case.targets {
         target.run = false;
     }
-    // The last word wins, and the flags of a unit or a target come last.
-    let of_units = case.units.iter_mut().map(|unit| &mut unit.flags);
-    let of_targets = case.targets.iter_mut().map(|target| &mut target.flags);
+    // The last word wins, and what a variant adds to a unit or a target comes last.
+    let of_units = case.units.iter_mut().map(|unit| &mut unit.variant_flags);
+    let of_targets = case
+        .targets
+        .iter_mut()
+        .map(|target| &mut target.variant_flags);
     for flags in of_units.chain(of_targets) {
         let scoped = flags.0.entry(Scope::Family(option.family)).or_default();
         scoped.flags.extend([option.flag.into(), setting.into()]);

@@ -20,6 +20,7 @@ pub use self::{
     unit::UnitPlan,
 };
 use crate::{
+    input::response_files,
     model::{Case, Driver, Flags, Language, Target, TargetKind},
     toolchain::{Installation, flags},
 };
@@ -56,11 +57,11 @@ pub fn plan<'a>(
         installations,
     };
     let mut units = Vec::new();
-    for unit in &case.units {
+    for unit in settings.units {
         units.push(planner.unit(unit)?);
     }
     let mut targets = Vec::new();
-    for target in &case.targets {
+    for target in settings.targets {
         targets.push(planner.target(target, &units)?);
     }
     Ok(Plan { units, targets })
@@ -72,13 +73,40 @@ impl Planner<'_, '_> {
             .get(toolchain)
             .ok_or_else(|| Unsupported(format!("there is no toolchain `{toolchain}`")))
     }
+
+    fn compile_flags(
+        &self,
+        layers: &[&Flags],
+        installation: &Installation,
+        language: Language,
+    ) -> Vec<String> {
+        let driver = Driver::of(language);
+        let family = installation.family_of(driver);
+        let written = layers
+            .iter()
+            .flat_map(|layer| layer.for_compile(family, language));
+        fit_for_driver(response_files::expanded(written, &self.case.files), driver)
+    }
+
+    fn link_flags(
+        &self,
+        layers: &[&Flags],
+        installation: &Installation,
+        driver: Driver,
+    ) -> Vec<String> {
+        let family = installation.family_of(driver);
+        let written = layers.iter().flat_map(|layer| layer.for_link(family));
+        let written = response_files::expanded(written, &self.case.files);
+        // It speaks of the sources, and would have the driver compile the objects.
+        fit_for_driver(flags::without_language(&written), driver)
+    }
 }
 
 /// The units whose code can end up in a target: its own, and those of its archives and bitcode.
-fn contents<'a>(case: &'a Case, target: &'a Target) -> BTreeSet<&'a str> {
+fn contents<'a>(targets: &'a [Target], target: &'a Target) -> BTreeSet<&'a str> {
     let mut names = BTreeSet::from([&*target.name]);
     // A target's inputs come before it.
-    for inner in case.targets.iter().rev() {
+    for inner in targets.iter().rev() {
         if !names.contains(&*inner.name) {
             continue;
         }
@@ -95,31 +123,12 @@ fn is_linked_natively(target: &Target) -> bool {
     matches!(target.kind, TargetKind::Executable | TargetKind::Shared)
 }
 
-fn compile_flags(
-    layers: &[&Flags],
-    installation: &Installation,
-    language: Language,
-) -> Vec<String> {
-    let driver = Driver::of(language);
-    let family = installation.family_of(driver);
-    let written = layers
-        .iter()
-        .flat_map(|layer| layer.for_compile(family, language));
-    fit_for_driver(written.cloned().collect(), driver)
-}
-
-fn link_flags(layers: &[&Flags], installation: &Installation, driver: Driver) -> Vec<String> {
-    let family = installation.family_of(driver);
-    let written = layers.iter().flat_map(|layer| layer.for_link(family));
-    fit_for_driver(written.cloned().collect(), driver)
-}
-
 fn fit_for_driver(mut written: Vec<String>, driver: Driver) -> Vec<String> {
     if driver != Driver::Hip {
         written.retain(|flag| !flags::is_for_hip(flag));
     }
     // hipcc and OpenCL would otherwise optimise.
-    if !written.iter().any(|flag| flag.starts_with("-O")) {
+    if !flags::parse(&written).any(|option| option.name.starts_with("-O")) {
         written.insert(0, "-O0".into());
     }
     written

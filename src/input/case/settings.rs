@@ -1,11 +1,16 @@
 //! What a cell's variant, profile and toolchain names stand for.
 
-use crate::model::{Case, CellId, DEFAULT_GPU, Fingerprint, Flags, Matrix, Scope, Variant, short};
+use crate::model::{
+    Case, CaseUnit, CellId, DEFAULT_GPU, Fingerprint, Flags, Matrix, Scope, Target, Variant, short,
+};
 
 pub struct Settings<'a> {
     pub matrix: &'a Matrix,
     pub case: &'a Case,
     pub variant: &'a Variant,
+    /// As the variant has them.
+    pub units: &'a [CaseUnit],
+    pub targets: &'a [Target],
     pub profiles: Vec<&'a Flags>,
     pub gpu: &'a str,
 }
@@ -38,6 +43,8 @@ impl<'a> Settings<'a> {
             matrix,
             case,
             variant,
+            units: case.units_in(&id.variant),
+            targets: case.targets_in(&id.variant),
             profiles,
             gpu,
         })
@@ -63,7 +70,7 @@ impl<'a> Settings<'a> {
     /// Changes when the matrix's part of the cell's flags does. Stored runs hold it, so it must stay as it is.
     pub fn digest(&self, id: &CellId) -> String {
         let mut digest = Fingerprint::default();
-        let pinned = self.case.unit_toolchains();
+        let pinned = self.units.iter().filter_map(|unit| unit.toolchain.as_ref());
         let mut layers: Vec<_> = pinned
             .chain([&id.toolchain])
             .flat_map(|name| self.given(name))

@@ -1,49 +1,34 @@
 //! What one unit can see of its case's files, judged from their text. It errs towards seeing more.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::LazyLock,
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    input::directives::{Directive, Purpose, directives, file_name},
+    model::{FileKind, Files},
 };
-
-use regex::Regex;
-
-use crate::model::{Files, text::code_only};
-
-static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?:#|%:)\s*(?:include_next|include|import)\b\s*(?:["<]([^">\n]*)[">])?"#)
-        .expect("a valid pattern")
-});
 
 /// The text of a case's files, and what each includes.
 pub struct CaseSources(BTreeMap<String, Text>);
 
 struct Text {
     text: String,
-    /// `None` for a name that a macro computes.
-    includes: Vec<Option<String>>,
+    includes: Vec<Directive>,
 }
 
 /// The files that one unit may read.
 #[derive(Clone, Debug, Default)]
 pub struct IncludeClosure(BTreeSet<String>);
 
-fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
-}
-
 impl Text {
     fn new(text: &str) -> Self {
         // A backslash at the end of a line may split any word.
         let text = text.replace("\\\r\n", "").replace("\\\n", "");
-        let includes = INCLUDE
-            .captures_iter(&text)
-            .map(|found| found.get(1).map(|name| name.as_str().into()))
-            .collect();
+        let includes = directives(&text);
         Self { text, includes }
     }
 
     fn may_include(&self, path: &str) -> bool {
-        self.includes.iter().any(|name| match name {
+        self.includes.iter().any(|include| match &include.name {
             Some(name) => file_name(name) == file_name(path),
             None => true,
         })
@@ -51,23 +36,9 @@ impl Text {
 
     /// If the very first thing in the file is an include: the name, and whether it is in double quotes.
     fn leading_include(&self) -> Option<(&str, bool)> {
-        let code = code_only(&self.text);
-        let mut lines = code.lines().zip(self.text.lines());
-        let (code, line) = lines.find(|(code, _)| !is_idle(code))?;
-        if !INCLUDE.is_match(code) {
-            return None;
-        }
-        // A name in quotes is a string, which only the line itself still has.
-        let name = INCLUDE.captures(line)?.get(1)?.as_str();
-        Some((name, line.contains(&format!("\"{name}\""))))
+        let first = self.includes.first().filter(|include| include.leads)?;
+        Some((first.name.as_deref()?, first.is_quoted))
     }
-}
-
-fn is_idle(code: &str) -> bool {
-    matches!(
-        code.trim_start_matches('\u{feff}').trim(),
-        "" | "#pragma once"
-    )
 }
 
 impl CaseSources {
@@ -88,6 +59,7 @@ impl CaseSources {
         for path in self.paths() {
             if flags.iter().any(|flag| flag.contains(file_name(path))) {
                 pending.push(path);
+                pending.extend(self.named_by_file_of_flags(path));
             }
         }
         let mut seen = BTreeSet::new();
@@ -102,6 +74,17 @@ impl CaseSources {
         IncludeClosure(seen)
     }
 
+    /// A file that a flag names, and that is no code, may hold more flags.
+    fn named_by_file_of_flags(&self, path: &str) -> Vec<&str> {
+        let is_code = FileKind::in_case(path).is_some_and(FileKind::is_code);
+        let Some(Text { text, .. }) = self.0.get(path).filter(|_| !is_code) else {
+            return Vec::new();
+        };
+        self.paths()
+            .filter(|other| text.contains(file_name(other)))
+            .collect()
+    }
+
     fn seen<'a>(&'a self, sight: &'a IncludeClosure) -> impl Iterator<Item = &'a Text> {
         sight.0.iter().filter_map(|path| self.0.get(path))
     }
@@ -112,7 +95,9 @@ impl CaseSources {
 
     pub fn includes_from(&self, sight: &IncludeClosure, folder: &str) -> bool {
         self.seen(sight)
-            .flat_map(|seen| seen.includes.iter().flatten())
+            .flat_map(|seen| &seen.includes)
+            .filter(|include| include.purpose == Purpose::Code)
+            .filter_map(|include| include.name.as_ref())
             .any(|name| name.starts_with(folder))
     }
 
@@ -184,10 +169,17 @@ mod tests {
             ("own.h", "#pragma once\n#include <h.h> // why\n"),
             ("second.hip", "#define X\n#include <h.h>\n"),
             ("comment.hip", "int x; // #include <h.h>\n"),
+            ("quoted.hip", "/* #include <h.h> */ #include <other.h>\n"),
             ("cycle.hip", "#include \"cycle.hip\"\n"),
         ]);
-        let starts = ["first.hip", "second.hip", "comment.hip", "cycle.hip"]
-            .map(|unit| texts.starts_with(unit, "h.h"));
-        assert_eq!(starts, [true, false, false, false]);
+        let starts = [
+            "first.hip",
+            "second.hip",
+            "comment.hip",
+            "quoted.hip",
+            "cycle.hip",
+        ]
+        .map(|unit| texts.starts_with(unit, "h.h"));
+        assert_eq!(starts, [true, false, false, false, false]);
     }
 }

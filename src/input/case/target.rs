@@ -1,16 +1,20 @@
 //! One target of a case into its link.
 
-use super::{
-    Planner, UnitPlan, Unsupported, compile_flags, contents, is_linked_natively, link_flags,
-};
+use std::collections::BTreeSet;
+
+use super::{Planner, UnitPlan, Unsupported, contents, is_linked_natively};
 use crate::{
-    model::{Driver, Language, Side, Target, TargetKind},
-    toolchain::{Installation, LinkCommand, SmokeTest, hip_runtime},
+    model::{Driver, Flags, Language, Side, Target, TargetKind},
+    toolchain::{Installation, LinkCommand, SmokeTest, hip_runtime, linker, linker::Argument},
 };
 
 pub struct TargetPlan<'a> {
     pub target: &'a Target,
     pub link: LinkCommand,
+    /// The earlier targets that the link takes through a flag, such as `-lNAME`.
+    pub named_by_flags: Vec<String>,
+    /// Whether it is a program that is to be run.
+    pub runs: bool,
     pub smoke_test: Option<SmokeTest>,
 }
 
@@ -21,19 +25,24 @@ impl<'a> Planner<'a, '_> {
         units: &[UnitPlan],
     ) -> Result<TargetPlan<'a>, Unsupported> {
         let installation = self.installation(self.toolchain)?;
-        let contents = contents(self.case, target);
+        let named_by_flags = self.targets_named_by_flags(installation, target);
+        let mut held = contents(self.settings.targets, target);
+        for archive in named_by_flags.iter().filter(|it| !is_linked_natively(it)) {
+            held.extend(contents(self.settings.targets, archive));
+        }
         let members: Vec<&UnitPlan> = units
             .iter()
-            .filter(|unit| contents.contains(&*unit.name))
+            .filter(|unit| held.contains(&*unit.name))
             .collect();
         let driver = choose_driver(installation, target, &members)?;
-        require_own_intermediate_code(installation, driver, &members)?;
+        require_cxx_driver(installation, target, driver)?;
         let link = LinkCommand {
             installation: installation.clone(),
             kind: target.kind,
             driver,
             output: target.name.clone(),
             inputs: files_of(&target.inputs, units),
+            placed_flags: target.placed_flags.clone(),
             libraries: files_of(&target.libraries, units),
             flags: self.flags_of_target(installation, driver, target, &members),
             gpu: self.settings.gpu.into(),
@@ -45,9 +54,47 @@ impl<'a> Planner<'a, '_> {
         }
         Ok(TargetPlan {
             target,
+            named_by_flags: named_by_flags.iter().map(|it| it.name.clone()).collect(),
+            runs: target.run && !members.iter().any(|unit| is_hip_only_by_flag(unit)),
             smoke_test: self.smoke_test(target, &link),
             link,
         })
+    }
+
+    fn layers_of_link(&self, target: &'a Target) -> Vec<&'a Flags> {
+        let mut layers = self.settings.shared(self.toolchain);
+        layers.extend([&target.flags, &target.variant_flags]);
+        layers
+    }
+
+    fn targets_named_by_flags(
+        &self,
+        installation: &Installation,
+        target: &'a Target,
+    ) -> Vec<&'a Target> {
+        if !is_linked_natively(target) {
+            return Vec::new();
+        }
+        let mut flags = self.link_flags(&self.layers_of_link(target), installation, Driver::C);
+        flags.extend(
+            target
+                .placed_flags
+                .iter()
+                .flat_map(|placed| placed.words.clone()),
+        );
+        let mut names = Vec::new();
+        for argument in linker::arguments_of(&flags) {
+            match argument {
+                Argument::File(path) => names.push(path.trim_start_matches("./").to_owned()),
+                Argument::Library(name) => names.extend(linker::library_file_names(&name, false)),
+                _ => {}
+            }
+        }
+        let targets = self.settings.targets.iter();
+        let earlier = targets.take_while(|other| other.name != target.name);
+        earlier
+            .filter(|other| names.contains(&other.name))
+            .collect()
     }
 
     fn flags_of_target(
@@ -57,9 +104,10 @@ impl<'a> Planner<'a, '_> {
         target: &'a Target,
         members: &[&UnitPlan],
     ) -> Vec<String> {
-        let mut layers = self.settings.shared(self.toolchain);
-        layers.push(&target.flags);
-        let mut flags = link_flags(&layers, installation, driver);
+        let mut flags = self.link_flags(&self.layers_of_link(target), installation, driver);
+        for folder in self.folders_of_built_libraries(target) {
+            flags.insert(0, format!("-Wl,-rpath,{folder}"));
+        }
         if is_linked_natively(target) && self.has_shared_library_besides(target) {
             flags.insert(0, "-Wl,-rpath,.".into());
         }
@@ -69,8 +117,21 @@ impl<'a> Planner<'a, '_> {
         flags
     }
 
+    /// Of the shared libraries among the inputs that the case holds ready built.
+    fn folders_of_built_libraries(&self, target: &'a Target) -> BTreeSet<&'a str> {
+        let mut folders = BTreeSet::new();
+        for input in &target.inputs {
+            let (folder, name) = input.rsplit_once('/').unwrap_or((".", input));
+            let is_library = name.ends_with(".so") || name.contains(".so.");
+            if is_library && self.case.files.contains_key(input) {
+                folders.insert(folder);
+            }
+        }
+        folders
+    }
+
     fn has_shared_library_besides(&self, target: &Target) -> bool {
-        let mut targets = self.case.targets.iter();
+        let mut targets = self.settings.targets.iter();
         targets.any(|other| other.kind == TargetKind::Shared && other.name != target.name)
     }
 
@@ -86,8 +147,8 @@ impl<'a> Planner<'a, '_> {
         let given = self.settings.given(self.toolchain);
         Some(SmokeTest::linking(
             link,
-            compile_flags(&given, &link.installation, link.driver.language()),
-            link_flags(&given, &link.installation, link.driver),
+            self.compile_flags(&given, &link.installation, link.driver.language()),
+            self.link_flags(&given, &link.installation, link.driver),
         ))
     }
 }
@@ -139,23 +200,22 @@ fn driver_by_language(members: &[&UnitPlan]) -> Driver {
     Driver::C
 }
 
-/// Only the compiler that wrote an LTO object or a bitcode module is sure to read it.
-fn require_own_intermediate_code(
+/// A C driver would leave out the C++ library, and the case would take the blame.
+fn require_cxx_driver(
     installation: &Installation,
+    target: &Target,
     driver: Driver,
-    members: &[&UnitPlan],
 ) -> Result<(), Unsupported> {
-    let linker = (installation.family_of(driver), &installation.version);
-    for side in [Side::Host, Side::Device] {
-        for unit in members {
-            let writer = (unit.compile.family(), &unit.compile.installation.version);
-            if defers(unit, side) && writer != linker {
-                return Err(Unsupported(format!(
-                    "{} holds the intermediate code of {}, which another compiler cannot link",
-                    unit.name, unit.toolchain
-                )));
-            }
-        }
+    if driver != Driver::Cxx || installation.links_cxx || !is_linked_natively(target) {
+        return Ok(());
     }
-    Ok(())
+    Err(Unsupported(format!(
+        "no C++ driver was found beside {}: name one as the toolchain's `cxx`",
+        installation.cc
+    )))
+}
+
+/// It needs a GPU as a `.hip` unit does, though the case could not tell from its name.
+fn is_hip_only_by_flag(unit: &UnitPlan) -> bool {
+    unit.compile.language == Language::Hip && Language::of(&unit.name) != Some(Language::Hip)
 }

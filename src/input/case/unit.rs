@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{IncludeClosure, Planner, Unsupported, compile_flags, contents, is_linked_natively};
+use super::{IncludeClosure, Planner, Unsupported, contents, is_linked_natively};
 use crate::{
     input::forcing::may_force_inlining,
     model::{CaseUnit, Driver, Flags, Language, SPECIFIER_MACRO, Target, TargetKind},
@@ -35,29 +35,31 @@ impl<'a> Planner<'a, '_> {
     pub(super) fn unit(&self, unit: &'a CaseUnit) -> Result<UnitPlan, Unsupported> {
         let toolchain = unit.toolchain.as_deref().unwrap_or(self.toolchain);
         let installation = self.installation(toolchain)?;
-        if let Some(lack) = installation.lacks(unit.language) {
-            return Err(Unsupported(lack));
-        }
         let homes = self.targets_that_hold(unit);
-        let bitcode = unit.language == Language::Cl || has_kind(&homes, TargetKind::Bitcode);
+        let own_targets = targets_that_name(unit, &homes);
+        let layers = self.layers_of_flags(toolchain, unit, &own_targets);
+        let language = self.language(unit, &layers, installation)?;
+        if let Some(lack) = installation.lacks(language) {
+            return Err(Unsupported(naming_unit(lack, unit, language)));
+        }
+        let bitcode = language == Language::Cl || has_kind(&homes, TargetKind::Bitcode);
         if bitcode {
-            require_bitcode(installation, unit.language, &homes)?;
+            require_bitcode(installation, language, &homes)?;
         }
 
-        let layers = self.layers_of_flags(toolchain, unit, &homes);
-        let written = compile_flags(&layers, installation, unit.language);
+        let written = self.compile_flags(&layers, installation, language);
         let sight = self.texts.sight(&unit.path, &written);
         let uses_hip = self.texts.includes_from(&sight, hip_runtime::FOLDER);
         let mut visible = self.texts.seen_texts(&sight);
         visible.extend(written.iter().map(String::as_str));
 
         let mut flags = Vec::new();
-        let mut given = compile_flags(&self.settings.given(toolchain), installation, unit.language);
-        if uses_hip && unit.language != Language::Hip {
+        let mut given = self.compile_flags(&self.settings.given(toolchain), installation, language);
+        if uses_hip && language != Language::Hip {
             flags.push(hip_runtime::PLATFORM_FLAG.into());
             given.push(hip_runtime::PLATFORM_FLAG.into());
         }
-        if has_kind(&homes, TargetKind::Shared) {
+        if has_kind(&own_targets, TargetKind::Shared) {
             flags.push("-fPIC".into());
         }
         // A unit that cannot see the macro is the same in every variant.
@@ -71,7 +73,7 @@ impl<'a> Planner<'a, '_> {
 
         let compile = Compile {
             installation: installation.clone(),
-            language: unit.language,
+            language,
             source: unit.path.clone(),
             object: format!("{}.{}", unit.path, if bitcode { "bc" } else { "o" }),
             flags,
@@ -95,27 +97,45 @@ impl<'a> Planner<'a, '_> {
     }
 
     fn targets_that_hold(&self, unit: &CaseUnit) -> Vec<&'a Target> {
-        let targets = self.case.targets.iter();
+        let targets = self.settings.targets;
         targets
-            .filter(|target| contents(self.case, target).contains(&*unit.path))
+            .iter()
+            .filter(|target| contents(targets, target).contains(&*unit.path))
             .collect()
     }
 
-    /// In order. A target's flags reach only the units that it names itself.
+    /// In order.
     fn layers_of_flags(
         &self,
         toolchain: &str,
         unit: &'a CaseUnit,
-        homes: &[&'a Target],
+        own_targets: &[&'a Target],
     ) -> Vec<&'a Flags> {
         let mut layers = self.settings.shared(toolchain);
-        for target in homes {
-            if target.inputs.contains(&unit.path) || target.libraries.contains(&unit.path) {
-                layers.push(&target.flags);
-            }
+        for target in own_targets {
+            layers.extend([&target.flags, &target.variant_flags]);
         }
-        layers.push(&unit.flags);
+        layers.extend([&unit.flags, &unit.variant_flags]);
         layers
+    }
+
+    /// That of the extension, unless `-x` names another.
+    fn language(
+        &self,
+        unit: &CaseUnit,
+        layers: &[&Flags],
+        installation: &Installation,
+    ) -> Result<Language, Unsupported> {
+        let written = self.compile_flags(layers, installation, unit.language);
+        let Some(dialect) = flags::language(&written) else {
+            return Ok(unit.language);
+        };
+        Language::of_dialect(dialect).ok_or_else(|| {
+            Unsupported(format!(
+                "linkfarm cannot build {} as `-x {dialect}`",
+                unit.path
+            ))
+        })
     }
 
     fn precompiled(&self, compile: &Compile) -> Option<(&'static dyn Precompiler, Prelude)> {
@@ -128,6 +148,23 @@ impl<'a> Planner<'a, '_> {
         }
         Some((precompiler, Prelude::Implicit))
     }
+}
+
+/// A target's flags, and a shared one's `-fPIC`, reach only the units that it names itself.
+fn targets_that_name<'a>(unit: &CaseUnit, homes: &[&'a Target]) -> Vec<&'a Target> {
+    let mut targets = homes.to_vec();
+    targets.retain(|target| {
+        target.inputs.contains(&unit.path) || target.libraries.contains(&unit.path)
+    });
+    targets
+}
+
+/// No other toolchain will do better with CUDA, so the reason says which file is in the way.
+fn naming_unit(lack: String, unit: &CaseUnit, language: Language) -> String {
+    if language == Language::Cuda {
+        return format!("{lack}, such as {}", unit.path);
+    }
+    lack
 }
 
 fn has_kind(targets: &[&Target], kind: TargetKind) -> bool {
@@ -143,6 +180,9 @@ fn require_bitcode(
     let family = installation.family_of(Driver::of(language));
     if !family::about(family).emits_llvm_bitcode {
         return Err(Unsupported(format!("{family} cannot emit LLVM bitcode")));
+    }
+    if language == Language::Asm {
+        return Err(Unsupported("assembly cannot become LLVM bitcode".into()));
     }
     if homes.iter().any(|target| is_linked_natively(target)) {
         let reason = "a unit that is compiled to bitcode cannot be linked into a program or a shared library";

@@ -1,20 +1,18 @@
 //! A folder's files into a case.
 
-use std::{collections::BTreeMap, path::Path};
+use std::path::Path;
 
 use super::{
     CASE_FILE, EXPECT_FILE, Error,
     bounds::CASE_UNITS,
     document::Document,
     error::Problem,
-    folder::{is_aside, is_inside, plain_source, text, unit_paths},
-    names, parse_rules,
-    syntax::CaseFile,
+    folder::{is_aside, is_built, is_inside, plain_source, text},
+    layouts, names, parse_rules,
+    syntax::{CaseFile, OwnVariantTable},
     targets,
 };
-use crate::model::{
-    Blob, Case, CaseUnit, Files, Flags, Language, Matrix, SPECIFIER_MACRO, Target, text::closest,
-};
+use crate::model::{Blob, Case, Files, Matrix, SPECIFIER_MACRO, Variant, text::closest};
 
 /// The variant that leaves the macro undefined.
 const AS_WRITTEN: &str = "as-written";
@@ -36,13 +34,14 @@ pub fn load_case(name: &str, files: Files, origin: &Path, matrix: &Matrix) -> Re
     }
     read_variants_and_profiles(&mut case, &document, &file, matrix)?;
     drop_built_outputs(&mut case, &file);
-    case.targets = read_targets(&case, &document, &file, origin)?;
-    case.units = read_units(&document, &file, &case.targets, matrix)?;
-    if case.units.len() > CASE_UNITS {
-        let cause = format!(
-            "a case may have {CASE_UNITS} units at most, and this has {}",
-            case.units.len()
-        );
+    layouts::read(&mut case, &document, &file, origin, matrix)?;
+    let of_variants = case
+        .variant_layouts
+        .values()
+        .map(|layout| layout.units.len());
+    let units = of_variants.fold(case.units.len(), usize::max);
+    if units > CASE_UNITS {
+        let cause = format!("a case may have {CASE_UNITS} units at most, and this has {units}");
         let problem = Problem::new(cause, "`linkfarm scan` reads a whole project");
         return Err(Error::file(origin, problem));
     }
@@ -63,8 +62,8 @@ fn read_variants_and_profiles(
     matrix: &Matrix,
 ) -> Result<(), Error> {
     let own = &mut case.own_variants;
-    names::define(document, "variant", &file.variant, own, |_, table| {
-        Ok(table.variant())
+    names::define(document, "variant", &file.variant, own, |name, table| {
+        Ok(own_variant(name, table, matrix))
     })?;
     case.variants = match &file.variants {
         Some(list) => names::list(document, list, |name| names::variant(matrix, own, name))?,
@@ -77,6 +76,15 @@ fn read_variants_and_profiles(
     Ok(())
 }
 
+/// A table that only changes units and targets adds to the matrix's variant of its name. Any other hides it.
+fn own_variant(name: &str, table: &OwnVariantTable, matrix: &Matrix) -> Variant {
+    let own = table.variant();
+    match matrix.variants.get(name) {
+        Some(inherited) if table.changes_layout() && own == Variant::default() => inherited.clone(),
+        _ => own,
+    }
+}
+
 /// What building by hand left in the folder is no input.
 fn drop_built_outputs(case: &mut Case, file: &CaseFile) {
     let named = file.target.iter().map(|target| target.name.value.clone());
@@ -85,28 +93,6 @@ fn drop_built_outputs(case: &mut Case, file: &CaseFile) {
             case.files.remove(&output);
         }
     }
-}
-
-fn read_targets(
-    case: &Case,
-    document: &Document,
-    file: &CaseFile,
-    origin: &Path,
-) -> Result<Vec<Target>, Error> {
-    let sources: Vec<String> = unit_paths(&case.files).cloned().collect();
-    if sources.is_empty() {
-        let hint = "a case needs a file that ends in .c, .cpp, .cc, .cxx, .hip or .cl";
-        let problem = Problem::new("there is no source file here", hint);
-        return Err(Error::file(origin, problem));
-    }
-    if file.target.is_empty() {
-        return Ok(vec![targets::default_target(
-            &case.name,
-            &case.files,
-            sources,
-        )]);
-    }
-    targets::read(document, &file.target, &case.files)
 }
 
 /// The folder that loads as `case`.
@@ -174,12 +160,6 @@ fn toml_file_meant_by(path: &str) -> Option<&'static str> {
     closest(name, [CASE_FILE, EXPECT_FILE])
 }
 
-fn is_built(blob: &Blob) -> bool {
-    [&b"\x7fELF"[..], b"!<arch>\n", b"BC\xc0\xde"]
-        .iter()
-        .any(|magic| blob.bytes().starts_with(magic))
-}
-
 fn default_variants(files: &Files, file: &CaseFile, matrix: &Matrix) -> Vec<String> {
     let mut variants = if mentions_specifier(files) {
         matrix.default_variants.clone()
@@ -192,54 +172,4 @@ fn default_variants(files: &Files, file: &CaseFile, matrix: &Matrix) -> Vec<Stri
         }
     }
     variants
-}
-
-fn read_units(
-    document: &Document,
-    file: &CaseFile,
-    targets: &[Target],
-    matrix: &Matrix,
-) -> Result<Vec<CaseUnit>, Error> {
-    let mut units = units_of(targets);
-    for (path, table) in &file.unit {
-        let Some(unit) = units.get_mut(path.trim_start_matches("./")) else {
-            return Err(document.error(path, Problem::unknown("unit", path, units.keys())));
-        };
-        unit.flags = table.flags();
-        let has_link_flags = unit
-            .flags
-            .0
-            .values()
-            .any(|lists| !lists.link_flags.is_empty());
-        if has_link_flags {
-            let hint = "put `link_flags` on a [[target]], or at the top of the file";
-            let problem = Problem::new("a unit's flags never reach a link", hint);
-            return Err(document.error(path, problem));
-        }
-        if let Some(name) = &table.toolchain {
-            names::toolchain(matrix, name).map_err(|problem| document.error(name, problem))?;
-            unit.toolchain = Some(name.value.clone());
-        }
-    }
-    Ok(units.into_values().collect())
-}
-
-/// By path, the sources that the targets take, with no settings of their own yet.
-fn units_of(targets: &[Target]) -> BTreeMap<String, CaseUnit> {
-    let mut units = BTreeMap::new();
-    for target in targets {
-        for path in target.inputs.iter().chain(&target.libraries) {
-            let Some(language) = Language::of(path) else {
-                continue;
-            };
-            let unit = CaseUnit {
-                path: path.clone(),
-                language,
-                flags: Flags::default(),
-                toolchain: None,
-            };
-            units.insert(path.clone(), unit);
-        }
-    }
-    units
 }

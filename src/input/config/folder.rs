@@ -14,6 +14,7 @@ use super::{
     Error,
     bounds::{FILE_BYTES, FOLDER_BYTES, FOLDER_ENTRIES, MIB},
     error::Problem,
+    links,
 };
 use crate::model::{Blob, FileKind, Files, Language};
 
@@ -60,9 +61,21 @@ pub fn any_unit_is_in(language: Language, units: &[String]) -> bool {
         .any(|unit| Language::of(unit) == Some(language))
 }
 
+/// Whether it is an object, an archive, a linked file or bitcode.
+pub fn is_built(blob: &Blob) -> bool {
+    [&b"\x7fELF"[..], b"!<arch>\n", b"BC\xc0\xde"]
+        .iter()
+        .any(|magic| blob.bytes().starts_with(magic))
+}
+
+/// A `.so` may be a linker script too.
+pub fn is_linker_input(path: &str, blob: &Blob) -> bool {
+    is_built(blob) || path.ends_with(".so") || FileKind::in_case(path) == Some(FileKind::LinkerText)
+}
+
 /// Whether a compiler or a linker reads this file as text. Any other may be data, and keeps its bytes.
 fn is_source(path: &str) -> bool {
-    FileKind::in_case(path).is_some()
+    !matches!(FileKind::in_case(path), None | Some(FileKind::Foreign(_)))
 }
 
 /// A file's text, with plain line ends. It is UTF-8 unless a byte order mark says otherwise.
@@ -92,7 +105,9 @@ pub fn plain_source(path: &str, blob: Blob) -> Blob {
 
 /// The files of a case folder, with its TOML files.
 pub fn read_folder(folder: &Path) -> Result<Files, Error> {
-    read_without(folder, is_aside)
+    let mut files = read_without(folder, is_aside)?;
+    links::keep_their_meaning(folder, &mut files)?;
+    Ok(files)
 }
 
 pub fn read_without(folder: &Path, skipped: fn(&str) -> bool) -> Result<Files, Error> {

@@ -2,19 +2,32 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::izip;
 use toml::Value;
 
 use super::{
     CASE_FILE, Error,
     error::Problem,
-    folder::{any_unit_is_in, unit_paths},
+    folder::{any_unit_is_in, is_linker_input, read_file, text},
     includes::{Gathered, gather},
     load_case,
-    targets::default_target,
+    targets::{SOURCE_HINT, cannot_build, default_names, default_target, default_units},
+    unread::quoted_names,
 };
-use crate::model::{Blob, Case, Language, Matrix};
+use crate::{
+    input::directives::file_name,
+    model::{Blob, Case, FileKind, Files, Language, Matrix, TargetKind},
+    toolchain::flags::{
+        self, Argument,
+        words::{ResponseFileError, expand_response_files, split_response_file},
+    },
+};
 
-/// A case whose units are the named sources, linked in that order.
+/// The options that only a link reads. Some of them bear on the inputs after them.
+const FOR_LINKS: &str = "-l -L -Wl, -Xlinker -z -u -T -e -s -rdynamic -pie -no-pie -static-pie -nostdlib \
+    -nostartfiles -nodefaultlibs -nostdlib++ -static-libgcc -static-libstdc++ -shared-libgcc";
+
+/// A case that builds what the compiler would, given the `paths` and then the `flags`.
 pub fn loose_case(
     name: &str,
     paths: &[PathBuf],
@@ -22,23 +35,33 @@ pub fn loose_case(
     flags: &[String],
     matrix: &Matrix,
 ) -> Result<Case, Error> {
+    let command = Command::read(paths, flags)?;
     let Gathered {
         mut files,
-        named: mut units,
-        flags,
-    } = gather(paths, flags)?;
-    units.retain(|path| Language::of(path).is_some());
+        named,
+        options,
+    } = gather(&command.files, &command.flags)?;
+    let link = LinkLine::of(&command, &named, &options, &files)?;
+    let units = link.units;
     if units.is_empty() {
-        let hint = "name a file that ends in .c, .cpp, .cc, .cxx, .hip or .cl";
-        return Err(Error::request(Problem::new(
-            "none of these files is a source",
-            hint,
-        )));
+        let problem = Problem::new("none of these files is a source", SOURCE_HINT);
+        return Err(Error::request(problem));
     }
-    let mut toml = line("watch", watch) + &flag_lines(&flags, &units);
-    // Without a target, every source is linked, in name order.
-    if !unit_paths(&files).eq(&units) {
-        let target = default_target(name, &files, units);
+
+    let mut target = default_target(name, &files, units.clone());
+    let is_default = default_units(&files) == units;
+    let becomes_library = command.is_shared && target.kind == TargetKind::Executable;
+    if becomes_library {
+        let [_, library, _] = default_names(name);
+        (target.name, target.kind) = (library, TargetKind::Shared);
+    }
+    let mut toml = line("watch", watch) + &flag_lines(&options, &units);
+    if link.is_plain {
+        toml += &line("link_flags", &link.words[units.len()..]);
+    } else {
+        target.inputs = link.words;
+    }
+    if !is_default || !link.is_plain || becomes_library {
         let (name, inputs) = (Value::from(target.name), line("inputs", &target.inputs));
         toml += &format!(
             "\n[[target]]\nname = {name}\nkind = \"{}\"\n{inputs}",
@@ -49,6 +72,165 @@ pub fn loose_case(
     load_case(name, files, Path::new(name), matrix)
 }
 
+/// What the user typed, with its response files read, and its files apart from its options.
+#[derive(Default)]
+struct Command {
+    files: Vec<PathBuf>,
+    /// For each file, how many options come before it.
+    places: Vec<usize>,
+    flags: Vec<String>,
+    options: usize,
+    is_shared: bool,
+}
+
+impl Command {
+    fn read(paths: &[PathBuf], flags: &[String]) -> Result<Self, Error> {
+        let mut command = Self::default();
+        for path in paths {
+            match path.to_str() {
+                Some(word) if word.starts_with('@') && !path.exists() => {
+                    command.add_words(vec![word.into()])?
+                }
+                _ => command.add_file(path),
+            }
+        }
+        command.add_words(flags.to_vec())?;
+        Ok(command)
+    }
+
+    fn add_file(&mut self, path: &Path) {
+        self.files.push(path.into());
+        self.places.push(self.options);
+    }
+
+    fn add_words(&mut self, mut words: Vec<String>) -> Result<(), Error> {
+        expand_response_files(&mut words, read_response_file)
+            .map_err(|error| Error::request(error.to_string()))?;
+        for argument in flags::parse(&words) {
+            match argument.name {
+                "-c" | "-S" | "-E" | "-fsyntax-only" => {
+                    let cause = format!("with {} nothing would be linked", argument.name);
+                    let hint = "leave it out: each source is compiled by itself anyway";
+                    return Err(Error::request(Problem::new(cause, hint)));
+                }
+                "-shared" => self.is_shared = true,
+                // The case names its own output.
+                "-o" => {}
+                name if is_own_file(argument) => self.add_file(Path::new(name)),
+                _ => {
+                    self.flags.extend_from_slice(argument.words);
+                    self.options += 1;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read_response_file(path: &str) -> Result<Vec<String>, ResponseFileError> {
+    match read_file(Path::new(path)) {
+        Ok(file) => split_response_file(path, &text(&file)),
+        Err(Error::Read { cause, .. }) => Err(ResponseFileError::unreadable(path, cause)),
+        Err(error) => Err(ResponseFileError::unreadable(path, error)),
+    }
+}
+
+/// A library's full path is left to each toolchain, and a word that is no file may be an option's value.
+fn is_own_file(argument: Argument) -> bool {
+    let word = argument.name;
+    let is_source = FileKind::in_case(word).is_some_and(|kind| kind != FileKind::LinkerText);
+    argument.is_operand() && (is_source || (!word.starts_with('/') && Path::new(word).is_file()))
+}
+
+fn is_for_link(option: &[String]) -> bool {
+    let Some(Argument { name, .. }) = flags::parse(option).next() else {
+        return false;
+    };
+    name.starts_with('/')
+        || name.starts_with("-fuse-ld=")
+        || FOR_LINKS.split(' ').any(|known| known == name)
+}
+
+/// The inputs and the options of the link, in the order in which they were given.
+#[derive(Default)]
+struct LinkLine {
+    words: Vec<String>,
+    units: Vec<String>,
+    /// Whether it has only units, and all its options after them. Their place then makes no difference.
+    is_plain: bool,
+}
+
+impl LinkLine {
+    fn of(
+        command: &Command,
+        named: &[String],
+        options: &[Vec<String>],
+        files: &Files,
+    ) -> Result<Self, Error> {
+        let mut line = Self {
+            is_plain: true,
+            ..Self::default()
+        };
+        let mut added = 0;
+        for (path, typed, &place) in izip!(named, &command.files, &command.places) {
+            line.add_options(&options[added..place]);
+            added = place;
+            let typed = typed.to_string_lossy();
+            if is_input(path, &typed, files, &command.flags).map_err(Error::request)? {
+                line.add_input(path);
+            }
+        }
+        line.add_options(&options[added..]);
+        Ok(line)
+    }
+
+    fn add_input(&mut self, path: &String) {
+        if self.units.contains(path) {
+            return;
+        }
+        self.words.push(path.clone());
+        if Language::of(path).is_some() {
+            self.units.push(path.clone());
+        }
+        self.is_plain &= self.words.len() == self.units.len();
+    }
+
+    fn add_options(&mut self, options: &[Vec<String>]) {
+        let for_link = options.iter().filter(|option| is_for_link(option));
+        self.words.extend(for_link.flatten().cloned());
+    }
+}
+
+/// False for a named file that only comes along, for another file or a flag to use.
+fn is_input(path: &str, typed: &str, files: &Files, flags: &[String]) -> Result<bool, Problem> {
+    let name = file_name(path);
+    let is_in_flag = flags.iter().any(|flag| flag.contains(name));
+    match FileKind::in_case(path) {
+        Some(FileKind::Source(Language::Cuda)) if flags::language(flags).is_none() => {
+            Err(Problem::new(
+                format!("`{typed}` is CUDA, which linkfarm cannot build"),
+                "if it is HIP, pass -x hip after --",
+            ))
+        }
+        Some(FileKind::Source(_) | FileKind::Preprocessed(_)) => Ok(true),
+        Some(FileKind::Header | FileKind::Included) => Ok(false),
+        Some(FileKind::LinkerText) => Ok(!is_in_flag),
+        _ if files
+            .get(path)
+            .is_some_and(|blob| is_linker_input(path, blob)) =>
+        {
+            Ok(true)
+        }
+        _ if is_in_flag || is_quoted_in_another(name, path, files) => Ok(false),
+        _ => Err(cannot_build(typed)),
+    }
+}
+
+fn is_quoted_in_another(name: &str, path: &str, files: &Files) -> bool {
+    let mut others = files.iter().filter(|(other, _)| *other != path);
+    others.any(|(_, blob)| quoted_names(&blob.text()).any(|quoted| quoted == name))
+}
+
 fn line(key: &str, list: &[String]) -> String {
     if list.is_empty() {
         String::new()
@@ -57,31 +239,25 @@ fn line(key: &str, list: &[String]) -> String {
     }
 }
 
-/// One command line serves every step here, so each flag goes to the steps that can take it.
-fn flag_lines(flags: &[String], units: &[String]) -> String {
+/// One command line serves every step here, so each option goes to the compiles that can take it.
+fn flag_lines(options: &[Vec<String>], units: &[String]) -> String {
     let mut lists: Vec<(String, Vec<String>)> = Vec::new();
-    let mut previous = "";
-    for flag in flags {
-        for key in keys_for(flag, previous, units) {
+    for option in options.iter().filter(|option| !is_for_link(option)) {
+        let Some(flag) = option.first() else {
+            continue;
+        };
+        for key in keys_for(flag, units) {
             match lists.iter_mut().find(|(known, _)| *known == key) {
-                Some((_, list)) => list.push(flag.clone()),
-                None => lists.push((key, vec![flag.clone()])),
+                Some((_, list)) => list.extend_from_slice(option),
+                None => lists.push((key, option.clone())),
             }
         }
-        previous = flag;
     }
     lists.iter().map(|(key, list)| line(key, list)).collect()
 }
 
 /// The keys of `case.toml` that a flag goes under.
-fn keys_for(flag: &str, previous: &str, units: &[String]) -> Vec<String> {
-    let is_for_another_tool = previous.starts_with("-X") || previous == "-mllvm";
-    if is_for_another_tool {
-        return vec!["flags".into()];
-    }
-    if has_value_after(flag, &["-l", "-L", "-Wl,"]) {
-        return vec!["link_flags".into()];
-    }
+fn keys_for(flag: &str, units: &[String]) -> Vec<String> {
     let mut keys = Vec::new();
     for language in languages_of_standard(flag) {
         if any_unit_is_in(*language, units) {

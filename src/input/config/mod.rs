@@ -8,9 +8,13 @@ mod document;
 mod error;
 mod folder;
 mod includes;
+mod layouts;
+mod links;
 mod loose;
 mod matrix;
 mod names;
+mod near_misses;
+mod path_flags;
 mod project;
 mod rules;
 pub mod schema;
@@ -22,6 +26,7 @@ mod syntax;
 mod targets;
 #[cfg(test)]
 mod tests;
+mod unread;
 mod warnings;
 mod wish;
 
@@ -37,6 +42,7 @@ pub use self::{
     select::{Request, Selected},
     shard::Shard,
     snapshot::case_digest,
+    targets::default_names,
 };
 
 pub const MATRIX_FILE: &str = "matrix.toml";

@@ -9,7 +9,7 @@ use super::{
     CASES_FOLDER, Error, MATRIX_FILE, builtin,
     document::Document,
     folder::{is_aside, read_file, text},
-    matrix,
+    matrix, near_misses,
 };
 use crate::model::Matrix;
 
@@ -45,6 +45,11 @@ impl Project {
             project.add_matrix(&path)?;
         }
         Ok(project)
+    }
+
+    /// A warning for each file that the search for a matrix passed, although it looks like one.
+    pub fn misspelt_matrices(&self) -> Vec<String> {
+        near_misses::of_matrix(&self.cwd, self.matrix_path.as_deref())
     }
 
     fn add_matrix(&mut self, path: &Path) -> Result<(), Error> {

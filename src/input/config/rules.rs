@@ -159,7 +159,7 @@ impl Reader<'_> {
     }
 
     fn check_unit(&self, glob: &Pattern) -> Result<(), Problem> {
-        matches_one("unit", glob, self.case.units.iter().map(|unit| &unit.path))
+        matches_one("unit", glob, self.case.all_units().map(|unit| &unit.path))
     }
 
     fn check_target(&self, glob: &Pattern) -> Result<(), Problem> {

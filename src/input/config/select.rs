@@ -12,7 +12,7 @@ use super::{
     builtin,
     cells::{Lists, Picked},
     error::Problem,
-    load_case, read_folder, warnings,
+    load_case, near_misses, read_folder, warnings,
     wish::Wish,
 };
 use crate::model::{Case, CellId, Selection};
@@ -81,6 +81,11 @@ impl Project {
                     .insert(case.name.clone(), folder.to_path_buf());
             }
         }
+        if request.arguments.is_empty() {
+            selected
+                .warnings
+                .extend(near_misses::beside_cases(&self.cases_dir()));
+        }
         if selected.folders.len() < selected.cases.len() {
             let warning = "there is no cases/ folder here, so these are the cases built into linkfarm; \
                            `linkfarm init` writes them out to edit";
@@ -128,7 +133,10 @@ impl Project {
                     .any(|case| case.own_variants.contains_key(name))
         });
         Ok(Selected {
-            warnings: cases.iter().flat_map(warnings::about).collect(),
+            warnings: cases
+                .iter()
+                .flat_map(|case| warnings::about(case, &self.matrix))
+                .collect(),
             cases: cases.into_iter().map(Arc::new).collect(),
             cells,
             selection,

@@ -38,9 +38,9 @@ impl fmt::Display for Shard {
 /// What one cell costs, in compiles of a small C unit. Headers make the difference.
 pub fn cost(case: &Case) -> u64 {
     let units = case.units.iter().map(|unit| match unit.language {
-        Language::C => 1,
+        Language::C | Language::Asm => 1,
         Language::Cxx | Language::Cl => 2,
-        Language::Hip => 20,
+        Language::Hip | Language::Cuda => 20,
     });
     units.sum::<u64>() + case.targets.len() as u64
 }

@@ -8,8 +8,8 @@ use super::{
     CASES_FOLDER, MATRIX_FILE, Project, case_files, folder::is_inside, syntax::flags_table,
 };
 use crate::model::{
-    Blob, Case, Files, Fingerprint, Flags, ImageSettings, Limits, Matrix, Pattern, Profile, Recipe,
-    Retention, Source, Target, ToolchainSpec, Variant, short,
+    Blob, Case, CaseUnit, Files, Fingerprint, Flags, ImageSettings, Limits, Matrix, Pattern,
+    Profile, Recipe, Retention, Source, Target, ToolchainSpec, Variant, short,
 };
 
 impl Project {
@@ -189,14 +189,23 @@ pub fn case_digest(case: &Case) -> String {
         print.add("variant").add(name).add_all(&variant.specifier);
         add_flags(&mut print, &variant.flags);
     }
-    for unit in &case.units {
-        print.add("unit").add(&unit.path).add_all(&unit.toolchain);
-        add_flags(&mut print, &unit.flags);
-    }
-    for target in &case.targets {
-        add_target(&mut print, target);
+    add_layout(&mut print, &case.units, &case.targets);
+    for (variant, layout) in &case.variant_layouts {
+        print.add("layout").add(variant);
+        add_layout(&mut print, &layout.units, &layout.targets);
     }
     short(print.finish())
+}
+
+fn add_layout(print: &mut Fingerprint, units: &[CaseUnit], targets: &[Target]) {
+    for unit in units {
+        print.add("unit").add(&unit.path).add_all(&unit.toolchain);
+        add_flags(print, &unit.flags);
+        add_flags(print, &unit.variant_flags);
+    }
+    for target in targets {
+        add_target(print, target);
+    }
 }
 
 fn add_target(print: &mut Fingerprint, target: &Target) {
@@ -210,6 +219,10 @@ fn add_target(print: &mut Fingerprint, target: &Target) {
         .add_all(target.driver.map(<&str>::from))
         .add_all(target.allow_undefined.iter().map(Pattern::as_str));
     add_flags(print, &target.flags);
+    add_flags(print, &target.variant_flags);
+    for placed in &target.placed_flags {
+        print.add(placed.after.to_string()).add_all(&placed.words);
+    }
 }
 
 fn add_flags(print: &mut Fingerprint, flags: &Flags) {

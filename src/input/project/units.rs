@@ -149,7 +149,7 @@ fn language_by_extension(program: &str, source: &str) -> Option<Language> {
     }
     match FileKind::of(source)?.language()? {
         Language::C if program.contains("++") => Some(Language::Cxx),
-        Language::Cl => None,
+        Language::Cl | Language::Asm | Language::Cuda => None,
         language => Some(language),
     }
 }

@@ -46,8 +46,8 @@ fn heading(line: &str, language: Language) -> Option<(&str, Definition)> {
     // A local function's name is prefixed with its file's.
     let (raw, definition) = match (name.rsplit_once([':', ';']), language) {
         (Some((_, raw)), _) => (raw, Definition::Internal),
-        (None, Language::C | Language::Cl) => (name, Definition::InlineOnly),
-        (None, Language::Cxx | Language::Hip) => (name, Definition::Discardable),
+        (None, Language::C | Language::Cl | Language::Asm) => (name, Definition::InlineOnly),
+        (None, Language::Cxx | Language::Hip | Language::Cuda) => (name, Definition::Discardable),
     };
     Some((raw.trim_start_matches('\u{1}'), definition))
 }

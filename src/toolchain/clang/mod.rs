@@ -50,6 +50,10 @@ impl Compiler for Clang {
         if compile.language == Language::Cl {
             return compile.start(&commands::opencl_target(&compile.gpu), keep);
         }
+        // Flags that serve the other units too must not fail this one under -Werror.
+        if compile.language == Language::Asm || !compile.preprocesses() {
+            return compile.start(&["-Qunused-arguments".into()], keep);
+        }
         compile.start(&[], keep)
     }
 

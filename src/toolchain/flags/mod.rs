@@ -1,9 +1,13 @@
 //! What a list of compiler flags asks for. The last word wins, as it does for the compiler.
 
+mod message_style;
 mod parse;
 pub mod words;
 
-pub use self::parse::{Argument, WITH_NAMED_PATH, WITH_PATH, parse, takes_next_word};
+pub use self::{
+    message_style::without_message_style,
+    parse::{Argument, WITH_NAMED_PATH, WITH_PATH, parse, takes_next_word},
+};
 
 /// The last option of some kind. The value of another option, as in `-Xlinker -O1`, is none.
 fn last(flags: &[String], is_about: impl Fn(&str) -> bool) -> Option<&str> {
@@ -43,6 +47,18 @@ pub fn rdc(flags: &[String]) -> bool {
 
 pub fn linker(flags: &[String]) -> Option<&str> {
     last(flags, |flag| flag.starts_with("-fuse-ld="))
+}
+
+/// The language that the last `-x` names, in the driver's words.
+pub fn language(flags: &[String]) -> Option<&str> {
+    let last = parse(flags).filter(|option| option.name == "-x").last()?;
+    (last.value != "none").then_some(last.value)
+}
+
+/// The flags without any `-x`.
+pub fn without_language(flags: &[String]) -> Vec<String> {
+    let others = parse(flags).filter(|option| option.name != "-x");
+    others.flat_map(|option| option.words.to_vec()).collect()
 }
 
 /// The macro that a `-D` or `-U` flag names.

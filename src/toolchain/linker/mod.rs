@@ -9,6 +9,7 @@ mod driver;
 mod harmless;
 pub mod input_script;
 pub mod listing;
+mod order;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ pub mod version_script;
 pub use self::{
     arguments::{Argument, Setting, Switch, library_file_names, parse},
     driver::{DriverPlan, DriverWords, LinkerFacts},
+    order::{arguments_of, split_at_inputs},
     state::{LinkState, OwnInput},
     tokens::ScriptError,
 };

@@ -118,7 +118,9 @@ fn image_spec() -> ToolchainSpec {
 
 fn is_code(path: &str) -> bool {
     let kind = FileKind::in_case(path);
+    // A formatter for C would break assembly.
     matches!(kind, Some(FileKind::Source(_) | FileKind::Header))
+        && Language::of(path) != Some(Language::Asm)
 }
 
 /// A file of the case, and its name for C-Vise.

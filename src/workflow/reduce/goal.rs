@@ -37,7 +37,7 @@ impl Goal {
     ) -> Result<Self> {
         let original = farm.cell(&failing.loaded_case(), &failing.id).await;
         let symptom = failing.symptom(&original.cell)?;
-        let case_toml = new_case::case_toml(&failing.case, &failing.id, &symptom)?;
+        let case_toml = new_case::case_toml(&failing.case, name, &failing.id, &symptom)?;
 
         // It is built again under its new name, which is also that of its default target.
         let case = load(farm, name, &case_toml, &failing.case.files)?;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
+use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, TableLike, value};
 
 use super::goal::Goal;
 use crate::{
@@ -57,13 +57,15 @@ fn free_name(cases: &Path, original: &str) -> String {
 }
 
 /// The original's, for this one variant and profile.
-pub fn case_toml(case: &Case, id: &CellId, symptom: &Symptom) -> Result<Blob> {
+pub fn case_toml(case: &Case, new_name: &str, id: &CellId, symptom: &Symptom) -> Result<Blob> {
     let text = case.case_toml.clone().unwrap_or_default();
     let mut document: DocumentMut = text.text().parse().map_err(Error::bad_input)?;
     document["title"] = value(format!("Reduced from {id}"));
     document["about"] = value(format!("With {} the outcome is {symptom}.", id.toolchain));
     document["variants"] = value(Array::from_iter([&id.variant]));
     document["profiles"] = value(Array::from_iter([&id.profile]));
+    keep_only_variant(&mut document, case, &id.variant);
+    rename_default_target(&mut document, &id.variant, &case.name, new_name);
     // Other names that were watched may not survive.
     if let Some(finding) = &symptom.finding
         && !case.watch.is_empty()
@@ -73,6 +75,59 @@ pub fn case_toml(case: &Case, id: &CellId, symptom: &Symptom) -> Result<Blob> {
         document.remove("watch");
     }
     Ok(Blob::new(document.to_string()))
+}
+
+/// What only other variants name could otherwise not be taken away.
+fn keep_only_variant(document: &mut DocumentMut, case: &Case, variant: &str) {
+    for other in case
+        .variant_layouts
+        .keys()
+        .filter(|other| *other != variant)
+    {
+        if let Some(variants) = document
+            .get_mut("variant")
+            .and_then(Item::as_table_like_mut)
+        {
+            variants.remove(other);
+        }
+    }
+    let Some(tables) = document.get_mut("unit").and_then(Item::as_table_like_mut) else {
+        return;
+    };
+    let paths: Vec<String> = tables.iter().map(|(path, _)| path.to_owned()).collect();
+    for path in paths {
+        let mut units = case.units_in(variant).iter();
+        if !units.any(|unit| unit.path == path.trim_start_matches("./")) {
+            tables.remove(&path);
+        }
+    }
+}
+
+/// The default target is named after its case, and a variant changes it by that name.
+fn rename_default_target(
+    document: &mut DocumentMut,
+    variant: &str,
+    old_case: &str,
+    new_case: &str,
+) {
+    if document.contains_key("target") {
+        return;
+    }
+    let mut table: Option<&mut dyn TableLike> = Some(document.as_table_mut());
+    for key in ["variant", variant, "target"] {
+        table = table.and_then(|table| table.get_mut(key)?.as_table_like_mut());
+    }
+    let Some(changes) = table else {
+        return;
+    };
+    for (old, new) in config::default_names(old_case)
+        .iter()
+        .zip(config::default_names(new_case))
+    {
+        if let Some(change) = changes.remove(old) {
+            changes.insert(&new, change);
+        }
+    }
 }
 
 /// What the reduction has seen. Other toolchains stay unchecked.
@@ -94,4 +149,30 @@ fn rule(id: &CellId, outcome: Outcome) -> Table {
         ("profile", &id.profile),
         ("outcome", &outcome.to_string()),
     ])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Matrix;
+
+    #[test]
+    fn the_changes_of_the_failing_variant_alone_follow_the_case_to_its_new_name() {
+        let toml = "unit.'b.c'.flags = ['-g']\n\
+            [variant.bad.target.'libold.so']\ninputs = ['a.c', '-lm']\n\
+            [variant.other.unit.'b.c']\nflags = ['-w']\n";
+        let load = |name: &str, toml: &str, sources: &[&str]| {
+            let mut files: Files = sources
+                .iter()
+                .map(|path| (path.to_string(), Blob::default()))
+                .collect();
+            files.insert(CASE_FILE.into(), Blob::new(toml));
+            config::load_case(name, files, Path::new(name), &Matrix::default()).unwrap()
+        };
+        let mut document: DocumentMut = toml.parse().unwrap();
+        keep_only_variant(&mut document, &load("old", toml, &["a.c", "b.c"]), "bad");
+        rename_default_target(&mut document, "bad", "old", "new");
+        let reduced = load("new", &document.to_string(), &["a.c"]);
+        assert_eq!(reduced.targets_in("bad")[0].placed_flags[0].words, ["-lm"]);
+    }
 }

@@ -10,7 +10,9 @@ pub use self::{export::export, shell::open_shell};
 use super::{Error, Result, Workspace, restore, stored::StoredCell};
 use crate::{
     input::config::Selected,
-    model::{Case, Cell, FORMAT, Outcome, Role, Run, RunKind, Selection},
+    model::{
+        Case, Cell, FORMAT, Outcome, Role, Run, RunKind, Selection, StepLog, text::shell_line,
+    },
     pipeline::{Farm, Finished, Options},
     report::command::repro::{Repeat, Restored},
     store::change::CellChange,
@@ -44,6 +46,9 @@ pub async fn repeat(
     };
     let mut log_of_case = logs.remove(&id.case).unwrap_or_default();
     let mut steps = log_of_case.remove(id).unwrap_or_default();
+    if let Some(note) = about_changed_command(stored, &steps) {
+        workspace.note(note);
+    }
     if !with_evidence {
         steps.retain(|step| step.role != Role::Evidence);
     }
@@ -58,6 +63,24 @@ pub async fn repeat(
         stored: stored.cell.clone(),
         cell: cell.clone(),
     })
+}
+
+/// The commands are planned anew from the stored case, and another linkfarm may have planned others.
+fn about_changed_command(stored: &StoredCell, steps: &[StepLog]) -> Option<String> {
+    let (then, now) = stored.subject().steps().find_map(|then| {
+        let mut same_job = steps
+            .iter()
+            .filter(|now| now.role == then.role && now.subject == then.subject);
+        let now = same_job.clone().next()?;
+        let is_repeated = same_job.any(|now| now.argv.get(1..) == then.argv.get(1..));
+        (!is_repeated).then_some((then, now))
+    })?;
+    Some(format!(
+        "linkfarm {} ran `{}`, and this one runs `{}`. --shell and --export keep the stored commands",
+        stored.run.linkfarm,
+        shell_line(&then.argv),
+        shell_line(&now.argv)
+    ))
 }
 
 fn options() -> Options {
@@ -78,7 +101,9 @@ async fn restore_toolchains(
 ) -> Result<BTreeMap<String, Restored>> {
     let own = &stored.cell.id.toolchain;
     let mut all = BTreeMap::new();
-    for name in [own].into_iter().chain(case.unit_toolchains()) {
+    let units = case.units_in(&stored.cell.id.variant).iter();
+    let of_units = units.filter_map(|unit| unit.toolchain.as_ref());
+    for name in [own].into_iter().chain(of_units) {
         if all.contains_key(name) {
             continue;
         }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{At, VariantTable, flags::table_with_flags};
-use crate::model::{Driver, TargetKind};
+use super::{At, flags::table_with_flags, matrix::variant};
+use crate::model::{Driver, TargetKind, Variant};
 
 table_with_flags! {
     /// How a folder of sources is built and what is watched. Every key is optional.
@@ -25,13 +25,37 @@ table_with_flags! {
         pub profiles: Option<At<Vec<At<String>>>>,
         /// Variants of this case alone.
         #[serde(default)]
-        pub variant: BTreeMap<At<String>, VariantTable>,
+        pub variant: BTreeMap<At<String>, OwnVariantTable>,
         /// Settings for single units, by their path in the folder.
         #[serde(default)]
         pub unit: BTreeMap<At<String>, UnitTable>,
         /// Built in order. Default: one target of all the units.
         #[serde(default)]
         pub target: Vec<TargetTable>,
+    }
+}
+
+table_with_flags! {
+    /// One spelling of this case.
+    pub struct OwnVariantTable<LanguageFlags> {
+        /// What LF_INLINE expands to. Without it the macro is not defined.
+        specifier: Option<String>,
+        /// Changes to single units, by their path in the folder. Their flags come after the unit's own.
+        #[serde(default)]
+        pub unit: BTreeMap<At<String>, UnitTable>,
+        /// Changes to single targets, by their name.
+        #[serde(default)]
+        pub target: BTreeMap<At<String>, TargetChange>,
+    }
+}
+
+impl OwnVariantTable {
+    pub fn variant(&self) -> Variant {
+        variant(self.specifier.as_deref(), self.flags())
+    }
+
+    pub fn changes_layout(&self) -> bool {
+        !self.unit.is_empty() || !self.target.is_empty()
     }
 }
 
@@ -49,7 +73,7 @@ table_with_flags! {
         /// The output's file name.
         pub name: At<String>,
         pub kind: TargetKind,
-        /// Units and earlier targets, in link order.
+        /// Units, earlier targets and built files, in link order. A flag among them stays where it stands.
         pub inputs: At<Vec<At<String>>>,
         /// For a bitcode target: units and earlier targets to pull definitions from.
         pub libraries: Option<At<Vec<At<String>>>>,
@@ -58,6 +82,19 @@ table_with_flags! {
         /// Default: hip, else cxx, else c, by the inputs.
         pub driver: Option<At<Driver>>,
         /// Globs of the symbols that a shared or bitcode target may leave undefined.
+        pub allow_undefined: Option<At<Vec<At<String>>>>,
+    }
+}
+
+table_with_flags! {
+    /// What a variant changes in one target. Flags come after the target's own, and any other key
+    /// replaces the target's.
+    pub struct TargetChange<LanguageFlags> {
+        pub kind: Option<TargetKind>,
+        pub inputs: Option<At<Vec<At<String>>>>,
+        pub libraries: Option<At<Vec<At<String>>>>,
+        pub run: Option<At<bool>>,
+        pub driver: Option<At<Driver>>,
         pub allow_undefined: Option<At<Vec<At<String>>>>,
     }
 }

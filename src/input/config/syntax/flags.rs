@@ -1,4 +1,4 @@
-//! The keys for flags, which six kinds of table share.
+//! The keys for flags, which most kinds of table share.
 
 use std::fmt;
 
@@ -194,6 +194,7 @@ macro_rules! table_with_flags {
             pub cxx: Option<super::flags::$cxx>,
             pub hip: Option<super::flags::$cxx>,
             cl: Option<super::flags::LanguageFlags>,
+            asm: Option<super::flags::LanguageFlags>,
         }
 
         impl $name {
@@ -211,6 +212,7 @@ macro_rules! table_with_flags {
                     (Scope::Language(Language::Cxx), self.cxx.as_ref().map(|table| table.lists())),
                     (Scope::Language(Language::Hip), self.hip.as_ref().map(|table| table.lists())),
                     (Scope::Language(Language::Cl), self.cl.as_ref().map(|table| table.lists())),
+                    (Scope::Language(Language::Asm), self.asm.as_ref().map(|table| table.lists())),
                 ];
                 let given = scopes.into_iter().filter_map(|(scope, lists)| Some((scope, lists?)));
                 Flags(given.filter(|(_, lists)| *lists != FlagLists::default()).collect())

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{At, Scalar, flags::table_with_flags};
-use crate::model::{BaseSource, Variant};
+use crate::model::{BaseSource, Flags, Variant};
 
 /// Adds to the built-in definitions, and replaces those of the same name.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -61,16 +61,14 @@ table_with_flags! {
 
 impl VariantTable {
     pub fn variant(&self) -> Variant {
-        // A macro given on a command line ends at the first line break.
-        let specifier = self
-            .specifier
-            .as_ref()
-            .map(|text| text.trim().replace(['\r', '\n'], " "));
-        Variant {
-            specifier,
-            flags: self.flags(),
-        }
+        variant(self.specifier.as_deref(), self.flags())
     }
+}
+
+pub(super) fn variant(specifier: Option<&str>, flags: Flags) -> Variant {
+    // A macro given on a command line ends at the first line break.
+    let specifier = specifier.map(|text| text.trim().replace(['\r', '\n'], " "));
+    Variant { specifier, flags }
 }
 
 table_with_flags! {

@@ -15,7 +15,12 @@ use std::{
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de};
 
-pub use self::{case::*, expect::*, flags::flags_table, matrix::*};
+pub use self::{
+    case::*,
+    expect::*,
+    flags::{Flag, flags_table},
+    matrix::*,
+};
 
 /// A value, and the bytes of the file that it was read from.
 #[derive(Clone, Debug)]

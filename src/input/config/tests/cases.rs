@@ -1,7 +1,7 @@
 use std::{os::unix::fs::symlink, path::PathBuf, sync::Arc};
 
 use super::*;
-use crate::model::{Case, ExpectedLinkage, Family, Language, Linkage, TargetKind};
+use crate::model::{Case, ExpectedLinkage, Family, Language, Linkage, Matrix, TargetKind};
 
 fn load(files: &[(&str, &str)]) -> Arc<Case> {
     let farm = Farm::new(&[]);
@@ -79,7 +79,10 @@ fn hip_in_an_archive_keeps_a_program_from_running() {
     assert!(!case.targets[1].run);
     assert_eq!(case.targets[1].inputs, ["m.c", "k.a", "k.a"]);
     assert_eq!(units(&case), ["k.hip", "m.c"]);
-    assert_eq!(warnings::about(&case), ["a: no target builds idle.c"]);
+    assert_eq!(
+        warnings::about(&case, &Matrix::default()),
+        ["a: no target builds idle.c"]
+    );
 }
 
 #[test]
@@ -213,11 +216,129 @@ fn loose_files_bring_their_headers_and_only_the_named_ones_are_units() {
         "-lm",
         "-Wl,--version-script=api.map"
     ]));
-    assert!(warnings::about(&case).is_empty());
+    assert!(warnings::about(&case, &Matrix::default()).is_empty());
 }
 
 #[test]
 fn a_path_that_climbs_out_and_back_still_leads_to_its_header() {
     let farm = Farm::new(&[("src/a.c", "#include \"../src/a.h\""), ("src/a.h", "")]);
     assert_eq!(units(&loose(&farm, &["src/a.c"], &[])), ["src/a.c"]);
+}
+
+fn warnings_of(files: &[(&str, &str)]) -> Vec<String> {
+    warnings::about(&load(files), &Matrix::default())
+}
+
+#[test]
+fn a_file_that_nothing_names_draws_a_warning() {
+    let toml = "flags = ['-includeforced.h', '@more.rsp']\nlink_flags = ['-L.', '-lown']";
+    let mut files = vec![
+        ("case.toml", toml),
+        (
+            "a.c",
+            "#include <inc/a.h>\n// see notes.txt\nFILE *f = fopen(\"data/in.bin\", \"r\");",
+        ),
+        ("inc/a.h", "#include \"macros.S\""),
+        ("macros.S", "x"),
+        ("data/in.bin", "x"),
+        ("forced.h", "x"),
+        ("more.rsp", "-Wl,--version-script=api.map"),
+        ("api.map", "x"),
+        ("libown.a", "!<arch>\n"),
+    ];
+    assert_eq!(warnings_of(&files), [""; 0]);
+    files.extend([
+        ("notes.txt", "x"),
+        ("old.h", "#include \"older.h\""),
+        ("older.h", "x"),
+        ("expectations.toml", "x"),
+        ("b.f90", "x"),
+        ("a.s", "x"),
+    ]);
+    assert_eq!(
+        warnings_of(&files),
+        [
+            "a: b.f90 is left out: it is Fortran, which linkfarm cannot build",
+            "a: nothing reads expectations.toml: did you mean `expect.toml`, at the top of the folder?",
+            "a: nothing reads notes.txt, old.h and older.h: no input, flag or source has the name",
+            "a: a.s is built as well as a.c; if the compiler wrote it, remove it",
+        ]
+    );
+}
+
+#[test]
+fn a_misspelt_matrix_and_a_source_beside_the_cases_draw_warnings() {
+    let farm = Farm::new(&[
+        ("cases/a/a.c", ""),
+        ("cases/b.c", ""),
+        ("metrics.toml", ""),
+        ("matrix.html", ""),
+    ]);
+    assert_eq!(farm.project().misspelt_matrices(), [""; 0]);
+    assert!(farm.select("").unwrap().warnings[0].ends_with("b.c: a case is a folder in cases/"));
+    for name in [
+        "Matrix.toml",
+        "matrix.toml.txt",
+        "matirx.toml",
+        "matrix.tml",
+        "matrix.yaml",
+    ] {
+        farm.write(name, "");
+        assert!(
+            farm.project().misspelt_matrices()[0].contains(name),
+            "{name}"
+        );
+        fs::remove_file(farm.path(name)).unwrap();
+    }
+}
+
+#[test]
+fn a_variant_changes_only_its_own_cells() {
+    let toml = "unit.'b.c'.flags = ['-a']\nvariant.inline.unit.'b.c' = { flags = ['-b'], toolchain = 'gcc-12' }\n\
+        variant.inline.target.app.inputs = ['-u', 'a.c', '-x.c', '@in.rsp']";
+    let case = load(&[
+        ("a.c", "LF_INLINE int main() {}"),
+        ("b.c", ""),
+        ("-x.c", ""),
+        ("in.rsp", "b.c -lm"),
+        ("case.toml", toml),
+    ]);
+    assert_eq!(case.targets_in("plain")[0].inputs, ["-x.c", "a.c", "b.c"]);
+    assert_eq!(case.units_in("plain")[2].toolchain, None);
+
+    let target = &case.targets_in("inline")[0];
+    assert_eq!(target.inputs, ["-x.c", "b.c"]);
+    let placed = target
+        .placed_flags
+        .iter()
+        .map(|it| (it.after, it.words.join(" ")));
+    assert_eq!(
+        placed.collect::<Vec<_>>(),
+        [(0, "-u a.c".into()), (2, "-lm".into())]
+    );
+    let unit = &case.units_in("inline")[1];
+    let layers = [&unit.flags, &unit.variant_flags];
+    assert!(
+        layers
+            .iter()
+            .flat_map(|it| it.for_compile(Family::Gcc, Language::C))
+            .eq(["-a", "-b"])
+    );
+    assert_eq!(unit.toolchain.as_deref(), Some("gcc-12"));
+    assert_eq!(
+        case.own_variants["inline"].specifier.as_deref(),
+        Some("inline")
+    );
+}
+
+#[test]
+fn a_folder_that_links_to_itself_is_gathered_once() {
+    let farm = Farm::new(&[
+        ("a.c", "#include \"lib/a.h\""),
+        ("a.h", "#include \"lib/a.h\""),
+    ]);
+    symlink(".", farm.path("lib")).unwrap();
+    let case = loose(&farm, &["a.c"], &[]);
+    assert!(case.files.keys().eq(["a.c", "lib/a.h", "lib/lib/a.h"]));
+    assert_eq!(case.files["lib/lib/a.h"].text(), "#include \"../a.h\"\n");
 }

@@ -59,7 +59,7 @@ proptest! {
             match load_case("a", files, Path::new("a"), built_in()) {
                 Ok(case) => {
                     let mut inputs = case.targets.iter().flat_map(|target| &target.inputs);
-                    prop_assert!(inputs.all(|input| case.unit(input).is_some()) && !case.variants.is_empty());
+                    prop_assert!(inputs.all(|input| case.units.iter().any(|unit| unit.path == *input)) && !case.variants.is_empty());
                 }
                 Err(error) => prop_assert!(error.to_string().contains(".toml:"), "{}", error),
             }

@@ -110,6 +110,20 @@ fn faults_in_a_case() {
             ),
             (&target("inputs = []"), "needs an input"),
             (&target("inputs = ['../a/a.c']"), "unknown unit or target"),
+            (&target("inputs = ['-lm']"), "needs an input"),
+            (&target("inputs = ['a.c', '-Xlinker']"), "needs a value"),
+            (&target("inputs = ['a.c', '-la -lb']"), "more than one flag"),
+            (&target("inputs = ['a.c', '@gone']"), "response file gone"),
+            (
+                "variant.v.target.'a.bc'.inputs = ['k.cl', '-lm']",
+                "no flag can stand here",
+            ),
+            ("[variant.v.target.'b.bc']", "did you mean `a.bc`?"),
+            ("[variant.v.unit.'b.c']", "did you mean `a.c`?"),
+            (
+                "variant.v.unit.'a.c'.link_flags = ['-s']",
+                "never reach a link",
+            ),
             (&target("inputs = ['x']"), "not built yet"),
             (&target("inputs = ['k.cl']"), "needs a bitcode target"),
             (
