@@ -10,7 +10,11 @@ use object::{
     },
 };
 
-use super::{Error, SymbolVersion, elf::versions};
+use super::{
+    Error, SymbolVersion, bitcode,
+    elf::{dynamic, versions},
+    offload,
+};
 use crate::model::{Exports, External, ExternalContent, SymbolStrength};
 
 /// Reads an ELF object, an archive of such, or a shared library. Anything else, such as a linker
@@ -39,8 +43,17 @@ fn object_or_library<'a>(data: impl ReadRef<'a>) -> Result<ExternalContent, Erro
     if file.kind() == ObjectKind::Relocatable {
         return Ok(ExternalContent::Object(object_exports(&file)?));
     }
-    let exports = library_exports(&file)?;
-    match &file {
+    if file.sections().next().is_some() {
+        return shared(&file);
+    }
+    let bytes = data.len().and_then(|size| data.read_bytes_at(0, size));
+    let bytes = bytes.map_err(|()| Error::Truncated("library"))?;
+    shared(&parse(&*dynamic::with_section_headers(bytes)?)?)
+}
+
+fn shared<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Result<ExternalContent, Error> {
+    let exports = library_exports(file)?;
+    match file {
         object::File::Elf32(file) => library(file, exports),
         object::File::Elf64(file) => library(file, exports),
         _ => Err(Error::Foreign),
@@ -53,8 +66,13 @@ fn archive<'a>(data: impl ReadRef<'a>) -> Result<ExternalContent, Error> {
     for member in ArchiveFile::parse(data)?.members() {
         let member = member?;
         let name = String::from_utf8_lossy(member.name()).into_owned();
-        let exports = match parse(member.data(data)?).and_then(|file| object_exports(&file)) {
+        let bytes = member.data(data)?;
+        let exports = match parse(bytes).and_then(|file| object_exports(&file)) {
             Ok(exports) => exports,
+            // A linker takes only objects from an archive.
+            Err(Error::Foreign) if !bitcode::is_bitcode(bytes) && !offload::is_container(bytes) => {
+                continue;
+            }
             Err(error) => return Err(Error::Member(name, Box::new(error))),
         };
         for defined in exports.defined.keys() {

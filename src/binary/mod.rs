@@ -1,7 +1,9 @@
 //! Bytes into symbols. Nothing here does any I/O, and no input makes it panic.
 
 mod arch;
+pub mod bitcode;
 mod elf;
+mod embedded;
 mod external;
 pub mod llvm;
 mod module;
@@ -12,7 +14,7 @@ mod pieces;
 pub use self::{
     external::external,
     module::{Call, MissingInfo, Module, ObjectSymbol, Spelling, SymbolVersion},
-    pieces::{Content, Piece, device_code, pieces},
+    pieces::{Content, Piece, Role, device_code, device_targets, pieces},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +37,14 @@ pub enum Error {
     ThinArchive,
     #[error("it holds only intermediate code for gcc's link-time optimiser")]
     IntermediateCode,
+    #[error("it is {0}, which linkfarm cannot read")]
+    Format(&'static str),
+    #[error("the host code hands it to {0}, and it is in no section that linkfarm knows")]
+    NotFound(&'static str),
+    #[error("it has neither section headers nor a dynamic segment")]
+    NoTables,
+    #[error("it holds only the debug information of a linked file")]
+    OnlyDebugInformation,
     #[error("member {0}: {1}")]
     Member(String, Box<Error>),
 }

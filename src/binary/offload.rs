@@ -8,6 +8,11 @@ pub const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED: &[u8] = b"CCOB";
 const BINARY: &[u8] = b"\x10\xff\x10\xad";
 
+/// In a bundle of textual IR, a line of this and an id starts each entry.
+const TEXT: &[u8] = b"\n; __CLANG_OFFLOAD_BUNDLE____START__ ";
+
+pub(super) const FAT_BINARY: &str = "an NVIDIA fat binary";
+
 /// The most that the compressed bundles of one section may expand to.
 pub const MAX_DECOMPRESSED: u64 = 2 << 30;
 
@@ -17,14 +22,25 @@ const MOST_PAIRS: usize = 64;
 /// A code object or a bitcode module for one GPU.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Image<'a> {
-    pub gpu: String,
+    /// `None` for the host's entry of a bundle.
+    pub gpu: Option<String>,
     pub bytes: Cow<'a, [u8]>,
 }
 
 pub fn is_container(bytes: &[u8]) -> bool {
-    [BUNDLE, COMPRESSED, BINARY]
+    [BUNDLE, COMPRESSED, BINARY, TEXT]
         .iter()
         .any(|magic| bytes.starts_with(magic))
+}
+
+/// The words for an image that is neither ELF nor LLVM's.
+pub(super) fn format_of(image: &[u8]) -> &'static str {
+    match image.first_chunk() {
+        Some(b"\x03\x02\x23\x07" | b"\x07\x23\x02\x03") => "SPIR-V",
+        Some(b"\x50\xed\x55\xba") => FAT_BINARY,
+        Some(b"!<ar") => "an archive inside a bundle",
+        _ => "in an unknown format",
+    }
 }
 
 /// The GPU in a bundle id such as `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+`. The host's entry has none.
@@ -32,24 +48,30 @@ pub fn gpu_of(id: &str) -> Option<String> {
     if id.starts_with("host-") {
         return None;
     }
-    let start = id.find("gfx").or_else(|| id.find("sm_")).unwrap_or(0);
+    let start = ["gfx", "sm_", "amdgcnspirv"]
+        .iter()
+        .find_map(|name| id.find(name))
+        .unwrap_or(0);
     Some(id[start..].into())
 }
 
-/// Every image of every container in `bytes`. A linker puts one container for each unit into a
-/// section, with padding between them.
-pub fn images(bytes: &[u8]) -> Result<Vec<Image<'_>>, Error> {
-    let mut images = Vec::new();
+/// Adds every image of every container in `bytes`, up to the first container that cannot be read.
+/// A linker puts one container for each unit into a section, with padding between them.
+pub fn read<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Result<(), Error> {
+    if bytes.starts_with(TEXT) {
+        read_text_bundle(bytes, images);
+        return Ok(());
+    }
     let mut budget = MAX_DECOMPRESSED;
     let mut rest = bytes;
     while let Some(start) = rest.iter().position(|&byte| byte != 0) {
         rest = &rest[start..];
         let length = if rest.starts_with(BUNDLE) {
-            read_bundle(rest, &mut images).ok_or(Error::Truncated("offload bundle"))?
+            read_bundle(rest, images).ok_or(Error::Truncated("offload bundle"))?
         } else if rest.starts_with(BINARY) {
-            read_binary(rest, &mut images).ok_or(Error::Truncated("offload binary"))?
+            read_binary(rest, images).ok_or(Error::Truncated("offload binary"))?
         } else if rest.starts_with(COMPRESSED) {
-            read_compressed_bundle(rest, &mut images, &mut budget)?
+            read_compressed_bundle(rest, images, &mut budget)?
         } else {
             return Err(Error::Damaged("the embedded device code"));
         };
@@ -57,7 +79,20 @@ pub fn images(bytes: &[u8]) -> Result<Vec<Image<'_>>, Error> {
             .get(length.max(1)..)
             .ok_or(Error::Truncated("offload bundle"))?;
     }
-    Ok(images)
+    Ok(())
+}
+
+fn read_text_bundle<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) {
+    let starts: Vec<usize> = memchr::memmem::find_iter(bytes, TEXT).collect();
+    let ends = starts.iter().copied().skip(1).chain([bytes.len()]);
+    for (start, end) in starts.iter().zip(ends) {
+        let mut lines = bytes[start + TEXT.len()..end].splitn(2, |&byte| byte == b'\n');
+        let id = String::from_utf8_lossy(lines.next().unwrap_or_default());
+        images.push(Image {
+            gpu: gpu_of(&id),
+            bytes: lines.next().unwrap_or_default().into(),
+        });
+    }
 }
 
 /// Reads little-endian fields one after another.
@@ -88,11 +123,9 @@ fn read_bundle<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Option<usize
         let id = String::from_utf8_lossy(fields.take(id_length)?);
         let image = bytes.get(offset..)?.get(..size)?;
         end_of_images = end_of_images.max(offset + size);
-        if size > 0
-            && let Some(gpu) = gpu_of(&id)
-        {
+        if size > 0 {
             images.push(Image {
-                gpu,
+                gpu: gpu_of(&id),
                 bytes: image.into(),
             });
         }
@@ -125,25 +158,26 @@ fn read_binary<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Option<usize
         let pairs = bytes
             .get(pairs_offset..)?
             .get(..pair_count.checked_mul(pair_width)?)?;
-        let gpu = pairs
-            .chunks(pair_width)
-            .take(MOST_PAIRS)
-            .find_map(|pair| gpu_in_pair(bytes, pair));
+        let value_of = |key: &str| {
+            let mut pairs = pairs.chunks(pair_width).take(MOST_PAIRS);
+            pairs.find_map(|pair| value_in_pair(bytes, pair, key))
+        };
+        let gpu = value_of("arch").or_else(|| value_of("triple"));
         images.push(Image {
-            gpu: String::from_utf8_lossy(gpu.unwrap_or_default()).into_owned(),
+            gpu: Some(String::from_utf8_lossy(gpu.unwrap_or(b"a GPU")).into_owned()),
             bytes: bytes.get(offset..)?.get(..size)?.into(),
         });
     }
     Some(length)
 }
 
-/// The value of a pair of strings, if its key is `arch`. The pair holds their offsets in `binary`.
-fn gpu_in_pair<'a>(binary: &'a [u8], pair: &[u8]) -> Option<&'a [u8]> {
+/// The value of a pair of strings, if it has this key and is not empty. The pair holds their offsets in `binary`.
+fn value_in_pair<'a>(binary: &'a [u8], pair: &[u8], key: &str) -> Option<&'a [u8]> {
     let mut offsets = Fields(pair);
-    if string_at(binary, offsets.number(8)?)? != b"arch" {
+    if string_at(binary, offsets.number(8)?)? != key.as_bytes() {
         return None;
     }
-    string_at(binary, offsets.number(8)?)
+    string_at(binary, offsets.number(8)?).filter(|value| !value.is_empty())
 }
 
 fn string_at(bytes: &[u8], offset: usize) -> Option<&[u8]> {

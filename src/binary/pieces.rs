@@ -1,15 +1,25 @@
 //! Takes a built file apart into the pieces that hold symbols.
+//!
+//! An error is about the file as a whole. A part of it that cannot be read is a piece too, so that no
+//! caller can pass over it.
 
-use object::read::archive::ArchiveFile;
+use itertools::Itertools;
+use object::{ObjectKind, read::archive::ArchiveFile};
 
-use super::{Error, Module, elf::Elf, llvm::ir::Ir, offload};
+use super::{
+    Error, Module, bitcode,
+    elf::{Elf, dynamic},
+    embedded::Embedded,
+    llvm::ir::Ir,
+    offload::{self, Image},
+};
 use crate::model::{Blob, Side};
 
 /// One object, code object or IR module.
 pub struct Piece {
     /// The archive member that it comes from.
     pub member: Option<String>,
-    /// The GPU, for device code that was embedded or bundled.
+    /// The GPU, for device code that was embedded or bundled. Where that is not known, the runtime.
     pub gpu: Option<String>,
     pub content: Content,
 }
@@ -18,51 +28,53 @@ pub enum Content {
     Machine {
         module: Module,
         side: Side,
-        linked: bool,
+        role: Role,
         awaits_link: bool,
     },
     /// It takes an LLVM at least as new as its writer to read this.
     Bitcode(Blob),
     Ir(Box<Ir>),
+    Unread(Error),
 }
 
-const BITCODE: &[u8] = b"BC\xc0\xde";
-const WRAPPED_BITCODE: &[u8] = b"\xde\xc0\x17\x0b";
-
-fn is_bitcode(bytes: &[u8]) -> bool {
-    bytes.starts_with(BITCODE) || bytes.starts_with(WRAPPED_BITCODE)
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Object,
+    Library,
+    Program,
 }
 
-/// Bitcode that is not plainly cut short.
-fn bitcode(bytes: &[u8]) -> Result<Content, Error> {
-    if let Some(blocks) = bytes.strip_prefix(BITCODE) {
-        // The first block only names the writer.
-        if count_whole_blocks(blocks).is_none_or(|count| count < 2) {
-            return Err(Error::Truncated("LLVM bitcode"));
+/// ar keeps the names of the libraries that an archive needs in this member.
+const LIST_OF_LIBRARIES: &str = "__.LIBDEP";
+
+impl Piece {
+    fn new(gpu: Option<String>, content: Content) -> Self {
+        Self {
+            member: None,
+            gpu,
+            content,
         }
     }
-    Ok(Content::Bitcode(Blob::new(bytes)))
-}
 
-/// Each block at the top of a module gives its length, so a cut shows without an LLVM, as `None`.
-fn count_whole_blocks(mut rest: &[u8]) -> Option<usize> {
-    const ENTER_BLOCK: u8 = 1;
-    let mut count = 0;
-    while let Some((&[abbreviation, _, _, _, a, b, c, d], body)) = rest.split_first_chunk()
-        && abbreviation & 3 == ENTER_BLOCK
-    {
-        let words = u32::from_le_bytes([a, b, c, d]) as usize;
-        rest = body.get(words.checked_mul(4)?..)?;
-        count += 1;
+    fn of_image(image: Image<'_>) -> Self {
+        let content = image_content(&image.bytes).unwrap_or_else(Content::Unread);
+        Self::new(image.gpu, content)
     }
-    Some(count)
 }
 
-/// All the finished device code in a host file, if it has any that can be read.
+/// All the finished device code in a file, unless it has none or some cannot be read.
 pub fn device_code(bytes: &[u8]) -> Option<Module> {
     let mut modules = Vec::new();
-    for image in embedded(&Elf::parse(bytes).ok()?).ok()? {
-        modules.push(Elf::parse(&image.bytes).ok()?.module().ok()?);
+    for piece in file_pieces(bytes).ok()? {
+        match piece.content {
+            Content::Machine {
+                module,
+                side: Side::Device,
+                ..
+            } => modules.push(module),
+            _ if piece.gpu.is_some() => return None,
+            _ => {}
+        }
     }
     if modules.is_empty() {
         return None;
@@ -70,67 +82,118 @@ pub fn device_code(bytes: &[u8]) -> Option<Module> {
     Some(Module::merged(&modules))
 }
 
+/// What the device code in an object is for, each GPU or runtime once. No code is read.
+pub fn device_targets(bytes: &[u8]) -> Vec<String> {
+    let mut embedded = Embedded::default();
+    if let Ok(elf) = Elf::parse(bytes) {
+        embedded = Embedded::in_sections_of(&elf);
+    } else if offload::is_container(bytes) {
+        // What comes after damage has no name to give, and reading the code reports it.
+        let _ = offload::read(bytes, &mut embedded.images);
+    }
+    let gpus = embedded.images.into_iter().filter_map(|image| image.gpu);
+    let runtimes = embedded.unread.into_iter().map(|(name, _)| name.into());
+    gpus.chain(runtimes).unique().collect()
+}
+
 pub fn pieces(bytes: &[u8]) -> Result<Vec<Piece>, Error> {
     if bytes.starts_with(b"!<thin>\n") {
         return Err(Error::ThinArchive);
     }
     if !bytes.starts_with(b"!<arch>\n") {
-        return file_pieces(bytes, None);
+        return file_pieces(bytes);
     }
     let mut pieces = Vec::new();
     for member in ArchiveFile::parse(bytes)?.members() {
         let member = member?;
         let name = String::from_utf8_lossy(member.name()).into_owned();
-        let found = member
-            .data(bytes)
-            .map_err(Error::from)
-            .and_then(|data| file_pieces(data, Some(&name)));
-        pieces.extend(found.map_err(|error| Error::Member(name, Box::new(error)))?);
+        let data = member.data(bytes);
+        let data = data.map_err(|error| Error::Member(name.clone(), Box::new(error.into())))?;
+        if data.is_empty() || name == LIST_OF_LIBRARIES {
+            continue;
+        }
+        for mut piece in file_pieces(data).unwrap_or_else(all_unread) {
+            piece.member = Some(name.clone());
+            pieces.push(piece);
+        }
+    }
+    // Such as an archive of WebAssembly or COFF objects.
+    let is_foreign = |piece: &Piece| matches!(piece.content, Content::Unread(Error::Foreign));
+    if pieces.iter().all(is_foreign)
+        && let Some(name) = pieces.first().and_then(|piece| piece.member.clone())
+    {
+        return Err(Error::Member(name, Box::new(Error::Foreign)));
     }
     Ok(pieces)
 }
 
-fn file_pieces(bytes: &[u8], member: Option<&str>) -> Result<Vec<Piece>, Error> {
-    let (own, images) = own_content_and_images(bytes)?;
-    let member = member.map(String::from);
-    let mut pieces = Vec::new();
-    if let Some(content) = own {
-        pieces.push(Piece {
-            member: member.clone(),
-            gpu: None,
-            content,
-        });
-    }
-    for image in images {
-        let content = if is_bitcode(&image.bytes) {
-            bitcode(&image.bytes)?
-        } else {
-            machine(&Elf::parse(&image.bytes)?)?
-        };
-        pieces.push(Piece {
-            member: member.clone(),
-            gpu: Some(image.gpu),
-            content,
-        });
-    }
-    Ok(pieces)
+fn all_unread(error: Error) -> Vec<Piece> {
+    vec![Piece::new(None, Content::Unread(error))]
 }
 
-/// What a file is itself, unless it is a mere container, and the device code inside it.
-fn own_content_and_images(
-    bytes: &[u8],
-) -> Result<(Option<Content>, Vec<offload::Image<'_>>), Error> {
+/// The host's code comes first.
+fn file_pieces(bytes: &[u8]) -> Result<Vec<Piece>, Error> {
     if offload::is_container(bytes) {
-        return Ok((None, offload::images(bytes)?));
+        return container_pieces(bytes);
     }
     if bytes.starts_with(b"\x7fELF") {
-        let elf = Elf::parse(bytes)?;
-        return Ok((Some(machine(&elf)?), embedded(&elf)?));
+        return elf_pieces(bytes);
     }
-    if is_bitcode(bytes) {
-        return Ok((Some(bitcode(bytes)?), Vec::new()));
+    Ok(vec![Piece::new(None, bitcode_or_text(bytes)?)])
+}
+
+fn container_pieces(bytes: &[u8]) -> Result<Vec<Piece>, Error> {
+    let mut images = Vec::new();
+    let ended = offload::read(bytes, &mut images);
+    images.sort_by_key(|image| image.gpu.is_some());
+    let mut pieces: Vec<_> = images.into_iter().map(Piece::of_image).collect();
+    match ended {
+        Ok(()) => {}
+        Err(error @ Error::Truncated(_)) => return Err(error),
+        Err(error) if pieces.is_empty() => return Err(error),
+        Err(error) => pieces.push(Piece::new(Some("a GPU".into()), Content::Unread(error))),
     }
-    Ok((Some(textual_ir(bytes)?), Vec::new()))
+    Ok(pieces)
+}
+
+fn elf_pieces(bytes: &[u8]) -> Result<Vec<Piece>, Error> {
+    let elf = Elf::parse(bytes)?;
+    let own = match machine(&elf, bytes) {
+        Err(error @ (Error::NoTables | Error::OnlyDebugInformation)) => {
+            return Ok(all_unread(error));
+        }
+        own => own?,
+    };
+    let mut embedded = Embedded::in_sections_of(&elf);
+    if let Content::Machine { module, .. } = &own {
+        embedded.add_what_is_registered_by(module);
+    }
+    let mut pieces = vec![Piece::new(None, own)];
+    pieces.extend(embedded.images.into_iter().map(Piece::of_image));
+    for (target, error) in embedded.unread {
+        pieces.push(Piece::new(Some(target.into()), Content::Unread(error)));
+    }
+    Ok(pieces)
+}
+
+fn image_content(bytes: &[u8]) -> Result<Content, Error> {
+    if bytes.starts_with(b"\x7fELF") {
+        return machine(&Elf::parse(bytes)?, bytes);
+    }
+    match bitcode_or_text(bytes) {
+        Err(Error::Foreign) => Err(Error::Format(offload::format_of(bytes))),
+        content => content,
+    }
+}
+
+fn bitcode_or_text(bytes: &[u8]) -> Result<Content, Error> {
+    if !bitcode::is_bitcode(bytes) {
+        return textual_ir(bytes);
+    }
+    if bitcode::is_cut_short(bytes) {
+        return Err(Error::Truncated("LLVM bitcode"));
+    }
+    Ok(Content::Bitcode(Blob::new(bytes)))
 }
 
 /// Text has no magic number, so a syntax error is only reported for what starts as IR does.
@@ -143,45 +206,26 @@ fn textual_ir(bytes: &[u8]) -> Result<Content, Error> {
     }
 }
 
-fn machine(elf: &Elf<'_>) -> Result<Content, Error> {
+fn machine(elf: &Elf<'_>, bytes: &[u8]) -> Result<Content, Error> {
+    let module = if elf.has_sections() {
+        elf.module()?
+    } else {
+        Elf::parse(&dynamic::with_section_headers(bytes)?)?.module()?
+    };
     let side = if elf.is_gpu_code() {
         Side::Device
     } else {
         Side::Host
     };
+    let role = match elf.kind() {
+        ObjectKind::Relocatable => Role::Object,
+        ObjectKind::Dynamic if !dynamic::is_pie(bytes) => Role::Library,
+        _ => Role::Program,
+    };
     Ok(Content::Machine {
-        module: elf.module()?,
+        module,
         side,
-        linked: elf.is_linked(),
+        role,
         awaits_link: elf.awaits_link(),
     })
-}
-
-fn embedded<'a>(elf: &Elf<'a>) -> Result<Vec<offload::Image<'a>>, Error> {
-    let mut images = Vec::new();
-    for (name, bytes) in elf.sections(holds_device_code)? {
-        let Some(id) = bundle_id(name) else {
-            images.extend(offload::images(bytes)?);
-            continue;
-        };
-        if let Some(gpu) = offload::gpu_of(id) {
-            images.push(offload::Image {
-                gpu,
-                bytes: bytes.into(),
-            });
-        }
-    }
-    Ok(images)
-}
-
-fn holds_device_code(section: &str) -> bool {
-    section == ".hip_fatbin" || section == ".llvm.offloading" || bundle_id(section).is_some()
-}
-
-/// An object that is itself a bundle has a section for each entry, named after it.
-fn bundle_id(section: &str) -> Option<&str> {
-    if !section.as_bytes().starts_with(offload::BUNDLE) {
-        return None;
-    }
-    section.get(offload::BUNDLE.len()..)
 }

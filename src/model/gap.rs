@@ -21,6 +21,8 @@ impl Gap {
     pub const COMPILE: &str = "compile";
     /// What an object or a linked file holds.
     pub const SYMBOLS: &str = "symbols";
+    /// What the code for a GPU holds.
+    pub const DEVICE_CODE: &str = "device code";
     /// What a unit's source defines and declares.
     pub const DEFINITIONS: &str = "definitions";
     /// Which calls were inlined.

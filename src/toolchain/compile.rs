@@ -36,7 +36,7 @@ impl Compile {
 
     pub fn sides(&self) -> &'static [Side] {
         match self.language {
-            Language::Hip | Language::Cuda if !self.bitcode => &[Side::Host, Side::Device],
+            Language::Hip | Language::Cuda if !self.bitcode => flags::hip_sides(&self.flags),
             Language::Hip | Language::Cuda | Language::Cl => &[Side::Device],
             Language::C | Language::Cxx | Language::Asm => &[Side::Host],
         }
@@ -55,7 +55,9 @@ impl Compile {
 
     /// Whether the unit's device code is finished in its own compile, with nothing from other units.
     pub fn links_device_alone(&self) -> bool {
-        self.language == Language::Hip && !self.defers(Side::Device)
+        self.language == Language::Hip
+            && self.sides().contains(&Side::Device)
+            && !self.defers(Side::Device)
     }
 
     /// The compile as a person would type it.

@@ -1,6 +1,8 @@
 //! Reads what a built file holds. Bitcode takes a further step, as only its own LLVM is sure to read it.
 
-use super::{FollowUp, Installation, files};
+use std::vec;
+
+use super::{Command, FollowUp, Installation, files};
 use crate::{
     binary::{self, Content, Module, llvm::ir::Ir},
     facts::Evidence,
@@ -13,15 +15,18 @@ pub(super) enum Code {
     Own,
     /// The device code inside a host object.
     Embedded,
+    /// That of a file with only one side, which may or may not be wrapped in a bundle.
+    Any,
 }
 
 /// `None` if the file has no such code, or cannot be read.
 pub(super) fn content(file: Option<&Blob>, code: Code) -> Option<Content> {
     let pieces = binary::pieces(file?.bytes()).ok()?;
-    let is_embedded = code == Code::Embedded;
-    let piece = pieces
-        .into_iter()
-        .find(|piece| piece.gpu.is_some() == is_embedded)?;
+    let piece = pieces.into_iter().find(|piece| match code {
+        Code::Own => piece.gpu.is_none(),
+        Code::Embedded => piece.gpu.is_some(),
+        Code::Any => true,
+    })?;
     Some(piece.content)
 }
 
@@ -43,7 +48,7 @@ pub(super) fn read_module<'a>(
                 Vec::new()
             });
         }
-        None => {}
+        Some(Content::Unread(_)) | None => {}
     }
     Vec::new()
 }
@@ -58,10 +63,34 @@ pub(super) fn disassemble<'a>(
     let Some(command) = installation.disassemble() else {
         return then(None, evidence);
     };
-    let follow_up = FollowUp::new(command, |result, evidence| {
-        then(written_ir(result).map(|ir| ir.module()), evidence)
+    let unread = binary::bitcode::modules(bitcode).into_iter();
+    disassemble_rest(command, unread, Vec::new(), evidence, Box::new(then))
+}
+
+type Then<'a> = Box<dyn FnOnce(Option<Module>, &mut Evidence) -> Vec<FollowUp<'a>> + Send + 'a>;
+
+/// One file may hold several modules. `read` are those that are read so far.
+fn disassemble_rest<'a>(
+    command: Command,
+    mut unread: vec::IntoIter<Blob>,
+    mut read: Vec<Module>,
+    evidence: &mut Evidence,
+    then: Then<'a>,
+) -> Vec<FollowUp<'a>> {
+    let Some(next) = unread.next() else {
+        if read.len() == 1 {
+            return then(read.pop(), evidence);
+        }
+        return then(Some(Module::merged(&read)), evidence);
+    };
+    let follow_up = FollowUp::new(command.clone(), move |result, evidence| {
+        let Some(ir) = written_ir(result) else {
+            return then(None, evidence);
+        };
+        read.push(ir.module());
+        disassemble_rest(command, unread, read, evidence, then)
     });
-    vec![follow_up.with_own_inputs(Files::from([(files::BITCODE.into(), bitcode)]))]
+    vec![follow_up.with_own_inputs(Files::from([(files::BITCODE.into(), next)]))]
 }
 
 /// The IR that a step wrote, if it succeeded.

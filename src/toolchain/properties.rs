@@ -151,7 +151,9 @@ proptest! {
         bundles in prop::collection::vec((prop::collection::vec(prop::collection::vec(any::<u8>(), 1..40), 0..4), 0..9_usize), 1..4),
     ) {
         let section: Vec<u8> = bundles.iter().flat_map(|(images, padding)| [bundle(images), vec![0; *padding]].concat()).collect();
-        let found: Vec<_> = offload::images(&section).unwrap().into_iter().map(|image| image.bytes.into_owned()).collect();
+        let mut found = Vec::new();
+        offload::read(&section, &mut found).unwrap();
+        let found: Vec<_> = found.into_iter().map(|image| image.bytes.into_owned()).collect();
         prop_assert_eq!(found, bundles.into_iter().flat_map(|(images, _)| images).collect::<Vec<_>>());
     }
 }

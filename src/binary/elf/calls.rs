@@ -25,6 +25,10 @@ pub fn find(file: &File<'_>) -> Result<Option<Vec<Call>>, Error> {
         .filter(|section| section.kind() == SectionKind::Text)
         .collect();
     let is_linked = file.kind() != ObjectKind::Relocatable;
+    // No section says where its code lies.
+    if is_linked && text.is_empty() {
+        return Ok(None);
+    }
     if !is_linked && text.iter().any(|section| hides_calls(arch, section)) {
         return Ok(None);
     }

@@ -1,6 +1,7 @@
 //! ELF objects, programs and shared libraries.
 
 mod calls;
+pub mod dynamic;
 mod gcc_lto;
 pub mod versions;
 
@@ -25,8 +26,16 @@ impl<'a> Elf<'a> {
         })
     }
 
+    pub fn kind(&self) -> ObjectKind {
+        self.file.kind()
+    }
+
+    pub fn has_sections(&self) -> bool {
+        self.file.sections().next().is_some()
+    }
+
     /// Whether this is a program or a shared library, not an object.
-    pub fn is_linked(&self) -> bool {
+    fn is_linked(&self) -> bool {
         self.file.kind() != ObjectKind::Relocatable
     }
 
@@ -50,20 +59,27 @@ impl<'a> Elf<'a> {
     pub fn sections(
         &self,
         wanted: impl Fn(&str) -> bool,
-    ) -> Result<Vec<(&'a str, &'a [u8])>, Error> {
+    ) -> Vec<(&'a str, Result<&'a [u8], Error>)> {
         let named = self
             .file
             .sections()
             .filter_map(|section| Some((section.name().ok()?, section)));
         named
             .filter(|(name, _)| wanted(name))
-            .map(|(name, section)| Ok((name, section.data()?)))
+            .map(|(name, section)| (name, section.data().map_err(Error::from)))
             .collect()
     }
 
     pub fn module(&self) -> Result<Module, Error> {
         if self.file.symbol_by_name("__gnu_lto_slim").is_some() {
-            return gcc_lto::module(&self.sections(|name| name.starts_with(".gnu.lto_"))?);
+            let mut sections = Vec::new();
+            for (name, bytes) in self.sections(|name| name.starts_with(".gnu.lto_")) {
+                sections.push((name, bytes?));
+            }
+            return gcc_lto::module(&sections);
+        }
+        if self.is_debug_companion() {
+            return Err(Error::OnlyDebugInformation);
         }
         let mut module = Module::default();
         if self.is_linked() {
@@ -76,6 +92,15 @@ impl<'a> Elf<'a> {
         }
         module.calls = calls::find(&self.file)?;
         Ok(module)
+    }
+
+    /// `objcopy --only-keep-debug` leaves the headers of the code and of the dynamic tables, and no bytes.
+    fn is_debug_companion(&self) -> bool {
+        let is_hollow = |name| {
+            let section = self.file.section_by_name(name);
+            section.is_some_and(|section| section.size() > 0 && section.file_range().is_none())
+        };
+        is_hollow(".dynsym") || is_hollow(".text")
     }
 
     fn add_symbols_of_object(&self, module: &mut Module) {

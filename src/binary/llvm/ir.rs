@@ -17,6 +17,8 @@ pub struct Ir {
     references: Vec<Reference>,
     always_inline_groups: HashSet<u32>,
     debug: DebugInfo,
+    /// Whether a variable holds device code, as one of a host object's does under LTO.
+    pub embeds_device_code: bool,
 }
 
 #[derive(Default)]

@@ -1,9 +1,10 @@
 //! Files that are already built, as a front end.
 
 mod bitcode;
+mod contents;
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::HashSet,
     mem,
     path::{Path, PathBuf},
     sync::Arc,
@@ -11,12 +12,13 @@ use std::{
 
 use itertools::Itertools;
 
+use self::contents::Contents;
 use super::{Farm, conductor::FrontEnd};
 use crate::{
-    binary::{self, Content, Module, Piece, llvm::ir::Ir},
+    binary::{self, Content, Piece},
     facts::{Evidence, Observation, ObservedLink, ObservedUnit, UnitFacts},
     input::files::{self, BuiltFile, FileKind},
-    model::{Linkage, Place, Side, UnitId},
+    model::{Blob, Linkage, Place, Side, UnitId},
     rules::{Origin, Sources},
 };
 
@@ -54,14 +56,6 @@ pub struct BuiltFiles<'a> {
     /// One for each unit of the observation.
     pub files: Vec<BuiltFile>,
     units: Vec<ObservedUnit>,
-}
-
-/// What one object, member or linked file holds.
-struct Contents {
-    kind: FileKind,
-    /// The file's own code comes first, and has no GPU.
-    by_gpu: BTreeMap<Option<String>, (Side, Vec<Evidence>)>,
-    has_finished_device_code: bool,
 }
 
 /// A built file does not say who wrote it, nor whether a scope is a class or a namespace.
@@ -119,82 +113,92 @@ impl<'a> BuiltFiles<'a> {
             file: file.clone(),
             source,
         })?;
+        let is_one_module = matches!(
+            &pieces[..],
+            [Piece {
+                member: None,
+                gpu: None,
+                ..
+            }]
+        );
         for (member, pieces) in by_member(pieces) {
-            let (name, kind) = match member {
-                Some(member) => (format!("{file}({member})"), FileKind::ArchiveMember),
-                None => (file.clone(), FileKind::Object),
+            let mut contents = match member {
+                Some(member) => Contents::new(format!("{file}({member})"), FileKind::ArchiveMember),
+                None => Contents::new(file.clone(), FileKind::Object),
             };
-            let contents = self.read_pieces(pieces, kind).await;
-            self.add_units(
-                &name,
-                contents.map_err(|source| Error::Bitcode {
-                    file: file.clone(),
-                    source,
-                })?,
-            );
+            for Piece { gpu, content, .. } in pieces {
+                match self.read_piece(&gpu, content, &mut contents).await {
+                    Ok(()) => {}
+                    Err(source) if is_one_module => return Err(Error::Bitcode { file, source }),
+                    Err(cause) => contents.add_unread(gpu.as_deref(), cause),
+                }
+            }
+            self.add_units(contents);
         }
         Ok(())
     }
 
-    async fn read_pieces(
+    async fn read_piece(
         &self,
-        pieces: Vec<Piece>,
-        kind: FileKind,
-    ) -> Result<Contents, bitcode::Error> {
-        let mut contents = Contents {
-            kind,
-            by_gpu: BTreeMap::new(),
-            has_finished_device_code: false,
-        };
-        for Piece { gpu, content, .. } in pieces {
-            let is_embedded = gpu.is_some();
-            let (side, evidence) = match content {
-                Content::Ir(ir) => evidence_of_ir(&ir, is_embedded),
-                Content::Bitcode(bytes) => evidence_of_ir(
-                    &bitcode::read(self.farm, bytes, self.reader).await?,
-                    is_embedded,
-                ),
-                Content::Machine {
-                    mut module,
-                    side,
-                    linked,
-                    awaits_link,
-                } => {
-                    contents.has_finished_device_code |= side == Side::Device;
-                    if linked && !is_embedded {
-                        contents.kind = kind_of_linked_file(&module);
-                    }
-                    // A program exports nothing, so that alone does not make a symbol hidden.
-                    if contents.kind == FileKind::Program {
-                        module
-                            .symbols
-                            .values_mut()
-                            .for_each(|symbol| symbol.hidden = false);
-                    }
-                    (
-                        side,
-                        Evidence {
-                            module,
-                            deferred: awaits_link,
-                            ..Evidence::default()
-                        },
-                    )
-                }
-            };
-            let (_, parts) = contents.by_gpu.entry(gpu).or_insert((side, Vec::new()));
-            parts.push(evidence);
+        gpu: &Option<String>,
+        content: Content,
+        contents: &mut Contents,
+    ) -> Result<(), bitcode::Error> {
+        match content {
+            Content::Ir(ir) => contents.add_ir(gpu.clone(), &ir),
+            Content::Bitcode(bytes) => self.read_bitcode(gpu, bytes, contents).await?,
+            Content::Machine {
+                module,
+                side,
+                role,
+                awaits_link,
+            } => {
+                let evidence = Evidence {
+                    module,
+                    deferred: awaits_link,
+                    ..Evidence::default()
+                };
+                contents.add_machine_code(gpu.clone(), side, role, evidence);
+            }
+            Content::Unread(cause) => contents.add_unread(gpu.as_deref(), cause),
         }
-        Ok(contents)
+        Ok(())
+    }
+
+    /// A file is refused only if none of its modules can be read.
+    async fn read_bitcode(
+        &self,
+        gpu: &Option<String>,
+        bytes: Blob,
+        contents: &mut Contents,
+    ) -> Result<(), bitcode::Error> {
+        let modules = binary::bitcode::modules(bytes);
+        let count = modules.len();
+        let mut errors = Vec::new();
+        for module in modules {
+            match bitcode::read(self.farm, module, self.reader).await {
+                Ok(ir) => contents.add_ir(gpu.clone(), &ir),
+                Err(error) => errors.push(error),
+            }
+        }
+        let none_was_read = errors.len() == count;
+        for error in errors {
+            if none_was_read {
+                return Err(error);
+            }
+            contents.add_unread(gpu.as_deref(), format!("one of its modules: {error}"));
+        }
+        Ok(())
     }
 
     /// Host code and the code for the first GPU make one unit, and each further GPU's makes another.
-    fn add_units(&mut self, name: &str, contents: Contents) {
+    fn add_units(&mut self, contents: Contents) {
         let has_several_gpus = contents.by_gpu.keys().flatten().count() > 1;
         let first = self.units.len();
         for (gpu, (side, mut parts)) in contents.by_gpu {
             let name = match &gpu {
-                Some(gpu) if has_several_gpus => format!("{name} [{gpu}]"),
-                _ => name.to_owned(),
+                Some(gpu) if has_several_gpus => format!("{} [{gpu}]", contents.name),
+                _ => contents.name.clone(),
             };
             let place = if contents.kind.is_linked() {
                 Place::Target
@@ -216,19 +220,26 @@ impl<'a> BuiltFiles<'a> {
                 Some(_) => gpu,
                 None => None,
             };
-            self.units.push(ObservedUnit {
-                name: name.clone(),
+            let unit = ObservedUnit {
                 facts: vec![facts],
-                failure: None,
                 links_device_alone: contents.has_finished_device_code,
-                gaps: Vec::new(),
-            });
-            self.files.push(BuiltFile {
-                name,
-                kind: contents.kind,
-                further_gpu,
-            });
+                ..ObservedUnit::unread(&name)
+            };
+            self.add_unit(unit, contents.kind, further_gpu);
         }
+        if self.units.len() == first {
+            self.add_unit(ObservedUnit::unread(&contents.name), contents.kind, None);
+        }
+        self.units[first].gaps = contents.gaps;
+    }
+
+    fn add_unit(&mut self, unit: ObservedUnit, kind: FileKind, further_gpu: Option<String>) {
+        self.files.push(BuiltFile {
+            name: unit.name.clone(),
+            kind,
+            further_gpu,
+        });
+        self.units.push(unit);
     }
 
     fn members_repeat_a_name(&self) -> bool {
@@ -263,26 +274,4 @@ fn by_member(pieces: Vec<Piece>) -> Vec<(Option<String>, Vec<Piece>)> {
         }
     }
     members
-}
-
-/// IR that is embedded in another file still waits for its link.
-fn evidence_of_ir(ir: &Ir, is_embedded: bool) -> (Side, Evidence) {
-    let evidence = Evidence {
-        module: ir.module(),
-        outline: ir.promises(),
-        deferred: is_embedded,
-        ..Evidence::default()
-    };
-    (ir.side(), evidence)
-}
-
-fn kind_of_linked_file(module: &Module) -> FileKind {
-    let starts = ["_start", "__libc_start_main"]
-        .iter()
-        .any(|name| module.symbols.contains_key(*name));
-    if starts {
-        FileKind::Program
-    } else {
-        FileKind::Library
-    }
 }

@@ -12,6 +12,7 @@ mod relevance;
 mod replay;
 mod toolchain_scan;
 mod unit;
+mod unread_sides;
 mod verify;
 
 use std::{path::PathBuf, sync::Arc};

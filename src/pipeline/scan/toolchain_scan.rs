@@ -15,7 +15,7 @@ use super::{
     relevance::{Class, Keys, Relevance},
     replay::Replay,
     unit::{self, Depth, Read},
-    verify,
+    unread_sides, verify,
 };
 use crate::{
     binary::names,
@@ -217,7 +217,12 @@ impl ToolchainScan {
         match self.decode(id, Detail::ForRules, |class, keys| {
             self.relevance.matters(class, keys)
         }) {
-            Ok(unit) => return unit,
+            Ok(mut unit) => {
+                let given = &self.context().request.build.units[id];
+                unit.gaps.extend(unread_sides::gaps(given));
+                unit.gaps.dedup();
+                return unit;
+            }
             Err(Unavailable::NotRead) => {}
             Err(lost) => {
                 self.units.insert(id, ScannedUnit::lost(lost.to_string()));

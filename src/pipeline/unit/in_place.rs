@@ -69,8 +69,9 @@ impl InPlace<'_> {
                 .read_really(session, &BTreeSet::new(), Some(reads))
                 .await;
         };
+        let object = results[0].files.get(&self.compile.object);
         Ok(Reading::Read {
-            unit: observed(self.name, self.compile, sides, None),
+            unit: observed(self.name, self.compile, sides, None, object),
             reads,
             is_real: false,
             output: String::new(),

@@ -7,13 +7,14 @@ pub(super) mod in_place;
 pub(super) mod precompiled;
 mod quick_compile;
 mod real_compile;
+pub(super) mod unread_sides;
 
 use std::collections::BTreeSet;
 
 pub use self::real_compile::{CompiledUnit, examine};
 use crate::{
     facts::{Evidence, Failure, ObservedUnit, UnitFacts},
-    model::{Place, Side},
+    model::{Blob, Place, Side},
     toolchain::Compile,
 };
 
@@ -31,6 +32,7 @@ fn observed(
     compile: &Compile,
     sides: Vec<(Side, Evidence)>,
     failure: Option<Failure>,
+    object: Option<&Blob>,
 ) -> ObservedUnit {
     let mut facts = Vec::new();
     for (side, evidence) in sides {
@@ -41,6 +43,6 @@ fn observed(
         facts,
         failure,
         links_device_alone: compile.links_device_alone(),
-        gaps: Vec::new(),
+        gaps: unread_sides::gaps(name, compile, object),
     }
 }

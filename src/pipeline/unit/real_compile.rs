@@ -21,7 +21,13 @@ pub struct CompiledUnit {
 
 impl CompiledUnit {
     pub fn into_observed(self, plan: &UnitPlan) -> ObservedUnit {
-        observed(&plan.name, &plan.compile, self.sides, self.attempt.failure)
+        observed(
+            &plan.name,
+            &plan.compile,
+            self.sides,
+            self.attempt.failure,
+            self.object.as_ref(),
+        )
     }
 }
 

@@ -158,10 +158,10 @@ fn read_device_side<'a>(compiled: Compiled<'a>, evidence: &mut Evidence) -> Vec<
     if compile.links_device_alone() {
         return read_finished_device_code(compiled, evidence);
     }
-    let code = if compile.bitcode {
-        Code::Own
-    } else {
+    let code = if compile.sides().contains(&Side::Host) {
         Code::Embedded
+    } else {
+        Code::Any
     };
     output::read_module(&compile.installation, compiled.object(), code, evidence)
 }

@@ -1,11 +1,13 @@
 //! What a list of compiler flags asks for. The last word wins, as it does for the compiler.
 
 mod message_style;
+mod offload;
 mod parse;
 pub mod words;
 
 pub use self::{
     message_style::without_message_style,
+    offload::{hip_sides, offload_model},
     parse::{Argument, WITH_NAMED_PATH, WITH_PATH, parse, takes_next_word},
 };
 

@@ -1,5 +1,7 @@
 //! `inspect` on files that plain compiler commands built.
 
+mod unread;
+
 use std::{fs, path::Path};
 
 use serde_json::Value;

@@ -5,6 +5,7 @@ mod databases;
 mod gate;
 mod parity;
 mod replay;
+mod sides;
 mod targets;
 
 use std::{collections::BTreeMap, fs, path::PathBuf, process::Command};

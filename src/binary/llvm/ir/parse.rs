@@ -6,6 +6,7 @@ use super::{Binding, Global, Ir, Reference};
 use crate::{
     binary::{
         Error,
+        embedded::is_device_section,
         llvm::{tokens, tokens::has_word},
     },
     model::SymbolKind,
@@ -166,6 +167,9 @@ impl Parser {
             Binding::External
         };
         let after_strings = tail.rsplit('"').next().unwrap_or(tail);
+        if unstated == Binding::External && section(tail).is_some_and(is_device_section) {
+            self.ir.embeds_device_code = true;
+        }
         let place = self.place_of(&name);
         let global = &mut self.ir.globals[place];
         global.binding = Some(stated_binding(head).unwrap_or(unstated));
@@ -232,6 +236,11 @@ fn split_at_variable_keyword(text: &str) -> Option<(&str, &str, &str)> {
         }
         rest = tail;
     }
+}
+
+fn section(definition: &str) -> Option<&str> {
+    let (_, rest) = definition.rsplit_once(", section \"")?;
+    rest.split('"').next()
 }
 
 fn stated_binding(head: &str) -> Option<Binding> {
