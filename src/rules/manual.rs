@@ -77,7 +77,8 @@ finding in every cell of the run. That advice was tested, but only on the toolch
     fn each_kind_has_its_own_rule_and_names_a_shipped_case() {
         for &kind in FindingKind::VARIANTS {
             assert_eq!(rule(kind).kind, kind);
-            let (_, rest) = rule(kind).manual.split_once("The case `").unwrap();
+            let manual = rule(kind).manual.replace('\n', " ");
+            let (_, rest) = manual.split_once("The case `").unwrap();
             let (case, _) = rest.split_once('`').unwrap();
             assert!(
                 Path::new(env!("CARGO_MANIFEST_DIR"))

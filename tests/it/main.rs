@@ -8,6 +8,7 @@ mod history;
 mod input;
 mod inspect;
 mod install;
+mod layers;
 mod report;
 mod run;
 mod scan;
