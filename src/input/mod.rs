@@ -4,6 +4,6 @@ pub mod case;
 pub mod config;
 mod directives;
 pub mod files;
-mod forcing;
+pub mod forcing;
 pub mod project;
 mod response_files;

@@ -38,7 +38,9 @@ fn sources_of(layer: &str) -> Vec<(String, String)> {
 fn is_for_tests(path: &Path) -> bool {
     let within = path.strip_prefix(repository("src")).unwrap();
     let names = ["tests", "tests.rs", "oracle", "sample.rs"];
-    within.iter().any(|part| names.iter().any(|name| part == *name))
+    within
+        .iter()
+        .any(|part| names.iter().any(|name| part == *name))
 }
 
 /// The first word of each path that starts at the crate's root.

@@ -8,6 +8,7 @@ use crate::{
     facts::{Evidence, Failure, ObservedUnit},
     input::{
         case::{IncludeClosure, UnitPlan},
+        forcing::may_force_inlining,
         project::{SourceFile, Tree, depfile},
     },
     model::{Blob, Definition, Digest, Files, Outcome, SourceSymbol, StepResult},
@@ -84,8 +85,8 @@ impl InPlace<'_> {
         session: &Session<'_>,
     ) -> Result<Option<(Vec<Arc<StepResult>>, Reads)>, Halt> {
         // The unit's headers are known only afterwards. Once one that forces is known, it is likely among them.
-        let may_force =
-            self.tree.see(&self.compile.source).forces || self.tree.has_forcing_header();
+        let may_force = self.may_force(&[self.tree.see(&self.compile.source)])
+            || self.tree.has_forcing_header();
         let mut commands = quick_compile::commands(self.compile, may_force);
         let for_forcing = quick_compile::commands(self.compile, true);
         loop {
@@ -93,11 +94,16 @@ impl InPlace<'_> {
             let Some(reads) = self.listed_reads(&results) else {
                 return Ok(None);
             };
-            if commands == for_forcing || !any_forces(&reads) {
+            if commands == for_forcing || !self.may_force(&reads) {
                 return Ok(Some((results, reads)));
             }
             commands.clone_from(&for_forcing);
         }
+    }
+
+    /// A flag may define a macro that forces.
+    fn may_force(&self, reads: &[Arc<SourceFile>]) -> bool {
+        reads.iter().any(|file| file.forces) || self.compile.flags.iter().any(may_force_inlining)
     }
 
     /// What the steps for the unit's sides say that they read. `None` if one did not tell.
@@ -153,7 +159,7 @@ impl InPlace<'_> {
             toolchain: session.toolchain.name.clone(),
             compile: self.compile.clone(),
             sight: IncludeClosure::default(),
-            may_force: any_forces(&reads),
+            may_force: self.may_force(&reads),
             may_have_inline_bodies: true,
             precompiled: None,
             smoke_test: None,
@@ -182,10 +188,6 @@ impl InPlace<'_> {
             output,
         })
     }
-}
-
-fn any_forces(reads: &[Arc<SourceFile>]) -> bool {
-    reads.iter().any(|file| file.forces)
 }
 
 fn forced_prototypes(reads: &[Arc<SourceFile>]) -> BTreeSet<&str> {

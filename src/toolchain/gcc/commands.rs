@@ -62,8 +62,13 @@ pub fn quick_compile(compile: &Compile, may_force: bool) -> Command {
         .question(Side::Host)
         .args(["-O0", "-c"])
         .args(hiding_the_lower_level(&compile.flags));
-    // This spares gcc its code generator, but only there does it refuse a call that it must inline.
-    if !may_force {
+    if may_force {
+        // Only this dump shows which functions are always_inline.
+        command = command
+            .arg(format!("-fdump-tree-cfg-lineno={GIMPLE}"))
+            .bringing(GIMPLE);
+    } else {
+        // This spares gcc its code generator, but only there does it refuse a call that it must inline.
         command = command.args(["-flto", "-fno-fat-lto-objects", "-flto-compression-level=0"]);
     }
     let command = command

@@ -19,13 +19,13 @@ use super::{
     Wanted,
     compile::listing_reads,
     family::{About, DebianCompiler},
-    files,
+    files, flags,
     output::{self, Code},
 };
 use crate::{
     binary::Content,
     facts::Evidence,
-    model::{Role, Side, StepResult},
+    model::{Role, Side, SourceFacts, StepResult},
 };
 
 pub(super) static ABOUT: About = About {
@@ -103,9 +103,13 @@ impl Compiler for Gcc {
         let Content::Machine { module, .. } = output::content(object, Code::Own)? else {
             return None;
         };
+        let outline = dumped_table(compiled.result)?.outline();
+        if flags::optimises(&compiled.compile.flags) && takes_address_of_forced_function(&outline) {
+            return None;
+        }
         Some(Evidence {
             module,
-            outline: dumped_table(compiled.result)?.outline(),
+            outline,
             outline_is_whole: true,
             ..Evidence::default()
         })
@@ -136,6 +140,23 @@ impl Compiler for Gcc {
         let file = result.files.get(&link.output);
         output::read_module(&link.installation, file, Code::Own, evidence)
     }
+}
+
+/// An optimiser may turn a call through that pointer into a direct one, which gcc may then refuse.
+fn takes_address_of_forced_function(outline: &SourceFacts) -> bool {
+    let is_alias = |raw: &str| {
+        outline
+            .symbols
+            .get(raw)
+            .is_some_and(|user| user.alias_of.is_some())
+    };
+    let forced = outline
+        .symbols
+        .values()
+        .filter(|declared| declared.always_inline == Some(true));
+    forced
+        .flat_map(|declared| &declared.uses)
+        .any(|used| !used.call && !is_alias(&used.user))
 }
 
 /// `None` if the compile did not get as far as printing a table.

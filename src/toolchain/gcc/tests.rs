@@ -50,7 +50,7 @@ fn a_quick_compile_hides_its_level_and_generates_code_only_to_hear_refusals() {
     );
     assert_eq!(
         line(&Gcc.quick_compile(&compile, Side::Host, true)),
-        format!("{start} {end}")
+        format!("{start} -fdump-tree-cfg-lineno=.linkfarm.gimple {end}")
     );
 }
 
