@@ -2,6 +2,7 @@
 
 mod arch;
 pub mod bitcode;
+pub mod cpu;
 mod elf;
 mod embedded;
 mod external;

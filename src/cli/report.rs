@@ -32,11 +32,23 @@ enum Format {
 }
 
 pub fn run(args: Args, cx: &Context) -> Result<Exit> {
-    let files = history::write_reports(&cx.workspace()?, &args.run, args.all)?;
+    let workspace = cx.workspace()?;
     match args.print {
-        Some(Format::Markdown) => cx.print(&history::read_report(&files.markdown)?)?,
-        Some(Format::Junit) => cx.print(&history::read_report(&files.junit)?)?,
-        None => cx.result(&files.json(), || files.render())?,
+        Some(Format::Markdown) => cx.print(&history::markdown(&workspace, &args.run)?)?,
+        Some(Format::Junit) => cx.print(&history::junit(&workspace, &args.run)?)?,
+        None => {}
+    }
+    let files = match history::write_reports(&workspace, &args.run, args.all) {
+        Ok(files) => files,
+        // A store that can only be read is good enough to print from.
+        Err(error) if args.print.is_some() && !args.all && !args.open => {
+            cx.say(&format!("warning: {error}"));
+            return Ok(Exit::Done);
+        }
+        Err(error) => return Err(error.into()),
+    };
+    if args.print.is_none() {
+        cx.result(&files.json(), || files.render())?;
     }
     // The reports are written by now, so a machine without a browser gets only a warning.
     if args.open

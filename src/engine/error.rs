@@ -1,8 +1,9 @@
 //! Why the farm could not tell.
 
-use std::fmt::Display;
+use std::{fmt::Display, path::PathBuf};
 
 use super::docker::EndpointError;
+use crate::model::shortage::Trouble;
 
 /// Trouble with the farm, never with a case. It makes a cell indeterminate and is never cached.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -33,8 +34,10 @@ pub enum Error {
     FileTooLarge(u64),
     #[error("the step was stopped from outside, by signal {0}{hint}", hint = signal_hint(*.0))]
     Killed(i32),
-    #[error("the step ran out of {what}: {line}")]
-    Exhausted { what: &'static str, line: String },
+    #[error("the step {trouble}: {line}")]
+    Machine { trouble: Trouble, line: String },
+    #[error("no program may run in {}, as on a disk that is mounted noexec: set TMPDIR to another folder", .0.display())]
+    NoExec(PathBuf),
     #[error("the step cannot be run: {0}")]
     BadStep(String),
     #[error("cannot {action}: {cause}")]

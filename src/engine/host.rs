@@ -14,7 +14,10 @@ use std::{
 };
 
 use futures_util::future::maybe_done;
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::{
+    fs::{StatVfsMountFlags, statvfs},
+    process::{Pid, Signal, kill_process_group},
+};
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
@@ -31,6 +34,9 @@ use crate::{
 /// The limit on CPU time ends a program that loops for ever even if linkfarm itself is killed.
 const LAUNCH: &str =
     r#"ulimit -c 0; ulimit -f "$1" 2>/dev/null; ulimit -t "$2" 2>/dev/null; shift 2; exec "$@""#;
+
+/// A shell's status for a program that it found and could not start.
+const CANNOT_EXECUTE: i32 = 126;
 
 pub struct Host {
     limits: Limits,
@@ -105,6 +111,9 @@ impl Host {
             timeout(Duration::from_secs(2), reading).await.ok();
             status
         };
+        if status == Status::Exit(CANNOT_EXECUTE) && forbids_programs(area.path()) {
+            return Err(Error::NoExec(env::temp_dir()));
+        }
         let files = match status {
             Status::Exit(_) => collect(&area.path().join("work"), &step.outputs)
                 .map_err(Error::io("read a step's output"))?,
@@ -171,6 +180,10 @@ fn is_inherited(name: &str) -> bool {
     name == "HOME"
         || ENDS.iter().any(|end| name.ends_with(end))
         || STARTS.iter().any(|start| name.starts_with(start))
+}
+
+fn forbids_programs(folder: &Path) -> bool {
+    statvfs(folder).is_ok_and(|disk| disk.f_flag.contains(StatVfsMountFlags::NOEXEC))
 }
 
 fn prepare<'a>(command: &'a mut Command, step: &Step, area: &Path) -> &'a mut Command {

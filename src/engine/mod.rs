@@ -58,6 +58,19 @@ pub enum ExecTarget {
     Host { identity: String },
 }
 
+impl ExecTarget {
+    /// Whether a step that ended like this here would do so again.
+    pub fn would_repeat(&self, result: &StepResult) -> bool {
+        match (self, result.status) {
+            // On a machine that is less busy, the step may end in time.
+            (_, Status::TimedOut) => false,
+            // Outside a sandbox a tool can fail for any reason, in words that nobody has listed.
+            (Self::Host { .. }, Status::Exit(code)) => code == 0,
+            (Self::Image { .. }, Status::Exit(_)) => true,
+        }
+    }
+}
+
 type Answer = Result<Arc<StepResult>, Error>;
 
 /// Which cached results may answer a step.
@@ -200,7 +213,7 @@ impl Engine {
                 return Ok(Arc::new(result));
             }
             let result = Box::pin(self.execute(target, step)).await?;
-            self.remember(key, &result);
+            self.remember(key, target, &result);
             Ok(Arc::new(result))
         });
         answer.await.clone()
@@ -213,11 +226,11 @@ impl Engine {
         self.cache.get(key)
     }
 
-    fn remember(&self, key: Digest, result: &StepResult) {
-        match result.status {
-            Status::Exit(_) => self.cache.put(key, result),
-            // On a machine that is less busy, the step may end in time.
-            Status::TimedOut => self.cache.remove(key),
+    fn remember(&self, key: Digest, target: &ExecTarget, result: &StepResult) {
+        if target.would_repeat(result) {
+            self.cache.put(key, result);
+        } else {
+            self.cache.remove(key);
         }
         locked(&self.ran_here).insert(key);
     }
@@ -231,8 +244,7 @@ impl Engine {
             ExecTarget::Host { .. } => self.host.run(step).await?,
         };
         profile::note(step, started.elapsed());
-        let is_shielded = step.runs_program && matches!(target, ExecTarget::Image { .. });
-        match infra_failure::in_result(&result, &self.settings.limits, is_shielded) {
+        match infra_failure::in_result(target, step, &result, &self.settings.limits) {
             Some(error) => Err(error),
             None => Ok(result),
         }

@@ -7,7 +7,8 @@ use futures_util::future::join_all;
 use super::{
     Farm, Halt, LoadedCase, Session, Toolchain,
     conductor::{self, FrontEnd, Judged},
-    follow_up, session,
+    follow_up,
+    program::{self, Ending},
     target::Targets,
     unit::{self, CompiledUnit},
 };
@@ -216,14 +217,18 @@ impl<'a> Build<'a> {
             }
             let command = plan.link.run();
             let mut session = self.open(&self.id.toolchain, &plan.target.name);
-            let result = session.run(&command, &files).await;
+            let ending = program::run(&mut session, &command, &plan.target.name, &files).await;
             self.close(session);
-            if let Some(failure) = session::failure(&command, &*result?)? {
-                if failure.outcome == Outcome::LoadError {
-                    link.result = LinkResult::Failed(failure.clone());
+            match ending? {
+                Ending::Passed => {}
+                Ending::NotRun(gap) => link.gaps.push(gap),
+                Ending::Failed(failure) => {
+                    if failure.outcome == Outcome::LoadError {
+                        link.result = LinkResult::Failed(failure.clone());
+                    }
+                    self.failed = Some((plan.target.name.clone(), failure));
+                    break;
                 }
-                self.failed = Some((plan.target.name.clone(), failure));
-                break;
             }
         }
         Ok(())

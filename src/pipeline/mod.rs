@@ -8,6 +8,7 @@ pub mod conductor;
 pub mod files;
 mod link_inputs;
 mod link_step;
+mod program;
 mod run;
 pub mod scan;
 mod session;

@@ -6,7 +6,7 @@ use super::{Farm, Toolchain};
 use crate::{
     engine::{self, ExecTarget},
     facts::{Evidence, Failure},
-    model::{Files, Outcome, Role, Status, Step, StepLog, StepResult},
+    model::{Files, Outcome, Role, Step, StepLog, StepResult},
     toolchain::{Command, FollowUp, SmokeTest, files, flags, messages},
 };
 
@@ -104,7 +104,7 @@ impl<'a> Session<'a> {
         let step = command.step(inputs.clone(), self.time_limit(command));
         let fresh = self.may_read_unknown_files(command, inputs);
         let result = self.farm.step(&self.toolchain.site, &step, fresh).await?;
-        if fresh || result.status == Status::TimedOut {
+        if fresh || !self.toolchain.site.would_repeat(&result) {
             self.cacheable = false;
         }
         Ok(result)
@@ -140,15 +140,16 @@ impl<'a> Session<'a> {
 
     /// Ends the cell as unsupported if even an empty program cannot be built this way.
     pub async fn run_smoke_test(&mut self, smoke_test: Option<&SmokeTest>) -> Result<(), Halt> {
-        let Some(SmokeTest { files, commands }) = smoke_test else {
+        let Some(smoke_test) = smoke_test else {
             return Ok(());
         };
-        let mut files = files.clone();
-        for command in commands {
+        let mut files = smoke_test.files.clone();
+        for command in &smoke_test.commands {
             let result = self.run_unlogged(command, &files).await?;
             match failure(command, &result)? {
                 Some(failure) if failure.outcome == Outcome::Timeout => break,
                 Some(failure) => {
+                    self.check_host_compiler(smoke_test).await?;
                     return Err(Halt::Unsupported(format!(
                         "even an empty program fails to build this way: {}",
                         failure.reason
@@ -158,6 +159,22 @@ impl<'a> Session<'a> {
             }
         }
         Ok(())
+    }
+
+    /// A compiler on this machine that fails with no flags at all is broken, as when its licence server is away.
+    async fn check_host_compiler(&mut self, smoke_test: &SmokeTest) -> Result<(), Halt> {
+        if !matches!(self.toolchain.site, ExecTarget::Host { .. }) {
+            return Ok(());
+        }
+        let (command, files) = smoke_test.barest();
+        let result = self.run_unlogged(&command, &files).await?;
+        match failure(&command, &result)? {
+            Some(failure) => Err(Halt::Indeterminate(format!(
+                "the compiler fails even on an empty program with no flags: {}",
+                failure.reason
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn time_limit(&self, command: &Command) -> Duration {

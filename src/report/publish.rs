@@ -72,6 +72,12 @@ pub fn write_run(store: &Store, summaries: &[RunSummary], run: &Run) -> Result<(
     publish(store, summaries, run, Pages::Own)
 }
 
+/// What [`MARKDOWN`] holds for a stored run.
+pub fn markdown_of(store: &Store, run: &Run) -> Result<String> {
+    let changes = store.changes(&run.id)?;
+    Ok(markdown::render(run, Some(&ChangeSummary::of(&changes))))
+}
+
 /// Writes the reports of a run that has no history into `dir`. Returns the page to open.
 pub fn write_loose(
     dir: &Path,
@@ -210,6 +216,7 @@ impl<'a> StoredRun<'a> {
 
         overview.later = rows.into_iter().skip(place + 1).rev().take(LATER).collect();
         overview.notices.extend(passed_over);
+        overview.notices.extend(store.notice_of_wrong_clock()?);
         overview.put(&folder, site)
     }
 }

@@ -32,7 +32,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::Offset};
 
 use self::error::Result;
 pub use self::{
@@ -46,6 +46,8 @@ const MANIFEST: &str = "sources.json";
 const PACKED_RUN: &str = "run.json.gz";
 const PACKED_FILES: &str = "files.tar.gz";
 const ID_TIME: &str = "%Y%m%dT%H%M%SZ";
+/// How far the clocks of machines that share a store may differ.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
 
 /// The id of a run that starts now, and its start in RFC 3339 form.
 pub fn new_id() -> (String, String) {
@@ -94,7 +96,26 @@ impl Store {
                 tied.sort_by_cached_key(|id| self.started(id).unwrap_or(Timestamp::MAX));
             }
         }
+        // Whenever these really ran, it was before the next run does.
+        ids.sort_by_cached_key(|id| !is_in_the_future(id));
         Ok(ids)
+    }
+
+    /// A sentence for each run that the history leaves out, and one on runs that it cannot date.
+    pub fn notices(&self) -> Result<Vec<String>> {
+        let mut sentences = self.passed_over()?;
+        sentences.extend(self.notice_of_wrong_clock()?);
+        Ok(sentences)
+    }
+
+    pub fn notice_of_wrong_clock(&self) -> Result<Option<String>> {
+        let ids = self.ids()?;
+        let Some(id) = ids.iter().rfind(|id| is_in_the_future(id)) else {
+            return Ok(None);
+        };
+        Ok(Some(format!(
+            "The run {id} is dated in the future, so a clock is or was wrong. Such runs count as the oldest."
+        )))
     }
 
     /// The run that `text` names: an id, the start of only one id, or `latest`, which passes over damaged runs.
@@ -168,6 +189,13 @@ fn id_of_folder(entry: fs::DirEntry) -> Option<String> {
         return None;
     }
     entry.file_name().into_string().ok().filter(|id| is_id(id))
+}
+
+fn is_in_the_future(id: &str) -> bool {
+    let Ok(time) = DateTime::strptime(ID_TIME, second_of(id)) else {
+        return false;
+    };
+    time > Offset::UTC.to_datetime(Timestamp::now() + CLOCK_SKEW)
 }
 
 fn second_of(id: &str) -> &str {

@@ -1,8 +1,10 @@
 //! An empty program, built as a failed step was but with nothing of the case in it. If that fails too,
 //! the toolchain cannot do the cell, and the case is not to blame.
 
-use super::{Command, Compile, LinkCommand, flags, hip_runtime};
-use crate::model::{Blob, Driver, Files, Language, TargetKind};
+use std::sync::Arc;
+
+use super::{Command, Compile, Installation, LinkCommand, flags, hip_runtime};
+use crate::model::{Blob, Driver, Files, Language, Role, TargetKind};
 
 const OBJECT: &str = "empty.o";
 
@@ -10,6 +12,7 @@ pub struct SmokeTest {
     pub files: Files,
     /// In order. Each takes what those before it wrote.
     pub commands: Vec<Command>,
+    installation: Arc<Installation>,
 }
 
 impl SmokeTest {
@@ -38,7 +41,18 @@ impl SmokeTest {
         Self {
             files: Files::from([(source.into(), Blob::new(text))]),
             commands: vec![compile.plain()],
+            installation: compile.installation,
         }
+    }
+
+    /// The least that a compiler can be asked to do, with its input.
+    pub fn barest(&self) -> (Command, Files) {
+        let command = self.installation.command(Role::Compile, Driver::C);
+        let source = Blob::new("int empty;\n".to_owned());
+        (
+            command.args(["-c", "empty.c"]),
+            Files::from([("empty.c".into(), source)]),
+        )
     }
 
     /// The flags are the toolchain's and the profile's. Of the case's, only its choice of a linker counts.

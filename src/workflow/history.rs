@@ -1,7 +1,5 @@
 //! Jobs that need nothing but stored runs: comparing them, and writing their reports again.
 
-use std::{fs, path::Path};
-
 use super::{Error, Result, Workspace};
 use crate::{
     model::Run,
@@ -42,8 +40,14 @@ pub fn write_reports(workspace: &Workspace, run: &str, all: bool) -> Result<Repo
     })
 }
 
-pub fn read_report(path: &Path) -> Result<String> {
-    fs::read_to_string(path).map_err(Error::io("read", path))
+pub fn markdown(workspace: &Workspace, run: &str) -> Result<String> {
+    let store = &workspace.store;
+    Ok(report::markdown_of(store, &load(store, run)?)?)
+}
+
+pub fn junit(workspace: &Workspace, run: &str) -> Result<String> {
+    let run = load(&workspace.store, run)?;
+    Ok(report::junit::render(&run).map_err(report::Error::from)?)
 }
 
 /// `run` is an id, the start of one, or `latest`.
@@ -52,7 +56,7 @@ pub(super) fn load(store: &Store, run: &str) -> Result<Run> {
 }
 
 fn warn_of_unreadable_runs(workspace: &Workspace) -> Result<()> {
-    for sentence in workspace.store.passed_over()? {
+    for sentence in workspace.store.notices()? {
         workspace.warn(sentence);
     }
     Ok(())

@@ -177,7 +177,7 @@ fn publish(workspace: &Workspace, selected: &Selected, finished: Finished) -> Pu
     let sources = workspace.project.snapshot(&selected.cases);
     let page = save_with_reports(&workspace.store, &finished, &sources);
     if page.is_ok() {
-        workspace.note_each(&workspace.store.passed_over().unwrap_or_default());
+        workspace.note_each(&workspace.store.notices().unwrap_or_default());
     }
     let run = finished.run;
     Published { run, page }

@@ -12,7 +12,6 @@ use bollard::{
     },
 };
 use futures_util::{StreamExt, future::join_all};
-use tokio::io::AsyncWriteExt;
 
 use super::{Client, Sweeper, is_missing};
 use crate::{
@@ -133,12 +132,6 @@ impl Client {
 }
 
 impl Container {
-    /// Ends the container's input, as dropping it would.
-    pub async fn hang_up(&self) {
-        // It fails only if the connection is gone, which has the same effect.
-        self.streams.lock().await.input.shutdown().await.ok();
-    }
-
     /// All that the container prints, on both streams, until it ends.
     pub async fn output(self) -> String {
         let mut streams = self.streams.into_inner();

@@ -29,7 +29,14 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// A process whose program its user may not read cannot be traced, nor its streams opened through `/proc`.
 const UNTRACEABLE: &str = "sh=/linkfarm/tmp/sh; cat /proc/$$/exe >$sh && chmod 100 $sh && exec $sh";
 
+/// The command may have stopped the shell, whose id is `$1`.
+const KILL_OTHERS: &str = r#"cd /proc && for pid in [0-9]*; do
+    [ "$pid" = $$ ] || [ "$pid" = "$1" ] || [ "$pid" = 1 ] || kill -s KILL "$pid" 2>/dev/null
+done; kill -s CONT "$1""#;
+
 pub struct Shell {
+    /// Inside the sandbox.
+    pid: String,
     streams: AttachContainerResults,
     limits: Limits,
     scratch: Vec<&'static str>,
@@ -63,6 +70,7 @@ impl Shell {
         };
         let (_, streams) = sandbox.exec(role, config).await?;
         let mut shell = Self {
+            pid: String::new(),
             streams,
             limits: limits.clone(),
             scratch: sandbox.scratch(role),
@@ -71,10 +79,14 @@ impl Shell {
             surroundings: Vec::new(),
         };
         let mut exchange = shell
-            .send(&format!("clear {TEMP}; mark; surroundings; mark\n"))
+            .send(&format!(
+                "clear {TEMP}; mark; echo $$; surroundings; mark\n"
+            ))
             .await?;
         shell.await_marks(&mut exchange, 2).await?;
-        shell.surroundings = exchange.stdout.output().into();
+        let mut lines = exchange.stdout.output().splitn(2, |byte| *byte == b'\n');
+        shell.pid = String::from_utf8_lossy(lines.next().unwrap_or_default()).into();
+        shell.surroundings = lines.next().unwrap_or_default().into();
         Ok(shell)
     }
 
@@ -101,17 +113,18 @@ impl Shell {
             .await?;
         self.await_marks(&mut exchange, 1).await?;
         let in_time = self.await_end(&mut exchange, step.timeout).await?;
-        let reply = if in_time {
-            Some(self.await_reply(&mut exchange).await?)
-        } else {
-            self.stop(sandbox, &mut exchange).await?
-        };
+        if !in_time {
+            self.kill_command(sandbox, Role::of(step)).await?;
+        }
+        // Silence may also be a stalled connection, or linkfarm itself may have been suspended.
+        // So only the shell's own reply can tell that the command was still running.
+        let mut reply = self.await_reply(&mut exchange).await?;
         let streams = [exchange.stdout.output(), exchange.stderr.output()];
         let limit = self.limits.output_bytes;
-        let Some(mut reply) = reply else {
+        if !in_time && reply.status == SIGKILL {
             let result = folder::result(Status::TimedOut, streams, Files::new(), limit);
             return Ok((result, false));
-        };
+        }
         let counters = reply.counters;
         // A sandbox is used again only while its counters are zero, so whatever they count was this step.
         if counters.memory_kills > 0 {
@@ -142,25 +155,21 @@ impl Shell {
         Ok(exchange.stdout.marks() > 1)
     }
 
-    /// Ends the sandbox under a command that is late, and reads to the end of the streams.
-    ///
-    /// Silence may also be a stalled connection, or linkfarm itself may have been suspended. So it is a
-    /// timeout only if the streams then end as they should and held no reply.
-    async fn stop(
-        &mut self,
-        sandbox: &Sandbox,
-        exchange: &mut Exchange,
-    ) -> Result<Option<Reply>, Error> {
-        let drained = async {
-            sandbox.container.hang_up().await;
-            while self.read(exchange).await.is_ok() {}
+    /// Kills every process of the shell's user but the shell, which then replies.
+    async fn kill_command(&mut self, sandbox: &Sandbox, role: Role) -> Result<(), Error> {
+        let config = ExecConfig {
+            cmd: Some(
+                ["sh", "-c", KILL_OTHERS, "sh", &self.pid]
+                    .map(String::from)
+                    .into(),
+            ),
+            ..ExecConfig::default()
         };
-        timeout(PATIENCE, drained)
+        let (_, mut streams) = sandbox.exec(role, config).await?;
+        let ended = async { while let Some(Ok(_)) = streams.output.next().await {} };
+        timeout(PATIENCE, ended)
             .await
-            .map_err(|_| lost("it stopped answering"))?;
-        sandbox.container.client.ping().await?;
-        let reply = reply::read(&mut exchange.stdout, &exchange.stderr).map_err(lost)?;
-        Ok(reply.filter(|reply| reply.status != SIGKILL))
+            .map_err(|_| lost("it stopped answering"))
     }
 
     /// Waits until all that was asked for is done.

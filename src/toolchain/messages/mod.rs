@@ -14,11 +14,7 @@ use super::{Command, family};
 use crate::{
     binary::names,
     facts::{Failure, InliningError},
-    model::{
-        Outcome, Role, Status, StepResult,
-        shortage::{self, Resource},
-        text::shortlist,
-    },
+    model::{Outcome, Role, Status, StepResult, shortage, text::shortlist},
 };
 
 /// How many names a reason shows.
@@ -106,7 +102,8 @@ fn failure_of_build(role: Role, code: i32, lines: &[Line<'_>]) -> Failure {
 /// The reason, if the farm ran short of something or lost the tool. That says nothing about the compiler.
 fn trouble_with_the_machine(code: i32, lines: &[Line<'_>]) -> Option<String> {
     let shortage = line::from_tools(lines).find(|line| tells_of_shortage(line.text));
-    if let Some(line) = shortage.or_else(|| lines.iter().find(|line| tells_of_full_disk(line))) {
+    if let Some(line) = shortage.or_else(|| lines.iter().find(|line| tells_of_failed_access(line)))
+    {
         return Some(line.text.into());
     }
     if !DID_NOT_FINISH.contains(&code) {
@@ -118,13 +115,11 @@ fn trouble_with_the_machine(code: i32, lines: &[Line<'_>]) -> Option<String> {
 }
 
 fn tells_of_shortage(text: &str) -> bool {
-    shortage::exhausted(text).is_some() || shortage::killing_signal(text).is_some()
+    shortage::trouble_in(text).is_some() || shortage::killing_signal(text).is_some()
 }
 
-/// A compiler that cannot write says so at the place in the source that it had reached.
-fn tells_of_full_disk(line: &Line<'_>) -> bool {
-    line.severity == Some(Severity::Fatal)
-        && shortage::exhausted(line.text) == Some(Resource::DiskSpace)
+fn tells_of_failed_access(line: &Line<'_>) -> bool {
+    line.severity == Some(Severity::Fatal) && shortage::ends_in_trouble(line.text)
 }
 
 /// `undefined: f(int), g()`, cut after a few names.

@@ -62,7 +62,7 @@ pub async fn run(workspace: &Workspace, cells: Cells) -> Result<Night> {
         }
         Err(error) => Err(error.into()),
     };
-    workspace.note_each(&store.passed_over()?);
+    workspace.note_each(&store.notices()?);
     Ok(Night {
         published: Published { run, page },
         changes,

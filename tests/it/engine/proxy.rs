@@ -8,6 +8,7 @@ use std::{
     path::PathBuf,
     sync::{Arc, Condvar, Mutex},
     thread,
+    time::Duration,
 };
 
 use super::rig::eventually;
@@ -24,6 +25,8 @@ struct State {
     /// Requests whose first line has this wait.
     hold: Option<&'static str>,
     held: bool,
+    /// A connection from before the last stall carries no more replies.
+    stalls: usize,
     /// Lists of images show only those with this label.
     label: Option<String>,
 }
@@ -69,6 +72,19 @@ impl Proxy {
         });
     }
 
+    /// Lets nothing through from the engine on the connections that are open, and then ends them.
+    pub fn stall_and_drop(&self, time: Duration) {
+        let mut stalled = Vec::new();
+        self.change(|state| {
+            stalled.append(&mut state.open);
+            state.stalls += 1;
+        });
+        thread::sleep(time);
+        for stream in stalled {
+            stream.shutdown(Shutdown::Both).ok();
+        }
+    }
+
     pub fn mend(&self) {
         self.change(|state| (state.down, state.hold) = (false, None));
     }
@@ -96,7 +112,7 @@ impl Proxy {
 }
 
 /// linkfarm makes one request on each connection.
-fn serve(mut client: UnixStream, (state, changed): &(Mutex<State>, Condvar)) -> io::Result<()> {
+fn serve(mut client: UnixStream, (shared, changed): &(Mutex<State>, Condvar)) -> io::Result<()> {
     let (mut line, mut byte) = (String::new(), [0]);
     while !line.ends_with('\n') {
         client.read_exact(&mut byte)?;
@@ -107,7 +123,7 @@ fn serve(mut client: UnixStream, (state, changed): &(Mutex<State>, Condvar)) -> 
         state.held |= held;
         held
     };
-    let mut state = changed.wait_while(state.lock().unwrap(), is_held).unwrap();
+    let mut state = changed.wait_while(shared.lock().unwrap(), is_held).unwrap();
     if state.down {
         return Ok(());
     }
@@ -125,15 +141,26 @@ fn serve(mut client: UnixStream, (state, changed): &(Mutex<State>, Condvar)) -> 
     state
         .open
         .extend([client.try_clone()?, engine.try_clone()?]);
+    let stalls = state.stalls;
     drop(state);
     engine.write_all(line.as_bytes())?;
-    let pass = |mut from: &UnixStream, mut to: &UnixStream| {
-        io::copy(&mut from, &mut to).ok();
-        to.shutdown(Shutdown::Write).ok();
-    };
+    let is_stalled = || shared.lock().unwrap().stalls != stalls;
     thread::scope(|scope| {
-        scope.spawn(|| pass(&client, &engine));
-        pass(&engine, &client);
+        scope.spawn(|| pass(&client, &engine, &|| false));
+        pass(&engine, &client, &is_stalled);
     });
     Ok(())
+}
+
+fn pass(mut from: &UnixStream, mut to: &UnixStream, is_stalled: &dyn Fn() -> bool) {
+    let mut buffer = vec![0; 1 << 16];
+    while let Ok(count @ 1..) = from.read(&mut buffer) {
+        if is_stalled() {
+            return;
+        }
+        if to.write_all(&buffer[..count]).is_err() {
+            break;
+        }
+    }
+    to.shutdown(Shutdown::Write).ok();
 }

@@ -1,6 +1,7 @@
 //! No fault may give a wrong cell, a cached wrong result, a lost earlier run or a leftover container.
 
 mod cache;
+mod machine;
 mod outages;
 mod runaways;
 mod signals;

@@ -48,6 +48,19 @@ fn a_run_outlasts_a_short_cut() {
 }
 
 #[test]
+fn a_reply_that_stalls_and_is_then_lost_is_no_timeout() {
+    if !need_docker() {
+        return;
+    }
+    let farm = farm(&format!("{GCC}limits.run_seconds = 6"));
+    let proxy = Proxy::start();
+    let mut running = start_behind(&proxy, &farm);
+    running.await_program();
+    proxy.stall_and_drop(Duration::from_secs(8));
+    assert_outcome(&running.finish().exits(0).json(), "slow", "ok", "");
+}
+
+#[test]
 fn an_engine_that_stays_away_makes_cells_indeterminate_and_caches_nothing() {
     if !need_docker() {
         return;
@@ -99,7 +112,7 @@ fn a_deleted_image_makes_cells_indeterminate() {
     );
 }
 
-fn need_own_mounts() -> bool {
+pub fn need_own_mounts() -> bool {
     need(
         "a mount namespace",
         succeeds("unshare", &["--map-root-user", "--mount", "true"]),
@@ -111,10 +124,15 @@ fn on_a_small_disk(farm: &Scratch, script: &str) -> Ended {
     let fill = "fill() { head -c $1k /dev/zero >small/spare; cat /dev/zero >small/full 2>/dev/null; rm small/spare; }";
     let script =
         format!("mkdir small && mount -t tmpfs -o size=8m none small || exit 99\n{fill}\n{script}");
+    with_own_mounts(farm, &script)
+}
+
+/// Runs a script that may mount what it likes, and in which `$0` is linkfarm.
+pub fn with_own_mounts(farm: &Scratch, script: &str) -> Ended {
     let template = farm.command(&[]);
     let mut command = Command::new("unshare");
     command
-        .args(["--map-root-user", "--mount", "sh", "-c", &script, LINKFARM])
+        .args(["--map-root-user", "--mount", "sh", "-c", script, LINKFARM])
         .current_dir(farm.path(""));
     Ended::of(
         command.envs(

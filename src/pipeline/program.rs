@@ -1,0 +1,47 @@
+//! Runs a case's program.
+
+use super::{Halt, Session, session};
+use crate::{
+    binary::cpu::{Cpu, HEADER_BYTES},
+    facts::Failure,
+    model::{Files, Gap, Role},
+    toolchain::Command,
+};
+
+pub enum Ending {
+    Passed,
+    Failed(Failure),
+    NotRun(Gap),
+}
+
+/// `command` starts the target `name`, which is among the `files`.
+pub async fn run(
+    session: &mut Session<'_>,
+    command: &Command,
+    name: &str,
+    files: &Files,
+) -> Result<Ending, Halt> {
+    // It is tried first, as the kernel may know an emulator for it.
+    let result = session.run(command, files).await?;
+    let Some(failure) = session::failure(command, &result)? else {
+        return Ok(Ending::Passed);
+    };
+    if let Some(program) = files.get(name).and_then(|file| Cpu::of(file.bytes()))
+        && let Some(machine) = cpu_of_machine(session).await?
+        && !machine.runs(program)
+    {
+        // The attempt is no part of the build, and must not be repeated as if it were.
+        session.log.pop();
+        let why = "it is built for another CPU than this machine has, so it was not run";
+        return Ok(Ending::NotRun(Gap::not_tried(Gap::RUN, name, why)));
+    }
+    Ok(Ending::Failed(failure))
+}
+
+/// The engine may be on another machine, and its image may be emulated. Its shell tells.
+async fn cpu_of_machine(session: &mut Session<'_>) -> Result<Option<Cpu>, Halt> {
+    let count = HEADER_BYTES.to_string();
+    let command = Command::new(Role::Evidence, ["head", "-c", &count, "/bin/sh"]);
+    let result = session.run_unlogged(&command, &Files::new()).await?;
+    Ok(Cpu::of(result.stdout.bytes()))
+}
