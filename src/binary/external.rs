@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use object::{
-    Object, ObjectComdat, ObjectKind, ObjectSymbol, ReadRef, SectionIndex, SymbolFlags, elf,
+    Object, ObjectComdat, ObjectKind, ObjectSection, ObjectSymbol, ReadRef, SectionIndex,
+    SymbolFlags, SymbolKind, elf,
     read::{
         archive::ArchiveFile,
         elf::{ElfFile, FileHeader},
@@ -124,6 +125,7 @@ fn library_exports<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Result<Exp
     let versions = versions::of_dynamic_symbols(file)?;
     let no_groups = HashSet::new();
     let mut exports = Exports::default();
+    let mut initialised = HashSet::new();
     for symbol in file.dynamic_symbols() {
         if symbol.is_local() || is_hidden(&symbol) {
             continue;
@@ -131,8 +133,22 @@ fn library_exports<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Result<Exp
         let name = String::from_utf8_lossy(symbol.name_bytes()?);
         let version = versions.get(&symbol.index());
         add(&mut exports, &symbol, &name, version, &no_groups);
+        if is_initialised(file, &symbol) {
+            initialised.insert(name.into_owned());
+        }
     }
+    exports.initialised = Some(initialised);
     Ok(exports)
+}
+
+/// Whether the symbol is no function, and has its bytes in the file.
+pub(super) fn is_initialised<'a, R: ReadRef<'a>>(
+    file: &object::File<'a, R>,
+    symbol: &impl ObjectSymbol<'a>,
+) -> bool {
+    let index = symbol.section_index();
+    let section = index.and_then(|index| file.section_by_index(index).ok());
+    symbol.kind() != SymbolKind::Text && section.is_some_and(|section| !section.kind().is_bss())
 }
 
 fn add<'a>(

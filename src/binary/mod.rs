@@ -11,11 +11,13 @@ mod module;
 pub mod names;
 pub mod offload;
 mod pieces;
+mod signatures;
 
 pub use self::{
     external::external,
     module::{Call, MissingInfo, Module, ObjectSymbol, Spelling, SymbolVersion},
     pieces::{Content, Piece, Role, device_code, device_targets, pieces},
+    signatures::Signatures,
 };
 
 #[derive(Debug, thiserror::Error)]

@@ -43,6 +43,7 @@ pub struct ObjectSymbol {
     pub linkage: Linkage,
     pub kind: SymbolKind,
     pub hidden: bool,
+    pub protected: bool,
     /// An undefined name that no link has to find: a weak reference, or a body kept only for inlining.
     pub optional: bool,
     /// In a linked file, an undefined name that a system library supplied at link time.
@@ -53,6 +54,8 @@ pub struct ObjectSymbol {
     pub common: bool,
     /// A COMDAT copy that is not weak, such as gcc's unique symbols. It clashes with a strong definition.
     pub firm: bool,
+    /// Whether it is a variable outside `.bss`. Only machine code tells.
+    pub initialised: Option<bool>,
     /// Its place in the symbol table, which is the order in which lld follows an object's needs.
     pub position: u32,
     /// Every global symbol that was folded into this entry, if any of them has a version. Otherwise empty.
@@ -107,12 +110,14 @@ impl ObjectSymbol {
             linkage,
             kind,
             hidden: false,
+            protected: false,
             optional: false,
             versioned: false,
             kernel: false,
             clones: Vec::new(),
             common: false,
             firm: false,
+            initialised: None,
             position: 0,
             spellings: Vec::new(),
         }

@@ -30,6 +30,8 @@ pub enum Content {
         side: Side,
         role: Role,
         awaits_link: bool,
+        /// Whether it is for the kind of CPU that linkfarm runs on.
+        is_native: bool,
     },
     /// It takes an LLVM at least as new as its writer to read this.
     Bitcode(Blob),
@@ -227,5 +229,6 @@ fn machine(elf: &Elf<'_>, bytes: &[u8]) -> Result<Content, Error> {
         side,
         role,
         awaits_link: elf.awaits_link(),
+        is_native: elf.is_native(),
     })
 }

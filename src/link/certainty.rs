@@ -4,16 +4,20 @@ use super::{
     Binding, Definer, Resolution, Why,
     answer::gap,
     linker::Hold,
+    object::without_version,
     provided::bounded_section,
     table::{Cause, Claim},
     verdict::Verdict,
 };
-use crate::model::Gap;
+use crate::model::{Gap, Linker};
 
 impl Resolution<'_> {
     /// Why the binding among the known inputs may not be the real one.
     pub(super) fn doubt_about(&self, verdict: &Verdict, binding: &Binding) -> Option<Gap> {
-        if let Some(gap) = self.doubt_from_commons(verdict, binding) {
+        if let Some(gap) = self.doubt_from_other_outcome(verdict, binding) {
+            return Some(gap);
+        }
+        if let Some(gap) = self.doubt_from_versions(verdict) {
             return Some(gap);
         }
         match binding {
@@ -24,8 +28,8 @@ impl Resolution<'_> {
         }
     }
 
-    fn doubt_from_commons(&self, verdict: &Verdict, binding: &Binding) -> Option<Gap> {
-        let other = Verdict::on(self.if_commons_stay.as_ref()?, verdict.name);
+    fn doubt_from_other_outcome(&self, verdict: &Verdict, binding: &Binding) -> Option<Gap> {
+        let other = Verdict::on(self.other_outcome.as_ref()?, verdict.name);
         let is_same = match (binding, other.binding()) {
             (Binding::To { winner, .. }, Binding::To { winner: same, .. }) => *winner == same,
             (Binding::Unresolved(_), Binding::Unresolved(_)) => {
@@ -36,9 +40,51 @@ impl Resolution<'_> {
         if is_same {
             return None;
         }
-        let why =
-            "a common symbol may or may not give way to a definition in an archive or library";
+        let why = match self.inputs.linker() {
+            Linker::Lld => "lld's releases differ on which archive members this link takes",
+            _ => "a common symbol gives way to a library's variable only if that is initialised",
+        };
         Some(gap(self.inputs.place(), why))
+    }
+
+    /// Such a mix in a library that was only predicted leaves its exports in doubt too.
+    fn doubt_from_versions(&self, verdict: &Verdict) -> Option<Gap> {
+        let why = "objects have it both with and without a version, which linkers settle by order";
+        if verdict.mixes_versions() {
+            return Some(gap(self.inputs.place(), why));
+        }
+        if verdict.needs_lost_default_version() {
+            let why = "gold gives it no default version, and may leave its references unbound";
+            return Some(gap(self.inputs.place(), why));
+        }
+        if verdict.asks_mold_for_a_version() {
+            let why = "mold's releases differ on a reference to one version of a name";
+            return Some(gap(self.inputs.place(), why));
+        }
+        if verdict.asks_for_shadowed_version() {
+            let why = "bfd may refuse a version of a name that an earlier library defines too";
+            return Some(gap(self.inputs.place(), why));
+        }
+        if verdict.slot.is_defined() {
+            return None;
+        }
+        let name = without_version(verdict.name);
+        for library in self
+            .inputs
+            .reachable
+            .iter()
+            .filter_map(|one| one.prediction())
+        {
+            let inside = Verdict::on(&library.outcome, name);
+            if inside.slot.is_defined() && library.inputs.scripts.may_spell_differently(name) {
+                let why = "its version script may name it in another demangler's spelling";
+                return Some(gap(library.inputs.place(), why));
+            }
+            if inside.mixes_versions() {
+                return Some(gap(library.inputs.place(), why));
+            }
+        }
+        None
     }
 
     fn doubt_about_winner(&self, verdict: &Verdict, winner: &Definer) -> Option<Gap> {
@@ -145,7 +191,8 @@ impl Resolution<'_> {
 
     fn is_called_only_from_discarded_copies(&self, verdict: &Verdict) -> bool {
         let mut needers = verdict.slot.needers.iter();
-        needers.all(|&object| self.calls_only_from_discarded_copies(object, verdict.name))
+        !verdict.slot.needers.is_empty()
+            && needers.all(|&object| self.calls_only_from_discarded_copies(object, verdict.name))
     }
 
     fn calls_only_from_discarded_copies(&self, object: usize, name: &str) -> bool {

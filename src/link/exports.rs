@@ -1,8 +1,10 @@
 //! What one of the program's shared libraries defines for others, and needs from them.
 
+use std::collections::HashSet;
+
 use super::{
     Definer,
-    object::{Object, without_version},
+    object::{Defined, Object, without_version},
     outcome::{Export, Outcome},
     provided::is_provided,
     table::{Claim, Slot},
@@ -14,12 +16,10 @@ use crate::{
 
 pub fn of_output(module: &Module) -> Exports {
     let object = Object::from_module(Definer::Linker, module);
-    let mut exports = Exports::default();
+    let mut exports = no_exports();
     for defined in &object.definitions {
         if !defined.is_hidden {
-            let name = without_version(&defined.name);
-            let strength = strength_in_library(defined.strength, defined.is_firm);
-            SymbolVersion::define(&mut exports, name, defined.version.as_ref(), strength);
+            export(&mut exports, defined, defined.version.as_ref());
         }
     }
     for reference in &object.references {
@@ -31,7 +31,7 @@ pub fn of_output(module: &Module) -> Exports {
 }
 
 pub fn predict(outcome: &Outcome) -> Exports {
-    let mut exports = Exports::default();
+    let mut exports = no_exports();
     for (name, slot) in &outcome.table.slots {
         let claim = outcome.winning_claim(name, slot);
         if claim.is_some() || slot.is_assigned {
@@ -39,6 +39,9 @@ pub fn predict(outcome: &Outcome) -> Exports {
         } else if slot.is_needed_by_objects() && !slot.is_hidden {
             add_need(&mut exports, outcome, name);
         }
+    }
+    for name in outcome.inputs().linker().exported_bounds() {
+        add_definition(&mut exports, outcome, name, &Slot::EMPTY, None);
     }
     exports.needed.sort_unstable();
     exports
@@ -54,11 +57,28 @@ fn add_definition(
     let Export::As(version) = outcome.export(name, slot, claim) else {
         return;
     };
-    let strength = match claim.map(|claim| outcome.table.defined(claim)) {
-        Some(defined) => strength_in_library(defined.strength, defined.is_firm),
-        None => SymbolStrength::Strong,
-    };
-    SymbolVersion::define(exports, without_version(name), version.as_ref(), strength);
+    match claim {
+        Some(claim) => export(exports, outcome.table.defined(claim), version.as_ref()),
+        None => SymbolVersion::define(exports, name, version.as_ref(), SymbolStrength::Strong),
+    }
+}
+
+fn no_exports() -> Exports {
+    Exports {
+        initialised: Some(HashSet::new()),
+        ..Exports::default()
+    }
+}
+
+fn export(exports: &mut Exports, defined: &Defined, version: Option<&SymbolVersion>) {
+    let name = without_version(&defined.name);
+    let strength = strength_in_library(defined.strength, defined.is_firm);
+    SymbolVersion::define(exports, name, version, strength);
+    match (defined.is_initialised, &mut exports.initialised) {
+        (Some(true), Some(names)) => drop(names.insert(name.into())),
+        (None, names) => *names = None,
+        _ => {}
+    }
 }
 
 /// A need that a library supplied at link time is recorded with that library's version of it.

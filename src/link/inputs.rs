@@ -14,6 +14,7 @@ use super::{
     library::{Library, LibraryId},
     object::Object,
     resolver::Cycles,
+    version_script::VersionScripts,
 };
 use crate::model::{
     External, ExternalContent, Gap, Link, LinkId, LinkItem, LinkKind, LinkOptions, Linker, Side,
@@ -38,6 +39,7 @@ pub struct Inputs<'a> {
     pub link: &'a Link,
     pub side: Side,
     pub options: Cow<'a, LinkOptions>,
+    pub scripts: VersionScripts,
     pub list: Vec<Input<'a>>,
     /// The outermost groups, as places in the list.
     pub groups: Vec<Range<usize>>,
@@ -57,15 +59,18 @@ pub struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     pub fn gather(resolver: &Resolver<'a>, link: LinkId, side: Side, cycles: Cycles) -> Self {
         let written = &resolver.program.links[link];
+        let options = options_on(side, &written.options);
         let mut gatherer = Gatherer {
             resolver,
             link,
             cycles,
             group_start: None,
+            archives: HashSet::new(),
             inputs: Self {
                 link: written,
                 side,
-                options: options_on(side, &written.options),
+                scripts: VersionScripts::new(&options),
+                options,
                 list: Vec::new(),
                 groups: Vec::new(),
                 units: Vec::new(),
@@ -89,6 +94,18 @@ impl<'a> Inputs<'a> {
 
     pub fn kind(&self) -> LinkKind {
         self.link.kind
+    }
+
+    /// Whether the linker refuses a name that a library on the link needs and nothing defines.
+    pub fn checks_needs_of_libraries(&self) -> bool {
+        let by_default = self.kind() != LinkKind::Executable;
+        let is_allowed = self.options.allows_undefined_in_libraries;
+        self.linker().checks_needs_of_libraries() && !is_allowed.unwrap_or(by_default)
+    }
+
+    /// bfd opens them only for that check.
+    pub fn opens_indirect_libraries(&self) -> bool {
+        self.linker().opens_indirect_libraries() && self.checks_needs_of_libraries()
     }
 
     /// How a gap names this link.
@@ -158,6 +175,7 @@ struct Gatherer<'r, 'a> {
     link: LinkId,
     cycles: Cycles,
     group_start: Option<usize>,
+    archives: HashSet<&'a str>,
     inputs: Inputs<'a>,
 }
 
@@ -203,7 +221,7 @@ impl<'a> Gatherer<'_, 'a> {
         }
     }
 
-    fn add_own_archive(&mut self, name: &str, members: &'a [UnitId], whole: bool) {
+    fn add_own_archive(&mut self, name: &'a str, members: &'a [UnitId], whole: bool) {
         for unit in members {
             self.note_unit(*unit);
         }
@@ -212,8 +230,11 @@ impl<'a> Gatherer<'_, 'a> {
         self.add_archive(name, archive, whole || side == Side::Device);
     }
 
-    fn add_archive(&mut self, path: &str, archive: Archive<'a>, whole: bool) {
-        let is_excluded = is_excluded(path, &self.inputs.options.excluded_libraries);
+    fn add_archive(&mut self, path: &'a str, archive: Archive<'a>, whole: bool) {
+        if !self.archives.insert(path) && self.inputs.linker().reads_each_archive_once() {
+            return;
+        }
+        let is_excluded = is_excluded(path, &self.inputs.options);
         self.inputs.list.push(Input::Archive {
             archive,
             whole,
@@ -312,10 +333,14 @@ impl<'a> Gatherer<'_, 'a> {
     }
 }
 
-fn is_excluded(path: &str, excluded: &[String]) -> bool {
+fn is_excluded(path: &str, options: &LinkOptions) -> bool {
     let file = file_name(path);
-    let names_it = |name: &String| name == "ALL" || name == file;
-    excluded.iter().any(names_it)
+    let mut names = vec!["ALL", file];
+    if options.linker.excludes_archives_by_stem() {
+        names.extend(file.strip_suffix(".a"));
+    }
+    let mut excluded = options.excluded_libraries.iter();
+    excluded.any(|name| names.contains(&name.as_str()))
 }
 
 pub fn file_name(path: &str) -> &str {

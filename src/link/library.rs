@@ -2,7 +2,7 @@
 
 use std::{cell::OnceCell, collections::HashSet, rc::Rc};
 
-use super::{Definer, Resolution, object::Name};
+use super::{Definer, Resolution, object::Name, search::Reading};
 use crate::model::{Exports, Gap, LinkId, SymbolStrength};
 
 /// What a `DT_NEEDED` entry names.
@@ -44,8 +44,25 @@ impl<'a> Library<'a> {
         self.exports().defined.get(name).copied()
     }
 
+    /// Whether bfd prefers its definition to an object's common symbol.
+    pub fn outranks_common(&self, name: &str, reading: Reading) -> bool {
+        let is_initialised = match &self.exports().initialised {
+            Some(names) => names.contains(name),
+            None => reading == Reading::Likely,
+        };
+        is_initialised && self.strength(name) == Some(SymbolStrength::Strong)
+    }
+
     pub fn defines(&self, name: &str) -> bool {
         self.exports().defined.contains_key(name)
+    }
+
+    /// Whether the name is `f@V`, and the library has `f@@V`.
+    pub fn has_as_default(&self, name: &str) -> bool {
+        name.split_once('@').is_some_and(|(base, version)| {
+            let default = self.exports().default_versions.get(base);
+            default.is_some_and(|default| default == version)
+        })
     }
 
     pub fn defines_any_version(&self, name: &str) -> bool {

@@ -12,14 +12,20 @@ mod library;
 mod linker;
 mod object;
 mod observed;
+#[cfg(test)]
+mod oracle;
 mod outcome;
 mod provided;
+mod refusal;
 mod resolution;
 mod resolver;
 mod search;
 mod table;
+#[cfg(test)]
+mod tests;
 mod verdict;
 mod version_script;
+mod versions;
 
 pub use self::{
     answer::{Binding, Definer, Membership, Why},

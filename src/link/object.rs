@@ -31,7 +31,10 @@ pub struct Defined {
     /// A COMDAT copy that is not weak.
     pub is_firm: bool,
     pub is_hidden: bool,
+    pub is_protected: bool,
     pub is_function: bool,
+    /// Whether it is a variable outside `.bss`, if that is known.
+    pub is_initialised: Option<bool>,
 }
 
 pub struct Reference {
@@ -88,7 +91,9 @@ impl Object {
             strength,
             is_firm: symbol.firm,
             is_hidden: symbol.hidden,
+            is_protected: symbol.protected,
             is_function: symbol.kind == SymbolKind::Function,
+            is_initialised: is_initialised(symbol),
         };
         if version.is_some_and(|version| version.is_default) {
             self.definitions.push(Defined {
@@ -111,7 +116,9 @@ impl Object {
                 strength,
                 is_firm: false,
                 is_hidden: exports.hidden.contains(without_version(name)),
+                is_protected: false,
                 is_function: false,
+                is_initialised: (strength == SymbolStrength::Common).then_some(false),
             });
         }
         for name in &exports.needed {
@@ -124,6 +131,13 @@ impl Object {
         }
         object
     }
+}
+
+fn is_initialised(symbol: &ObjectSymbol) -> Option<bool> {
+    if symbol.common || symbol.kind == SymbolKind::Function {
+        return Some(false);
+    }
+    symbol.initialised
 }
 
 fn has_default_version(symbol: &ObjectSymbol) -> bool {

@@ -2,9 +2,11 @@
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
+use itertools::Itertools;
+
 use super::{Binding, Resolution, Resolver, Symbols};
 use crate::{
-    binary::{Module, names},
+    binary::{Module, Signatures, names},
     facts::{Failure, Observation},
     model::{Gap, LinkId, Outcome, Side, UnitId},
 };
@@ -89,30 +91,109 @@ impl Comparison<'_> {
 
     /// A linker stops at the first side and the first kind of fault that it meets, so only that is compared.
     fn with_failure(&self, failure: &Failure, gaps: &mut Vec<Gap>) {
+        if failure.outcome == Outcome::LinkError {
+            gaps.extend(self.unread_wording());
+        }
+        let raws = self
+            .sides
+            .each_ref()
+            .map(|(side, resolution)| self.raw_names(resolution, *side));
+        let signatures = Signatures::of(raws.iter().flatten().map(String::as_str));
         for (fault, printed) in [
             (Fault::Undefined, &failure.undefined),
             (Fault::Duplicate, &failure.duplicates),
         ] {
             for name in printed {
-                gaps.extend(self.explain(name, fault));
+                gaps.extend(self.explain(name, fault, &raws, &signatures));
             }
-            let is_printed =
-                |raw: &String| printed.iter().any(|name| names::names_symbol(name, raw));
             for (_, resolution) in &self.sides {
-                let (named, unnamed): (Vec<_>, Vec<_>) =
-                    refused(resolution, fault).into_iter().partition(is_printed);
-                if !named.is_empty() && printed.len() < MOST_ERRORS {
-                    gaps.extend(unnamed.iter().map(|raw| self.not_refused(raw, fault)));
-                }
+                let refused = refused(resolution, fault);
+                gaps.extend(self.unnamed(&refused, printed, fault, &signatures));
+                gaps.extend(self.ambiguous(&refused, printed, fault, &signatures));
             }
         }
     }
 
+    /// The link failed in words that name no symbol, though there is one that it must have refused.
+    fn unread_wording(&self) -> Option<Gap> {
+        for fault in [Fault::Undefined, Fault::Duplicate] {
+            for (_, resolution) in &self.sides {
+                if let Some(raw) = refused(resolution, fault).first() {
+                    return Some(self.gap(format!(
+                        "linkfarm takes `{}` to be {fault}, and does not find that in the linker's messages",
+                        names::display(raw)
+                    )));
+                }
+            }
+        }
+        None
+    }
+
+    /// The refused names that the linker left out of a list which it did not cut short.
+    fn unnamed(
+        &self,
+        refused: &[String],
+        printed: &[String],
+        fault: Fault,
+        signatures: &Signatures,
+    ) -> Vec<Gap> {
+        if printed.len() >= MOST_ERRORS {
+            return Vec::new();
+        }
+        let is_printed = |raw: &&String| printed.iter().any(|name| signatures.may_mean(name, raw));
+        let (named, unnamed): (Vec<_>, Vec<_>) = refused.iter().partition(is_printed);
+        if named.is_empty() {
+            return Vec::new();
+        }
+        unnamed
+            .iter()
+            .map(|raw| self.not_refused(raw, fault))
+            .collect()
+    }
+
+    /// The printed names that are no symbol's to the letter, where the linker spoke of only some overloads.
+    fn ambiguous(
+        &self,
+        refused: &[String],
+        printed: &[String],
+        fault: Fault,
+        signatures: &Signatures,
+    ) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        for name in printed.iter().filter(|name| !signatures.is_exact(name)) {
+            let overloads: Vec<_> = refused
+                .iter()
+                .filter(|raw| names::names_symbol(name, raw))
+                .collect();
+            let Some(first) = overloads.first() else {
+                continue;
+            };
+            let mentions = printed
+                .iter()
+                .filter(|other| names::names_symbol(other, first));
+            let functions = overloads
+                .iter()
+                .unique_by(|raw| names::constructor_family(raw));
+            if functions.count() > mentions.count() {
+                gaps.push(self.gap(format!(
+                    "the linker calls `{name}` {fault}, and linkfarm cannot tell which overload that is"
+                )));
+            }
+        }
+        gaps
+    }
+
     /// `None` if the resolver finds the same fault in a name that the linker printed.
-    fn explain(&self, printed: &str, fault: Fault) -> Option<Gap> {
+    fn explain(
+        &self,
+        printed: &str,
+        fault: Fault,
+        raws: &[BTreeSet<String>; 2],
+        signatures: &Signatures,
+    ) -> Option<Gap> {
         let mut doubt = None;
-        for (side, resolution) in &self.sides {
-            for raw in self.raw_names(resolution, *side, printed) {
+        for ((_, resolution), raws) in self.sides.iter().zip(raws) {
+            for raw in raws.iter().filter(|raw| signatures.may_mean(printed, raw)) {
                 match (resolution.binding(raw), fault) {
                     (Binding::Unresolved(_), Fault::Undefined)
                     | (Binding::Duplicate(_), Fault::Duplicate) => {
@@ -131,30 +212,13 @@ impl Comparison<'_> {
     }
 
     /// The symbols that a printed name may mean. One that no unit has comes from outside, as `main` does.
-    fn raw_names<'s>(
-        &'s self,
-        resolution: &Resolution,
-        side: Side,
-        printed: &'s str,
-    ) -> BTreeSet<&'s str> {
-        let mut found = BTreeSet::new();
+    fn raw_names(&self, resolution: &Resolution, side: Side) -> BTreeSet<String> {
+        let mut found = BTreeSet::from_iter(resolution.unresolved());
+        found.extend(resolution.refused_duplicates());
         for (unit, _) in resolution.members() {
-            let symbols = self
-                .observed
-                .of_unit(*unit, side)
-                .into_iter()
-                .flat_map(|module| module.symbols.keys());
-            found.extend(
-                symbols
-                    .map(String::as_str)
-                    .filter(|raw| names::names_symbol(printed, raw)),
-            );
-        }
-        if found.is_empty()
-            && side == Side::Host
-            && resolution.unresolved().iter().any(|raw| raw == printed)
-        {
-            found.insert(printed);
+            if let Some(module) = self.observed.of_unit(*unit, side) {
+                found.extend(module.symbols.keys().cloned());
+            }
         }
         found
     }

@@ -8,19 +8,17 @@ use super::{
     library::{Library, LibraryId},
     linker::Hold,
     object::without_version,
-    search::{self, Commons},
+    search::{self, Reading},
     table::{Claim, Slot, Table},
-    version_script::VersionScripts,
 };
 use crate::{
     binary::SymbolVersion,
-    model::{Gap, LinkKind, Linker, SymbolStrength},
+    model::{Gap, LinkKind, Linker},
 };
 
 pub struct Outcome<'a> {
     pub table: Table<'a>,
-    commons: Commons,
-    scripts: VersionScripts,
+    reading: Reading,
     /// For each library in the table, whether the output names it.
     pub is_kept: Vec<bool>,
     /// The libraries that only other libraries bring in, in the loader's order.
@@ -38,17 +36,20 @@ pub enum Export {
 }
 
 impl<'a> Outcome<'a> {
-    pub fn new(inputs: &Rc<Inputs<'a>>, commons: Commons) -> Self {
+    pub fn new(inputs: &Rc<Inputs<'a>>, reading: Reading) -> Self {
         let mut outcome = Self {
-            table: search::fill_table(inputs, commons),
-            commons,
-            scripts: VersionScripts::new(&inputs.options),
+            table: search::fill_table(inputs, reading),
+            reading,
             is_kept: Vec::new(),
             indirect: Vec::new(),
             unknown_indirect: None,
         };
+        outcome.claim_versions_from_scripts();
         outcome.is_kept = outcome.decide_as_needed();
+        outcome.merge_overridden_versions();
         outcome.find_indirect_libraries();
+        outcome.demote_commons_of_indirect_libraries();
+        outcome.harden_hidden_references();
         outcome
     }
 
@@ -73,14 +74,30 @@ impl<'a> Outcome<'a> {
             .map(|taken| unconditional.contains(&taken.library.id))
             .collect();
         for (name, slot) in &self.table.slots {
-            if slot.is_defined() || slot.is_hidden || !slot.is_needed_by_objects() {
-                continue;
-            }
-            if let Some(library) = self.table.library_defining(name) {
+            if let Some(library) = self.library_that_served(name, slot) {
                 is_kept[library] = true;
             }
         }
         is_kept
+    }
+
+    fn library_that_served(&self, name: &str, slot: &Slot) -> Option<usize> {
+        let first_needer = *slot.needers.first()?;
+        if !self.inputs().linker().binds_to_libraries_at_once() {
+            if slot.is_defined() || slot.is_hidden {
+                return None;
+            }
+            return self.table.library_defining(name);
+        }
+        if self.is_overridden_unread(name, slot) {
+            return None;
+        }
+        let first_definer = slot.claims.first().map_or(usize::MAX, |claim| claim.object);
+        if first_definer <= first_needer {
+            return None;
+        }
+        let library = self.table.library_defining(name)?;
+        (self.table.libraries[library].objects_before <= first_definer).then_some(library)
     }
 
     fn find_indirect_libraries(&mut self) {
@@ -107,6 +124,45 @@ impl<'a> Outcome<'a> {
             }
         }
         self.indirect = loaded.split_off(direct);
+        for (index, library) in self.indirect.iter().enumerate() {
+            self.table.add_indirect_needs(index, library);
+        }
+    }
+
+    /// bfd prefers an indirect library's variable to a common symbol, and then refuses to use that library.
+    fn demote_commons_of_indirect_libraries(&mut self) {
+        if !self.inputs().opens_indirect_libraries() {
+            return;
+        }
+        for name in self.table.open.clone() {
+            let slot = &self.table.slots[&name];
+            if !self.table.is_common(slot)
+                || slot.binds_locally()
+                || self.gives_way_to_library(&name, slot)
+            {
+                continue;
+            }
+            let mut libraries = self.indirect.iter();
+            if libraries.any(|library| library.outranks_common(&name, self.reading)) {
+                self.table.demote_common(&name);
+            }
+        }
+    }
+
+    /// gold refuses a hidden reference that it has bound to a library, even a weak one.
+    fn harden_hidden_references(&mut self) {
+        if !self.inputs().linker().binds_to_libraries_at_once() {
+            return;
+        }
+        let mut bound = Vec::new();
+        for (name, slot) in &self.table.slots {
+            if slot.is_hidden && !slot.is_defined() && self.table.library_defining(name).is_some() {
+                bound.push(name.clone());
+            }
+        }
+        for name in bound {
+            self.table.require(&name);
+        }
     }
 
     pub fn kept_libraries(&self) -> impl Iterator<Item = &Rc<Library<'a>>> {
@@ -128,14 +184,12 @@ impl<'a> Outcome<'a> {
     }
 
     fn gives_way_to_library(&self, name: &str, slot: &Slot) -> bool {
-        if !self.table.is_common(slot) || slot.is_hidden {
+        if !self.table.is_common(slot) || slot.binds_locally() {
             return false;
         }
         let mut libraries = self.kept_libraries();
         match self.inputs().linker() {
-            Linker::Bfd if self.commons == Commons::Yield => {
-                libraries.any(|library| library.strength(name) == Some(SymbolStrength::Strong))
-            }
+            Linker::Bfd => libraries.any(|library| library.outranks_common(name, self.reading)),
             Linker::Mold => libraries.any(|library| library.defines(name)),
             _ => false,
         }
@@ -156,31 +210,60 @@ impl<'a> Outcome<'a> {
         strong
     }
 
+    fn is_excluded(&self, slot: &Slot, winner: Option<Claim>) -> bool {
+        let is_excluded = |claim: &Claim| self.table.objects[claim.object].is_excluded;
+        if !self.inputs().linker().excludes_losing_definitions() {
+            return winner.iter().any(is_excluded);
+        }
+        let mut claims = slot.claims.iter();
+        claims.any(|claim| is_excluded(claim) && !self.table.is_discarded(slot, *claim))
+    }
+
+    fn is_hidden(&self, name: &str, slot: &Slot, version: Option<&SymbolVersion>) -> bool {
+        let is_hidden = |name: &str| {
+            self.table
+                .slots
+                .get(name)
+                .is_some_and(|slot| slot.is_hidden)
+        };
+        if slot.is_hidden {
+            return true;
+        }
+        if version.is_some_and(|version| version.is_default) {
+            return is_hidden(without_version(name));
+        }
+        if !slot.is_assigned || !self.inputs().linker().hides_aliases_of_hidden_names() {
+            return false;
+        }
+        let mut defsyms = self.inputs().options.defsyms.iter();
+        defsyms.any(|one| one.name == name && matches!(&one.needs[..], [only] if is_hidden(only)))
+    }
+
     /// `claim` is `None` for a definition by `--defsym`.
     pub fn export(&self, name: &str, slot: &Slot, claim: Option<Claim>) -> Export {
         let own_version = claim.and_then(|claim| self.table.defined(claim).version.as_ref());
         if self.inputs().kind() == LinkKind::Collection {
             return Export::As(own_version.cloned());
         }
-        if slot.is_hidden {
+        if self.is_hidden(name, slot, own_version) {
             return Export::Hidden;
         }
-        if claim.is_some_and(|claim| self.table.objects[claim.object].is_excluded) {
+        if self.is_excluded(slot, claim) {
             return Export::Withheld;
         }
         let name = without_version(name);
         if let Some(version) = own_version {
-            if self.scripts.hides_version(name, &version.name) {
+            if self.inputs().scripts.hides_version(name, version) {
                 return Export::Withheld;
             }
             return Export::As(Some(version.clone()));
         }
-        match self.scripts.deciding_pattern(name) {
+        match self.inputs().scripts.deciding_pattern(name) {
             None => Export::As(None),
             Some(pattern) if pattern.is_local => Export::Withheld,
-            Some(pattern) => Export::As(pattern.version.clone().map(|name| SymbolVersion {
-                name,
-                is_default: true,
+            Some(pattern) => Export::As(pattern.version.clone().map(|version| SymbolVersion {
+                is_default: !self.loses_default_version(name, slot, &version),
+                name: version,
             })),
         }
     }

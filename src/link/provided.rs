@@ -48,6 +48,11 @@ pub fn is_provided(name: &str, kind: LinkKind) -> bool {
     kind != LinkKind::Shared && IN_PROGRAMS.contains(&name)
 }
 
+/// Whether every output has its own, so that a library's definition is passed over.
+pub fn belongs_to_each_output(name: &str) -> bool {
+    name.starts_with('_') && IN_ANY_OUTPUT.contains(&name)
+}
+
 /// The `X` of `__start_X` or `__stop_X`. The linker defines these if there is such a section.
 pub fn bounded_section(name: &str) -> Option<&str> {
     let section = name

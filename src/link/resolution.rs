@@ -9,17 +9,21 @@ use std::{
 use itertools::Itertools;
 
 use super::{
-    Binding, Definer, Membership, Symbols, inputs::Inputs, object::without_version,
-    outcome::Outcome, search::Commons, table::Table, verdict::Verdict,
+    Binding, Definer, Membership, Symbols,
+    inputs::Inputs,
+    object::without_version,
+    outcome::Outcome,
+    search::{Reading, depends_on_reading},
+    verdict::Verdict,
 };
-use crate::model::{Gap, LinkKind, Linker, SymbolStrength, UnitId};
+use crate::model::{Gap, LinkKind, UnitId};
 
 pub struct Resolution<'a> {
     pub(super) inputs: Rc<Inputs<'a>>,
     pub(super) symbols: &'a dyn Symbols,
     pub(super) outcome: Outcome<'a>,
-    /// The other way that the link may go, where it has common symbols.
-    pub(super) if_commons_stay: Option<Outcome<'a>>,
+    /// The other way that the link may go, where that hangs on something that is not known.
+    pub(super) other_outcome: Option<Outcome<'a>>,
     members: OnceCell<Vec<(UnitId, Membership)>>,
     gaps: OnceCell<Vec<Gap>>,
 }
@@ -27,11 +31,10 @@ pub struct Resolution<'a> {
 impl<'a> Resolution<'a> {
     pub(super) fn new(inputs: Inputs<'a>, symbols: &'a dyn Symbols) -> Self {
         let inputs = Rc::new(inputs);
-        let outcome = Outcome::new(&inputs, Commons::Yield);
-        let may_go_either_way =
-            matches!(inputs.linker(), Linker::Bfd | Linker::Lld) && has_commons(&outcome.table);
+        let outcome = Outcome::new(&inputs, Reading::Likely);
+        let may_go_either_way = depends_on_reading(&outcome.table);
         Self {
-            if_commons_stay: may_go_either_way.then(|| Outcome::new(&inputs, Commons::Stay)),
+            other_outcome: may_go_either_way.then(|| Outcome::new(&inputs, Reading::Other)),
             inputs,
             symbols,
             outcome,
@@ -101,7 +104,7 @@ impl<'a> Resolution<'a> {
     /// `--wrap` makes of it. If any of them is in trouble, that one is meant.
     fn verdict_on_reference<'s>(&'s self, name: &'s str) -> Verdict<'s, 'a> {
         let table = &self.outcome.table;
-        let target = table.redirects.get(name).map_or(name, |target| target);
+        let target = table.redirect_of(name).map_or(name, |target| target);
         let usual = Verdict::on(&self.outcome, target);
         let versions = table.versions.get(name).map_or(&[][..], Vec::as_slice);
         if target == name && versions.is_empty() {
@@ -110,7 +113,12 @@ impl<'a> Resolution<'a> {
         let mut needed_version = None;
         for spelling in [name].into_iter().chain(versions.iter().map(|one| &**one)) {
             let verdict = Verdict::on(&self.outcome, spelling);
-            if is_duplicate(&verdict) || is_unresolved(&verdict) {
+            if is_duplicate(&verdict)
+                || is_unresolved(&verdict)
+                || verdict.mixes_versions()
+                || verdict.asks_for_shadowed_version()
+                || verdict.asks_mold_for_a_version()
+            {
                 return verdict;
             }
             if spelling != name && verdict.is_needed() {
@@ -174,10 +182,4 @@ fn is_unresolved(verdict: &Verdict) -> bool {
 
 fn is_duplicate(verdict: &Verdict) -> bool {
     !verdict.outcome.clashing_claims(verdict.slot).is_empty()
-}
-
-fn has_commons(table: &Table) -> bool {
-    let objects = table.objects.iter();
-    let mut definitions = objects.flat_map(|taken| &taken.object.definitions);
-    definitions.any(|defined| defined.strength == SymbolStrength::Common)
 }

@@ -38,6 +38,8 @@ pub struct TakenObject {
 
 pub struct TakenLibrary<'a> {
     pub library: Rc<Library<'a>>,
+    /// How many objects had been taken before it.
+    pub objects_before: usize,
 }
 
 /// One definition, by its object's place in the table and its own place in the object.
@@ -55,15 +57,24 @@ pub struct Slot {
     /// The objects that refer to it, and not weakly.
     pub needers: Vec<usize>,
     pub library_needers: Vec<usize>,
+    /// The libraries that need it and that only other libraries bring in.
+    pub indirect_needers: Vec<usize>,
     pub is_weakly_used: bool,
+    /// An object referred to it before any library did.
+    pub is_used_by_objects_first: bool,
     /// An option asks for it.
     pub is_requested: bool,
     /// An option cannot do without it.
     pub is_required: bool,
     /// `--defsym` defines it.
     pub is_assigned: bool,
+    /// A `--defsym` is computed from it, so no library can supply it.
+    pub is_aliased: bool,
     /// Any object's definition or reference is hidden.
     pub is_hidden: bool,
+    /// It was a common symbol, and gave way to an indirect library's variable.
+    pub is_demoted: bool,
+    is_protected: bool,
     has_comdat: bool,
     is_listed: bool,
 }
@@ -74,11 +85,16 @@ impl Slot {
         best: None,
         needers: Vec::new(),
         library_needers: Vec::new(),
+        indirect_needers: Vec::new(),
+        is_aliased: false,
+        is_hidden: false,
+        is_demoted: false,
         is_weakly_used: false,
+        is_used_by_objects_first: false,
         is_requested: false,
         is_required: false,
         is_assigned: false,
-        is_hidden: false,
+        is_protected: false,
         has_comdat: false,
         is_listed: false,
     };
@@ -88,7 +104,16 @@ impl Slot {
     }
 
     pub fn is_needed(&self) -> bool {
-        self.is_needed_by_objects() || !self.library_needers.is_empty()
+        self.is_needed_by_objects() || self.is_needed_by_libraries()
+    }
+
+    pub fn is_needed_by_libraries(&self) -> bool {
+        !self.library_needers.is_empty() || !self.indirect_needers.is_empty()
+    }
+
+    /// Whether its visibility keeps every library's definition out.
+    pub fn binds_locally(&self) -> bool {
+        self.is_hidden || self.is_protected
     }
 
     pub fn is_defined(&self) -> bool {
@@ -107,8 +132,12 @@ pub struct Table<'a> {
     pub open: Vec<Name>,
     taken: HashSet<Position>,
     /// What `--wrap` makes of a reference.
-    pub redirects: HashMap<Name, Name>,
+    redirects: HashMap<Name, Name>,
     is_redirecting: bool,
+    /// The spellings with a version that have become one with the plain name.
+    merged: HashSet<Name>,
+    /// How many names were undefined when an object first referred to them.
+    pub fresh_references: usize,
 }
 
 impl<'a> Table<'a> {
@@ -128,6 +157,8 @@ impl<'a> Table<'a> {
             open: Vec::new(),
             taken: HashSet::new(),
             redirects,
+            merged: HashSet::new(),
+            fresh_references: 0,
         }
     }
 
@@ -137,15 +168,18 @@ impl<'a> Table<'a> {
 
     pub fn hold(&self, claim: Claim) -> Hold {
         let defined = self.defined(claim);
-        let linker = self.inputs.linker();
         match defined.strength {
             SymbolStrength::Strong => Hold::Strong,
-            SymbolStrength::Comdat if defined.is_firm && linker.holds_firm_copies_strongly() => {
-                Hold::Strong
-            }
+            SymbolStrength::Comdat if defined.is_firm => Hold::Strong,
             SymbolStrength::Comdat | SymbolStrength::Weak => Hold::Weak,
-            SymbolStrength::Common => linker.hold_of_common(),
+            SymbolStrength::Common => self.inputs.linker().hold_of_common(),
         }
+    }
+
+    /// Whether the definition is hidden or protected, by itself or through `--exclude-libs`.
+    pub fn binds_locally(&self, claim: Claim) -> bool {
+        let defined = self.defined(claim);
+        defined.is_hidden || defined.is_protected || self.objects[claim.object].is_excluded
     }
 
     /// Whether the claim is a COMDAT copy that an earlier copy displaced.
@@ -169,6 +203,13 @@ impl<'a> Table<'a> {
         libraries.position(|taken| taken.library.defines(name))
     }
 
+    /// Whether the name is the library's `f@@V`, and an earlier library has `f`. bfd then mixes them up.
+    pub fn is_shadowed(&self, name: &str, library: &Library<'a>) -> bool {
+        let first = self.library_defining(without_version(name));
+        library.has_as_default(name)
+            && first.is_some_and(|first| self.libraries[first].library.id != library.id)
+    }
+
     /// Whether something asks for the name, and nothing so far supplies it.
     pub fn is_undefined(&self, name: &str) -> bool {
         let Some(slot) = self.slots.get(name) else {
@@ -177,7 +218,20 @@ impl<'a> Table<'a> {
         if slot.is_defined() || !(slot.is_needed() || slot.is_requested) {
             return false;
         }
-        slot.is_hidden || self.library_defining(name).is_none()
+        let passes_over_libraries =
+            slot.is_hidden && !self.inputs.linker().binds_to_libraries_at_once();
+        passes_over_libraries || self.library_defining(name).is_none()
+    }
+
+    /// Whether an archive that the linker comes to now must supply the name.
+    pub fn wants_member_for(&self, name: &str) -> bool {
+        if !self.is_undefined(name) {
+            return false;
+        }
+        let slot = &self.slots[name];
+        let stays_weak =
+            slot.is_weakly_used && self.inputs.linker().lets_weak_references_mask_libraries();
+        !stays_weak || slot.is_needed_by_objects() || slot.is_requested
     }
 
     /// Forgets the open names that no archive can be asked for any more.
@@ -241,6 +295,7 @@ impl<'a> Table<'a> {
         let slot = self.slot(&defined.name);
         slot.claims.push(claim);
         slot.is_hidden |= defined.is_hidden;
+        slot.is_protected |= defined.is_protected;
         let is_comdat = defined.strength == SymbolStrength::Comdat;
         if is_comdat && std::mem::replace(&mut slot.has_comdat, true) {
             return;
@@ -255,11 +310,14 @@ impl<'a> Table<'a> {
     }
 
     fn add_references(&mut self, index: usize, object: &Object) {
+        let requests_are_needs = self.inputs.linker().hardens_requested_references();
         for reference in &object.references {
             let name = self.target_of(&reference.name);
+            self.fresh_references += usize::from(self.is_new_to_objects(&name));
             let slot = self.slot(&name);
             slot.is_hidden |= reference.is_hidden;
-            if reference.is_weak {
+            slot.is_used_by_objects_first |= slot.library_needers.is_empty();
+            if reference.is_weak && !(slot.is_requested && requests_are_needs) {
                 slot.is_weakly_used = true;
             } else {
                 slot.needers.push(index);
@@ -268,11 +326,61 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn target_of(&self, reference: &Name) -> Name {
-        match self.redirects.get(reference) {
+    fn is_new_to_objects(&self, name: &str) -> bool {
+        let is_known =
+            |slot: &Slot| slot.is_defined() || slot.is_weakly_used || !slot.needers.is_empty();
+        !self.slots.get(name).is_some_and(is_known) && self.library_defining(name).is_none()
+    }
+
+    /// What `--wrap` makes of a reference, if anything.
+    pub fn redirect_of(&self, reference: &str) -> Option<&Name> {
+        if self.inputs.linker().wraps_every_version() {
+            return self.redirects.get(without_version(reference));
+        }
+        self.redirects.get(reference)
+    }
+
+    pub fn target_of(&self, reference: &Name) -> Name {
+        match self.redirect_of(reference) {
             Some(target) if self.is_redirecting => target.clone(),
             _ => reference.clone(),
         }
+    }
+
+    /// Hands the objects' references to `f@V` over to `f`.
+    pub fn merge_into_plain(&mut self, name: &Name) {
+        let needers = std::mem::take(&mut self.slot(name).needers);
+        let plain = self.slot(&without_version(name).into());
+        plain.needers.extend(needers);
+        plain.needers.sort_unstable();
+        self.merged.insert(name.clone());
+    }
+
+    /// Lets the definitions of `f` that have no version compete for `f@V` too.
+    pub fn add_plain_claims_to(&mut self, name: &Name) {
+        let Some(plain) = self.slots.get(without_version(name)) else {
+            return;
+        };
+        let mut claims = plain.claims.clone();
+        claims.retain(|&claim| {
+            self.defined(claim).version.is_none() && !self.is_discarded(plain, claim)
+        });
+        self.slot(name).claims.extend(claims);
+    }
+
+    pub fn after_merging<'n>(&self, name: &'n str) -> &'n str {
+        if self.merged.contains(name) {
+            return without_version(name);
+        }
+        name
+    }
+
+    /// Turns a common symbol into a need of its object.
+    pub fn demote_common(&mut self, name: &Name) {
+        let slot = self.slot(name);
+        slot.is_demoted = true;
+        slot.needers
+            .extend(slot.best.take().map(|claim| claim.object));
     }
 
     /// Applies `--wrap` to the references that are already in the table.
@@ -288,21 +396,32 @@ impl<'a> Table<'a> {
         }
     }
 
-    pub fn take_library(&mut self, _input: usize, library: &Rc<Library<'a>>) {
+    pub fn take_library(&mut self, library: &Rc<Library<'a>>) {
         let index = self.libraries.len();
         self.libraries.push(TakenLibrary {
             library: library.clone(),
+            objects_before: self.objects.len(),
         });
-        let is_wrapped = self.inputs.linker().wraps_needs_of_libraries();
         for need in &library.needs {
-            let name = if is_wrapped {
-                self.target_of(need)
-            } else {
-                need.clone()
-            };
+            let name = self.target_of_library(need);
             self.slot(&name).library_needers.push(index);
             self.list(&name);
         }
+    }
+
+    /// Enters the needs of a library that comes too late to take anything from an archive.
+    pub fn add_indirect_needs(&mut self, index: usize, library: &Library) {
+        for need in &library.needs {
+            let name = self.target_of_library(need);
+            self.slot(&name).indirect_needers.push(index);
+        }
+    }
+
+    fn target_of_library(&self, need: &Name) -> Name {
+        if self.inputs.linker().wraps_needs_of_libraries() {
+            return self.target_of(need);
+        }
+        need.clone()
     }
 
     pub fn has_library(&self, library: &Library<'a>) -> bool {
@@ -318,6 +437,11 @@ impl<'a> Table<'a> {
     pub fn require(&mut self, name: &Name) {
         self.slot(name).is_required = true;
         self.list(name);
+    }
+
+    pub fn alias(&mut self, name: &Name) {
+        self.require(name);
+        self.slot(name).is_aliased = true;
     }
 
     pub fn assign(&mut self, name: &str) {

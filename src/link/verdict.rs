@@ -1,4 +1,4 @@
-//! The binding of one name among the known inputs, and whether the linker accepts it.
+//! The binding of one name among the known inputs.
 
 use itertools::Itertools;
 
@@ -7,10 +7,9 @@ use super::{
     library::Library,
     object::without_version,
     outcome::{Export, Outcome},
-    provided::is_provided,
+    provided::{belongs_to_each_output, is_provided},
     table::{Claim, Position, Slot},
 };
-use crate::model::LinkKind;
 
 /// One name of the linker's table, in one outcome.
 pub struct Verdict<'o, 'a> {
@@ -24,6 +23,7 @@ static UNMENTIONED: Slot = Slot::EMPTY;
 
 impl<'o, 'a> Verdict<'o, 'a> {
     pub fn on(outcome: &'o Outcome<'a>, name: &'o str) -> Self {
+        let name = outcome.table.after_merging(name);
         Self {
             outcome,
             name,
@@ -55,14 +55,18 @@ impl<'o, 'a> Verdict<'o, 'a> {
             return Ok(Definer::Linker);
         }
         if let Some(claim) = self.claim() {
-            if self.is_hidden_from_library(claim) {
+            if self.is_hidden_from_library() {
                 return Err(Why::HiddenFromLibrary(self.definer(claim)));
             }
             return Ok(self.definer(claim));
         }
+        if belongs_to_each_output(self.name) {
+            return Ok(Definer::Linker);
+        }
         let supplier = self.supplier();
         if let Some(supplier) = &supplier
             && !self.slot.is_hidden
+            && !self.slot.is_aliased
         {
             return Ok(supplier.clone());
         }
@@ -85,33 +89,36 @@ impl<'o, 'a> Verdict<'o, 'a> {
         self.slot.is_needed_by_objects() || self.loaded_needers().next().is_some()
     }
 
-    /// The libraries that need the name and that the output names.
+    /// The libraries that need the name and that the output loads, directly or not.
     pub fn loaded_needers(&self) -> impl Iterator<Item = &'o Library<'a>> {
         let outcome = self.outcome;
         let needers = self.slot.library_needers.iter();
-        needers
+        let direct = needers
             .filter(|&&index| outcome.is_kept[index])
-            .map(|&index| &*outcome.table.libraries[index].library)
+            .map(|&index| &*outcome.table.libraries[index].library);
+        let indirect = self.slot.indirect_needers.iter();
+        direct.chain(indirect.map(|&index| &*outcome.indirect[index]))
     }
 
-    fn is_hidden_from_library(&self, claim: Claim) -> bool {
-        if self.loaded_needers().next().is_none() {
-            return false;
-        }
-        let export = self.outcome.export(self.name, self.slot, Some(claim));
-        if matches!(export, Export::As(_)) {
-            return false;
-        }
-        self.kept_definer().is_none() && self.indirect_definer().is_none()
+    fn is_hidden_from_library(&self) -> bool {
+        self.loaded_needers().next().is_some()
+            && !self.is_exported()
+            && self.kept_definer().is_none()
+            && self.indirect_definer().is_none()
     }
 
-    fn kept_definer(&self) -> Option<Definer> {
+    pub fn is_exported(&self) -> bool {
+        let export = self.outcome.export(self.name, self.slot, self.claim());
+        matches!(export, Export::As(_))
+    }
+
+    pub fn kept_definer(&self) -> Option<Definer> {
         let mut libraries = self.outcome.kept_libraries();
         let found = libraries.find(|library| library.defines(self.name))?;
         Some(found.definer.clone())
     }
 
-    fn indirect_definer(&self) -> Option<Definer> {
+    pub fn indirect_definer(&self) -> Option<Definer> {
         let mut libraries = self.outcome.indirect.iter();
         let found = libraries.find(|library| library.defines(self.name))?;
         Some(found.definer.clone())
@@ -122,8 +129,16 @@ impl<'o, 'a> Verdict<'o, 'a> {
         if !self.is_needed() && !self.slot.is_defined() {
             return self.supplier_of_a_first_reference();
         }
+        if self.slot.is_demoted {
+            return None;
+        }
         if let Some(library) = self.kept_definer() {
             return Some(library);
+        }
+        // bfd lets an indirect library supply what an option has asked for.
+        let is_asked_for = self.slot.is_requested || self.slot.is_required;
+        if is_asked_for && self.outcome.inputs().opens_indirect_libraries() {
+            return self.indirect_definer();
         }
         if self.slot.is_needed_by_objects() || self.is_refused_for_a_library_alone() {
             return None;
@@ -186,6 +201,9 @@ impl<'o, 'a> Verdict<'o, 'a> {
         if let Some((_, member)) = self.left_out_definers().into_iter().next() {
             return Why::Passed(member);
         }
+        if let Some(library) = self.indirect_definer().filter(|_| self.slot.is_demoted) {
+            return Why::Indirect(library);
+        }
         let inputs = self.outcome.inputs();
         for (_, library) in inputs.named_libraries() {
             if library.defines(self.name) {
@@ -220,75 +238,6 @@ impl<'o, 'a> Verdict<'o, 'a> {
         let mut libraries = self.outcome.inputs().reachable.iter();
         let found = libraries.find(|library| library.defines_any_version(base))?;
         Some(found.definer.clone())
-    }
-
-    /// Whether the linker stops because the name has no definition.
-    pub fn is_refused(&self) -> bool {
-        if self.outcome.inputs().kind() == LinkKind::Collection {
-            return false;
-        }
-        match self.winner() {
-            Ok(_) if self.is_needed() => false,
-            Err(Why::HiddenFromLibrary(_)) => self.refuses_hidden_definition(),
-            _ if self.slot.is_defined() => false,
-            _ if is_provided(self.name, self.outcome.inputs().kind()) => false,
-            _ => self.is_refused_for_objects() || self.is_refused_for_a_library(),
-        }
-    }
-
-    fn refuses_hidden_definition(&self) -> bool {
-        let inputs = self.outcome.inputs();
-        inputs.linker().refuses_hidden_from_library() && inputs.kind() == LinkKind::Executable
-    }
-
-    fn is_refused_for_objects(&self) -> bool {
-        if self.slot.is_required {
-            return true;
-        }
-        if self.slot.needers.is_empty() {
-            return false;
-        }
-        // The loader can supply neither a hidden name nor a version of an unknown library.
-        if self.slot.is_hidden || self.name.contains('@') {
-            return true;
-        }
-        let inputs = self.outcome.inputs();
-        let by_default = inputs.kind() == LinkKind::Shared;
-        !inputs.options.allows_undefined.unwrap_or(by_default)
-    }
-
-    fn is_refused_for_a_library(&self) -> bool {
-        if self.outcome.inputs().linker().opens_indirect_libraries() {
-            return self.checks_needs_of_libraries()
-                && !self.slot.library_needers.is_empty()
-                && self.indirect_definer().is_none();
-        }
-        self.is_refused_for_a_library_alone()
-    }
-
-    /// gold and lld open no indirect library. So they check a library only if the link names all of its own.
-    fn is_refused_for_a_library_alone(&self) -> bool {
-        let table = &self.outcome.table;
-        if table.inputs.linker().opens_indirect_libraries() || !self.checks_needs_of_libraries() {
-            return false;
-        }
-        if table.library_defining(self.name).is_some() {
-            return false;
-        }
-        for &needer in &self.slot.library_needers {
-            let mut dependencies = table.libraries[needer].library.dependencies.iter();
-            if dependencies.all(|id| table.libraries.iter().any(|one| one.library.id == *id)) {
-                return true;
-            }
-        }
-        false
-    }
-
-    fn checks_needs_of_libraries(&self) -> bool {
-        let inputs = self.outcome.inputs();
-        let by_default = inputs.kind() != LinkKind::Executable;
-        let is_allowed = inputs.options.allows_undefined_in_libraries;
-        inputs.linker().checks_needs_of_libraries() && !is_allowed.unwrap_or(by_default)
     }
 }
 

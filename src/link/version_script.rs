@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::{
-    binary::names,
+    binary::{SymbolVersion, names},
     model::{LinkOptions, Linker, VersionPattern},
 };
 
@@ -77,11 +77,36 @@ impl VersionScripts {
         best.map(|entry| &entry.pattern)
     }
 
+    /// Whether the script hides a name or gives it another version than this.
+    pub fn keeps_out_of(&self, name: &str, version: &str) -> bool {
+        self.deciding_pattern(name).is_some_and(|pattern| {
+            pattern.is_local
+                || pattern
+                    .version
+                    .as_ref()
+                    .is_some_and(|given| given != version)
+        })
+    }
+
+    /// Whether an exact C++ pattern may be this symbol in the linker's spelling, though it is not in ours.
+    pub fn may_spell_differently(&self, name: &str) -> bool {
+        if !self.has_cxx || !names::is_mangled(name) {
+            return false;
+        }
+        // Demanglers agree on names without template arguments.
+        let text = names::demangled(name);
+        if text.is_some_and(|text| !text.contains('<') || self.exact.contains_key(&text)) {
+            return false;
+        }
+        let mut entries = self.exact.values().flatten();
+        entries.any(|entry| entry.pattern.is_cxx && names::names_symbol(&entry.pattern.text, name))
+    }
+
     /// Whether the node of a symbol's own version lists it as local, and not as global.
-    pub fn hides_version(&self, name: &str, version: &str) -> bool {
+    pub fn hides_version(&self, name: &str, version: &SymbolVersion) -> bool {
         let mut entries = self.matching(name);
-        entries.retain(|entry| entry.pattern.version.as_deref() == Some(version));
-        self.linker.hides_explicit_versions()
+        entries.retain(|entry| entry.pattern.version.as_ref() == Some(&version.name));
+        self.linker.hides_explicit_version(version.is_default)
             && !entries.is_empty()
             && entries.iter().all(|entry| entry.pattern.is_local)
     }

@@ -38,6 +38,8 @@ pub struct Exports {
     pub hidden: HashSet<String>,
     /// For each `f@@V`, the version that a plain reference to `f` gets.
     pub default_versions: HashMap<String, String>,
+    /// A library's variables that lie outside `.bss`, without versions. `None` if that was not read.
+    pub initialised: Option<HashSet<String>>,
 }
 
 /// How firmly a definition holds its name against another.

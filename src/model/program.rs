@@ -70,6 +70,8 @@ pub enum LinkItem {
 #[derive(Clone, Debug, Default)]
 pub struct LinkOptions {
     pub linker: Linker,
+    /// lld's major version, if that is the linker and it told.
+    pub lld_release: Option<u32>,
     /// The names of `--wrap`.
     pub wrapped: Vec<String>,
     pub defsyms: Vec<Defsym>,

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use super::{Halt, LinkLine, OwnInput, Session, link_step, session::failure};
 use crate::{
-    binary::names::{self, names_symbol},
+    binary::{Signatures, names},
     facts::{Failure, LinkResult, Observation, ObservedLink, UnitFacts},
     input::case::{Plan, TargetPlan},
     link::{Binding, Definer, Resolver, Why},
@@ -293,11 +293,12 @@ async fn link_strictly(
     if failure.outcome != Outcome::UndefinedSymbol {
         return Ok(Some(failure));
     }
+    let signatures = Signatures::of(open.iter().map(String::as_str));
     open.retain(|raw| {
         failure
             .undefined
             .iter()
-            .any(|printed| names_symbol(printed, raw))
+            .any(|printed| signatures.may_mean(printed, raw))
     });
     if open.is_empty() {
         // It failed only over what is allowed, which is no failure of the cell.

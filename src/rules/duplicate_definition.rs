@@ -8,7 +8,7 @@ use super::{
     wording::who,
 };
 use crate::{
-    binary::names::{self, names_symbol},
+    binary::names,
     link::{Binding, Definer},
     model::{Finding, FindingKind, SymbolKind},
 };
@@ -70,7 +70,7 @@ fn was_refused_as_duplicate(view: &LinkView, raw: &str) -> bool {
         .failure()
         .into_iter()
         .flat_map(|failure| &failure.duplicates);
-    printed.any(|printed| names_symbol(printed, raw))
+    printed.any(|printed| view.may_mean(printed, raw))
 }
 
 fn duplicate(view: &LinkView, raw: &str) -> Option<Finding> {

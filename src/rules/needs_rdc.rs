@@ -5,10 +5,7 @@ use super::{
     view::{LinkView, defining},
     wording::{site, units, who},
 };
-use crate::{
-    binary::names::names_symbol,
-    model::{Definition, Finding, FindingKind, Side},
-};
+use crate::model::{Definition, Finding, FindingKind, Side};
 
 pub static RULE: Rule = Rule {
     kind: FindingKind::NeedsRdc,
@@ -76,7 +73,7 @@ fn check_link(host: &LinkView, _device: &LinkView) -> Vec<Finding> {
         failure
             .discarded
             .iter()
-            .any(|printed| names_symbol(printed, raw))
+            .any(|printed| host.may_mean(printed, raw))
     }) {
         findings.extend(split_device_variable(host, raw));
     }

@@ -4,6 +4,7 @@
 //! missing only if the linker said so too.
 
 use std::{
+    cell::OnceCell,
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     rc::Rc,
 };
@@ -13,7 +14,7 @@ use super::{
     wording::{blank_finding, site},
 };
 use crate::{
-    binary::names::{self, names_symbol},
+    binary::{Signatures, names},
     facts::{Failure, LinkResult, ObservedLink, ObservedUnit, UnitFacts},
     link::{Binding, Definer, Membership, Resolution, Why},
     model::{
@@ -32,6 +33,8 @@ pub(super) struct LinkView<'a> {
     definers: HashMap<&'a str, Vec<usize>>,
     /// The names that a library leaves to the programs that use it.
     left_to_companions: HashSet<&'a str>,
+    /// Made only to read a failure.
+    signatures: OnceCell<Signatures>,
 }
 
 pub(super) struct ResolvedLink<'a> {
@@ -151,6 +154,7 @@ impl<'a> LinkView<'a> {
             needers: BTreeMap::new(),
             definers: HashMap::new(),
             left_to_companions: HashSet::new(),
+            signatures: OnceCell::new(),
         }
     }
 
@@ -315,13 +319,20 @@ impl<'a> LinkView<'a> {
         Some(self.link.as_ref()?.resolution.binding_among_known(raw))
     }
 
+    /// Whether a name that a linker printed may be this symbol, and is not surely another of the link.
+    pub fn may_mean(&self, printed: &str, raw: &str) -> bool {
+        let all = self.needers.keys().chain(self.definers.keys()).copied();
+        let signatures = self.signatures.get_or_init(|| Signatures::of(all));
+        signatures.may_mean(printed, raw)
+    }
+
     /// Whether the linker, the check after it or the loader called this name undefined.
     pub fn was_refused(&self, raw: &str) -> bool {
         let names_it = |failure: &Failure| {
             failure
                 .undefined
                 .iter()
-                .any(|printed| names_symbol(printed, raw))
+                .any(|printed| self.may_mean(printed, raw))
         };
         if self.link.is_some() {
             return self.failure().is_some_and(names_it);

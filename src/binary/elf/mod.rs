@@ -12,7 +12,7 @@ use object::{
     SymbolSection, elf,
 };
 
-use super::{Error, MissingInfo, Module, ObjectSymbol, Spelling, names};
+use super::{Error, MissingInfo, Module, ObjectSymbol, Spelling, external::is_initialised, names};
 use crate::model::{Linkage, SymbolKind};
 
 pub struct Elf<'a> {
@@ -37,6 +37,19 @@ impl<'a> Elf<'a> {
     /// Whether this is a program or a shared library, not an object.
     fn is_linked(&self) -> bool {
         self.file.kind() != ObjectKind::Relocatable
+    }
+
+    pub fn is_native(&self) -> bool {
+        use object::Architecture::{Aarch64, I386, PowerPc64, Riscv64, S390x, X86_64};
+        matches!(
+            (self.file.architecture(), std::env::consts::ARCH),
+            (X86_64, "x86_64")
+                | (I386, "x86")
+                | (Aarch64, "aarch64")
+                | (Riscv64, "riscv64")
+                | (PowerPc64, "powerpc64")
+                | (S390x, "s390x")
+        )
     }
 
     pub fn is_gpu_code(&self) -> bool {
@@ -110,6 +123,7 @@ impl<'a> Elf<'a> {
             let Some((name, mut entry)) = named_entry(&symbol, &grouped) else {
                 continue;
             };
+            entry.initialised = Some(is_initialised(&self.file, &symbol));
             let (_, version) = versions::split(symbol.name().unwrap_or_default());
             if version.is_some() && entry.takes_part_in_links() {
                 entry.spellings.push(entry.spelt(version));
@@ -132,6 +146,7 @@ impl<'a> Elf<'a> {
             let Some((name, mut entry)) = named_entry(&symbol, &no_groups) else {
                 continue;
             };
+            entry.initialised = Some(is_initialised(&self.file, &symbol));
             entry.hidden |= entry.linkage.is_global() && !exported.contains(&*name);
             if let Some(spellings) = spellings.get(&name) {
                 entry.versioned = spellings.iter().any(is_versioned_import);
@@ -216,6 +231,7 @@ fn entry(symbol: &object::Symbol<'_, '_>, grouped: &HashSet<SectionIndex>) -> Op
     };
     Some(ObjectSymbol {
         hidden: matches!(st_other.visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL),
+        protected: st_other.visibility() == elf::STV_PROTECTED,
         optional: linkage == Linkage::Undefined && symbol.is_weak(),
         common: symbol.is_common(),
         firm: linkage == Linkage::Comdat && !symbol.is_weak(),

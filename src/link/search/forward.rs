@@ -1,24 +1,29 @@
 //! bfd and gold: an archive supplies only what is undefined when the linker reaches it.
 
-use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, rc::Rc};
+use std::{
+    cmp::Reverse,
+    collections::{BinaryHeap, HashSet, VecDeque},
+    ops::Range,
+    rc::Rc,
+};
 
-use super::{Commons, add_defsyms, add_requests};
+use super::{Reading, add_defsyms, add_requests};
 use crate::{
     link::{
         archive::{Archive, Offer},
         inputs::Input,
         library::Library,
         object::Name,
-        table::{Cause, Position, Table},
+        table::{Cause, Position, Slot, Table},
     },
-    model::{Linker, SymbolStrength},
+    model::Linker,
 };
 
-pub fn search(table: &mut Table, commons: Commons) {
+pub fn search(table: &mut Table, reading: Reading) {
     add_requests(table);
     add_defsyms(table);
     let inputs = table.inputs.clone();
-    let mut search = Search { table, commons };
+    let mut search = Search { table, reading };
     let mut next = 0;
     for group in &inputs.groups {
         search.read(next..group.start);
@@ -26,11 +31,14 @@ pub fn search(table: &mut Table, commons: Commons) {
         next = group.end;
     }
     search.read(next..inputs.list.len());
+    if search.is_bfd() && inputs.options.uses_indirect_libraries {
+        search.read_indirect_libraries();
+    }
 }
 
 struct Search<'t, 'a> {
     table: &'t mut Table<'a>,
-    commons: Commons,
+    reading: Reading,
 }
 
 /// The linker walks an archive's index again and again. This is when it would come to one entry.
@@ -43,12 +51,19 @@ struct Turn {
 impl<'a> Search<'_, 'a> {
     fn read_until_nothing_changes(&mut self, group: &Range<usize>) {
         loop {
-            let before = (self.table.objects.len(), self.table.libraries.len());
+            let before = self.progress();
             self.read(group.clone());
-            if before == (self.table.objects.len(), self.table.libraries.len()) {
+            if before == self.progress() {
                 return;
             }
         }
+    }
+
+    fn progress(&self) -> usize {
+        if self.table.inputs.linker().repeats_groups_only_for_objects() {
+            return self.table.fresh_references;
+        }
+        self.table.objects.len() + self.table.libraries.len()
     }
 
     fn read(&mut self, places: Range<usize>) {
@@ -61,7 +76,7 @@ impl<'a> Search<'_, 'a> {
                     ..
                 } => self.search_archive(place, archive),
                 Input::Library { library, as_needed } => {
-                    self.read_library(place, library, *as_needed);
+                    self.read_library(library, *as_needed);
                 }
                 _ => self.table.take_named_objects(place),
             }
@@ -96,14 +111,14 @@ impl<'a> Search<'_, 'a> {
                 .take_object(position, Cause::Needed { inputs_read });
             // A name that was open as a weak reference may have become a need.
             for reference in taken.iter().flat_map(|object| &object.references) {
-                let name = self.table.redirects.get(&reference.name);
-                enqueue(&mut queue, archive, name.unwrap_or(&reference.name), now);
+                let name = self.table.target_of(&reference.name);
+                enqueue(&mut queue, archive, &name, now);
             }
         }
     }
 
     fn accepts(&self, name: &str, offer: Offer) -> bool {
-        if self.table.is_undefined(name) {
+        if self.table.wants_member_for(name) {
             return true;
         }
         // bfd trades a common symbol for a member's variable.
@@ -120,56 +135,98 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn replaces_common(&self, library: &Library, name: &str) -> bool {
-        self.commons == Commons::Yield
-            && !self.table.slots[name].is_hidden
-            && library.strength(name) == Some(SymbolStrength::Strong)
+        !self.table.slots[name].binds_locally() && library.outranks_common(name, self.reading)
     }
 
-    fn read_library(&mut self, input: usize, library: &Rc<Library<'a>>, as_needed: bool) {
+    fn read_library(&mut self, library: &Rc<Library<'a>>, as_needed: bool) {
         if self.table.has_library(library) {
             return;
         }
         if as_needed && self.is_bfd() && !self.is_needed_now(library) {
             return;
         }
-        self.table.take_library(input, library);
-        if self.is_bfd() && self.table.inputs.options.uses_indirect_libraries {
-            self.read_dependencies(input, library);
-        }
+        self.table.take_library(library);
     }
 
     /// bfd forgets a library under `--as-needed` unless it supplies something at once.
     fn is_needed_now(&mut self, library: &Library<'a>) -> bool {
         self.table.close_supplied_names();
+        if self.supplies_its_own_wrapper(library) {
+            return true;
+        }
         let mut earlier = self.table.libraries.iter();
         let is_loaded_anyway =
             earlier.any(|taken| taken.library.dependencies.contains(&library.id));
         for name in &self.table.open {
             let slot = &self.table.slots[name];
-            if slot.is_hidden || !library.defines(name) {
+            if slot.is_hidden || !library.defines(name) || self.is_overridden(name, library) {
                 continue;
             }
             let is_supplied = if slot.is_defined() {
                 self.is_still_common(name) && self.replaces_common(library, name)
             } else {
-                true
+                let serves_a_library = !slot.library_needers.is_empty() && !is_loaded_anyway;
+                !slot.needers.is_empty() || serves_a_library
             };
-            let serves_a_library = !slot.library_needers.is_empty() && !is_loaded_anyway;
-            if is_supplied && (slot.is_needed_by_objects() || serves_a_library) {
+            if is_supplied {
                 return true;
             }
         }
         false
     }
 
-    /// `--copy-dt-needed-entries` makes a library's libraries stand behind it, as needed.
-    fn read_dependencies(&mut self, input: usize, library: &Library<'a>) {
+    fn supplies_its_own_wrapper(&self, library: &Library<'a>) -> bool {
+        let mut wrappers = library
+            .needs
+            .iter()
+            .filter_map(|need| self.table.redirect_of(need));
+        wrappers.any(|name| {
+            library.defines(name) && !self.table.slots.get(name).is_some_and(Slot::is_defined)
+        })
+    }
+
+    /// A library's `f@@V` supplies nothing if something before it has defined `f`.
+    fn is_overridden(&self, name: &str, library: &Library<'a>) -> bool {
+        if !library.has_as_default(name) {
+            return false;
+        }
+        let (base, version) = name.split_once('@').unwrap_or_default();
+        let is_overridden = self.table.slots.get(base).is_some_and(|plain| {
+            plain.is_assigned
+                || plain
+                    .best
+                    .is_some_and(|claim| !self.table.binds_locally(claim))
+        });
+        (is_overridden && !self.table.inputs.scripts.keeps_out_of(base, version))
+            || self.table.is_shadowed(name, library)
+    }
+
+    /// With `--copy-dt-needed-entries`, the libraries of libraries serve the objects after the last input.
+    fn read_indirect_libraries(&mut self) {
         let inputs = self.table.inputs.clone();
-        for &id in &library.dependencies {
-            if let Some(dependency) = inputs.library(id) {
-                self.read_library(input, dependency, true);
+        let taken = self.table.libraries.iter();
+        let mut pending: VecDeque<_> = taken.map(|taken| taken.library.clone()).collect();
+        let mut seen: HashSet<_> = pending.iter().map(|library| library.id).collect();
+        while let Some(library) = pending.pop_front() {
+            let unseen = library.dependencies.iter().filter(|id| seen.insert(**id));
+            for dependency in unseen.filter_map(|id| inputs.library(*id)) {
+                if self.serves_objects(dependency) {
+                    self.table.take_library(dependency);
+                }
+                pending.push_back(dependency.clone());
             }
         }
+    }
+
+    fn serves_objects(&mut self, library: &Library<'a>) -> bool {
+        self.table.close_supplied_names();
+        self.table.open.iter().any(|name| {
+            let slot = &self.table.slots[name];
+            if slot.is_defined() {
+                return self.is_still_common(name) && self.replaces_common(library, name);
+            }
+            !slot.needers.is_empty() && !slot.is_hidden && library.defines(name)
+        })
     }
 
     fn is_bfd(&self) -> bool {

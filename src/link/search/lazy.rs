@@ -2,20 +2,24 @@
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
-use super::{Commons, add_defsyms, add_requests};
-use crate::link::{
-    archive::{Archive, Offer},
-    inputs::Input,
-    object::{Name, Object},
-    table::{Cause, Position, Table},
+use super::{Reading, add_needs_of_defsyms, add_requests, assign_defsyms};
+use crate::{
+    link::{
+        archive::{Archive, Offer},
+        inputs::Input,
+        linker::Hold,
+        object::{Name, Object},
+        table::{Cause, Position, Table},
+    },
+    model::SymbolStrength,
 };
 
-pub fn search(table: &mut Table, commons: Commons) {
+pub fn search(table: &mut Table, reading: Reading) {
     add_requests(table);
     let inputs = table.inputs.clone();
     let mut search = Search {
         table,
-        commons,
+        reading,
         archives: inputs.searched_archives(),
         now: Position {
             input: 0,
@@ -33,7 +37,7 @@ pub fn search(table: &mut Table, commons: Commons) {
 
 struct Search<'t, 'a> {
     table: &'t mut Table<'a>,
-    commons: Commons,
+    reading: Reading,
     archives: Vec<(usize, &'t Archive<'a>)>,
     /// The members before this have been passed.
     now: Position,
@@ -41,7 +45,7 @@ struct Search<'t, 'a> {
     ahead: BinaryHeap<Reverse<(usize, Name, usize)>>,
 }
 
-impl<'a> Search<'_, 'a> {
+impl<'t, 'a> Search<'t, 'a> {
     fn read(&mut self, input: usize, file: &Input<'a>) {
         self.now = Position { input, member: 0 };
         match file {
@@ -52,7 +56,7 @@ impl<'a> Search<'_, 'a> {
             } => self.walk_index(archive),
             Input::Library { library, .. } => {
                 if !self.table.has_library(library) {
-                    self.table.take_library(input, library);
+                    self.table.take_library(library);
                     self.follow(library.needs.clone());
                 }
             }
@@ -87,11 +91,11 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn accepts(&self, name: &str, offer: Offer) -> bool {
-        if self.table.is_undefined(name) {
+        if self.table.wants_member_for(name) {
             return true;
         }
         let is_common = self.table.is_common(&self.table.slots[name]);
-        is_common && self.commons == Commons::Yield && offer.is_global()
+        is_common && self.is_older_than(15) && offer.is_global()
     }
 
     fn take_and_follow(&mut self, position: Position, cause: Cause) {
@@ -134,6 +138,13 @@ impl<'a> Search<'_, 'a> {
         None
     }
 
+    fn is_older_than(&self, release: u32) -> bool {
+        match self.table.inputs.options.lld_release {
+            Some(known) => known < release,
+            None => self.reading == Reading::Other,
+        }
+    }
+
     fn cause(&self) -> Cause {
         Cause::Needed {
             inputs_read: self.now.input + 1,
@@ -141,31 +152,45 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn apply_defsyms(&mut self) {
-        let needs = add_defsyms(self.table);
+        let needs = add_needs_of_defsyms(self.table);
         self.follow(needs);
+        assign_defsyms(self.table);
     }
 
     fn apply_wraps(&mut self) {
         let inputs = self.table.inputs.clone();
         for name in &inputs.options.wrapped {
-            if self.table.slots.contains_key(name.as_str()) {
+            if self.is_known(name) && !self.is_only_weak(name) {
                 self.request(format!("__wrap_{name}").into());
             }
             let real = self.table.slots.get(format!("__real_{name}").as_str());
-            if real.is_some_and(|slot| slot.is_needed_by_objects()) {
+            if real.is_some_and(|slot| slot.is_needed_by_objects()) && !self.is_older_than(16) {
                 self.request(name.as_str().into());
             }
         }
         self.table.redirect_references();
     }
 
+    fn is_known(&self, name: &str) -> bool {
+        let mut archives = self.archives.iter();
+        self.table.slots.contains_key(name)
+            || archives.any(|(_, archive)| !archive.offers(name).is_empty())
+    }
+
+    /// The wrapper's symbol gets the binding of the wrapped one, and a weak one takes no member.
+    fn is_only_weak(&self, name: &str) -> bool {
+        let slot = self.table.slots.get(name).filter(|slot| !slot.is_needed());
+        slot.is_some_and(|slot| match slot.best {
+            Some(claim) => self.table.hold(claim) == Hold::Weak,
+            None => slot.is_weakly_used,
+        })
+    }
+
     fn request(&mut self, name: Name) {
         self.table.request(&name);
         self.follow(vec![name]);
     }
-}
 
-impl<'t, 'a> Search<'t, 'a> {
     fn present_archive(&self) -> Option<&(usize, &'t Archive<'a>)> {
         let mut archives = self.archives.iter();
         archives.find(|(input, _)| *input == self.now.input)
@@ -181,7 +206,7 @@ fn open_names(object: &Object) -> Vec<Name> {
         }
     }
     for defined in &object.definitions {
-        if defined.strength == crate::model::SymbolStrength::Common {
+        if defined.strength == SymbolStrength::Common {
             names.push(defined.name.clone());
         }
     }

@@ -18,7 +18,8 @@ use crate::{
     binary::{self, Content, Piece},
     facts::{Evidence, Observation, ObservedLink, ObservedUnit, UnitFacts},
     input::files::{self, BuiltFile, FileKind},
-    model::{Blob, Linkage, Place, Side, UnitId},
+    link::Resolver,
+    model::{Blob, Gap, Linkage, Place, Side, UnitId},
     rules::{Origin, Sources},
 };
 
@@ -56,6 +57,8 @@ pub struct BuiltFiles<'a> {
     /// One for each unit of the observation.
     pub files: Vec<BuiltFile>,
     units: Vec<ObservedUnit>,
+    /// The first that holds code for another CPU.
+    foreign_unit: Option<UnitId>,
 }
 
 /// A built file does not say who wrote it, nor whether a scope is a class or a namespace.
@@ -84,7 +87,7 @@ impl FrontEnd for BuiltFiles<'_> {
             Vec::new()
         };
         let program = files::program(&self.files, &system, self.members_repeat_a_name());
-        Ok(Observation {
+        let mut observed = Observation {
             links: program
                 .links
                 .iter()
@@ -92,7 +95,9 @@ impl FrontEnd for BuiltFiles<'_> {
                 .collect(),
             program: Arc::new(program),
             units: mem::take(&mut self.units),
-        })
+        };
+        self.note_foreign_system(&mut observed);
+        Ok(observed)
     }
 }
 
@@ -104,6 +109,7 @@ impl<'a> BuiltFiles<'a> {
             reader,
             files: Vec::new(),
             units: Vec::new(),
+            foreign_unit: None,
         }
     }
 
@@ -139,7 +145,7 @@ impl<'a> BuiltFiles<'a> {
     }
 
     async fn read_piece(
-        &self,
+        &mut self,
         gpu: &Option<String>,
         content: Content,
         contents: &mut Contents,
@@ -152,7 +158,11 @@ impl<'a> BuiltFiles<'a> {
                 side,
                 role,
                 awaits_link,
+                is_native,
             } => {
+                if side == Side::Host && !is_native {
+                    self.foreign_unit.get_or_insert(self.units.len());
+                }
                 let evidence = Evidence {
                     module,
                     deferred: awaits_link,
@@ -240,6 +250,33 @@ impl<'a> BuiltFiles<'a> {
             further_gpu,
         });
         self.units.push(unit);
+    }
+
+    /// Built files name no compiler, so this machine's libraries stand in for those of any system.
+    fn note_foreign_system(&self, observed: &mut Observation) {
+        let Some(unit) = self.foreign_unit else {
+            return;
+        };
+        let program = files::as_one_link(&self.files);
+        let last = program.links.len() - 1;
+        let open = Resolver::new(&program, &*observed)
+            .resolve(last, Side::Host)
+            .unresolved();
+        // A linked file's versions show which of its needs its own system supplied.
+        let is_unproven = |facts: &UnitFacts| {
+            let mut needs = facts.evidence.module.needed();
+            needs.any(|(raw, symbol)| !symbol.versioned && open.binary_search(raw).is_ok())
+        };
+        if observed
+            .units
+            .iter()
+            .filter_map(|unit| unit.on(Side::Host))
+            .any(is_unproven)
+        {
+            let why = "it is for another CPU, and this machine's C and C++ libraries stood in for that system's";
+            let unit = &mut observed.units[unit];
+            unit.gaps.push(Gap::not_tried(Gap::LINK, &unit.name, why));
+        }
     }
 
     fn members_repeat_a_name(&self) -> bool {

@@ -179,7 +179,12 @@ async fn a_listing_tells_what_the_file_itself_does() {
             let first =
                 names.find(|(name, strength)| listed.1.defined.get(*name) != Some(strength));
             assert_eq!(first, None, "{} {}", file.path, read.0);
-            assert!(listed == read, "{} {}", file.path, read.0);
+            let is_same = listed.0 == read.0
+                && listed.1.defined == read.1.defined
+                && listed.1.needed == read.1.needed
+                && listed.1.hidden == read.1.hidden
+                && listed.1.default_versions == read.1.default_versions;
+            assert!(is_same, "{} {}", file.path, read.0);
         }
     }
     assert!(seen.len() > 8, "{seen:?}");

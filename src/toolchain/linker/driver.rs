@@ -162,6 +162,7 @@ fn find_linker(command: &[String]) -> Option<(LinkerProgram, &[String])> {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LinkerFacts {
     pub linker: Linker,
+    pub lld_release: Option<u32>,
     /// Searched after those of `-L`. A leading `=` stands for the sysroot.
     pub default_folders: Vec<String>,
 }
@@ -186,7 +187,13 @@ impl LinkerFacts {
         let folders = FOLDER.captures_iter(printed);
         Some(Self {
             linker,
+            lld_release: lld_release(banner),
             default_folders: folders.map(|found| found[1].into()).collect(),
         })
     }
+}
+
+fn lld_release(banner: &str) -> Option<u32> {
+    let (_, version) = banner.split_once("LLD ")?;
+    version.split('.').next()?.parse().ok()
 }

@@ -171,6 +171,8 @@ fn a_linker_is_known_by_its_banner() {
     ] {
         assert_eq!(LinkerFacts::parse(banner).map(|facts| facts.linker), linker);
     }
+    let facts = LinkerFacts::parse("AMD LLD 22.0.0 (compatible with GNU linkers)");
+    assert_eq!(facts.unwrap().lld_release, Some(22));
     let facts = LinkerFacts::parse("GNU ld\nSEARCH_DIR(\"=/a\"); SEARCH_DIR(\"/b\");").unwrap();
     assert_eq!(facts.default_folders, ["=/a", "/b"]);
 }

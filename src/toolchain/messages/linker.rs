@@ -10,11 +10,18 @@ use crate::model::Outcome;
 static UNDEFINED: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         r"undefined reference to (?:symbol )?[`'](.+)'",
+        r"undefined reference to (.+) \[--no-allow-shlib-undefined\]",
         r"undefined reference(?: due to --no-allow-shlib-undefined)?: (.+)",
         r"undefined (?:hidden |protected |internal )?symbol: (?:.+: )?(.+)",
         r"undefined (?:hidden|protected) symbol [`'](.+)' can not be used",
         r"(?:hidden|protected|internal) symbol [`'](.+)' (?:isn't|is not) defined",
         r"(?:hidden|non-exported|local) symbol [`'](.+?)' in .* is referenced by DSO",
+        // A name that `--require-defined` or `--defsym` asks for.
+        r"required symbol [`'](.+)' not defined",
+        r"(?:undefined|unresolvable) symbol [`'](.+)' referenced in expression",
+        r"symbol not found: (.+)",
+        // A reference to a version that nothing on the link has.
+        r"no symbol version section for versioned symbol [`'](.+)'",
     ])
 });
 

@@ -148,6 +148,10 @@ mod tests {
             "ld.lld: error: undefined symbol: f(a::b)",
             "lld: error: undefined hidden symbol: f(a::b)",
             "mold: error: undefined symbol: main.o: f(a::b)",
+            "ld.lld: error: libx.so: undefined reference to f(a::b) [--no-allow-shlib-undefined]",
+            "ld.bfd: required symbol `f(a::b)' not defined",
+            "ld.gold: error: undefined symbol 'f(a::b)' referenced in expression",
+            "ld.lld: error: --defsym:1: symbol not found: f(a::b)",
         ] {
             let failure = read_failure(Role::Link, Status::Exit(1), line);
             assert_eq!(

@@ -183,3 +183,28 @@ fn a_library_is_told_from_a_program_by_its_headers() {
     assert_eq!(kinds(&with_library), ["mangling-mismatch"]);
     inspect(&scratch, &["b.o", "program"], 0);
 }
+
+#[test]
+fn this_machines_libraries_are_no_proof_for_another_cpu() {
+    if !need_program("clang") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("a.c", "extern int outside; int *p = &outside;");
+    scratch.write("b.c", "int outside;");
+    on_host(
+        &scratch,
+        "clang --target=mips64-linux-gnu -c a.c b.c; clang -c a.c -o native.o",
+    );
+    let link_gaps = |files: &[&str]| {
+        let inspected = scratch
+            .run(&[&["inspect", "--json"], files].concat())
+            .json();
+        let gaps = list(&inspected["gaps"]).iter();
+        gaps.filter(|gap| gap["why"].as_str().unwrap().contains("another CPU"))
+            .count()
+    };
+    assert_eq!(link_gaps(&["a.o"]), 1);
+    assert_eq!(link_gaps(&["a.o", "b.o"]), 0);
+    assert_eq!(link_gaps(&["native.o"]), 0);
+}
