@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Definition, FindingKind, Inlining, Linkage, Outcome, Pattern, Side, VersionRange};
+use super::{
+    Definition, FindingKind, Inlining, Linkage, Outcome, Pattern, Release, Side, VersionRange,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Rule {
@@ -14,8 +16,19 @@ pub struct Rule {
     pub outcome: Option<Outcome>,
     /// Exactly the kinds that the cell has, latent ones included.
     pub findings: Option<BTreeSet<FindingKind>>,
+    /// The release that `findings` was written for.
+    pub release: Release,
     pub known_bug: Option<String>,
     pub symbols: Vec<SymbolRule>,
+}
+
+impl Rule {
+    /// Its author could not rule out a kind that did not exist yet.
+    pub fn speaks_of(&self, kind: FindingKind) -> bool {
+        self.findings
+            .as_ref()
+            .is_some_and(|named| self.release.knows(kind) || named.contains(&kind))
+    }
 }
 
 #[derive(Clone, Debug)]

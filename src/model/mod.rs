@@ -14,6 +14,7 @@ mod id;
 mod log;
 mod matrix;
 mod program;
+mod release;
 mod run;
 pub mod shortage;
 mod source;
@@ -26,8 +27,8 @@ mod version;
 
 pub use self::{
     blob::*, case::*, cell::*, expect::*, extension::*, external::*, finding::*, flags::*, gap::*,
-    id::*, log::*, matrix::*, program::*, run::*, source::*, step::*, symbol::*, symptom::*,
-    toolchain::*, version::*,
+    id::*, log::*, matrix::*, program::*, release::*, run::*, source::*, step::*, symbol::*,
+    symptom::*, toolchain::*, version::*,
 };
 
 /// Declares an enum whose values are public words: kebab-case in JSON, TOML and on screen.

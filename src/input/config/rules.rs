@@ -10,7 +10,7 @@ use super::{
     syntax::{ABSENT, At, ExpectFile, OneOrMore, RuleTable, SymbolTable, linkage_words},
 };
 use crate::model::{
-    Case, ExpectedLinkage, Matrix, Outcome, Pattern, Rule, SymbolRule, VersionRange,
+    Case, ExpectedLinkage, Matrix, Outcome, Pattern, Release, Rule, SymbolRule, VersionRange,
 };
 
 pub fn parse_rules(
@@ -25,7 +25,10 @@ pub fn parse_rules(
         matrix,
     };
     let file: ExpectFile = reader.document.read()?;
-    file.expect.iter().map(|table| reader.rule(table)).collect()
+    let tables = file.expect.iter();
+    tables
+        .map(|table| reader.rule(table, file.linkfarm))
+        .collect()
 }
 
 struct Reader<'a> {
@@ -38,7 +41,7 @@ struct Reader<'a> {
 type Check<R> = fn(&R, &Pattern) -> Result<(), Problem>;
 
 impl Reader<'_> {
-    fn rule(&self, table: &At<RuleTable>) -> Result<Rule, Error> {
+    fn rule(&self, table: &At<RuleTable>, release_of_file: Release) -> Result<Rule, Error> {
         if let Some(outcome) = &table.outcome
             && outcome.value == Outcome::Indeterminate
         {
@@ -52,6 +55,7 @@ impl Reader<'_> {
             version: self.version(table)?,
             outcome: table.outcome.as_ref().map(|outcome| outcome.value),
             findings: table.findings.clone(),
+            release: table.linkfarm.unwrap_or(release_of_file),
             known_bug: table.known_bug.clone(),
             symbols: Vec::new(),
         };

@@ -16,7 +16,7 @@ pub use self::{
     observation::{observation_digest, subject},
     toolchain::ToolchainChange,
 };
-use crate::model::{Cell, CellId, FORMAT, Outcome, Run, Verdict, words};
+use crate::model::{Cell, CellId, FORMAT, Outcome, Release, Run, Verdict, words};
 
 words! {
     /// How a cell differs from its newest earlier determinate observation. The worst comes first.
@@ -89,10 +89,15 @@ impl CellChange {
 
     /// How one cell differs between two runs, if it does. Neither side may be indeterminate.
     pub fn between((old_run, old): (&Run, &Cell), (new_run, new): (&Run, &Cell)) -> Option<Self> {
-        let difference = observation::difference(old, new)?;
+        let cause = causes((old_run, old), (new_run, new));
+        let upgrade = observation::Upgrade {
+            from: Release::of_version(&old_run.linkfarm),
+            is_only_cause: cause == [Cause::Linkfarm],
+        };
+        let difference = observation::difference(old, new, upgrade)?;
         Some(Self {
             change: difference.change,
-            cause: causes((old_run, old), (new_run, new)),
+            cause,
             since: Some(old_run.id.clone()),
             old_outcome: Some(old.outcome),
             old_version: version(old_run, old),

@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::Change;
 use crate::model::{
-    Cell, Definition, Finding, Fingerprint, Inlining, Linkage, Outcome, Place, Side, SymbolRecord,
-    short,
+    Cell, Definition, Finding, FindingKind, Fingerprint, Inlining, Linkage, Outcome, Place,
+    Release, Side, SymbolRecord, short,
 };
 
 /// Equal for two cells exactly when no change lies between them.
@@ -36,6 +36,20 @@ pub fn subject(record: &SymbolRecord) -> String {
         ""
     };
     format!("{} in {}{side}", record.display, record.place.name())
+}
+
+/// How far a newer linkfarm accounts for findings that an older one did not have.
+#[derive(Clone, Copy)]
+pub struct Upgrade {
+    pub from: Release,
+    /// Whether nothing else that went into the cell differs.
+    pub is_only_cause: bool,
+}
+
+impl Upgrade {
+    fn explains(self, kind: FindingKind) -> bool {
+        self.is_only_cause || !self.from.knows(kind)
+    }
 }
 
 pub struct Difference {
@@ -67,7 +81,12 @@ impl Difference {
         }
     }
 
-    fn note_findings(&mut self, old: &Cell, new: &Cell) -> Trend {
+    fn note_findings(&mut self, old: &Cell, new: &Cell, upgrade: Upgrade) -> Trend {
+        let kinds = new.findings.iter().map(|finding| finding.kind);
+        let newly_seen: Vec<&str> = kinds
+            .filter(|kind| upgrade.explains(*kind))
+            .map(Into::into)
+            .collect();
         let (old, new) = (weights(old), weights(new));
         let mut trend = Trend::default();
         for key in old.keys().merge(new.keys()).dedup() {
@@ -76,9 +95,9 @@ impl Difference {
             if before == after {
                 continue;
             }
-            trend.some_worse |= after > before;
-            trend.some_better |= after < before;
             let [kind, symbol, side] = *key;
+            trend.some_worse |= after > before && !newly_seen.contains(&kind);
+            trend.some_better |= after < before;
             let side = if side == "device" { " (device)" } else { "" };
             let what = describe_weights(before, after);
             self.note(symbol, format!("{symbol}{side}: the finding {kind} {what}"));
@@ -153,14 +172,14 @@ fn describe_fields(before: &SymbolRecord, after: &SymbolRecord) -> String {
     moved.join(", ")
 }
 
-pub fn difference(old: &Cell, new: &Cell) -> Option<Difference> {
+pub fn difference(old: &Cell, new: &Cell, upgrade: Upgrade) -> Option<Difference> {
     let mut found = Difference {
         change: Change::Changed,
         symbols: Vec::new(),
         details: Vec::new(),
     };
     found.note_outcome(old, new);
-    let trend = found.note_findings(old, new);
+    let trend = found.note_findings(old, new, upgrade);
     found.note_records(old, new);
     if found.details.is_empty() {
         return None;

@@ -202,3 +202,21 @@ fn a_cell_is_gone_only_if_the_run_would_have_held_it() {
         as_is
     ));
 }
+
+#[test]
+fn what_only_an_upgrade_finds_is_no_regression() {
+    let old_run = run(1, Vec::new());
+    let mut new_run = run(2, Vec::new());
+    new_run.linkfarm = "0.2.0".into();
+    let sound = seen(Outcome::Ok, Linkage::Comdat, None);
+    let latent = seen(Outcome::Ok, Linkage::Comdat, Some(true));
+    let between = |new_run: &Run| CellChange::between((&old_run, &sound), (new_run, &latent));
+
+    let upgraded = between(&new_run).unwrap();
+    assert_eq!(upgraded.change, Change::Changed);
+    assert_eq!(upgraded.cause, [Cause::Linkfarm]);
+
+    // The old release knew this kind, so the edit may be what brought it.
+    new_run.cases.get_mut("c").unwrap().digest = "2".into();
+    assert_eq!(between(&new_run).unwrap().change, Change::Regressed);
+}

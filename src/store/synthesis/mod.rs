@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::columns::Columns;
 use self::search::Search;
-use super::verdict::{Corrections, applying, corrections, judge, known_bug};
+use super::verdict::{Corrections, applying, corrections, has_outgrown, judge, known_bug};
 use crate::model::{Cell, CellId, FindingKind, Outcome, Rule, ToolchainRecord, Verdict};
 
 /// What a rule says of its cells.
@@ -52,18 +52,23 @@ pub struct AcceptInput<'a> {
     pub by_version: bool,
 }
 
-/// Whether `rules` hold for the cell as they are.
+/// Whether `rules` hold for the cell as they are, and no newer kind of finding is left to take in.
 pub fn is_met(cell: &Cell, rules: &[Rule], toolchains: &BTreeMap<String, ToolchainRecord>) -> bool {
-    matches!(
-        verdict(cell, rules, version(&cell.id, toolchains)),
-        Verdict::Expected | Verdict::KnownBug
-    )
+    let version = version(&cell.id, toolchains);
+    holds(cell, rules, version) && !has_outgrown(cell, &applying(rules, &cell.id, version))
 }
 
 pub fn version<'a>(id: &CellId, toolchains: &'a BTreeMap<String, ToolchainRecord>) -> &'a str {
     toolchains
         .get(&id.toolchain)
         .map_or("", |record| &record.version)
+}
+
+fn holds(cell: &Cell, rules: &[Rule], version: &str) -> bool {
+    matches!(
+        verdict(cell, rules, version),
+        Verdict::Expected | Verdict::KnownBug
+    )
 }
 
 fn verdict(cell: &Cell, rules: &[Rule], version: &str) -> Verdict {
@@ -78,13 +83,13 @@ impl AcceptInput<'_> {
         Search::new(self).shortest_list()
     }
 
-    fn statement(&self, cell: &Cell, needs_rule: bool) -> Statement {
+    fn statement(&self, cell: &Cell) -> Statement {
         let version = version(&cell.id, self.toolchains);
         let bug = known_bug(&applying(self.kept, &cell.id, version));
         Statement {
             outcome: cell.outcome,
             findings: cell.findings.iter().map(|finding| finding.kind).collect(),
-            ends_bug: needs_rule && bug.is_some(),
+            ends_bug: bug.is_some() && !holds(cell, self.kept, version),
             symbols: corrections(cell, self.kept, version),
         }
     }

@@ -54,7 +54,7 @@ impl<'a> Search<'a> {
         let (mut statements, mut needed) = (Vec::new(), Vec::new());
         for cell in input.cells {
             let is_needed = !is_met(cell, input.kept, input.toolchains);
-            statements.push(input.statement(cell, is_needed));
+            statements.push(input.statement(cell));
             needed.push(is_needed);
         }
         Self {

@@ -135,14 +135,29 @@ fn cell_departures(cell: &Cell, rules: &[&Rule]) -> Vec<Departure> {
         let text = format!("expected {outcome}, found {}", cell.outcome);
         departures.push(Departure::of_cell(text));
     }
-    let found: BTreeSet<FindingKind> = cell.findings.iter().map(|finding| finding.kind).collect();
-    if let Some(wanted) = rules.iter().rev().find_map(|rule| rule.findings.as_ref())
-        && *wanted != found
-    {
-        let text = format!("expected {}, found {}", named(wanted), named(&found));
-        departures.push(Departure::of_cell(text));
+    if let Some((rule, wanted)) = rule_on_findings(rules) {
+        let kinds = cell.findings.iter().map(|finding| finding.kind);
+        let found: BTreeSet<_> = kinds.filter(|kind| rule.speaks_of(*kind)).collect();
+        if *wanted != found {
+            let text = format!("expected {}, found {}", named(wanted), named(&found));
+            departures.push(Departure::of_cell(text));
+        }
     }
     departures
+}
+
+fn rule_on_findings<'a>(rules: &[&'a Rule]) -> Option<(&'a Rule, &'a BTreeSet<FindingKind>)> {
+    let mut latest_first = rules.iter().rev();
+    latest_first.find_map(|rule| Some((*rule, rule.findings.as_ref()?)))
+}
+
+/// Whether the cell has a kind of finding that is newer than the rule which lists its findings.
+pub(super) fn has_outgrown(cell: &Cell, rules: &[&Rule]) -> bool {
+    let Some((rule, _)) = rule_on_findings(rules) else {
+        return false;
+    };
+    let mut kinds = cell.findings.iter().map(|finding| finding.kind);
+    kinds.any(|kind| !rule.speaks_of(kind))
 }
 
 fn named(kinds: &BTreeSet<FindingKind>) -> String {

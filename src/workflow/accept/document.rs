@@ -2,7 +2,7 @@
 
 use toml_edit::{Array, ArrayOfTables, DocumentMut, RawString, Table, TomlError, Value};
 
-use crate::store::synthesis::NewRule;
+use crate::{model::Release, store::synthesis::NewRule};
 
 /// Ends the header of a rule that `accept` wrote.
 const MARK: &str = "# accepted";
@@ -76,6 +76,7 @@ fn rule_table(rule: &NewRule) -> String {
     add(&mut table, "profile", one_or_list(&rule.profiles));
     add(&mut table, "outcome", Some(statement.outcome.to_string()));
     add(&mut table, "findings", Some(findings));
+    add(&mut table, "linkfarm", Some(<&str>::from(Release::CURRENT)));
     if statement.ends_bug {
         add(&mut table, "known_bug", Some(""));
     }

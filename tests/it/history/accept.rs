@@ -45,7 +45,7 @@ fn the_last_run_becomes_the_fewest_rules() {
     farm.run(&["accept", "./cases/inline-helper"]).exits(0);
     assert_eq!(
         farm.read(EXPECT),
-        "[[expect]] # accepted\noutcome = \"ok\"\nfindings = []\n"
+        "[[expect]] # accepted\noutcome = \"ok\"\nfindings = []\nlinkfarm = \"0.2\"\n"
     );
 }
 

@@ -7,13 +7,16 @@ use serde::Deserialize;
 use strum::VariantNames;
 
 use super::{At, OneOrMore, Scalar};
-use crate::model::{Definition, FindingKind, Inlining, Linkage, Outcome, Side};
+use crate::model::{Definition, FindingKind, Inlining, Linkage, Outcome, Release, Side};
 
 /// What the cells of a case should show. Later rules override earlier ones, field by field.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "expect.toml")]
 pub struct ExpectFile {
+    /// The release that the rules were written for. They say nothing of kinds of finding that came later.
+    #[serde(default)]
+    pub linkfarm: Release,
     #[serde(default)]
     pub expect: Vec<At<RuleTable>>,
 }
@@ -31,6 +34,8 @@ pub struct RuleTable {
     pub outcome: Option<At<Outcome>>,
     /// Exactly the kinds of finding that the cell has, latent ones included.
     pub findings: Option<BTreeSet<FindingKind>>,
+    /// The release that this rule was written for, if it is not the file's.
+    pub linkfarm: Option<Release>,
     /// Why this is wrong but tolerated.
     pub known_bug: Option<String>,
     #[serde(default)]
