@@ -6,7 +6,6 @@ use super::{
     Definer,
     object::{Defined, Object, without_version},
     outcome::{Export, Outcome},
-    provided::is_provided,
     table::{Claim, Slot},
 };
 use crate::{
@@ -83,7 +82,7 @@ fn export(exports: &mut Exports, defined: &Defined, version: Option<&SymbolVersi
 
 /// A need that a library supplied at link time is recorded with that library's version of it.
 fn add_need(exports: &mut Exports, outcome: &Outcome, name: &str) {
-    if is_provided(name, outcome.inputs().kind()) {
+    if outcome.inputs().provides(name) {
         return;
     }
     let supplier = outcome.kept_libraries().find(|one| one.defines(name));

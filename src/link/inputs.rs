@@ -13,12 +13,13 @@ use super::{
     archive::Archive,
     library::{Library, LibraryId},
     object::Object,
+    provided::{device_image_name, is_provided},
     resolver::Cycles,
     version_script::VersionScripts,
 };
 use crate::model::{
-    External, ExternalContent, Gap, Link, LinkId, LinkItem, LinkKind, LinkOptions, Linker, Side,
-    UnitId,
+    DeviceLink, External, ExternalContent, Gap, Link, LinkId, LinkItem, LinkKind, LinkOptions,
+    Linker, Side, UnitId,
 };
 
 pub enum Input<'a> {
@@ -106,6 +107,19 @@ impl<'a> Inputs<'a> {
     /// bfd opens them only for that check.
     pub fn opens_indirect_libraries(&self) -> bool {
         self.linker().opens_indirect_libraries() && self.checks_needs_of_libraries()
+    }
+
+    /// Whether the linker or its driver defines a name that no input does.
+    pub fn provides(&self, name: &str) -> bool {
+        let has_image = self.options.device_link != DeviceLink::None;
+        is_provided(name, self.kind()) || (has_image && device_image_name(name).is_some())
+    }
+
+    fn reads_each_archive_once(&self) -> bool {
+        match self.side {
+            Side::Host => self.linker().reads_each_archive_once(),
+            Side::Device => self.link.options.device_link != DeviceLink::EachMention,
+        }
     }
 
     /// How a gap names this link.
@@ -231,7 +245,7 @@ impl<'a> Gatherer<'_, 'a> {
     }
 
     fn add_archive(&mut self, path: &'a str, archive: Archive<'a>, whole: bool) {
-        if !self.archives.insert(path) && self.inputs.linker().reads_each_archive_once() {
+        if !self.archives.insert(path) && self.inputs.reads_each_archive_once() {
             return;
         }
         let is_excluded = is_excluded(path, &self.inputs.options);

@@ -30,6 +30,7 @@ mod versions;
 pub use self::{
     answer::{Binding, Definer, Membership, Why},
     observed::disagreements,
+    provided::device_image_name,
     resolution::Resolution,
     resolver::{Resolver, Symbols},
 };

@@ -199,6 +199,11 @@ impl Comparison<'_> {
                     | (Binding::Duplicate(_), Fault::Duplicate) => {
                         return None;
                     }
+                    (Binding::To { .. }, Fault::Undefined)
+                        if resolution.may_be_optimised_away(raw) =>
+                    {
+                        return None;
+                    }
                     (Binding::Unknown(gap), _) => doubt = Some(gap),
                     _ => {}
                 }

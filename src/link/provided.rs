@@ -41,6 +41,16 @@ const IN_PROGRAMS: &[&str] = &[
     "__tls_get_addr",
 ];
 
+/// How the names start by which relocatable objects refer to the image that a device link makes.
+const DEVICE_IMAGE: [&str; 2] = ["__hip_fatbin", "__hip_gpubin_handle"];
+
+/// Such a name without the suffix that each unit gives it.
+pub fn device_image_name(name: &str) -> Option<&'static str> {
+    DEVICE_IMAGE
+        .into_iter()
+        .find(|start| name.starts_with(start))
+}
+
 pub fn is_provided(name: &str, kind: LinkKind) -> bool {
     if IN_ANY_OUTPUT.contains(&name) || bounded_section(name).is_some() {
         return true;

@@ -1,6 +1,6 @@
 //! Whether a linker stops at a name that has no definition, or leaves it to the loader.
 
-use super::{provided::is_provided, verdict::Verdict};
+use super::verdict::Verdict;
 use crate::model::{LinkKind, Linker};
 
 impl Verdict<'_, '_> {
@@ -14,7 +14,7 @@ impl Verdict<'_, '_> {
             _ if self.claim().is_some() => self.is_refused_as_hidden(),
             Ok(_) if self.is_needed() => false,
             _ if self.slot.is_defined() && !self.slot.is_aliased => false,
-            _ if is_provided(self.name, self.outcome.inputs().kind()) => false,
+            _ if self.outcome.inputs().provides(self.name) => false,
             _ => self.is_refused_for_objects() || self.is_refused_for_a_library(),
         }
     }

@@ -131,6 +131,13 @@ impl<'a> Resolution<'a> {
         }
     }
 
+    /// Whether a link-time optimiser is free to delete a definition, as no symbol table shows a need for it.
+    /// A reference that stands only in assembly text is then left undefined.
+    pub fn may_be_optimised_away(&self, name: &str) -> bool {
+        let verdict = self.verdict_on_reference(name);
+        self.inputs.options.optimises && verdict.slot.is_defined() && !verdict.is_needed()
+    }
+
     /// Why the inputs are not all known, also through the program's shared libraries. Empty if the link
     /// is closed.
     pub fn gaps(&self) -> &[Gap] {

@@ -7,7 +7,7 @@ use super::{
     library::Library,
     object::without_version,
     outcome::{Export, Outcome},
-    provided::{belongs_to_each_output, is_provided},
+    provided::belongs_to_each_output,
     table::{Claim, Position, Slot},
 };
 
@@ -70,7 +70,7 @@ impl<'o, 'a> Verdict<'o, 'a> {
         {
             return Ok(supplier.clone());
         }
-        if is_provided(self.name, self.outcome.inputs().kind()) {
+        if self.outcome.inputs().provides(self.name) {
             return Ok(Definer::Linker);
         }
         Err(match supplier {

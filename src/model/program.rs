@@ -94,6 +94,17 @@ pub struct LinkOptions {
     pub drops_unused_sections: bool,
     /// Whether some objects hold intermediate code, so that an optimiser may remove their needs.
     pub optimises: bool,
+    pub device_link: DeviceLink,
+}
+
+/// Whether the driver links the inputs' relocatable device code, and adds the image to the host's link.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DeviceLink {
+    #[default]
+    None,
+    EachArchiveOnce,
+    /// As clang-linker-wrapper does it: an archive that is named twice gives its members twice.
+    EachMention,
 }
 
 impl Program {

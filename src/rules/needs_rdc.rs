@@ -5,7 +5,10 @@ use super::{
     view::{LinkView, defining},
     wording::{site, units, who},
 };
-use crate::model::{Definition, Finding, FindingKind, Side};
+use crate::{
+    link::device_image_name,
+    model::{Definition, Finding, FindingKind, Side},
+};
 
 pub static RULE: Rule = Rule {
     kind: FindingKind::NeedsRdc,
@@ -30,9 +33,6 @@ Pass `-fgpu-rdc` to every compile and to the link, or move the definition into a
 };
 
 const FIX: &str = "Pass -fgpu-rdc to every compile and to the link";
-
-/// How the names start by which relocatable objects refer to the image that a device link makes.
-const IMAGE_NAMES: [&str; 2] = ["__hip_fatbin", "__hip_gpubin_handle"];
 
 /// A unit whose device code was linked alone needs what another unit defines.
 fn check_lone_device(view: &LinkView, raw: &str) -> Option<Finding> {
@@ -113,7 +113,7 @@ fn split_device_variable(host: &LinkView, raw: &str) -> Option<Finding> {
 
 fn missing_device_image(host: &LinkView) -> Option<Finding> {
     let (raw, name) = host.needed().find_map(|raw| {
-        let name = IMAGE_NAMES.into_iter().find(|name| raw.starts_with(name))?;
+        let name = device_image_name(raw)?;
         host.was_refused(raw).then_some((raw, name))
     })?;
 

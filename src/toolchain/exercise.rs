@@ -130,7 +130,7 @@ pub fn link_lines(bytes: &[u8]) {
         }
     }
     state.finish();
-    DriverPlan::parse(&text);
+    DriverPlan::parse(&text, &[]);
     LinkerFacts::parse(&text);
     linker::version_script::parse(&text).ok();
     linker::listing::parse("library", &text).ok();

@@ -10,3 +10,5 @@ pub(super) const API_HEADER: &str = "hip/hip_runtime_api.h";
 pub const PLATFORM_FLAG: &str = "-D__HIP_PLATFORM_AMD__";
 /// Only a HIP driver links it unasked.
 pub const LIBRARY_FLAG: &str = "-lamdhip64";
+/// Part of every name by which a link may take it.
+pub(super) const LIBRARY: &str = "amdhip64";

@@ -119,6 +119,7 @@ impl Farm {
         let answer = self.ask_driver(site, driver, &sorted.for_driver).await?;
         let DriverAnswer { before, after, .. } = &*answer;
         state.options.linker = answer.linker.linker;
+        state.options.device_link = answer.device_link;
         state.options.lld_release = answer.linker.lld_release;
 
         let mut arguments: Vec<_> = sorted.folders.into_iter().map(Argument::Folder).collect();

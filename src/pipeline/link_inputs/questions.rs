@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     engine::ExecTarget,
-    model::{Files, Status, StepResult},
+    model::{DeviceLink, Files, Status, StepResult},
     pipeline::{Farm, Halt},
     sync::Once,
     toolchain::{
@@ -22,6 +22,7 @@ pub struct DriverAnswer {
     pub before: Vec<Argument>,
     pub after: Vec<Argument>,
     pub linker: LinkerFacts,
+    pub device_link: DeviceLink,
 }
 
 #[derive(Default)]
@@ -57,7 +58,7 @@ impl Farm {
         let may_change = flags.iter().any(|flag| flags::reaches_outside(flag));
         let result = self.run_question(site, question, may_change).await?;
         let printed = result.stderr.text();
-        let Some(plan) = DriverPlan::parse(&printed) else {
+        let Some(plan) = DriverPlan::parse(&printed, flags) else {
             let complaint = printed.lines().find(|line| line.contains("error"));
             let cause = complaint.map_or_else(|| result.status.to_string(), String::from);
             let reason = format!("{driver} does not tell how it links: {cause}");
@@ -77,6 +78,7 @@ impl Farm {
             before: plan.before,
             after,
             linker: linker.unwrap_or_default(),
+            device_link: plan.device_link,
         })
     }
 

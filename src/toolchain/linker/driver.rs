@@ -6,15 +6,19 @@ use regex::Regex;
 
 use super::{Argument, parse};
 use crate::{
-    model::{Linker, Role, text::shell_line},
+    model::{DeviceLink, Linker, Role, text::shell_line},
     toolchain::{
         Command, flags,
         flags::words::{Quoting, split},
+        hip_runtime,
     },
 };
 
 /// Stands for the user's inputs when the driver is asked for its plan.
 const PLACEHOLDER: &str = "linkfarm-inputs";
+
+/// clang-linker-wrapper's own options end with this one.
+const WRAPPED_LINKER: &str = "--linker-path=";
 
 /// Options that add nothing to a link, by how they start. Any other is shown to the driver.
 const ONLY_FOR_COMPILES: &str = "-D -U -I -include -imacros -isystem -iquote -idirafter -M -W -O -std= \
@@ -83,6 +87,7 @@ pub struct DriverPlan {
     linker: LinkerProgram,
     /// The value of `-m`, on which the linker's own folders depend.
     emulation: Option<String>,
+    pub device_link: DeviceLink,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -101,11 +106,12 @@ impl DriverPlan {
     }
 
     /// `None` if the driver would not link.
-    pub fn parse(printed: &str) -> Option<Self> {
+    pub fn parse(printed: &str, for_driver: &[String]) -> Option<Self> {
         // Commands are indented. Where device code is linked too, the host's link is the last.
         let mut commands = printed.lines().rev().filter(|line| line.starts_with(' '));
         let line = commands.find(|line| line.contains(PLACEHOLDER))?;
         let words = split(line, Quoting::Shell)?;
+        let device_link = device_link(&words, for_driver);
         let (linker, words) = find_linker(&words)?;
         let at = words.iter().position(|word| word == PLACEHOLDER)?;
         let emulation = words.windows(2).find(|pair| pair[0] == "-m");
@@ -114,6 +120,7 @@ impl DriverPlan {
             after: parse(&words[at + 1..]),
             linker,
             emulation: emulation.map(|pair| pair[1].clone()),
+            device_link,
         })
     }
 
@@ -137,6 +144,20 @@ impl DriverPlan {
     }
 }
 
+/// With no inputs the plan has no step for device code. A driver that would add one adds the runtime too.
+fn device_link(command: &[String], for_driver: &[String]) -> DeviceLink {
+    let has_runtime = command
+        .iter()
+        .any(|word| word.contains(hip_runtime::LIBRARY));
+    if !has_runtime || !flags::rdc(for_driver) {
+        return DeviceLink::None;
+    }
+    if command.iter().any(|word| word.starts_with(WRAPPED_LINKER)) {
+        return DeviceLink::EachMention;
+    }
+    DeviceLink::EachArchiveOnce
+}
+
 /// The real linker behind any wrapper, and the words that reach it.
 fn find_linker(command: &[String]) -> Option<(LinkerProgram, &[String])> {
     let (program, words) = command.split_first()?;
@@ -147,9 +168,8 @@ fn find_linker(command: &[String]) -> Option<(LinkerProgram, &[String])> {
         };
         return Some((LinkerProgram::Named(name), words));
     }
-    // clang-linker-wrapper's own options end with this one.
     for (at, word) in words.iter().enumerate() {
-        if let Some(path) = word.strip_prefix("--linker-path=") {
+        if let Some(path) = word.strip_prefix(WRAPPED_LINKER) {
             let rest = &words[at + 1..];
             let rest = rest.strip_prefix(&["--".to_owned()]).unwrap_or(rest);
             return Some((LinkerProgram::Path(path.into()), rest));

@@ -145,7 +145,7 @@ fn a_plan_is_found_behind_any_wrapper() {
             "/bin/ld",
         ),
     ] {
-        let plan = DriverPlan::parse(printed).unwrap();
+        let plan = DriverPlan::parse(printed, &[]).unwrap();
         assert_eq!(plan.before, parsed("--as-needed c.o"));
         assert_eq!(plan.after, parsed("-lc"));
         assert!(
@@ -154,7 +154,7 @@ fn a_plan_is_found_behind_any_wrapper() {
                 .ends_with(&words(linker))
         );
     }
-    assert_eq!(DriverPlan::parse("cc: error: no\n"), None);
+    assert_eq!(DriverPlan::parse("cc: error: no\n", &[]), None);
 }
 
 #[test]
