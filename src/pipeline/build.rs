@@ -20,6 +20,7 @@ use crate::{
         Cell, CellId, Files, Outcome, Program, StepLog, SymbolRecord, TargetKind, Unit, UnitId,
     },
     rules::{Origin, Sources},
+    toolchain::hip_runtime,
 };
 
 pub(super) type Toolchains = BTreeMap<String, Arc<Toolchain>>;
@@ -190,12 +191,18 @@ impl<'a> Build<'a> {
         observed: &mut Observation,
         files: &mut Files,
     ) -> Result<(), Halt> {
+        let calls_hip_runtime = calls_hip_runtime(&observed.units);
         let mut targets = Targets::new(self.plan, &self.case.case.files, observed, files);
         for plan in &self.plan.targets {
             let mut session = self.open(&self.id.toolchain, &plan.target.name);
+            let plan = &plan.with_runtime(calls_hip_runtime);
             let failure = targets.build(&mut session, plan).await;
             self.close(session);
-            if let Some(failure) = failure? {
+            if let Some(mut failure) = failure? {
+                // A linker that cannot read it may only call its symbols undefined.
+                if let Some(foreign_code) = &plan.foreign_code {
+                    failure.reason += &format!(" ({foreign_code})");
+                }
                 self.failed = Some((plan.target.name.clone(), failure));
                 break;
             }
@@ -254,6 +261,16 @@ impl<'a> Build<'a> {
         }
         records
     }
+}
+
+fn calls_hip_runtime(units: &[ObservedUnit]) -> bool {
+    let mut modules = units
+        .iter()
+        .flat_map(|unit| &unit.facts)
+        .map(|facts| &facts.evidence.module);
+    modules.any(|module| {
+        module.is_unreadable() || module.needed().any(|(raw, _)| hip_runtime::may_define(raw))
+    })
 }
 
 fn needed_names(units: &[CompiledUnit]) -> Vec<String> {

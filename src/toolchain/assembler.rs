@@ -7,14 +7,31 @@ use super::{
     output::{self, Code},
 };
 use crate::{
+    binary::Module,
     facts::{Evidence, Remarks},
-    model::{Driver, Side},
+    model::{Definition, Driver, Linkage, Side, SourceFacts, SourceSymbol},
 };
 
 pub struct Assembler;
 
 fn c_compiler(compile: &Compile) -> &'static dyn Compiler {
     compile.installation.compiler(Driver::C)
+}
+
+/// An assembler leaves out nothing that the source defines.
+fn outline_of(module: &Module) -> SourceFacts {
+    let mut outline = SourceFacts::default();
+    for (raw, symbol) in &module.symbols {
+        let definition = match symbol.linkage {
+            Linkage::External | Linkage::Comdat | Linkage::Weak => Definition::Guaranteed,
+            Linkage::Internal | Linkage::LocalClone => Definition::Internal,
+            Linkage::Undefined | Linkage::Discarded | Linkage::Unknown => continue,
+        };
+        let mut declared = SourceSymbol::new(definition, symbol.kind);
+        declared.always_inline = Some(false);
+        outline.symbols.insert(raw.clone(), declared);
+    }
+    outline
 }
 
 impl Compiler for Assembler {
@@ -41,11 +58,13 @@ impl Compiler for Assembler {
         _: Side,
         evidence: &mut Evidence,
     ) -> Vec<FollowUp<'a>> {
-        evidence.outline_is_whole = true;
         evidence.remarks = Some(Remarks::default());
         evidence.optimised = false;
         let installation = &compiled.compile.installation;
-        output::read_module(installation, compiled.object(), Code::Own, evidence)
+        let follow_ups = output::read_module(installation, compiled.object(), Code::Own, evidence);
+        evidence.outline = outline_of(&evidence.module);
+        evidence.outline_is_whole = !evidence.module.is_unreadable();
+        follow_ups
     }
 
     fn ask<'a>(

@@ -1,5 +1,7 @@
 //! What code needs in order to call the HIP runtime, which any compiler can build.
 
+use crate::binary::names;
+
 /// Where the runtime's headers are, as an `#include` names them.
 pub const FOLDER: &str = "hip/";
 /// For HIP units.
@@ -12,3 +14,9 @@ pub const PLATFORM_FLAG: &str = "-D__HIP_PLATFORM_AMD__";
 pub const LIBRARY_FLAG: &str = "-lamdhip64";
 /// Part of every name by which a link may take it.
 pub(super) const LIBRARY: &str = "amdhip64";
+
+/// Whether the runtime's library may be what defines a name.
+pub fn may_define(raw: &str) -> bool {
+    let name = names::source_name(raw);
+    name.trim_start_matches('_').starts_with("hip")
+}

@@ -8,6 +8,7 @@ use crate::model::{Blob, Driver, Files, Language, Role, TargetKind};
 
 const OBJECT: &str = "empty.o";
 
+#[derive(Clone)]
 pub struct SmokeTest {
     pub files: Files,
     /// In order. Each takes what those before it wrote.

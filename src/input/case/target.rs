@@ -8,6 +8,7 @@ use crate::{
     toolchain::{Installation, LinkCommand, SmokeTest, hip_runtime, linker, linker::Argument},
 };
 
+#[derive(Clone)]
 pub struct TargetPlan<'a> {
     pub target: &'a Target,
     pub link: LinkCommand,
@@ -15,7 +16,23 @@ pub struct TargetPlan<'a> {
     pub named_by_flags: Vec<String>,
     /// Whether it is a program that is to be run.
     pub runs: bool,
+    /// Whether its sources may call the HIP runtime, which its driver does not link unasked.
+    may_need_hip_runtime: bool,
+    /// Says which member holds the intermediate code of another compiler, if one does.
+    pub foreign_code: Option<String>,
     pub smoke_test: Option<SmokeTest>,
+}
+
+impl TargetPlan<'_> {
+    /// The plan once the objects show whether they call the HIP runtime. An include alone does not, since
+    /// it may stand in an `#if`.
+    pub fn with_runtime(&self, calls_hip_runtime: bool) -> Self {
+        let mut plan = self.clone();
+        if self.may_need_hip_runtime && calls_hip_runtime {
+            plan.link.flags.push(hip_runtime::LIBRARY_FLAG.into());
+        }
+        plan
+    }
 }
 
 impl<'a> Planner<'a, '_> {
@@ -44,7 +61,7 @@ impl<'a> Planner<'a, '_> {
             inputs: files_of(&target.inputs, units),
             placed_flags: target.placed_flags.clone(),
             libraries: files_of(&target.libraries, units),
-            flags: self.flags_of_target(installation, driver, target, &members),
+            flags: self.flags_of_target(installation, driver, target),
             gpu: self.settings.gpu.into(),
             lto: any_defers(&members, Side::Host),
             rdc: any_defers(&members, Side::Device),
@@ -56,6 +73,9 @@ impl<'a> Planner<'a, '_> {
             target,
             named_by_flags: named_by_flags.iter().map(|it| it.name.clone()).collect(),
             runs: target.run && !members.iter().any(|unit| is_hip_only_by_flag(unit)),
+            may_need_hip_runtime: driver != Driver::Hip
+                && members.iter().any(|unit| self.uses_hip(unit)),
+            foreign_code: foreign_code(&link, &members),
             smoke_test: self.smoke_test(target, &link),
             link,
         })
@@ -102,7 +122,6 @@ impl<'a> Planner<'a, '_> {
         installation: &Installation,
         driver: Driver,
         target: &'a Target,
-        members: &[&UnitPlan],
     ) -> Vec<String> {
         let mut flags = self.link_flags(&self.layers_of_link(target), installation, driver);
         for folder in self.folders_of_built_libraries(target) {
@@ -110,9 +129,6 @@ impl<'a> Planner<'a, '_> {
         }
         if is_linked_natively(target) && self.has_shared_library_besides(target) {
             flags.insert(0, "-Wl,-rpath,.".into());
-        }
-        if driver != Driver::Hip && members.iter().any(|unit| self.uses_hip(unit)) {
-            flags.push(hip_runtime::LIBRARY_FLAG.into());
         }
         flags
     }
@@ -198,6 +214,21 @@ fn driver_by_language(members: &[&UnitPlan]) -> Driver {
         }
     }
     Driver::C
+}
+
+fn foreign_code(link: &LinkCommand, members: &[&UnitPlan]) -> Option<String> {
+    let linker = (
+        link.installation.family_of(link.driver),
+        &link.installation.version,
+    );
+    let unit = members.iter().find(|unit| {
+        let writer = (unit.compile.family(), &unit.compile.installation.version);
+        writer != linker && (defers(unit, Side::Host) || defers(unit, Side::Device))
+    })?;
+    Some(format!(
+        "{} holds the intermediate code of {}",
+        unit.name, unit.toolchain
+    ))
 }
 
 /// A C driver would leave out the C++ library, and the case would take the blame.

@@ -81,13 +81,23 @@ fn is_preprocessor_input(path: &str) -> bool {
 
 /// The file that this one has to stand for. That is itself, where a copy will do.
 fn original(path: &Path, text: &str) -> io::Result<PathBuf> {
-    if is_read_once(text) {
-        return path.canonicalize();
-    }
-    if climbing_includes(text).is_empty() {
+    let real = path.canonicalize()?;
+    if real == path || (!is_read_once(text) && climbing_includes(text).is_empty()) {
         return Ok(path.into());
     }
+    if includes_the_same(text, path, &real) {
+        return Ok(real);
+    }
     in_real_folder(path)
+}
+
+/// Whether a file finds the same headers beside each of its two names.
+fn includes_the_same(text: &str, one: &Path, other: &Path) -> bool {
+    let mut names = directives(text).into_iter().filter_map(|it| it.name);
+    names.all(|name| {
+        one.with_file_name(&name).canonicalize().ok()
+            == other.with_file_name(&name).canonicalize().ok()
+    })
 }
 
 fn climbing_includes(text: &str) -> BTreeSet<String> {

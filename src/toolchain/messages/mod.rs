@@ -58,7 +58,11 @@ pub fn read_failure(role: Role, status: Status, output: &str) -> Failure {
     match status {
         Status::TimedOut => Failure::new(Outcome::Timeout, "it passed its time limit"),
         Status::Exit(code) if role == Role::Run => loader::failure_of_program(code, output),
-        Status::Exit(code) => failure_of_build(role, code, &line::own_lines(output)),
+        Status::Exit(code) => {
+            // A wrapper or a configuration file can ask for colour where no flag shows it.
+            let plain = console::strip_ansi_codes(output);
+            failure_of_build(role, code, &line::own_lines(&plain))
+        }
     }
 }
 
@@ -152,6 +156,7 @@ mod tests {
             "ld.bfd: required symbol `f(a::b)' not defined",
             "ld.gold: error: undefined symbol 'f(a::b)' referenced in expression",
             "ld.lld: error: --defsym:1: symbol not found: f(a::b)",
+            "ld.lld: \x1b[0;31merror: \x1b[0mundefined symbol: \x1b[01m\x1b[Kf(a::b)\x1b[m\x1b[K",
         ] {
             let failure = read_failure(Role::Link, Status::Exit(1), line);
             assert_eq!(

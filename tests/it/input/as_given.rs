@@ -93,6 +93,10 @@ fn every_extension_of_gcc_is_built_as_gcc_builds_it() {
         assert_as_gcc(&scratch, files, "", "ok");
     }
     assert_as_gcc(&scratch, "data.c local.s", "", "undefined-symbol");
+    let run = tried(&scratch, "data.c d.s --watch d", "").json();
+    let mut records = list(&run["cells"][0]["symbols"]).iter();
+    let linked = records.find(|record| record["target"] == "app").unwrap();
+    assert_eq!(linked["definition"], "guaranteed");
     let capital = tried(&scratch, "m.c f.C", "").says("`.C` is C++");
     assert_eq!(outcomes(&capital.json()), ["ok"]);
     scratch.write(
@@ -369,4 +373,20 @@ fn the_lto_object_of_another_compiler_is_tried() {
         .run(&["run", "--json", "--toolchain", "host-clang"])
         .json();
     assert_eq!(outcomes(&run), ["undefined-symbol", "ok"]);
+    assert!(
+        text(&run["cells"][0]["reason"]).ends_with("(f.c holds the intermediate code of host-gcc)")
+    );
+}
+
+#[test]
+fn a_hip_include_that_is_never_read_adds_no_library() {
+    if !need_program("g++") {
+        return;
+    }
+    let source =
+        "#ifdef USE_HIP\n#include <hip/hip_runtime_api.h>\n#endif\nint main(void) { return 0; }\n";
+    let scratch = farm(&[("cases/a/m.c", source)]);
+    scratch.run(&["run"]).exits(0);
+    let repeated = scratch.run(&["repro", "a/as-written/host-gcc/O0"]);
+    repeated.exits(0).says("-O0 m.c.o -o app");
 }

@@ -342,3 +342,32 @@ fn a_folder_that_links_to_itself_is_gathered_once() {
     assert!(case.files.keys().eq(["a.c", "lib/a.h", "lib/lib/a.h"]));
     assert_eq!(case.files["lib/lib/a.h"].text(), "#include \"../a.h\"\n");
 }
+
+#[test]
+fn a_linked_header_is_its_original_unless_it_finds_other_neighbours() {
+    let farm = Farm::new(&[
+        ("a/one/alone.h", "#pragma once"),
+        ("a/one/asks.h", "#pragma once\n#include \"near.h\""),
+        ("a/one/near.h", "one"),
+        ("a/two/near.h", "two"),
+    ]);
+    for name in ["alone.h", "asks.h"] {
+        symlink(
+            format!("../one/{name}"),
+            farm.path(&format!("a/two/{name}")),
+        )
+        .unwrap();
+    }
+    let files = read_folder(&farm.path("a")).unwrap();
+    assert_eq!(files["two/alone.h"].text(), "#include \"../one/alone.h\"\n");
+    assert_eq!(files["two/asks.h"], files["one/asks.h"]);
+
+    fs::create_dir(farm.path("a/one/deep")).unwrap();
+    symlink("one/deep", farm.path("a/link")).unwrap();
+    farm.write("a/m.c", "#include \"link/../near.h\"");
+    let error = read_folder(&farm.path("a")).unwrap_err().to_string();
+    assert!(
+        error.contains("m.c: `link/../near.h` climbs out"),
+        "{error}"
+    );
+}
