@@ -13,14 +13,14 @@ use crate::{
 
 /// Find linkage bugs in a real project, also those that its build does not show yet
 ///
-/// Reads compile_commands.json, and compiles the units for evidence with the project's own compiler. It
+/// Reads the commands of a build, and compiles the units for evidence with the project's own compiler. It
 /// needs no Docker and no finished build, and writes nothing into the source or build folder.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  linkfarm scan build --baseline known.json --sarif linkfarm.sarif"
 )]
 pub struct Args {
-    /// A build folder, or a compile_commands.json
+    /// A build folder, a compile_commands.json, or the events.json of `bear intercept`
     #[arg(value_name = "BUILD_DIR")]
     build: PathBuf,
     /// Scan only these targets and what they link

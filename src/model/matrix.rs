@@ -35,6 +35,8 @@ pub struct ToolchainSpec {
     /// Whether `nightly` and `toolchains update` look for newer packages.
     pub floating: bool,
     pub flags: Flags,
+    /// How a scanned project starts its own compiler.
+    pub launch: Option<super::Launch>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -11,6 +11,7 @@ mod finding;
 mod flags;
 mod gap;
 mod id;
+mod launch;
 mod log;
 mod matrix;
 mod program;
@@ -27,8 +28,8 @@ mod version;
 
 pub use self::{
     blob::*, case::*, cell::*, expect::*, extension::*, external::*, finding::*, flags::*, gap::*,
-    id::*, log::*, matrix::*, program::*, release::*, run::*, source::*, step::*, symbol::*,
-    symptom::*, toolchain::*, version::*,
+    id::*, launch::*, log::*, matrix::*, program::*, release::*, run::*, source::*, step::*,
+    symbol::*, symptom::*, toolchain::*, version::*,
 };
 
 /// Declares an enum whose values are public words: kebab-case in JSON, TOML and on screen.

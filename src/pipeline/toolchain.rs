@@ -110,7 +110,7 @@ impl Farm {
             },
         };
         let facts = self.run_probe(&site, probe::facts(spec), false).await?;
-        let installation = probe::parse(&facts.stdout.text(), &spec.packages)?;
+        let installation = probe::read(&facts.stdout.text(), spec)?;
         Ok(Toolchain {
             name: name.into(),
             site,

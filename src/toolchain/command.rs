@@ -1,8 +1,9 @@
 //! One command line, and the step that runs it.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use crate::model::{Driver, Files, Output, Role, Step};
+use super::launch;
+use crate::model::{Driver, Files, Launch, Output, Role, Step};
 
 /// One command, with what a person would type kept apart from what linkfarm adds to it.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +18,8 @@ pub struct Command {
     pub outputs: Vec<Output>,
     /// Precompiled headers that the evidence flags name.
     pub kept: Files,
+    /// How a scanned project starts this driver.
+    pub launch: Option<Arc<Launch>>,
 }
 
 impl Command {
@@ -29,6 +32,7 @@ impl Command {
             env: Vec::new(),
             outputs: Vec::new(),
             kept: Files::new(),
+            launch: None,
         }
     }
 
@@ -93,7 +97,7 @@ impl Command {
     }
 
     pub fn step(&self, inputs: Files, timeout: Duration) -> Step {
-        Step {
+        let step = Step {
             argv: [&self.argv[..], &self.evidence_flags].concat(),
             env: self.env.clone(),
             inputs,
@@ -101,6 +105,10 @@ impl Command {
             runs_program: self.role == Role::Run,
             outputs: self.outputs.clone(),
             timeout,
+        };
+        match &self.launch {
+            Some(launch) => launch::apply(launch, step),
+            None => step,
         }
     }
 }

@@ -65,6 +65,15 @@ impl Compile {
         self.compiler().plain(self)
     }
 
+    /// A path that the compiler gave, as it must be written to mean the same outside the folder that it ran in.
+    pub fn in_its_folder(&self, path: String) -> String {
+        let launch = self.installation.launch.as_ref();
+        match launch.and_then(|launch| launch.folder.as_ref()) {
+            Some(folder) if !path.starts_with('/') => format!("{folder}/{path}"),
+            _ => path,
+        }
+    }
+
     /// A file that the compiler writes beside the object.
     pub(super) fn beside_object(&self, extension: &str) -> String {
         match self.object.rsplit_once('.') {
@@ -85,7 +94,9 @@ impl Compile {
     /// The start of a question about one side. What it warns of does not matter.
     pub(super) fn question(&self, side: Side) -> Command {
         self.compiler()
-            .driver(self, Some(side), &|flag| !flags::is_lto(flag))
+            .driver(self, Some(side), &|flag| {
+                !flags::is_lto(flag) && !flags::is_for_profiles(flag)
+            })
             .arg("-w")
     }
 

@@ -62,6 +62,12 @@ pub trait Compiler: Sync {
         &[]
     }
 
+    /// What a unit needs to get the profile that was recorded for `object`, although it writes another.
+    /// `None` where a profile does not go by the names of files. Empty where no flag can do it.
+    fn flags_for_profile_of(&self, _compile: &Compile, _object: &str) -> Option<Vec<String>> {
+        None
+    }
+
     /// `None` where precompiling would not pay, or might change the evidence.
     fn precompiler(&self, _compile: &Compile) -> Option<&'static dyn Precompiler> {
         None

@@ -53,9 +53,8 @@ pub fn name_globs() -> impl Iterator<Item = (Family, &'static [&'static str])> {
     })
 }
 
-/// The level at which a build's compiler optimises unasked. That program need not be installed here, so
-/// this goes by its name.
-pub fn default_level(program: &str) -> &'static str {
+/// The level at which a compiler of this name optimises unasked, for one that is not here to be asked.
+pub fn level_by_name(program: &str) -> &'static str {
     let name = program.rsplit('/').next().unwrap_or(program);
     if name.starts_with("hipcc") {
         "-O3"

@@ -1,9 +1,9 @@
 //! One toolchain's drivers and tools, as the probe found them.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{Command, Compiler, clang::hip::Hip, family, llvm_tools};
-use crate::model::{Driver, Family, Language, Role, version_numbers};
+use crate::model::{Driver, Family, Language, Launch, Role, version_numbers};
 
 #[derive(Clone, Debug)]
 pub struct Installation {
@@ -19,6 +19,8 @@ pub struct Installation {
     /// LLVM's tools and gcc's archiver, by their usual names.
     pub(super) tools: BTreeMap<String, String>,
     pub packages: BTreeMap<String, String>,
+    /// How a scanned project starts the drivers.
+    pub launch: Option<Arc<Launch>>,
 }
 
 /// A driver that knows HIP. Whether it has the headers and libraries shows only when it is used.
@@ -76,6 +78,7 @@ impl Installation {
         };
         Command {
             driver: Some(driver),
+            launch: self.launch.clone(),
             ..Command::new(role, [program])
         }
     }

@@ -8,6 +8,7 @@ mod clang;
 mod command;
 mod compile;
 mod compiler;
+mod defaults;
 #[cfg(any(test, fuzzing))]
 pub mod exercise;
 pub mod family;
@@ -16,6 +17,7 @@ pub mod flags;
 mod gcc;
 pub mod hip_runtime;
 mod installation;
+mod launch;
 mod link;
 pub mod linker;
 pub mod llvm_tools;
@@ -35,6 +37,7 @@ pub use self::{
     compiler::{
         Compiled, Compiler, FollowUp, Headers, Linked, Precompiler, Prelude, QuickCompiled, Wanted,
     },
+    defaults::Defaults,
     installation::Installation,
     link::LinkCommand,
     output::written_ir,

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::LazyLock,
+    sync::{Arc, LazyLock},
 };
 
 use regex::Regex;
@@ -36,6 +36,9 @@ const TOOLS: [&str; 6] = [
 /// What the keys of the C compiler's macros start with. Those of the C++ compiler have no prefix.
 const OF_CC: &str = "cc_";
 
+/// The script takes a driver for one word, so one of several words becomes a function of this name.
+const AS_FUNCTION: &str = "linkfarm_driver";
+
 static PART_OF_A_TOOLCHAIN: LazyLock<Regex> = LazyLock::new(|| {
     let versioned =
         r"(gcc|g\+\+|clang|lld|llvm|rocm-device-libs)(-[0-9]+|-snapshot)?|libstdc\+\+-[0-9]+-dev";
@@ -43,7 +46,7 @@ static PART_OF_A_TOOLCHAIN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("^({versioned}|{plain})$")).expect("a valid pattern")
 });
 
-/// Its output is for [`parse`].
+/// Its output is for [`read`].
 pub fn facts(spec: &ToolchainSpec) -> Command {
     script("facts", spec)
 }
@@ -54,9 +57,32 @@ pub fn identity(spec: &ToolchainSpec) -> Command {
 }
 
 fn script(mode: &str, spec: &ToolchainSpec) -> Command {
-    let drivers = [&spec.cc, &spec.cxx, &spec.hip].map(|driver| driver.clone().unwrap_or_default());
-    let shell = ["sh", "-c", include_str!("probe.sh"), "probe", mode];
-    Command::new(Role::Evidence, shell).args(drivers)
+    let mut drivers =
+        [&spec.cc, &spec.cxx, &spec.hip].map(|driver| driver.clone().unwrap_or_default());
+    let mut script = String::from(include_str!("probe.sh"));
+    if let Some(line) = driver_of_several_words(spec) {
+        script.insert_str(0, &format!("{AS_FUNCTION}() {{ {line} \"$@\"; }}\n"));
+        drivers = [AS_FUNCTION, AS_FUNCTION, ""].map(String::from);
+    }
+    let mut command = Command::new(Role::Evidence, ["sh", "-c", &script, "probe", mode]);
+    command.launch = spec.launch.clone().map(Arc::new);
+    command.args(drivers)
+}
+
+fn driver_of_several_words(spec: &ToolchainSpec) -> Option<String> {
+    spec.launch.as_ref()?.driver_as_one_word()
+}
+
+/// What [`facts`] printed for a toolchain.
+pub fn read(output: &str, spec: &ToolchainSpec) -> Result<Installation, Error> {
+    let output = match driver_of_several_words(spec) {
+        Some(line) => output.replace(AS_FUNCTION, &line),
+        None => output.into(),
+    };
+    Ok(Installation {
+        launch: spec.launch.clone().map(Arc::new),
+        ..parse(&output, &spec.packages)?
+    })
 }
 
 /// `extra_packages` are those that the matrix adds to the toolchain, whose versions are kept too.
@@ -69,10 +95,16 @@ pub fn parse(output: &str, extra_packages: &[String]) -> Result<Installation, Er
     let (Some(cc), Some(cxx)) = (facts.get("cc"), facts.get("cxx")) else {
         return Err(Error::NoCompiler);
     };
-    let Some(family) = facts.family("") else {
+    // gcc without its C++ compiler is still a toolchain for C.
+    let prefix = if cc == cxx && facts.family("").is_none() {
+        OF_CC
+    } else {
+        ""
+    };
+    let Some(family) = facts.family(prefix) else {
         return Err(Error::UnknownFamily { cxx });
     };
-    let Some(version) = facts.version(family) else {
+    let Some(version) = facts.version(family, prefix) else {
         return Err(Error::UnknownFamily { cxx });
     };
     if !facts.has_c_compiler_of(family) {
@@ -89,6 +121,7 @@ pub fn parse(output: &str, extra_packages: &[String]) -> Result<Installation, Er
         hip: facts.hip_driver(),
         tools: facts.tools(),
         packages: facts.packages(extra_packages),
+        launch: None,
     })
 }
 
@@ -119,8 +152,9 @@ impl Facts<'_> {
         self.family(OF_CC) == Some(family) && imitated.all(|it| self.has_macros_of(*it, OF_CC))
     }
 
-    fn version(&self, family: Family) -> Option<String> {
-        let [major, minor, patch] = family::about(family).version_keys.map(|key| self.get(key));
+    fn version(&self, family: Family, prefix: &str) -> Option<String> {
+        let keys = family::about(family).version_keys;
+        let [major, minor, patch] = keys.map(|key| self.get(&format!("{prefix}{key}")));
         Some(format!("{}.{}.{}", major?, minor?, patch?))
     }
 

@@ -77,8 +77,7 @@ if [ -n "$hip" ]; then
     say hip "$hip"
     say hip_version "$(version "$hip" | sed -n 's/^HIP version: *//p')"
     say hip_clang "$(version "$hip" | sed -n 's/.*clang version \([0-9]*\).*/\1/p')"
-    : >empty.hip
-    "$hip" --offload-arch=gfx906 -c -x hip empty.hip -### 2>&1 | grep -q clang-linker-wrapper && say links_device_code yes
+    "$hip" --offload-arch=gfx906 -c -x hip /dev/null -### 2>&1 | grep -q clang-linker-wrapper && say links_device_code yes
     major=$(version "$clang" | sed -n 's/.*clang version \([0-9]*\).*/\1/p')
     # The folder that clang says it is in may be /usr/bin, where the plain names belong to another version.
     folder=$(dirname "$(readlink -f "$(first "$(home "$clang")/clang-$major" "$(home "$clang")/clang")")")

@@ -19,10 +19,7 @@ pub struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn new(text: &'a str, path: &'a Path) -> Result<Self, Error> {
-        if text.len() as u64 > TOML_BYTES {
-            let cause = format!("a TOML file may hold {} MiB at most", TOML_BYTES / MIB);
-            return Err(Error::file(path, cause));
-        }
+        check_toml_size(text.len(), path)?;
         let mut line_starts = vec![0];
         line_starts.extend(text.match_indices('\n').map(|(at, _)| at + 1));
         Ok(Self {
@@ -69,6 +66,14 @@ impl<'a> Document<'a> {
     pub fn error<T>(&self, at: &At<T>, problem: impl Into<Problem>) -> Error {
         Error::at(self.path, self.text, at.span.clone(), problem)
     }
+}
+
+pub fn check_toml_size(bytes: usize, path: &Path) -> Result<(), Error> {
+    if bytes as u64 > TOML_BYTES {
+        let cause = format!("a TOML file may hold {} MiB at most", TOML_BYTES / MIB);
+        return Err(Error::file(path, cause));
+    }
+    Ok(())
 }
 
 /// Text that is copied from a web page or a word processor looks right and is not.

@@ -165,6 +165,7 @@ impl Toolchains<'_> {
             packages: self.packages(table)?,
             floating: table.floating,
             flags: table.flags(),
+            launch: None,
         })
     }
 

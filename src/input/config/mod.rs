@@ -31,8 +31,9 @@ mod warnings;
 mod wish;
 
 pub use self::{
-    bounds::SHARDS as MOST_SHARDS,
+    bounds::{SHARDS as MOST_SHARDS, TOML_BYTES},
     case::{case_files, load_case, mentions_specifier},
+    document::check_toml_size,
     error::{Error, shown},
     folder::{read_folder, text, write_folder},
     loose::loose_case,

@@ -1,6 +1,7 @@
 //! A compile's flags, sorted into what shapes the code and what only steers the build.
 
 use super::Flag;
+use crate::toolchain::flags;
 
 const WARNS: &str = "it only steers messages";
 const WRITES: &str = "it writes or reads files of the build";
@@ -17,11 +18,21 @@ const DROPPED: [(&str, &str); 3] = [
         WRITES,
         "-save-temps --save-temps -save-stats -fdump- -fopt-info -fcallgraph-info -fstack-usage -ftime-trace \
          --serialize-diagnostics -aux-info -dumpdir -dumpbase -index-store-path -fsave-optimization-record \
-         -foptimization-record- -fcrash-diagnostics -fproc-stat-report -fprofile- -fauto-profile -fcs-profile- \
-         -fcoverage- -ftest-coverage --coverage -fdeps- -fmodule-output -fmodules-cache-path -fmodule-mapper \
-         -fpch- -fno-pch- -include-pch -emit-pch -Wa,-a -wrapper",
+         -foptimization-record- -fcrash-diagnostics -fproc-stat-report -fprofile-note -fprofile-report \
+         -fcoverage- -ftest-coverage -fdeps- -fmodule-output -fmodules-cache-path -fmodule-mapper \
+         -fpch- -fno-pch- -include-pch -emit-pch -wrapper -gen-reproducer -gen-cdb- -fthin-link-bitcode \
+         -stats-file -qopt-report",
     ),
     (DEBUGS, "-fdebug- -ffile-prefix-map -fcompare-debug"),
+];
+
+const WRITING_IN_THE_FRONT_END: [&str; 6] = [
+    "-emit-pch",
+    "-fpch-",
+    "-fno-pch-",
+    "-building-pch-",
+    "-stats-file=",
+    "-ftime-trace",
 ];
 
 const NAMING_GPUS: [&str; 3] = ["--offload-arch=", "--amdgpu-target=", "--cuda-gpu-arch="];
@@ -34,8 +45,6 @@ pub struct Arguments {
     pub flags: Vec<Flag>,
     /// Each with the reason.
     pub dropped: Vec<(String, &'static str)>,
-    /// As `-x` names it.
-    pub language: Option<String>,
     pub output: Option<String>,
     pub gpu: Option<String>,
     /// The file of `-include-pch`.
@@ -62,10 +71,17 @@ impl Arguments {
         {
             self.add_gpus(gpus);
         } else if name == "-x" {
-            let language = flag.value();
-            self.language = (language != "none").then(|| language.into());
-        } else if name == "-o" || name == "--output" {
+            // The language is given anew before the source. Only a processor of Intel's stays.
+            let value = flag.value();
+            if !flags::is_language(value) {
+                self.flags.push(Flag(vec![format!("-x{value}")]));
+            }
+        } else if name == "-o" {
             self.output = Some(flag.value().into());
+        } else if name == "--coverage" || name == "-coverage" {
+            // Its counters change what is inlined. Its notes are files of the build.
+            self.flags.push(Flag(vec!["-fprofile-arcs".into()]));
+            self.dropped.push(("-ftest-coverage".into(), WRITES));
         } else if let Some(reason) = reason_to_drop(&flag) {
             self.dropped.push((flag.shown(), reason));
         } else if !is_plumbing(name) {
@@ -90,23 +106,42 @@ fn is_plumbing(name: &str) -> bool {
 }
 
 fn reason_to_drop(flag: &Flag) -> Option<&'static str> {
-    let word = flag.0.first()?;
+    if writes_through_another_tool(flag) {
+        return Some(WRITES);
+    }
+    let word = flag.name();
     for (reason, starts) in DROPPED {
         if starts.split(' ').any(|start| word.starts_with(start)) {
             return Some(reason);
         }
     }
     // Some diagnostics are errors unless they are turned off.
-    let is_no_warning = ["-Wno-", "-Wa,", "-Wl,"]
+    let is_no_warning = ["-Wno-", "-Wa,", "-Wl,", "-Wp,"]
         .iter()
         .any(|start| word.starts_with(start));
     if word.starts_with("-W") && !is_no_warning {
         return Some(WARNS);
     }
-    if word.starts_with("-g") && !word.starts_with("-gcc") {
+    let only_starts_with_g = ["-gcc", "-gxx"].iter().any(|start| word.starts_with(start));
+    if word.starts_with("-g") && !only_starts_with_g {
         return Some(DEBUGS);
     }
     None
+}
+
+fn writes_through_another_tool(flag: &Flag) -> bool {
+    let value = flag.value();
+    match flag.name() {
+        "-Wa," | "-Xassembler" => {
+            let mut options = value.split(',');
+            options.any(|option| option.starts_with("-a") || option.starts_with("--MD"))
+        }
+        "-Xclang" => {
+            let mut starts = WRITING_IN_THE_FRONT_END.iter();
+            starts.any(|start| value.starts_with(start))
+        }
+        _ => false,
+    }
 }
 
 #[cfg(test)]
@@ -145,7 +180,7 @@ mod tests {
                     -gsplit-dwarf --coverage -Xclang -include-pch -Xclang p.pch -Xclang -fno-pch-timestamp -O2 -c -oa.o";
         assert_eq!(
             (&*kept(line), sorted(line).output.as_deref()),
-            ("-D_X=2 -O2", Some("a.o"))
+            ("-fprofile-arcs -O2 -D_X=2", Some("a.o"))
         );
     }
 
@@ -156,9 +191,23 @@ mod tests {
             kept(line),
             "-Wno-narrowing --param x=1 -Xclang -fno-foo -mllvm -gvn"
         );
+        assert_eq!(sorted(line).gpu.unwrap(), "a");
+    }
+
+    #[test]
+    fn an_option_that_is_not_known_keeps_its_value() {
+        for line in [
+            "-mnew-model posix -O2",
+            "-sectalign a b c",
+            "-Xclang -fno-validate-pch -xHost",
+            "-Wp,-traditional,-DA",
+            "-fprofile-use=p -fprofile-correction",
+        ] {
+            assert_eq!(kept(&format!("{line} other.c other.o")), line);
+        }
         assert_eq!(
-            (sorted(line).language.unwrap(), sorted(line).gpu.unwrap()),
-            ("hip".into(), "a".into())
+            kept("--include-directory=i --optimize=2 -x AVX"),
+            "-I /p/build/i -O2 -xAVX"
         );
     }
 

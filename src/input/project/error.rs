@@ -1,6 +1,7 @@
 //! What can be wrong with a build's files, and the two ways in which they are read.
 
 use std::{
+    borrow::Cow,
     fs, io,
     path::{Path, PathBuf},
 };
@@ -16,7 +17,7 @@ pub enum Error {
     Read { path: PathBuf, source: io::Error },
     #[error(
         "there is no {DATABASE} in {}. CMake writes one with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, Meson \
-         always does, and `bear -- make` records one from any other build",
+         always does, and `bear intercept -- make` records what any other build runs",
         .0.display()
     )]
     NoDatabase(PathBuf),
@@ -46,26 +47,31 @@ impl Error {
             source,
         }
     }
-}
 
-/// Bytes that are not UTF-8 are replaced.
-pub fn read_text(path: &Path) -> Result<String, Error> {
-    let bytes = fs::read(path).map_err(Error::reading(path))?;
-    Ok(String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into()))
-}
-
-pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
-    let text = read_text(path)?;
-    serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+    pub(super) fn in_json(path: &Path, error: &serde_json::Error) -> Self {
         let message = error.to_string();
         let cause = message
             .rsplit_once(" at line ")
             .map_or(&*message, |(cause, _)| cause);
-        Error::Line {
+        Self::Line {
             path: path.into(),
             line: error.line().max(1),
             cause: cause.into(),
         }
-    })
+    }
+}
+
+/// UTF-8, unless a byte order mark says otherwise.
+pub fn decoded(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    let bytes = fs::read(path).map_err(Error::reading(path))?;
+    Ok(decoded(&bytes).into())
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    let bytes = fs::read(path).map_err(Error::reading(path))?;
+    serde_json::from_str(&decoded(&bytes)).map_err(|error| Error::in_json(path, &error))
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::paths::{absolute, text};
+use super::paths::{absolute, is_input, text};
 use crate::{
     model::text::shell_line,
     toolchain::{
@@ -38,18 +38,33 @@ const TAKEN_BY_EVERY_COMPILER: [&str; 8] = [
     "-imacros",
 ];
 
+/// To the compiler proper, their value is the file to write.
+const WRITING_DEPENDENCIES: [&str; 3] = ["-MD", "-MMD", "-dependency-file"];
+
 /// The words of one option with its value.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Flag(pub Vec<String>);
 
 impl Flag {
-    /// Options with their values, and every path made absolute. Operands are left out.
+    /// Options with their values, and every path made absolute. Only sources, objects and libraries are
+    /// left out. Any other operand is taken for the value of an option that the parser does not know.
     pub fn parse(words: &[String], directory: &Path) -> Vec<Self> {
         let words = unwrap_preprocessor_options(words);
-        let options = flags::parse(&words).filter(|argument| !argument.is_operand());
-        options
-            .map(|option| Self::with_absolute_path(option, directory))
-            .collect()
+        let mut found: Vec<Self> = Vec::new();
+        let mut may_want_value = false;
+        for argument in flags::parse(&words) {
+            if !argument.is_operand() {
+                found.push(Self::with_absolute_path(argument, directory));
+                may_want_value = argument.value.is_empty();
+            } else if is_input(argument.name) || argument.name.starts_with('-') {
+                may_want_value = false;
+            } else if let Some(option) = found.last_mut().filter(|_| may_want_value) {
+                option.0.push(argument.name.into());
+            } else {
+                found.push(Self(vec![argument.name.into()]));
+            }
+        }
+        found
     }
 
     fn with_absolute_path(option: Argument, directory: &Path) -> Self {
@@ -61,6 +76,10 @@ impl Flag {
             return Self(vec![name.into(), placed(option, directory)]);
         }
         let mut words = option.words.to_vec();
+        // `--optimize=2` gets the spelling that everything knows.
+        if words.len() == 1 && name.starts_with("-O") {
+            words = vec![name.into()];
+        }
         // An option whose value is missing must not take the word that a replay puts after it.
         if words.len() == 1 && flags::takes_next_word(name) && option.value.is_empty() {
             words.push(String::new());
@@ -116,13 +135,39 @@ fn placed(option: Argument, directory: &Path) -> String {
     text(&path)
 }
 
-/// Takes what is meant for the preprocessor out of `-Wp,`, `-Xclang` and `-Xpreprocessor`.
-fn unwrap_preprocessor_options(words: &[String]) -> Vec<String> {
+/// Whether the preprocessor's option means the same to the driver.
+fn is_for_driver_too(word: &str) -> bool {
+    let words = [word.to_owned()];
+    let name = flags::parse(&words).next().map_or("", |option| option.name);
+    TAKEN_BY_EVERY_COMPILER.contains(&name) || WITH_PATH.contains(&name) || name.starts_with("-M")
+}
+
+/// The words of one `-Wp,` as options of the driver.
+fn out_of_preprocessor_list(list: &str) -> Vec<String> {
     let mut plain = Vec::new();
+    let mut words = list.split(',');
+    while let Some(word) = words.next() {
+        if WRITING_DEPENDENCIES.contains(&word) {
+            words.next();
+        } else if !is_for_driver_too(word) {
+            return vec![format!("-Wp,{list}")];
+        } else if flags::takes_next_word(word) {
+            plain.extend([word.into(), words.next().unwrap_or_default().into()]);
+        } else {
+            plain.push(word.into());
+        }
+    }
+    plain
+}
+
+/// Takes what is meant for the preprocessor out of `-Wp,`, `-Xclang` and `-Xpreprocessor`. It goes last,
+/// where the driver puts it.
+fn unwrap_preprocessor_options(words: &[String]) -> Vec<String> {
+    let (mut plain, mut unwrapped) = (Vec::new(), Vec::new());
     let mut arguments = flags::parse(words).peekable();
     while let Some(argument) = arguments.next() {
         if argument.name == "-Wp," {
-            plain.extend(argument.value.split(',').map(String::from));
+            unwrapped.extend(out_of_preprocessor_list(argument.value));
             continue;
         }
         if !["-Xclang", "-Xpreprocessor"].contains(&argument.name) {
@@ -131,14 +176,13 @@ fn unwrap_preprocessor_options(words: &[String]) -> Vec<String> {
         }
         let inner = argument.value;
         let names_path = WITH_PATH.contains(&inner) || inner == "-MF";
-        let writes_dependencies = ["-MD", "-MMD", "-dependency-file"].contains(&inner);
+        let writes_dependencies = WRITING_DEPENDENCIES.contains(&inner);
         let takes_value = names_path || writes_dependencies;
         match arguments.next_if(|next| takes_value && next.name == argument.name) {
             Some(_) if writes_dependencies => {}
-            Some(next) => plain.extend([inner.into(), next.value.into()]),
-            None if inner.ends_with("-pch") || inner.contains("-pch-") => plain.push(inner.into()),
+            Some(next) => unwrapped.extend([inner.into(), next.value.into()]),
             None => plain.extend_from_slice(argument.words),
         }
     }
-    plain
+    [plain, unwrapped].concat()
 }

@@ -2,12 +2,11 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
     path::{Path, PathBuf},
 };
 
 use super::{
-    Flag, Unit,
+    Flag, Unit, cmake,
     error::read_json,
     paths::{absolute, text},
 };
@@ -20,6 +19,8 @@ pub struct Layout {
     pub build: PathBuf,
     /// The folders that flags call system folders.
     system: BTreeSet<PathBuf>,
+    /// Where the compiler ran that gives the paths.
+    working_folder: Option<PathBuf>,
 }
 
 impl Layout {
@@ -38,6 +39,15 @@ impl Layout {
             root,
             build: build.into(),
             system,
+            working_folder: None,
+        }
+    }
+
+    /// For the paths that a unit's compiler gives, which may start at the folder that it ran in.
+    pub fn for_unit(&self, unit: &Unit) -> Self {
+        Self {
+            working_folder: unit.tool.launch.folder.as_ref().map(PathBuf::from),
+            ..self.clone()
         }
     }
 
@@ -57,7 +67,9 @@ impl Layout {
 
     /// The path from the root for a file of the project's own. Any other stays absolute.
     pub fn name(&self, path: &str) -> String {
-        let path = absolute(&self.root, path);
+        let holding = self.working_folder.as_ref();
+        let holding = holding.filter(|folder| !path.starts_with('/') && folder.join(path).exists());
+        let path = absolute(holding.unwrap_or(&self.root), path);
         if !self.is_own(&text(&path)) {
             return text(&path);
         }
@@ -113,10 +125,7 @@ fn named_folders(units: &[Unit]) -> BTreeSet<&Path> {
 }
 
 fn root_recorded_by_cmake(build: &Path) -> Option<PathBuf> {
-    let cache = fs::read_to_string(build.join("CMakeCache.txt")).ok()?;
-    let mut lines = cache.lines();
-    let root = lines.find_map(|line| line.strip_prefix("CMAKE_HOME_DIRECTORY:INTERNAL="))?;
-    Some(root.into())
+    cmake::cached_value(build, "CMAKE_HOME_DIRECTORY").map(PathBuf::from)
 }
 
 fn root_recorded_by_meson(build: &Path) -> Option<PathBuf> {
@@ -148,6 +157,7 @@ mod tests {
             root: "/usr/src/p".into(),
             build: "/usr/src/b".into(),
             system,
+            working_folder: None,
         };
         for (path, name) in [
             ("/usr/src/p/a/../b.c", "b.c"),

@@ -2,39 +2,58 @@
 
 mod arguments;
 mod cmake;
+mod compiles;
 mod database;
 pub mod depfile;
 mod error;
 mod flag;
 pub mod gate;
+mod invocation;
+mod launchers;
 mod layout;
+mod line;
+mod links;
+mod ninja;
 mod paths;
+mod recording;
 mod select;
+mod shell;
+mod steps;
 mod targets;
+mod tool;
 mod tree;
 mod units;
 
 use std::path::{Path, PathBuf};
 
-use self::database::DATABASE;
 pub use self::{
     error::Error,
     flag::Flag,
     layout::Layout,
+    links::LinkInformation,
     select::{Filter, Selection},
     targets::{Kind, LinkCommand, Target},
+    tool::Tool,
     tree::{SourceFile, Tree},
-    units::Unit,
+    units::{Unit, scanned_language},
+};
+use self::{
+    links::{Compiled, Search},
+    steps::{Reader, Steps},
 };
 
 const POOLED: &str =
     "All units are pooled, and only what is wrong however they are linked is reported.";
+
+const NO_LINKS: &str = "This build does not tell what it links. Ninja, Meson and CMake do, in the build folder, \
+    and `bear intercept -- make` records the links of any other build.";
 
 pub struct Build {
     pub layout: Layout,
     pub units: Vec<Unit>,
     /// Empty where the build does not tell what it links.
     pub targets: Vec<Target>,
+    pub link_information: LinkInformation,
     /// The entries in other languages.
     pub skipped: Vec<String>,
     /// What the user should know about how the build was read.
@@ -42,50 +61,58 @@ pub struct Build {
 }
 
 impl Build {
-    /// `path` is a build folder or its database. `root` is where the names of files start.
+    /// `path` is a build folder, its database or a recording. `root` is where the names of files start.
     pub fn load(path: &Path, root: Option<&Path>) -> Result<Self, Error> {
-        let database = find_database(path)?;
-        let (mut units, skipped) = units::of(database::read(&database)?);
+        let mut reader = Reader::default();
+        let steps = Steps::read(&real_path(path)?, &mut reader)?;
+        let (mut units, mut foreign) = units::of(steps.compiles);
+        foreign.extend(steps.foreign);
         if units.is_empty() {
             return Err(Error::File {
-                path: database,
+                path: steps.file,
                 cause: "it compiles no C, C++ or HIP file".into(),
             });
         }
-        let folder = database.parent().unwrap_or(Path::new("/"));
+        let folder = steps.file.parent().unwrap_or(Path::new("/"));
         let layout = Layout::new(folder, root.map(real_path).transpose()?, &units);
 
-        let (mut targets, mut notes) = (Vec::new(), Vec::new());
-        match cmake::targets(folder, &units) {
-            Ok(Some(found)) => targets = found,
-            Ok(None) => notes.push(format!("{} {POOLED}", cmake::advice(folder))),
-            Err(error) => notes.push(format!(
-                "CMake's account of the targets is of no use: {error}. {POOLED}"
-            )),
-        }
-        if targets.is_empty() {
+        reader.add_drivers(&units);
+        let search = Search {
+            folder,
+            compiled: Compiled {
+                units: &units,
+                foreign: &foreign,
+                layout: &layout,
+            },
+            reader: &mut reader,
+            in_database: steps.links,
+            events: steps.events,
+        };
+        let links = search.run();
+        let mut notes = Vec::new();
+        if links.targets.is_empty() {
+            notes.push(format!("{} {POOLED}", why_no_links(&links.troubles)));
             units::drop_repeats(&mut units);
         }
         units::name(&mut units, &layout);
         Ok(Self {
-            skipped: skipped.iter().map(|source| layout.name(source)).collect(),
+            skipped: foreign.iter().map(|one| layout.name(&one.source)).collect(),
             layout,
             units,
-            targets,
+            targets: links.targets,
+            link_information: links.source,
             notes,
         })
     }
 }
 
-fn real_path(path: &Path) -> Result<PathBuf, Error> {
-    path.canonicalize().map_err(Error::reading(path))
+fn why_no_links(troubles: &[Error]) -> String {
+    match troubles.first() {
+        Some(error) => format!("The build's account of its links is of no use: {error}."),
+        None => NO_LINKS.into(),
+    }
 }
 
-/// A database is often linked into the source folder, and the rest of the build lies by the original.
-fn find_database(path: &Path) -> Result<PathBuf, Error> {
-    let path = real_path(path)?;
-    if !path.is_dir() {
-        return Ok(path);
-    }
-    real_path(&path.join(DATABASE)).map_err(|_| Error::NoDatabase(path))
+fn real_path(path: &Path) -> Result<PathBuf, Error> {
+    path.canonicalize().map_err(Error::reading(path))
 }

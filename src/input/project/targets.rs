@@ -5,10 +5,13 @@ use std::{
     path::PathBuf,
 };
 
-use super::Build;
+use super::{
+    Build, Tool,
+    paths::{absolute, text},
+};
 use crate::{
     model::{Language, LinkId, LinkItem, LinkKind, UnitId},
-    toolchain::linker::OwnInput,
+    toolchain::linker::{self, Argument, DriverWords, OwnInput},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +39,8 @@ pub struct Target {
     pub libraries: Vec<LinkId>,
     /// What has to be built first, which is all that an archive tells of its libraries.
     pub dependencies: Vec<LinkId>,
+    /// Whether it is a set of objects that no known command archives or links.
+    pub is_left_over: bool,
 }
 
 /// How the build links a program or a shared library.
@@ -43,10 +48,68 @@ pub struct Target {
 pub struct LinkCommand {
     /// Whose driver links. `None` for a language that is not scanned.
     pub language: Option<Language>,
+    /// `None` where the build tells only the language.
+    pub tool: Option<Tool>,
     /// What follows the driver: flags, objects and libraries, in order.
     pub words: Vec<String>,
     /// Where its relative paths may start.
     pub folders: Vec<PathBuf>,
+    /// The paths by which it reaches the project's own libraries, which may be those of symbolic links.
+    pub libraries_by_path: Vec<(String, LinkId)>,
+}
+
+impl Target {
+    pub(super) fn new(name: &str, kind: Kind) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            units: Vec::new(),
+            foreign_sources: Vec::new(),
+            file: None,
+            command: LinkCommand::default(),
+            libraries: Vec::new(),
+            dependencies: Vec::new(),
+            is_left_over: false,
+        }
+    }
+}
+
+impl LinkCommand {
+    /// For each input of the command, the paths that it may mean, in order.
+    pub(super) fn possible_inputs(&self) -> Vec<Vec<String>> {
+        let words = DriverWords::sort(&self.words);
+        let arguments = linker::parse(&words.for_linker);
+        let mut library_folders = words.folders;
+        for argument in &arguments {
+            if let Argument::Folder(folder) = argument {
+                library_folders.push(folder.clone());
+            }
+        }
+        let mut inputs = Vec::new();
+        for argument in arguments {
+            let written = match argument {
+                Argument::File(path) => vec![path],
+                Argument::Library(name) => library_paths(&name, &library_folders),
+                _ => continue,
+            };
+            let mut paths = Vec::new();
+            for path in written {
+                let folders = self.folders.iter();
+                paths.extend(folders.map(|folder| text(&absolute(folder, &path))));
+            }
+            inputs.push(paths);
+        }
+        inputs
+    }
+}
+
+fn library_paths(name: &str, folders: &[String]) -> Vec<String> {
+    let files = linker::library_file_names(name, false);
+    let mut paths = Vec::new();
+    for folder in folders {
+        paths.extend(files.iter().map(|file| format!("{folder}/{file}")));
+    }
+    paths
 }
 
 impl Kind {
@@ -80,18 +143,23 @@ impl Build {
     /// The objects and libraries that the build makes, by their paths.
     pub fn own_inputs(&self) -> HashMap<String, OwnInput> {
         let mut own = HashMap::new();
+        for (id, unit) in self.units.iter().enumerate() {
+            own.insert(unit.object.clone(), OwnInput::Object(id));
+            own.insert(unit.name_on_a_link(id), OwnInput::Object(id));
+        }
+        let mut libraries = HashMap::new();
         for (id, target) in self.targets.iter().enumerate() {
-            let input = match target.kind {
-                Kind::Loose => OwnInput::Archive(target.units.clone()),
+            libraries.extend(target.file.as_ref().map(|file| (file, id)));
+            let other_paths = target.command.libraries_by_path.iter();
+            libraries.extend(other_paths.map(|(path, library)| (path, *library)));
+        }
+        for (path, id) in libraries {
+            let input = match self.targets[id].kind {
+                Kind::Loose => OwnInput::Archive(self.targets[id].units.clone()),
                 Kind::Shared | Kind::Module => OwnInput::Shared(id),
                 Kind::Executable => continue,
             };
-            if let Some(file) = &target.file {
-                own.insert(file.clone(), input);
-            }
-        }
-        for (id, unit) in self.units.iter().enumerate() {
-            own.insert(unit.object.clone(), OwnInput::Object(id));
+            own.insert(path.clone(), input);
         }
         own
     }

@@ -7,39 +7,51 @@ use std::{
 };
 
 use super::{
-    Flag, Layout,
-    arguments::Arguments,
-    database::Entry,
+    Flag, Layout, Tool,
+    compiles::{Compile, Foreign, include_flags},
     paths::{absolute, file_name, text},
 };
 use crate::{
-    model::{FileKind, Language},
+    model::{FileKind, Language, UnitId},
     toolchain::flags,
 };
 
 /// hipcc compiles these as HIP, whatever another driver would take them for.
 const HIP_TO_HIPCC: [&str; 4] = [".cpp", ".cc", ".cxx", ".cu"];
 
-/// One compile, made independent of the folder that it runs in.
+/// One compile, with its paths made absolute.
 #[derive(Clone, Debug)]
 pub struct Unit {
     /// The source's path from the root, and its target where it is built more than once.
     pub name: String,
     pub source: String,
     pub object: String,
-    pub program: String,
+    /// The object as the command names it.
+    pub output: String,
+    pub tool: Tool,
     pub language: Language,
+    /// False where the language is what the extension and the driver's name suggest.
+    pub names_language: bool,
+    /// Whether the command names the source or an include folder by a relative path.
+    pub has_relative_paths: bool,
     pub flags: Vec<Flag>,
     pub gpu: Option<String>,
     /// The flags that were left out, each with the reason.
     pub dropped: Vec<(String, &'static str)>,
     /// The target that the object's folder is named after.
     pub owner: Option<String>,
+    /// The words that a shell could not expand. They stay as they were written.
+    pub unexpanded: Vec<String>,
     /// Why the command cannot be replayed.
     pub fault: Option<String>,
 }
 
 impl Unit {
+    /// A word for it on a link. Its object will not do, as a command that compiles and links has none.
+    pub fn name_on_a_link(&self, id: UnitId) -> String {
+        format!("{}#{id}", self.object)
+    }
+
     pub fn asks_for_lto(&self) -> bool {
         let mut flags = self.flags.iter().rev();
         let last = flags.find(|flag| flags::is_lto(flag.name()));
@@ -47,26 +59,18 @@ impl Unit {
     }
 }
 
-/// An entry whose arguments have been read.
-struct Compile {
-    program: String,
-    source: String,
-    object: String,
-    arguments: Arguments,
-    fault: Option<String>,
-}
-
-/// The units, and the sources in other languages.
-pub fn of(entries: impl Iterator<Item = Entry>) -> (Vec<Unit>, Vec<String>) {
-    let compiles = entries.filter(Entry::starts_a_driver).map(Compile::new);
+/// The units, and the compiles in other languages.
+pub fn of(compiles: Vec<Compile>) -> (Vec<Unit>, Vec<Foreign>) {
+    let compiles = compiles.into_iter();
     let (headers, compiles): (Vec<_>, Vec<_>) = compiles.partition(Compile::precompiles_a_header);
 
     let (mut units, mut skipped) = (Vec::new(), Vec::new());
     let mut places = HashMap::new();
     for compile in compiles {
-        let named = compile.arguments.language.as_deref();
-        let Some(language) = language(&compile.program, &compile.source, named) else {
-            skipped.push(compile.source);
+        let named = compile.language.as_deref();
+        let Some(language) = language(&compile.tool.program, &compile.source, named) else {
+            let Compile { source, object, .. } = compile;
+            skipped.push(Foreign { source, object });
             continue;
         };
         let unit = compile.into_unit(language, &headers);
@@ -82,26 +86,11 @@ pub fn of(entries: impl Iterator<Item = Entry>) -> (Vec<Unit>, Vec<String>) {
 }
 
 impl Compile {
-    fn new(entry: Entry) -> Self {
-        let mut arguments = Arguments::sort(Flag::parse(&entry.arguments, &entry.directory));
-        let source = text(&entry.source);
-        let output = arguments.output.take().or(entry.output);
-        let output =
-            output.unwrap_or_else(|| text(&Path::new(file_name(&source)).with_extension("o")));
-        Self {
-            program: entry.program,
-            source,
-            object: text(&absolute(&entry.directory, &output)),
-            arguments,
-            fault: entry.fault.map(|fault| fault.to_string()),
-        }
-    }
-
     fn precompiles_a_header(&self) -> bool {
         if self.object.ends_with(".gch") || self.object.ends_with(".pch") {
             return true;
         }
-        match &self.arguments.language {
+        match &self.language {
             Some(language) => language.ends_with("-header"),
             None => FileKind::of(&self.source) == Some(FileKind::Header),
         }
@@ -113,18 +102,45 @@ impl Compile {
         if let Some(precompiled) = &self.arguments.precompiled_header {
             include_as_text(&mut flags, precompiled, headers);
         }
+        let launch = &mut self.tool.launch;
+        if let Some(folder) = &launch.folder {
+            let is_c = language == Language::C;
+            flags.extend(include_flags(&launch.environment, is_c, Path::new(folder)));
+        }
+        if flags.iter().any(writes_into_working_folder) {
+            launch.folder = None;
+        }
         Unit {
             name: String::new(),
             owner: owner(&self.object).map(String::from),
             source: self.source,
             object: self.object,
-            program: self.program,
+            output: self.output,
+            tool: self.tool,
             language,
+            names_language: self.language.is_some(),
+            has_relative_paths: self.has_relative_paths,
+            unexpanded: self.unexpanded,
             flags,
             gpu: self.arguments.gpu,
             dropped: self.arguments.dropped,
             fault: self.fault,
         }
+    }
+}
+
+/// gcc keeps the modules that it compiles in `gcm.cache`, and writes the dumps of `-da` beside that.
+fn writes_into_working_folder(flag: &Flag) -> bool {
+    ["-fmodules-ts", "-fmodules", "-da"].contains(&flag.name())
+}
+
+/// The language that a value of `-x` names, if it is one that is scanned.
+pub fn scanned_language(named: &str) -> Option<Language> {
+    match named {
+        "c" => Some(Language::C),
+        "c++" | "c++-module" => Some(Language::Cxx),
+        "hip" => Some(Language::Hip),
+        _ => None,
     }
 }
 
@@ -135,10 +151,7 @@ fn language(program: &str, source: &str, named: Option<&str>) -> Option<Language
         return None;
     }
     match named {
-        Some("c") => Some(Language::C),
-        Some("c++") => Some(Language::Cxx),
-        Some("hip") => Some(Language::Hip),
-        Some(_) => None,
+        Some(named) => scanned_language(named),
         None => language_by_extension(program, source),
     }
 }
@@ -212,7 +225,7 @@ pub fn drop_repeats(units: &mut Vec<Unit>) {
     let mut seen = HashSet::new();
     units.retain(|unit| {
         let unit = unit.clone();
-        let command = (unit.program, unit.language, unit.flags, unit.gpu);
+        let command = (unit.tool.name(), unit.language, unit.flags, unit.gpu);
         seen.insert((unit.source, command, unit.owner, unit.fault))
     });
 }

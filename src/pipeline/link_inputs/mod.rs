@@ -20,7 +20,7 @@ use super::{Farm, Halt, Toolchain};
 pub use crate::toolchain::linker::OwnInput;
 use crate::{
     engine::ExecTarget,
-    model::{ExternalContent, Files, LinkItem, LinkOptions},
+    model::{ExternalContent, Files, Launch, LinkItem, LinkOptions},
     toolchain::{
         flags,
         flags::words::{ResponseFileError, expand_response_files, split_response_file},
@@ -58,7 +58,8 @@ impl Farm {
         toolchain: &Toolchain,
         line: &LinkLine<'_>,
     ) -> Result<(Vec<LinkItem>, LinkOptions), Halt> {
-        Box::pin(self.read_link_line(&toolchain.site, line)).await
+        let launch = toolchain.installation.launch.as_ref();
+        Box::pin(self.read_link_line(&toolchain.site, launch, line)).await
     }
 
     /// The C, maths and C++ libraries of this machine's `c++` or `cc`. Empty if there is no compiler.
@@ -68,7 +69,7 @@ impl Farm {
             identity: String::new(),
         };
         for driver in ["c++", "cc"] {
-            let libraries = self.default_libraries(&site, driver).await;
+            let libraries = self.default_libraries(&site, None, driver).await;
             match libraries {
                 Ok(items)
                     if items
@@ -87,6 +88,7 @@ impl Farm {
     pub(super) async fn default_libraries(
         &self,
         site: &ExecTarget,
+        launch: Option<&Arc<Launch>>,
         driver: &str,
     ) -> Result<Vec<LinkItem>, Halt> {
         let line = LinkLine {
@@ -95,7 +97,7 @@ impl Farm {
             files: &Files::new(),
             own: &HashMap::new(),
         };
-        let (mut items, _) = Box::pin(self.read_link_line(site, &line)).await?;
+        let (mut items, _) = Box::pin(self.read_link_line(site, launch, &line)).await?;
         items.retain(|item| !is_start_up_object(item));
         Ok(items)
     }
@@ -103,6 +105,7 @@ impl Farm {
     async fn read_link_line(
         &self,
         site: &ExecTarget,
+        launch: Option<&Arc<Launch>>,
         line: &LinkLine<'_>,
     ) -> Result<(Vec<LinkItem>, LinkOptions), Halt> {
         let mut state = LinkState::default();
@@ -116,7 +119,9 @@ impl Farm {
         for option in &sorted.unheeded {
             state.add_opaque(format!("the relative path in `{option}` is not followed"));
         }
-        let answer = self.ask_driver(site, driver, &sorted.for_driver).await?;
+        let answer = self
+            .ask_driver(site, launch, driver, &sorted.for_driver)
+            .await?;
         let DriverAnswer { before, after, .. } = &*answer;
         state.options.linker = answer.linker.linker;
         state.options.device_link = answer.device_link;

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     engine::ExecTarget,
-    model::{DeviceLink, Files, Status, StepResult},
+    model::{DeviceLink, Files, Launch, Status, StepResult},
     pipeline::{Farm, Halt},
     sync::Once,
     toolchain::{
@@ -27,20 +27,29 @@ pub struct DriverAnswer {
 
 #[derive(Default)]
 pub struct Memory {
-    drivers: Once<(ExecTarget, Vec<String>), Arc<DriverAnswer>>,
-    linkers: Once<(ExecTarget, Vec<String>), Option<LinkerFacts>>,
+    drivers: Once<Asked, Arc<DriverAnswer>>,
+    linkers: Once<Asked, Option<LinkerFacts>>,
+}
+
+/// Where a question was put, and in which words.
+type Asked = (ExecTarget, Vec<String>);
+
+fn asked(site: &ExecTarget, question: &Command) -> Asked {
+    (site.clone(), question.step(Files::new(), TIME_LIMIT).argv)
 }
 
 impl Farm {
     pub(super) async fn ask_driver(
         &self,
         site: &ExecTarget,
+        launch: Option<&Arc<Launch>>,
         driver: &str,
         flags: &[String],
     ) -> Result<Arc<DriverAnswer>, Halt> {
-        let question = DriverPlan::question(driver, flags);
+        let mut question = DriverPlan::question(driver, flags);
+        question.launch = launch.cloned();
         let memory = &self.link_memory.questions;
-        let slot = memory.drivers.slot((site.clone(), question.argv.clone()));
+        let slot = memory.drivers.slot(asked(site, &question));
         let answer = slot.get_or_try_init(|| async {
             let answer = self.hear_driver(site, &question, driver, flags).await;
             answer.map(Arc::new)
@@ -67,7 +76,10 @@ impl Farm {
                 ..DriverAnswer::default()
             });
         };
-        let question = plan.question_for_linker(driver, flags);
+        let question = Command {
+            launch: question.launch.clone(),
+            ..plan.question_for_linker(driver, flags)
+        };
         let linker = self.ask_linker(site, &question, may_change).await?;
         let mut after = plan.after;
         if linker.is_none() {
@@ -89,7 +101,7 @@ impl Farm {
         may_change: bool,
     ) -> Result<Option<LinkerFacts>, Halt> {
         let memory = &self.link_memory.questions;
-        let slot = memory.linkers.slot((site.clone(), question.argv.clone()));
+        let slot = memory.linkers.slot(asked(site, question));
         let facts = slot.get_or_try_init(|| async {
             let result = self.run_question(site, question, may_change).await?;
             Ok(LinkerFacts::parse(&result.stdout.text()))

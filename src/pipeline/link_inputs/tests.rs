@@ -38,7 +38,7 @@ async fn read(
         files: &files.collect(),
         own: &own,
     };
-    farm().read_link_line(&HOST, &line).await.unwrap()
+    farm().read_link_line(&HOST, None, &line).await.unwrap()
 }
 
 /// The items that are not from outside, as words.

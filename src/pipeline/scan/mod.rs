@@ -6,6 +6,7 @@
 
 mod cached_facts;
 mod companions;
+mod defaults;
 mod locate;
 mod program;
 mod relevance;

@@ -4,12 +4,15 @@ use std::{collections::HashMap, path::PathBuf};
 
 use futures_util::future::join_all;
 
-use super::{ScanContext, replay::own_name};
+use super::ScanContext;
 use crate::{
     engine::ExecTarget,
-    input::project::{Build, Kind, LinkCommand, Target, Unit},
+    input::project::{Build, Kind, LinkCommand, Target, Tool, Unit},
     model,
-    model::{Files, Language, Link, LinkItem, LinkKind, LinkOptions, Program, UnitId},
+    model::{
+        Files, Gap, Language, Link, LinkItem, LinkKind, LinkOptions, Program, UnitId,
+        text::{and_list, shortlist},
+    },
     pipeline::{Farm, Halt, LinkLine, OwnInput, Toolchain},
 };
 
@@ -32,6 +35,19 @@ pub async fn of_selection(context: &ScanContext, stand_in: Option<&str>) -> Prog
         }
     }
     program
+}
+
+/// The selected units that no known command links, so that they are only pooled.
+pub fn gaps_of_left_overs(context: &ScanContext) -> Vec<Gap> {
+    let (build, selection) = (&context.request.build, &context.request.selection);
+    let selected = selection.targets.iter().map(|id| &build.targets[*id]);
+    let mut gaps = Vec::new();
+    for target in selected.filter(|target| target.is_left_over) {
+        let names = target.units.iter().map(|id| &build.units[*id].name);
+        let why = format!("no known command links {}", and_list(shortlist(names, 3)));
+        gaps.push(Gap::not_tried(Gap::LINK, &target.name, why));
+    }
+    gaps
 }
 
 /// `stand_in` is the toolchain that takes the place of the project's own compilers, and `mounts` are
@@ -114,17 +130,13 @@ impl Reader<'_> {
     }
 
     async fn read_command(&self, target: &Target) -> Result<(Vec<LinkItem>, LinkOptions), Halt> {
-        let LinkCommand {
-            language,
-            words,
-            folders,
-        } = &target.command;
-        let unit = language.and_then(|language| self.unit_in(language, &target.units));
-        let unit = unit.ok_or_else(|| {
-            Halt::Unsupported(format!("no unit shows which driver links {}", target.name))
-        })?;
-        let toolchain = self.toolchain(unit).await?;
-        let mut argv = vec![self.driver(&toolchain, unit)];
+        let LinkCommand { words, folders, .. } = &target.command;
+        let Some((tool, language)) = self.linking_tool(target) else {
+            let reason = format!("no unit shows which driver links {}", target.name);
+            return Err(Halt::Unsupported(reason));
+        };
+        let toolchain = self.toolchain(tool).await?;
+        let mut argv = vec![self.driver(&toolchain, tool, language)];
         argv.extend_from_slice(words);
         let line = LinkLine {
             argv: &argv,
@@ -157,12 +169,25 @@ impl Reader<'_> {
         let Some(unit) = beyond_c.or_else(|| units.next()) else {
             return Ok(Vec::new());
         };
-        let toolchain = self.toolchain(unit).await?;
+        let toolchain = self.toolchain(&unit.tool).await?;
         let driver = match unit.language {
             Language::C => &toolchain.installation.cc,
             _ => &toolchain.installation.cxx,
         };
-        self.farm.default_libraries(&toolchain.site, driver).await
+        let launch = toolchain.installation.launch.as_ref();
+        self.farm
+            .default_libraries(&toolchain.site, launch, driver)
+            .await
+    }
+
+    /// Where the build tells only a link's language, it links with the program that compiles that.
+    fn linking_tool<'t>(&'t self, target: &'t Target) -> Option<(&'t Tool, Language)> {
+        let language = target.command.language?;
+        let tool = match &target.command.tool {
+            Some(tool) => tool,
+            None => &self.unit_in(language, &target.units)?.tool,
+        };
+        Some((tool, language))
     }
 
     /// A unit in the language: one of `preferred` if there is such, and else any.
@@ -172,10 +197,8 @@ impl Reader<'_> {
         units.find(|unit| unit.language == language)
     }
 
-    async fn toolchain(&self, unit: &Unit) -> Result<Toolchain, Halt> {
-        let name = self
-            .stand_in
-            .map_or_else(|| own_name(&unit.program), String::from);
+    async fn toolchain(&self, tool: &Tool) -> Result<Toolchain, Halt> {
+        let name = self.stand_in.map_or_else(|| tool.name(), String::from);
         let probed = self.farm.toolchain(&name).await;
         let probed = probed.map_err(|error| Halt::Indeterminate(error.to_string()))?;
         let mut toolchain = Toolchain::clone(&probed);
@@ -186,13 +209,12 @@ impl Reader<'_> {
         Ok(toolchain)
     }
 
-    /// The build links with the program that compiles the link's language.
-    fn driver(&self, toolchain: &Toolchain, unit: &Unit) -> String {
+    fn driver(&self, toolchain: &Toolchain, tool: &Tool, language: Language) -> String {
         if self.stand_in.is_none() {
-            return unit.program.clone();
+            return tool.program.clone();
         }
         let installation = &toolchain.installation;
-        match (unit.language, &installation.hip) {
+        match (language, &installation.hip) {
             (Language::C, _) => installation.cc.clone(),
             (Language::Hip, Some(hip)) => hip.program.clone(),
             _ => installation.cxx.clone(),

@@ -2,45 +2,40 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    path::Path,
     sync::{Arc, Mutex},
 };
 
-use super::ScanContext;
+use super::{ScanContext, defaults::DriverDefaults};
 use crate::{
     engine::ExecTarget,
     input::project::{Build, Flag, Unit},
     model::{
-        Blob, DEFAULT_GPU, Files, Flags, Language, Matrix, Source, ToolchainRecord, ToolchainSpec,
+        Blob, DEFAULT_GPU, Files, Flags, Gap, Language, Launch, Matrix, Source, ToolchainRecord,
+        ToolchainSpec,
     },
     pipeline::{Halt, Session, Toolchain, ToolchainError, session::failure},
     sync::{Once, locked},
-    toolchain::{Compile, family, files},
+    toolchain::{Compile, Installation, files, flags},
 };
 
 /// Makes each compiler that the build names a toolchain on the host, under its path.
 pub fn add_compilers(matrix: &mut Matrix, build: &Build) {
-    for Unit { program, .. } in &build.units {
+    let of_links = build.targets.iter().flat_map(|target| &target.command.tool);
+    for tool in build.units.iter().map(|unit| &unit.tool).chain(of_links) {
         matrix
             .toolchains
-            .entry(own_name(program))
+            .entry(tool.name())
             .or_insert_with(|| ToolchainSpec {
                 source: Source::Host,
-                cc: Some(program.clone()),
-                cxx: Some(program.clone()),
+                cc: Some(tool.program.clone()),
+                cxx: Some(tool.program.clone()),
                 hip: None,
                 packages: Vec::new(),
                 floating: false,
                 flags: Flags::default(),
+                launch: Some(tool.launch.clone()),
             });
-    }
-}
-
-/// A compiler that is not on the `PATH` must not be taken for the matrix's toolchain of that name.
-pub(super) fn own_name(program: &str) -> String {
-    if program.contains('/') {
-        program.into()
-    } else {
-        format!("`{program}`")
     }
 }
 
@@ -54,6 +49,8 @@ pub struct Replay {
     refusals: Once<(Language, Vec<Flag>), Vec<Flag>>,
     records: Mutex<BTreeMap<String, ToolchainRecord>>,
     refused: Mutex<BTreeSet<String>>,
+    defaults: DriverDefaults,
+    gaps: Mutex<BTreeSet<Gap>>,
 }
 
 impl Replay {
@@ -65,6 +62,8 @@ impl Replay {
             refusals: Once::default(),
             records: Mutex::default(),
             refused: Mutex::default(),
+            defaults: DriverDefaults::default(),
+            gaps: Mutex::default(),
         }
     }
 
@@ -78,12 +77,22 @@ impl Replay {
         locked(&self.refused).clone()
     }
 
+    /// Where a compile so far was not all that the build's command asks for.
+    pub fn gaps(&self) -> BTreeSet<Gap> {
+        locked(&self.gaps).clone()
+    }
+
     pub async fn compile(&self, unit: &Unit) -> Result<(Arc<Toolchain>, Compile), Halt> {
+        if let Some(word) = unit.unexpanded.first() {
+            let why = format!("its command holds {word}, which a shell cannot expand here");
+            locked(&self.gaps).insert(Gap::failed(Gap::COMPILE, &unit.name, why));
+        }
         let toolchain = self.toolchain(unit).await?;
-        if let Some(lack) = toolchain.installation.lacks(unit.language) {
+        let (level, language) = self.defaults.of(&self.context.farm, unit).await;
+        if let Some(lack) = toolchain.installation.lacks(language) {
             return Err(Halt::Unsupported(lack));
         }
-        let mut compile = self.bare_compile(&toolchain, unit);
+        let mut compile = self.bare_compile(&toolchain, unit, language, &level);
         let flags: Vec<&Flag> = unit
             .flags
             .iter()
@@ -95,11 +104,51 @@ impl Replay {
                 compile.flags.extend_from_slice(&flag.0);
             }
         }
+        if flags::reads_profile(&compile.flags) {
+            self.apply_profile(unit, &mut compile);
+        }
         Ok((toolchain, compile))
     }
 
+    /// A profile changes what is inlined, so a compile that cannot get all of it has a gap.
+    fn apply_profile(&self, unit: &Unit, compile: &mut Compile) {
+        let why = if self.name.is_some() {
+            compile.flags.retain(|flag| !flags::is_for_profiles(flag));
+            "its profile is for the project's own compiler, and is not used"
+        } else {
+            let Some(more) = compile
+                .compiler()
+                .flags_for_profile_of(compile, &unit.output)
+            else {
+                return;
+            };
+            let is_exact = !more.is_empty() && !unit.has_relative_paths;
+            compile.flags.extend(more);
+            if is_exact {
+                return;
+            }
+            "its profile goes by the names of files, and a scan changes those, so some of it may not be used"
+        };
+        locked(&self.gaps).insert(Gap::not_tried(Gap::INLINING, &unit.name, why));
+    }
+
+    /// The unit's folder and variables. A stand-in gets only the folder, if it can see that.
+    fn launch(&self, toolchain: &Toolchain, unit: &Unit) -> Launch {
+        if self.name.is_none() {
+            return unit.tool.launch.clone();
+        }
+        let mut folder = unit.tool.launch.folder.clone();
+        if let ExecTarget::Image { mounts, .. } = &toolchain.site {
+            folder.take_if(|folder| !mounts.iter().any(|top| Path::new(folder).starts_with(top)));
+        }
+        Launch {
+            folder,
+            ..Launch::default()
+        }
+    }
+
     async fn toolchain(&self, unit: &Unit) -> Result<Arc<Toolchain>, Halt> {
-        let name = self.name.clone().unwrap_or_else(|| own_name(&unit.program));
+        let name = self.name.clone().unwrap_or_else(|| unit.tool.name());
         let slot = self.toolchains.slot(name.clone());
         match slot.get_or_init(|| self.probe_and_mount(&name)).await {
             Ok(toolchain) => Ok(toolchain.clone()),
@@ -123,14 +172,22 @@ impl Replay {
     }
 
     /// The compile with all the flags that come before the unit's own.
-    fn bare_compile(&self, toolchain: &Toolchain, unit: &Unit) -> Compile {
+    fn bare_compile(
+        &self,
+        toolchain: &Toolchain,
+        unit: &Unit,
+        language: Language,
+        level: &str,
+    ) -> Compile {
+        let mut installation = Installation::clone(&toolchain.installation);
+        installation.launch = Some(Arc::new(self.launch(toolchain, unit)));
         let gpu = match unit.gpu.as_deref() {
             None | Some("native") => DEFAULT_GPU,
             Some(gpu) => gpu,
         };
         let mut compile = Compile {
-            installation: toolchain.installation.clone(),
-            language: unit.language,
+            installation: Arc::new(installation),
+            language,
             source: unit.source.clone(),
             object: "unit.o".into(),
             flags: Vec::new(),
@@ -141,9 +198,9 @@ impl Replay {
         // may be older than that.
         let mut words = vec!["-w", "-include", "/dev/null"];
         words.extend(compile.compiler().flags_for_another_folder());
-        words.push(family::default_level(&unit.program));
+        words.push(level);
         if let Some(spec) = self.context.farm.matrix.toolchains.get(&toolchain.name) {
-            let own = spec.flags.for_compile(compile.family(), unit.language);
+            let own = spec.flags.for_compile(compile.family(), language);
             words.extend(own.map(String::as_str));
         }
         compile.flags = words.into_iter().map(String::from).collect();

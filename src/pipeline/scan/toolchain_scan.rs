@@ -175,7 +175,10 @@ impl ToolchainScan {
 
     pub async fn judge(&mut self) -> (Vec<Finding>, Vec<Gap>) {
         let Ok(judged) = conductor::judge(self).await;
-        (judged.findings, judged.gaps)
+        let mut gaps = judged.gaps;
+        gaps.extend(self.replay.gaps());
+        gaps.extend(program::gaps_of_left_overs(self.context()));
+        (judged.findings, gaps)
     }
 
     pub fn context(&self) -> &ScanContext {

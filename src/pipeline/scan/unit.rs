@@ -80,7 +80,7 @@ async fn recall_or_compile(
         }
     }
 
-    let layout = &context.request.build.layout;
+    let layout = &context.request.build.layout.for_unit(unit);
     let in_place = InPlace {
         name: &unit.name,
         compile: &compile,

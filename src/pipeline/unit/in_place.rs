@@ -111,7 +111,8 @@ impl InPlace<'_> {
         let mut paths = BTreeSet::new();
         for result in results {
             let rule = files::finished(result, files::READS)?;
-            paths.extend(depfile::files(&rule.text()));
+            let listed = depfile::files(&rule.text()).into_iter();
+            paths.extend(listed.map(|path| self.compile.in_its_folder(path)));
         }
         paths.remove(&self.compile.source);
         paths.remove("/dev/null");

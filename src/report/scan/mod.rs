@@ -13,7 +13,10 @@ use serde::Serialize;
 
 pub use self::destinations::Destinations;
 use crate::{
-    input::project::gate::{Baseline, Suppression},
+    input::project::{
+        LinkInformation,
+        gate::{Baseline, Suppression},
+    },
     model::{Finding, FindingKind, Gap, Linkage, Location, Side, SymbolRecord, ToolchainRecord},
 };
 
@@ -44,14 +47,6 @@ pub struct Scan {
     pub skipped: Vec<String>,
     pub dropped_flags: Vec<Dropped>,
     pub notes: Vec<String>,
-}
-
-#[derive(Serialize, Default, PartialEq, Eq)]
-#[serde(rename_all = "lowercase")]
-pub enum LinkInformation {
-    #[default]
-    None,
-    Cmake,
 }
 
 #[derive(Serialize, Default)]

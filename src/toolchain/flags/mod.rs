@@ -8,7 +8,7 @@ pub mod words;
 pub use self::{
     message_style::without_message_style,
     offload::{hip_sides, offload_model},
-    parse::{Argument, WITH_NAMED_PATH, WITH_PATH, parse, takes_next_word},
+    parse::{Argument, WITH_NAMED_PATH, WITH_PATH, is_language, parse, takes_next_word},
 };
 
 /// The last option of some kind. The value of another option, as in `-Xlinker -O1`, is none.
@@ -32,6 +32,28 @@ pub fn is_lto(flag: &str) -> bool {
 
 pub fn lto(flags: &[String]) -> bool {
     last(flags, is_lto).is_some_and(|flag| flag != "-fno-lto")
+}
+
+/// Whether a flag has the compiler count what runs, or optimise by such counts.
+pub fn is_for_profiles(flag: &str) -> bool {
+    let starts = [
+        "-fprofile-",
+        "-fcs-profile-",
+        "-fauto-profile",
+        "-fbranch-probabilities",
+    ];
+    starts.iter().any(|start| flag.starts_with(start))
+}
+
+pub fn reads_profile(flags: &[String]) -> bool {
+    let reading = [
+        "-fprofile-use",
+        "-fprofile-instr-use",
+        "-fprofile-sample-use",
+        "-fauto-profile",
+        "-fbranch-probabilities",
+    ];
+    parse(flags).any(|option| reading.contains(&option.name.split('=').next().unwrap_or_default()))
 }
 
 /// Whether a flag means something only to a HIP driver.

@@ -40,11 +40,70 @@ const WITH_VALUE: [&str; 13] = [
     "-D", "-U", "-x", "-o", "-MF", "-MT", "-MQ", "-MJ", "-L", "-l", "-z", "-u", "-T",
 ];
 
-/// These only look like `-u` with a value.
-const LOOKALIKES: [&str; 2] = ["-undef", "-unwindlib"];
+/// These only look like `-u` or `-o` with a value.
+const LOOKALIKES: [&str; 7] = [
+    "-undef",
+    "-unwindlib",
+    "-unroll",
+    "-use-",
+    "-openmp",
+    "-objcmt-",
+    "-object-file-name",
+];
+
+/// What `-x` may name, by how it starts. To Intel's compilers any other value is a processor.
+const LANGUAGES: &str = "c++ c-header cpp-output objective-c objc assembler hip cuda cu-cpp clcpp cl-header \
+    f77 f95 ada ir lto ast";
+const LANGUAGES_IN_FULL: [&str; 7] = ["c", "cl", "cu", "d", "go", "none", ""];
+
+/// Other spellings of options whose value comes after `=` or in the next word.
+const LONG_WITH_VALUE: [(&str, &str); 21] = [
+    ("--include", "-include"),
+    ("--imacros", "-imacros"),
+    ("--include-directory", "-I"),
+    ("--include-directory-after", "-idirafter"),
+    ("--include-prefix", "-iprefix"),
+    ("--include-with-prefix", "-iwithprefix"),
+    ("--include-with-prefix-after", "-iwithprefix"),
+    ("--include-with-prefix-before", "-iwithprefixbefore"),
+    ("--define-macro", "-D"),
+    ("--undefine-macro", "-U"),
+    ("--language", "-x"),
+    ("--output", "-o"),
+    ("--prefix", "-B"),
+    ("--library-directory", "-L"),
+    ("--force-link", "-u"),
+    ("--entry", "-e"),
+    ("--for-linker", "-Xlinker"),
+    ("--for-assembler", "-Xassembler"),
+    ("--dumpdir", "-dumpdir"),
+    ("--dumpbase", "-dumpbase"),
+    ("--dumpbase-ext", "-dumpbase-ext"),
+];
+
+/// Other spellings of options that stand alone.
+const LONG: [(&str, &str); 17] = [
+    ("--compile", "-c"),
+    ("--assemble", "-S"),
+    ("--preprocess", "-E"),
+    ("--dependencies", "-M"),
+    ("--user-dependencies", "-MM"),
+    ("--write-dependencies", "-MD"),
+    ("--write-user-dependencies", "-MMD"),
+    ("--shared", "-shared"),
+    ("--verbose", "-v"),
+    ("--debug", "-g"),
+    ("--optimize", "-O"),
+    ("--optimize=0", "-O0"),
+    ("--optimize=1", "-O1"),
+    ("--optimize=2", "-O2"),
+    ("--optimize=3", "-O3"),
+    ("--optimize=s", "-Os"),
+    ("--optimize=fast", "-Ofast"),
+];
 
 /// Their value is the next word.
-const WITH_NEXT_WORD: [&str; 21] = [
+const WITH_NEXT_WORD: &[&str] = &[
     "-e",
     "-target",
     "-arch",
@@ -64,8 +123,18 @@ const WITH_NEXT_WORD: [&str; 21] = [
     "-dumpbase-ext",
     "--serialize-diagnostics",
     "-index-store-path",
-    "--output",
     "-wrapper",
+    "--std",
+    "--stdlib",
+    "--rtlib",
+    "-mthread-model",
+    "-meabi",
+    "-gcc-toolchain",
+    "-working-directory",
+    "-iwithsysroot",
+    "-Xanalyzer",
+    "-Xcuda-ptxas",
+    "-Xcuda-fatbinary",
 ];
 
 /// The rest of the word is a list for another tool.
@@ -74,7 +143,7 @@ const WITH_LIST: [&str; 3] = ["-Wl,", "-Wp,", "-Wa,"];
 /// One option with its value, or one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Argument<'a> {
-    /// The option without its value, or else the whole word.
+    /// The option without its value and in its short spelling, or else the whole word.
     pub name: &'a str,
     /// Empty where the option takes none, or the line ends before it.
     pub value: &'a str,
@@ -101,11 +170,30 @@ pub fn parse(mut words: &[String]) -> impl Iterator<Item = Argument<'_>> {
         let (taken, rest) = words.split_at(length);
         words = rest;
         Some(Argument {
-            name,
+            name: short_spelling(name),
             value,
             words: taken,
         })
     })
+}
+
+fn short_spelling(name: &str) -> &str {
+    if !name.starts_with("--") {
+        return name;
+    }
+    let mut spellings = LONG_WITH_VALUE.iter().chain(&LONG);
+    let found = spellings.find(|(long, _)| *long == name);
+    found.map_or(name, |(_, short)| short)
+}
+
+fn is_long_with_value(name: &str) -> bool {
+    LONG_WITH_VALUE.iter().any(|(long, _)| *long == name)
+}
+
+/// Whether a value of `-x` names a language.
+pub fn is_language(value: &str) -> bool {
+    let mut starts = LANGUAGES.split_whitespace();
+    LANGUAGES_IN_FULL.contains(&value) || starts.any(|start| value.starts_with(start))
 }
 
 enum Shape<'a> {
@@ -127,16 +215,24 @@ pub fn takes_next_word(word: &str) -> bool {
         || WITH_NAMED_PATH.contains(&word)
         || WITH_VALUE.contains(&word)
         || WITH_NEXT_WORD.contains(&word)
+        || is_long_with_value(word)
         || word.starts_with("-Xarch_")
+        || word.starts_with("-Xopenmp-target")
 }
 
 fn split_joined_value(word: &str) -> Option<(&str, &str)> {
     if let Some((name, value)) = word.split_once('=')
-        && WITH_NAMED_PATH.contains(&name)
+        && (WITH_NAMED_PATH.contains(&name) || is_long_with_value(name))
     {
         return Some((name, value));
     }
     if LOOKALIKES.iter().any(|name| word.starts_with(name)) {
+        return None;
+    }
+    if word
+        .strip_prefix("-x")
+        .is_some_and(|value| !is_language(value))
+    {
         return None;
     }
     let mut names = WITH_PATH.iter().chain(&WITH_VALUE).chain(&WITH_LIST);
@@ -175,6 +271,27 @@ mod tests {
                 ("-O1", ""),
                 ("g.c", ""),
                 ("-o", ""),
+            ]
+        );
+    }
+
+    #[test]
+    fn a_long_spelling_has_the_short_name_and_a_processor_is_no_language() {
+        let words = words(
+            "--include a.h --output=b --optimize=2 --std c11 -xHost -xcore-avx2 -xc++ -unroll",
+        );
+        let found: Vec<_> = parse(&words).map(|one| (one.name, one.value)).collect();
+        assert_eq!(
+            found,
+            [
+                ("-include", "a.h"),
+                ("-o", "b"),
+                ("-O2", ""),
+                ("--std", "c11"),
+                ("-xHost", ""),
+                ("-xcore-avx2", ""),
+                ("-x", "c++"),
+                ("-unroll", ""),
             ]
         );
     }

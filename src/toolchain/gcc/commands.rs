@@ -10,6 +10,7 @@ pub const GIMPLE: &str = ".linkfarm.gimple";
 pub const OPT_INFO: &str = ".linkfarm.opt-info";
 
 const FIRST_WITH_CALL_GRAPH: u64 = 10;
+const FIRST_WITH_DUMP_FOLDER: u64 = 11;
 
 pub fn call_graph_file(compile: &Compile) -> String {
     compile.beside_object("ci")
@@ -41,10 +42,31 @@ pub fn explain_compile(compile: &Compile, plain: Command) -> Command {
         // Without a seed, gcc gives the sections of an LTO object new names every time.
         command = command.explaining([format!("-frandom-seed={}", compile.object)]);
     }
-    if compile.installation.major() >= FIRST_WITH_CALL_GRAPH {
+    // The graph would be written into that folder, which is none of the step's.
+    let has_dump_folder = flags::parse(&compile.flags).any(|option| option.name == "-dumpdir");
+    if compile.installation.major() >= FIRST_WITH_CALL_GRAPH && !has_dump_folder {
         command = command.explaining(["-fcallgraph-info"]);
     }
     command.bringing(call_graph_file(compile))
+}
+
+/// gcc finds a profile, and the static functions in it, by the name that it gives an object's side files.
+pub fn naming_side_files_after(compile: &Compile, object: &str) -> Vec<String> {
+    if compile.installation.major() < FIRST_WITH_DUMP_FOLDER {
+        return Vec::new();
+    }
+    let (folder, name) = object.split_at(object.rfind('/').map_or(0, |at| at + 1));
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let base = format!("{stem}.x");
+    let words = [
+        "-dumpdir",
+        folder,
+        "-dumpbase",
+        &base,
+        "-dumpbase-ext",
+        ".x",
+    ];
+    words.map(String::from).into()
 }
 
 /// The dumps with the functions that nothing uses kept, so that they get names and show attributes.

@@ -119,6 +119,10 @@ impl Compiler for Gcc {
         listing_reads(compile.preprocess(side))
     }
 
+    fn flags_for_profile_of(&self, compile: &Compile, object: &str) -> Option<Vec<String>> {
+        Some(commands::naming_side_files_after(compile, object))
+    }
+
     fn link(&self, link: &LinkCommand) -> Command {
         if link.lto {
             return commands::with_inliner_dumps(link.plain());

@@ -113,6 +113,7 @@ fn image_spec() -> ToolchainSpec {
         packages: Vec::new(),
         floating: false,
         flags: Flags::default(),
+        launch: None,
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{
         Farm,
         scan::{Keys, Progress, Request, ScanContext, ToolchainScan},
     },
-    report::scan::{Dropped, Failed, Found, LinkInformation, Record, Scan, Units},
+    report::scan::{Dropped, Failed, Found, Record, Scan, Units},
 };
 
 /// How much of what a failed compile said is reported.
@@ -106,9 +106,7 @@ fn describe_build(
     }: &Request,
 ) -> Scan {
     let mut scan = Scan::new(&build.layout.root);
-    if !build.targets.is_empty() {
-        scan.link_information = LinkInformation::Cmake;
-    }
+    scan.link_information = build.link_information;
     scan.targets = selection
         .targets
         .iter()

@@ -64,7 +64,8 @@ fn on_clang_latent_means_that_the_real_build_links() {
 #[test]
 fn evidence_that_cannot_be_read_leaves_the_scan_incomplete() {
     let scratch = Scratch::new();
-    let spoil = "#!/bin/sh\ng++ \"$@\" || exit\n[ ! -f .linkfarm.gimple ] || echo spoilt >unit.o\n";
+    let spoil = "#!/bin/sh\ng++ \"$@\" || exit\ncase $* in *.linkfarm.gimple*) ;; *) exit ;; esac\n\
+        for word; do case $word in */unit.o) echo spoilt >\"$word\" ;; esac; done\n";
     scratch
         .latent_pair()
         .write("spoil", spoil)

@@ -1,8 +1,10 @@
 //! `linkfarm scan` on the small CMake project beside this file, and on databases of a few units.
 
+mod commands;
 mod compilers;
 mod databases;
 mod gate;
+mod links;
 mod parity;
 mod replay;
 mod sides;
@@ -30,10 +32,9 @@ impl Scratch {
         .exits(0)
     }
 
-    /// Configures the project in `build`, and asks CMake for its targets.
+    /// Configures the project in `build`.
     fn configure(&self, options: &str) -> &Self {
-        self.copy("tests/it/scan/project", "depot")
-            .write("build/.cmake/api/v1/query/codemodel-v2", "");
+        self.copy("tests/it/scan/project", "depot");
         self.sh(&format!("CC=gcc CXX=g++ cmake -S depot -B build {options}"));
         self
     }

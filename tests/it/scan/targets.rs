@@ -92,14 +92,14 @@ fn what_a_linker_would_refuse_is_claimed_only_with_link_information() {
     assert_eq!(found(&scratch.scan(&["build"], 1)), all);
     assert_eq!(found(&scratch.scan(&["build", "--thorough"], 1)), all);
 
-    scratch.sh("rm -r build/.cmake");
+    scratch.sh("rm build/build.ninja");
     let pooled = scratch.scan(&["build"], 1);
     assert_eq!(found(&pooled), [discarded, mangled]);
     assert!(
         pooled["notes"][0]
             .as_str()
             .unwrap()
-            .contains("codemodel-v2")
+            .contains("does not tell what it links")
     );
     scratch.scan(&["build", "--target", "pack"], 0);
 }

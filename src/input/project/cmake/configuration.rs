@@ -12,11 +12,7 @@ use crate::{
         paths::{absolute, file_name, text},
     },
     model::{Language, LinkId, UnitId},
-    toolchain::{
-        flags::words::{Quoting, split},
-        linker,
-        linker::{Argument, DriverWords},
-    },
+    toolchain::flags::words::{Quoting, split},
 };
 
 pub struct ConfigurationReader<'a> {
@@ -75,14 +71,10 @@ impl<'a> ConfigurationReader<'a> {
         let dependencies = described.dependencies.iter();
         let dependencies = dependencies.filter_map(|on| self.targets_by_cmake_id.get(&*on.id));
         let mut target = Target {
-            name,
-            kind,
             units: own_units.cloned().unwrap_or_default(),
-            foreign_sources: Vec::new(),
             file: self.file(described),
-            command: LinkCommand::default(),
-            libraries: Vec::new(),
             dependencies: dependencies.copied().collect(),
+            ..Target::new(&name, kind)
         };
         self.add_sources(&mut target, described);
         if kind != Kind::Loose {
@@ -144,6 +136,7 @@ impl<'a> ConfigurationReader<'a> {
             language: language(&described.link.language),
             words: flags.into_iter().chain(objects).chain(libraries).collect(),
             folders,
+            ..LinkCommand::default()
         }
     }
 
@@ -160,7 +153,7 @@ impl<'a> ConfigurationReader<'a> {
 
     /// Adds the project's own libraries and objects that the command names.
     fn add_inputs_of_command(&self, target: &mut Target) {
-        for paths in possible_inputs(&target.command) {
+        for paths in target.command.possible_inputs() {
             for path in paths {
                 if let Some(library) = self.targets_by_file.get(&path) {
                     add_once(&mut target.libraries, *library);
@@ -188,40 +181,4 @@ fn language(name: &str) -> Option<Language> {
         "HIP" => Some(Language::Hip),
         _ => None,
     }
-}
-
-/// For each input of a command, the paths that it may mean, in order.
-fn possible_inputs(command: &LinkCommand) -> Vec<Vec<String>> {
-    let words = DriverWords::sort(&command.words);
-    let arguments = linker::parse(&words.for_linker);
-    let mut library_folders = words.folders;
-    for argument in &arguments {
-        if let Argument::Folder(folder) = argument {
-            library_folders.push(folder.clone());
-        }
-    }
-    let mut inputs = Vec::new();
-    for argument in arguments {
-        let written = match argument {
-            Argument::File(path) => vec![path],
-            Argument::Library(name) => library_paths(&name, &library_folders),
-            _ => continue,
-        };
-        let mut paths = Vec::new();
-        for path in written {
-            let folders = command.folders.iter();
-            paths.extend(folders.map(|folder| text(&absolute(folder, &path))));
-        }
-        inputs.push(paths);
-    }
-    inputs
-}
-
-fn library_paths(name: &str, folders: &[String]) -> Vec<String> {
-    let files = linker::library_file_names(name, false);
-    let mut paths = Vec::new();
-    for folder in folders {
-        paths.extend(files.iter().map(|file| format!("{folder}/{file}")));
-    }
-    paths
 }

@@ -1,29 +1,21 @@
-//! Targets and their link commands, from the reply to a query of CMake's file API.
+//! CMake's accounts of its targets: the files that it generates, and the reply to a query of its file API.
 
 mod configuration;
+mod generated;
 mod reply;
 #[cfg(test)]
 mod tests;
 
 use std::{collections::HashSet, path::Path};
 
+pub use self::generated::{
+    cached_value, configured, labels_for_ninja, link_scripts, ninja_configurations,
+};
 use self::{configuration::ConfigurationReader, reply::CodeModel};
-use super::{Error, Target, Unit, paths::text};
-use crate::model::{UnitId, text::shell_word};
+use super::{Error, Target, Unit};
+use crate::model::UnitId;
 
 const API: &str = ".cmake/api/v1";
-
-/// Why there is no link information, and how to get it.
-pub fn advice(build: &Path) -> String {
-    if !build.join("CMakeCache.txt").exists() {
-        return "This build does not tell what it links.".into();
-    }
-    let folder = shell_word(&text(build)).into_owned();
-    format!(
-        "CMake tells what it links only when asked: `cd {folder} && mkdir -p {API}/query && touch \
-         {API}/query/codemodel-v2 && cmake .`"
-    )
-}
 
 /// `None` if CMake was not asked.
 pub fn targets(build: &Path, units: &[Unit]) -> Result<Option<Vec<Target>>, Error> {

@@ -1,6 +1,8 @@
 //! The findings that a project has chosen to live with, each with its reason.
 
 use std::{
+    fs::File,
+    io::Read,
     ops::Range,
     path::{Path, PathBuf},
 };
@@ -11,9 +13,9 @@ use toml::Spanned;
 use crate::{
     input::{
         config,
-        project::{Error, error::read_text, paths::is_below},
+        project::{Error, paths::is_below},
     },
-    model::{Finding, FindingKind, Pattern},
+    model::{Blob, Finding, FindingKind, Pattern},
 };
 
 #[derive(Clone, Serialize)]
@@ -51,7 +53,7 @@ impl Suppression {
     pub fn read_all(path: &Path) -> Result<Vec<Self>, Error> {
         let file = SuppressionFile {
             path,
-            text: read_text(path)?,
+            text: read_toml(path)?,
         };
         let document: Document = toml::from_str(&file.text)
             .map_err(|error| file.fault(error.span().unwrap_or(0..0), error.message().trim()))?;
@@ -71,6 +73,18 @@ impl Suppression {
         let path = self.path.as_ref();
         path.is_none_or(|path| holds_one_of_the_files(path, finding))
     }
+}
+
+/// It may be a pipe, so the limit is kept while it is read.
+fn read_toml(path: &Path) -> Result<String, Error> {
+    let mut bytes = Vec::new();
+    let file = File::open(path).map_err(Error::reading(path))?;
+    let mut start = file.take(config::TOML_BYTES + 1);
+    start
+        .read_to_end(&mut bytes)
+        .map_err(Error::reading(path))?;
+    config::check_toml_size(bytes.len(), path).map_err(Error::Toml)?;
+    Ok(config::text(&Blob::new(bytes)))
 }
 
 fn names_the_symbol(pattern: &Pattern, finding: &Finding) -> bool {

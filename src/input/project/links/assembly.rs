@@ -1,0 +1,384 @@
+//! Joins a build's archiving and linking commands with its units, and with each other.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    fs,
+    path::Path,
+};
+
+use itertools::Itertools;
+
+use super::{
+    Label,
+    files::{BuiltFiles, Made},
+    recipe::{Product, Recipe},
+};
+use crate::{
+    input::project::{
+        Flag, Kind, Layout, LinkCommand, Target, Unit,
+        compiles::Foreign,
+        paths::{absolute, file_name, is_library, is_object, is_source, text},
+    },
+    model::{Language, LinkId, UnitId},
+    toolchain::flags,
+};
+
+/// `-r` may take its own output.
+const DEEPEST_PARTIAL_LINK: usize = 16;
+
+const LEFT_OVER: &str = "objects that no link takes";
+
+/// What a build compiles.
+#[derive(Clone, Copy)]
+pub struct Compiled<'a> {
+    pub units: &'a [Unit],
+    pub foreign: &'a [Foreign],
+    pub layout: &'a Layout,
+}
+
+/// `labels` go by the file that a target makes. Empty if no command takes a unit.
+pub fn targets(recipes: Vec<Recipe>, labels: &[Label], compiled: Compiled) -> Vec<Target> {
+    let mut assembly = Assembly::new(compiled);
+    let recipes = assembly.register(recipes);
+    let mut targets = Vec::new();
+    for recipe in &recipes {
+        let target = assembly.target(recipe, &targets);
+        // A configure script's trials and the tools of another build take nothing of the project.
+        let is_a_stranger = target.units.is_empty() && target.libraries.is_empty();
+        if recipe.product != Product::Program || !is_a_stranger {
+            targets.push(target);
+        }
+    }
+    if targets.iter().all(|target| target.units.is_empty()) {
+        return Vec::new();
+    }
+    mark_plug_ins(&mut targets);
+    let labels = assembly.labels_of(&targets, labels);
+    name(&mut targets, &labels, compiled.layout);
+    assembly.add_sets_of_objects(&mut targets, &labels);
+    assembly.add_dependencies(&mut targets, &labels);
+    targets
+}
+
+struct Assembly<'a> {
+    compiled: Compiled<'a>,
+    files: BuiltFiles,
+    /// By the real path of the source.
+    units_by_source: HashMap<String, Vec<UnitId>>,
+}
+
+impl<'a> Assembly<'a> {
+    fn new(compiled: Compiled<'a>) -> Self {
+        let mut files = BuiltFiles::default();
+        let mut units_by_source: HashMap<_, Vec<_>> = HashMap::new();
+        for Foreign { source, object } in compiled.foreign {
+            files.insert(object, Made::Foreign(source.clone()));
+        }
+        for (id, unit) in compiled.units.iter().enumerate() {
+            files.insert(&unit.object, Made::Unit(id));
+            let source = files.real(&unit.source);
+            units_by_source.entry(source).or_default().push(id);
+        }
+        Self {
+            compiled,
+            files,
+            units_by_source,
+        }
+    }
+
+    /// Gives one recipe for each target, in the order of their ids. The programs come last.
+    fn register(&mut self, recipes: Vec<Recipe>) -> Vec<Recipe> {
+        let (partial, mut recipes): (Vec<_>, Vec<_>) = latest_for_each_file(recipes)
+            .into_iter()
+            .partition(|recipe| recipe.product == Product::Object);
+        for recipe in partial {
+            let made = Made::Joined(inputs(&recipe).collect());
+            self.files.insert(&recipe.file, made);
+        }
+        recipes.sort_by_key(|recipe| recipe.product == Product::Program);
+        for (id, recipe) in recipes.iter().enumerate() {
+            match recipe.product {
+                Product::Archive => self.files.insert(&recipe.file, Made::Library(id)),
+                Product::Shared => self.files.insert_shared(&recipe.file, id),
+                Product::Object | Product::Program => {}
+            }
+        }
+        recipes
+    }
+
+    fn target(&mut self, recipe: &Recipe, earlier: &[Target]) -> Target {
+        let mut target = Target::new(file_name(&recipe.file), Kind::Loose);
+        target.file = Some(recipe.file.clone());
+        if recipe.product == Product::Archive {
+            for member in inputs(recipe) {
+                self.add_member(&mut target, &member, earlier);
+            }
+        } else {
+            let is_shared = recipe.product == Product::Shared;
+            target.kind = if is_shared {
+                Kind::Shared
+            } else {
+                Kind::Executable
+            };
+            self.add_command(&mut target, recipe);
+        }
+        target.units = target.units.into_iter().unique().collect();
+        target.libraries = target.libraries.into_iter().unique().collect();
+        target
+    }
+
+    fn add_member(&mut self, archive: &mut Target, path: &str, earlier: &[Target]) {
+        for object in self.parts_of(path, DEEPEST_PARTIAL_LINK) {
+            match self.files.get(&object) {
+                Some(Made::Unit(id)) => archive.units.push(id),
+                Some(Made::Foreign(source)) => archive.foreign_sources.push(source),
+                // A thin archive takes in the members of another.
+                Some(Made::Library(id)) if id < earlier.len() => {
+                    archive.units.extend(&earlier[id].units);
+                    let foreign = &earlier[id].foreign_sources;
+                    archive.foreign_sources.extend_from_slice(foreign);
+                }
+                _ => match self.extracted_member(&object, earlier) {
+                    Some(id) => archive.units.push(id),
+                    None => archive.foreign_sources.push(object),
+                },
+            }
+        }
+    }
+
+    /// Libtool unpacks an archive into a folder of the archive's name, to put its members into another.
+    fn extracted_member(&self, path: &str, earlier: &[Target]) -> Option<UnitId> {
+        let (folder, member) = path.rsplit_once('/')?;
+        let archives = earlier.iter().filter(|one| one.name == file_name(folder));
+        let mut members = archives.flat_map(|archive| archive.units.iter().copied());
+        members.find(|id| file_name(&self.compiled.units[*id].object) == member)
+    }
+
+    /// The objects that `-r` joined into a file, or else the file itself.
+    fn parts_of(&mut self, path: &str, depth: usize) -> Vec<String> {
+        let Some(Made::Joined(parts)) = self.files.get(path) else {
+            return vec![path.into()];
+        };
+        if depth == 0 {
+            return vec![path.into()];
+        }
+        let others = parts.iter().filter(|part| *part != path);
+        let found = others.flat_map(|part| self.parts_of(part, depth - 1));
+        found.collect()
+    }
+
+    fn add_command(&mut self, target: &mut Target, recipe: &Recipe) {
+        target.command = LinkCommand {
+            language: Some(self.language_of_driver(recipe)),
+            tool: Some(recipe.tool.clone()),
+            folders: vec![recipe.folder.clone()],
+            ..LinkCommand::default()
+        };
+        for argument in flags::parse(&recipe.words) {
+            if !argument.is_operand() {
+                let options = Flag::parse(argument.words, &recipe.folder).into_iter();
+                target.command.words.extend(options.flat_map(|flag| flag.0));
+                continue;
+            }
+            let path = text(&absolute(&recipe.folder, argument.name));
+            for input in self.parts_of(&path, DEEPEST_PARTIAL_LINK) {
+                self.add_operand(target, input, argument.name);
+            }
+        }
+        for path in target.command.possible_inputs().into_iter().flatten() {
+            match self.files.get(&path) {
+                Some(Made::Library(id)) => {
+                    target.libraries.push(id);
+                    target.command.libraries_by_path.push((path, id));
+                }
+                Some(Made::Unit(id)) => target.units.push(id),
+                _ => {}
+            }
+        }
+    }
+
+    fn add_operand(&mut self, target: &mut Target, path: String, written: &str) {
+        let made = match self.files.get(&path) {
+            None if is_source(&path) => Some(self.compiled_by_link(target, &path)),
+            made => made,
+        };
+        match made {
+            Some(Made::Unit(id)) => {
+                target.units.push(id);
+                let name = self.compiled.units[id].name_on_a_link(id);
+                target.command.words.push(name);
+            }
+            Some(Made::Foreign(source)) if !is_up_to_date(&path, &source) => {
+                target.foreign_sources.push(source);
+            }
+            None if self.is_yet_to_be_built(&path) => target.foreign_sources.push(path),
+            // It may be the value of an option that the parser does not know.
+            None if !Path::new(&path).exists() => target.command.words.push(written.into()),
+            _ => target.command.words.push(path),
+        }
+    }
+
+    /// A source that stands on a link.
+    fn compiled_by_link(&mut self, target: &Target, source: &str) -> Made {
+        let real = self.files.real(source);
+        let ids = self.units_by_source.get(&real).map_or(&[][..], |ids| ids);
+        let is_for_this_link =
+            |id: &&UnitId| target.file.as_ref() == Some(&self.compiled.units[**id].object);
+        match ids.iter().find(is_for_this_link).or(ids.last()) {
+            Some(id) => Made::Unit(*id),
+            None => Made::Foreign(source.into()),
+        }
+    }
+
+    fn is_yet_to_be_built(&mut self, path: &str) -> bool {
+        let is_in_build =
+            Path::new(&self.files.real(path)).starts_with(&self.compiled.layout.build);
+        is_in_build && (is_object(path) || is_library(path)) && !Path::new(path).exists()
+    }
+
+    /// Which driver of another toolchain would stand in for the build's.
+    fn language_of_driver(&self, recipe: &Recipe) -> Language {
+        let name = file_name(&recipe.tool.program);
+        if name.contains("hipcc") || recipe.words.iter().any(|word| word == "--hip-link") {
+            return Language::Hip;
+        }
+        if ["++", "cxx", "icp"].iter().any(|part| name.contains(part)) {
+            return Language::Cxx;
+        }
+        let mut units = self.compiled.units.iter();
+        let compiled = units.find(|unit| unit.tool.program == recipe.tool.program);
+        compiled.map_or(Language::C, |unit| unit.language)
+    }
+
+    /// For each target, in order.
+    fn labels_of<'l>(&mut self, targets: &[Target], labels: &'l [Label]) -> Vec<Option<&'l Label>> {
+        let mut by_file = HashMap::new();
+        for label in labels {
+            by_file.insert(self.files.real(&label.file), label);
+        }
+        let files = targets.iter().map(|target| target.file.as_deref());
+        files
+            .map(|file| by_file.get(&self.files.real(file?)).copied())
+            .collect()
+    }
+
+    /// Adds CMake's object libraries, and one target for the units that nothing else holds.
+    fn add_sets_of_objects(&self, targets: &mut Vec<Target>, labels: &[Option<&Label>]) {
+        let linked: HashSet<&str> = labels.iter().flatten().map(|label| &*label.name).collect();
+        let taken: HashSet<UnitId> = targets.iter().flat_map(|one| one.units.clone()).collect();
+        let mut sets: BTreeMap<&str, Vec<UnitId>> = BTreeMap::new();
+        for (id, unit) in self.compiled.units.iter().enumerate() {
+            match unit.owner.as_deref() {
+                Some(owner) if !linked.is_empty() && !linked.contains(owner) => {
+                    sets.entry(owner).or_default().push(id);
+                }
+                _ if taken.contains(&id) => {}
+                _ => sets.entry(LEFT_OVER).or_default().push(id),
+            }
+        }
+        let mut set_of_unit = HashMap::new();
+        let made_by_commands = targets.len();
+        for (name, units) in sets {
+            set_of_unit.extend(units.iter().map(|unit| (*unit, targets.len())));
+            let mut set = Target::new(name, Kind::Loose);
+            set.is_left_over = !units.iter().any(|unit| taken.contains(unit));
+            set.units = units;
+            targets.push(set);
+        }
+        for target in &mut targets[..made_by_commands] {
+            let sets = target.units.iter().filter_map(|unit| set_of_unit.get(unit));
+            target.libraries.extend(sets.unique());
+        }
+    }
+
+    /// Where the build does not tell what an unused archive leans on, it may be any library.
+    fn add_dependencies(&mut self, targets: &mut [Target], labels: &[Option<&Label>]) {
+        let used: HashSet<LinkId> = targets
+            .iter()
+            .flat_map(|one| one.libraries.clone())
+            .collect();
+        let ids = 0..targets.len();
+        let libraries: Vec<LinkId> = ids
+            .filter(|id| targets[*id].kind != Kind::Executable)
+            .collect();
+        let by_name: HashMap<String, LinkId> = libraries
+            .iter()
+            .map(|id| (targets[*id].name.clone(), *id))
+            .collect();
+        for (id, target) in targets.iter_mut().enumerate() {
+            if target.kind != Kind::Loose {
+                continue;
+            }
+            if let Some(Some(label)) = labels.get(id) {
+                let found = label
+                    .dependencies
+                    .iter()
+                    .map(|one| match self.files.get(one) {
+                        Some(Made::Library(id)) => Some(id),
+                        _ => by_name.get(file_name(one)).copied(),
+                    });
+                target.dependencies = found.flatten().collect();
+            } else if !used.contains(&id) {
+                target.dependencies.clone_from(&libraries);
+            }
+        }
+    }
+}
+
+/// An archive may be filled by several commands. Any other file is what its last command makes it.
+fn latest_for_each_file(recipes: Vec<Recipe>) -> Vec<Recipe> {
+    let mut latest: Vec<Recipe> = Vec::new();
+    let mut places = HashMap::new();
+    for recipe in recipes {
+        let place = *places.entry(recipe.file.clone()).or_insert(latest.len());
+        match latest.get_mut(place) {
+            Some(first) if recipe.product == Product::Archive => {
+                first.words.extend(inputs(&recipe))
+            }
+            Some(older) => *older = recipe,
+            None => latest.push(recipe),
+        }
+    }
+    latest
+}
+
+fn inputs(recipe: &Recipe) -> impl Iterator<Item = String> {
+    let operands = flags::parse(&recipe.words).filter(|argument| argument.is_operand());
+    operands.map(|operand| text(&absolute(&recipe.folder, operand.name)))
+}
+
+/// Whether the build has made an object since its source last changed.
+fn is_up_to_date(object: &str, source: &str) -> bool {
+    let changed = |path| fs::metadata(path).and_then(|file| file.modified()).ok();
+    object != source && changed(object).is_some() && changed(object) >= changed(source)
+}
+
+/// A shared library that nothing links is a plug-in, unless it is named for others to link.
+fn mark_plug_ins(targets: &mut [Target]) {
+    let linked: HashSet<LinkId> = targets
+        .iter()
+        .flat_map(|one| one.libraries.clone())
+        .collect();
+    for (id, target) in targets.iter_mut().enumerate() {
+        let mut words = target.command.words.iter();
+        let has_soname = words.any(|word| word.contains("-soname") || word.starts_with("-Wl,-h"));
+        let is_for_others = has_soname && target.name.starts_with("lib");
+        if target.kind == Kind::Shared && !linked.contains(&id) && !is_for_others {
+            target.kind = Kind::Module;
+        }
+    }
+}
+
+/// A target goes by the build's name for it, or else by its file. Namesakes get their paths too.
+fn name(targets: &mut [Target], labels: &[Option<&Label>], layout: &Layout) {
+    for (target, label) in targets.iter_mut().zip(labels) {
+        if let Some(label) = label {
+            target.name = label.name_with_configuration();
+        }
+    }
+    let counts = targets.iter().map(|target| target.name.clone()).counts();
+    for target in targets.iter_mut().filter(|one| counts[&one.name] > 1) {
+        let path = layout.name(target.file.as_deref().unwrap_or_default());
+        target.name = format!("{} ({path})", target.name);
+    }
+}

@@ -1,0 +1,41 @@
+//! Asks a project's own driver at which level, and in which language, it compiles a source unasked.
+
+use std::path::Path;
+
+use crate::{
+    input::project::{Unit, scanned_language},
+    model::{Blob, Files, Language},
+    pipeline::{Farm, Session},
+    sync::Once,
+    toolchain::{Defaults, family, files},
+};
+
+/// By the driver's name and the source's extension. `None` where the driver is not here or does not tell.
+#[derive(Default)]
+pub struct DriverDefaults(Once<(String, String), Option<Defaults>>);
+
+impl DriverDefaults {
+    /// The flag for the level, and the language.
+    pub async fn of(&self, farm: &Farm, unit: &Unit) -> (String, Language) {
+        let extension = Path::new(&unit.source).extension().unwrap_or_default();
+        let source = format!("empty.{}", extension.to_string_lossy());
+        let slot = self.0.slot((unit.tool.name(), source.clone()));
+        let Some(defaults) = slot.get_or_init(|| ask(farm, unit, &source)).await else {
+            return (
+                family::level_by_name(&unit.tool.program).into(),
+                unit.language,
+            );
+        };
+        let told = scanned_language(&defaults.language).filter(|_| !unit.names_language);
+        (defaults.level.clone(), told.unwrap_or(unit.language))
+    }
+}
+
+async fn ask(farm: &Farm, unit: &Unit, source: &str) -> Option<Defaults> {
+    let toolchain = farm.toolchain(&unit.tool.name()).await.ok()?;
+    let question = Defaults::question(&toolchain.installation, &unit.tool.program, source);
+    let inputs = Files::from([source, files::STAMP].map(|name| (name.into(), Blob::default())));
+    let mut session = Session::new(farm, &toolchain, "");
+    let result = session.run_unlogged(&question, &inputs).await.ok()?;
+    Defaults::parse(&result.stderr.text())
+}
