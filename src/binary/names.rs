@@ -173,10 +173,18 @@ pub fn last_part(source_name: &str) -> &str {
     }
 }
 
-/// Whether the last part of a symbol's source name is one of `words`.
+/// Whether the last part of a symbol's source name is one of `words`. The bare word `operator` stands
+/// for every operator.
 pub fn has_last_part_among(raw: &str, words: &BTreeSet<&str>) -> bool {
-    // Demangling is slow, and a raw name holds its last part as it is.
-    words.iter().any(|word| raw.contains(word)) && words.contains(last_part(&source_name(raw)))
+    // Demangling is slow, and a raw name holds its last part as it is, unless that is an operator.
+    let may_hold =
+        |word: &&str| word.starts_with(OPERATOR) || raw.contains(word.trim_start_matches('~'));
+    if !words.iter().any(may_hold) {
+        return false;
+    }
+    let name = source_name(raw);
+    let last = last_part(&name);
+    words.contains(last) || (before_operator(last).is_empty() && words.contains(OPERATOR))
 }
 
 /// The identifiers in a source name.
@@ -304,7 +312,8 @@ pub fn length_prefixed(text: &str) -> Option<(&str, &str)> {
     text[digits..].split_at_checked(text[..digits].parse().ok()?)
 }
 
-/// Whether a name belongs to the C++ standard library or its runtime.
+/// Whether a name is in a namespace of the C++ library or its runtime. A program's own
+/// specialisations are there too.
 pub fn is_standard(raw: &str) -> bool {
     /// `std::`, the abbreviations for its best-known classes, and the runtime's namespaces.
     const SCOPES: [&str; 9] = [
@@ -319,7 +328,8 @@ pub fn is_standard(raw: &str) -> bool {
         "10__cxxabiv1",
     ];
     let Some(rest) = raw.strip_prefix("_Z") else {
-        return false;
+        // gcc lists an unused function under its source name.
+        return raw.starts_with("std::") || raw.starts_with("__gnu_cxx::");
     };
     let rest = rest.trim_start_matches(['N', 'K', 'V', 'R', 'O', 'Z']);
     SCOPES.iter().any(|scope| rest.starts_with(scope))

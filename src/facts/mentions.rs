@@ -7,6 +7,8 @@ use crate::binary::names;
 #[derive(Debug)]
 pub struct Mention {
     pub line: u32,
+    /// For a definition, the line on which it ends.
+    pub last_line: u32,
     pub shape: Shape,
     pub owner: Owner,
 }
@@ -67,13 +69,28 @@ pub fn mentions(code: &str) -> Vec<(&str, Mention)> {
         braces: Vec::new(),
         statement: Statement::default(),
     };
-    let mut found = Vec::new();
+    let mut found: Vec<(&str, Mention)> = Vec::new();
+    let mut ended = 0;
     for (index, &(token, line)) in tokens.iter().enumerate() {
         reader.pass(index);
+        if reader.ends_declaration(index) {
+            for (_, mention) in &mut found[ended..] {
+                mention.last_line = line;
+            }
+            ended = found.len();
+        }
         if is_word(token) {
             let shape = reader.shape(index);
             let owner = reader.owner(index, shape);
-            found.push((token, Mention { line, shape, owner }));
+            found.push((
+                token,
+                Mention {
+                    line,
+                    last_line: line,
+                    shape,
+                    owner,
+                },
+            ));
         }
     }
     found
@@ -153,9 +170,21 @@ impl<'a> Reader<'_, 'a> {
         if matches!(token, "{" | "}" | ";") {
             self.statement = Statement {
                 start: index + 1,
+                // The braces that follow an initialiser's are more of these, or the body.
+                has_parameters: token == "}" && matches!(self.text(index + 1), "," | "{"),
                 ..Statement::default()
             };
         }
+    }
+
+    /// A brace in a constructor's initialisers is followed by a comma or by the body.
+    fn ends_declaration(&self, index: usize) -> bool {
+        let ends = match self.text(index) {
+            ";" => true,
+            "}" => !matches!(self.text(index + 1), "," | "{"),
+            _ => false,
+        };
+        ends && !self.block().is_body
     }
 
     fn open_block(&mut self, index: usize) {

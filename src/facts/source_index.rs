@@ -1,5 +1,7 @@
 //! The text of a case's files, for the two things that compilers do not tell: which names the case
 //! itself uses, and on which line a definition that was never compiled stands.
+//!
+//! Macros hide much from a text, so what it does not show is never taken to be absent.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,6 +18,10 @@ pub struct SourceIndex {
     /// Each mention with its place in `files`.
     words: HashMap<String, Vec<(usize, Mention)>>,
     files: Vec<String>,
+    /// The files with a macro that pastes tokens, and so can make names that stand in no text.
+    pasting: Vec<String>,
+    /// The names before the braces of a class or a namespace.
+    scopes: HashSet<Box<str>>,
 }
 
 impl SourceIndex {
@@ -23,7 +29,14 @@ impl SourceIndex {
         let mut index = Self::default();
         for (file, (path, blob)) in files.iter().enumerate() {
             index.files.push(path.clone());
-            for (word, mention) in mentions(&code_only(&blob.text())) {
+            let code = code_only(&blob.text());
+            if code.contains("##") {
+                index.pasting.push(path.clone());
+            }
+            for (word, mention) in mentions(&code) {
+                if let Owner::Around(scope) = &mention.owner {
+                    index.scopes.insert(scope.clone());
+                }
                 let known = index.words.entry(word.into()).or_default();
                 known.push((file, mention));
             }
@@ -37,25 +50,48 @@ impl SourceIndex {
             return false;
         }
         let name = names::source_name(raw);
-        if name.starts_with("std::") {
+        !name.starts_with("std::") && self.has_every_part_of(&name)
+    }
+
+    /// Whether the case's own text could have declared a symbol, in any namespace or through a macro.
+    pub fn may_declare(&self, raw: &str) -> bool {
+        if names::is_special(raw) {
             return false;
         }
-        let mut parts = names::identifiers(&name).peekable();
+        let name = names::source_name(raw);
+        let may_be_pasted =
+            !self.pasting.is_empty() && !names::is_standard(raw) && !name.starts_with("__");
+        may_be_pasted || self.has_every_part_of(&name)
+    }
+
+    fn has_every_part_of(&self, name: &str) -> bool {
+        let mut parts = names::identifiers(name).peekable();
         parts.peek().is_some() && parts.all(|part| self.words.contains_key(part))
     }
 
-    /// Whether anything with the last part of this name seems to be defined.
+    /// Whether the files that pass `seen` hold a word, or could paste it together.
+    pub fn may_spell(&self, word: &str, seen: impl Fn(&str) -> bool) -> bool {
+        let may_be_pasted = !word.starts_with('_') && word.chars().all(names::is_identifier);
+        (may_be_pasted && self.pasting.iter().any(|file| seen(file)))
+            || self
+                .mentions_of(word)
+                .iter()
+                .any(|(file, _)| seen(&self.files[*file]))
+    }
+
+    /// Whether this name seems to be defined, in its own class or namespace.
     pub fn defines(&self, source_name: &str) -> bool {
         let kinds = [SymbolKind::Function, SymbolKind::Variable];
         kinds
             .into_iter()
-            .any(|kind| !self.definitions(source_name, kind, |_| true).is_empty())
+            .any(|kind| !self.own_definitions(source_name, kind, |_| true).is_empty())
     }
 
-    pub fn is_namespace(&self, word: &str) -> bool {
-        self.mentions_of(word)
-            .iter()
-            .any(|(_, mention)| mention.shape == Shape::Namespace)
+    /// False only where the text has a class of this name, and no namespace.
+    pub fn may_be_namespace(&self, word: &str) -> bool {
+        let mut mentions = self.mentions_of(word).iter();
+        !self.scopes.contains(word)
+            || mentions.any(|(_, mention)| mention.shape == Shape::Namespace)
     }
 
     /// The words that look like variables defined in the files that pass `seen`, in order.
@@ -114,15 +150,37 @@ impl SourceIndex {
         seen: impl Fn(&str) -> bool,
     ) -> Option<Location> {
         if let Some(known) = known {
-            let definitions = self.definitions(source_name, kind, seen);
-            let head = definitions.into_iter().rfind(|at| at.is_head_of(&known));
+            let head = self.head_around(source_name, kind, known.line, |file| file == known.file);
             return Some(head.unwrap_or(known));
         }
         let Some(line) = line else {
             let definitions = self.own_definitions(source_name, kind, seen);
             return definitions.into_iter().exactly_one().ok();
         };
-        head_above_line(self.definitions(source_name, kind, seen), line)
+        let only = self
+            .definitions(source_name, kind, &seen)
+            .into_iter()
+            .exactly_one();
+        only.ok()
+            .or_else(|| self.head_around(source_name, kind, line, seen))
+    }
+
+    /// The definition that reaches over a line, unless several files have one there.
+    fn head_around(
+        &self,
+        source_name: &str,
+        kind: SymbolKind,
+        line: u32,
+        seen: impl Fn(&str) -> bool,
+    ) -> Option<Location> {
+        let mut heads: Vec<_> = self.find(source_name, seen).collect();
+        heads.retain(|(_, mention)| {
+            mention.shape == defining(kind) && (mention.line..=mention.last_line).contains(&line)
+        });
+        if !heads.iter().map(|(file, _)| file).all_equal() {
+            return None;
+        }
+        heads.pop().map(location)
     }
 
     /// The mentions inside a function or an initialiser. Where the word names something else as well,
@@ -191,23 +249,6 @@ impl Claim {
     }
 }
 
-/// The definition whose body holds `line` of an unknown file, unless several files have one there.
-fn head_above_line(mut definitions: Vec<Location>, line: u32) -> Option<Location> {
-    if definitions.len() == 1 {
-        return definitions.pop();
-    }
-    definitions.retain(|at| {
-        at.is_head_of(&Location {
-            file: at.file.clone(),
-            line,
-        })
-    });
-    if !definitions.iter().map(|at| &at.file).all_equal() {
-        return None;
-    }
-    definitions.pop()
-}
-
 fn defining(kind: SymbolKind) -> Shape {
     if kind == SymbolKind::Variable {
         Shape::Variable
@@ -258,6 +299,28 @@ mod tests {
         assert_eq!(lines("v", SymbolKind::Variable), [10]);
         assert_eq!(index.uses("f", |_| true)[0].line, 5);
         assert!(index.names("_ZN1n1gEv") && !index.names("_ZN1m1gEv") && !index.names("_ZSt1fv"));
+    }
+
+    #[test]
+    fn a_head_is_found_from_anywhere_in_its_own_body() {
+        let gap = "\n".repeat(20);
+        let code = format!("S::S(int a)\n: x{{a}},{gap}y{{a}} {{{gap}z = a; }}\nMADE(S)\n");
+        let index = SourceIndex::new(&Files::from([("a.cpp".into(), Blob::new(code))]));
+        let head = |name, kind, line| {
+            let file = "a.cpp".into();
+            let head = index.head(name, kind, Some(Location { file, line }), None, |_| true);
+            head.unwrap().line
+        };
+        assert_eq!(head("S::S", SymbolKind::Function, 42), 1);
+        assert_eq!(head("S::S", SymbolKind::Function, 43), 43);
+    }
+
+    #[test]
+    fn a_scope_that_the_text_does_not_show_may_be_a_namespace() {
+        let code = "struct List { int size(); };\nnamespace io { int f(); }\nOPEN(made) int g(); }";
+        let index = SourceIndex::new(&Files::from([("a.cpp".into(), Blob::new(code))]));
+        let answers = ["List", "io", "made"].map(|word| index.may_be_namespace(word));
+        assert_eq!(answers, [false, true, true]);
     }
 
     #[test]

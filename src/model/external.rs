@@ -10,6 +10,26 @@ pub struct External {
     pub content: ExternalContent,
 }
 
+impl External {
+    pub fn defines(&self, name: &str) -> bool {
+        match &self.content {
+            ExternalContent::Object(exports) | ExternalContent::Shared { exports, .. } => {
+                exports.defined.contains_key(name)
+            }
+            ExternalContent::Archive { index, .. } => index.contains_key(name),
+        }
+    }
+
+    pub fn defined_names(&self) -> Vec<&String> {
+        match &self.content {
+            ExternalContent::Object(exports) | ExternalContent::Shared { exports, .. } => {
+                exports.defined.keys().collect()
+            }
+            ExternalContent::Archive { index, .. } => index.keys().collect(),
+        }
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ExternalContent {
     Object(Exports),

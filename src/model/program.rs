@@ -1,6 +1,9 @@
 //! Units, and the links that join them. A cell, a project and a set of built files each become one of these.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{External, VersionScript};
 
@@ -108,6 +111,19 @@ pub enum DeviceLink {
 }
 
 impl Program {
+    /// The files from outside that any link takes, each once.
+    pub fn externals(&self) -> Vec<&External> {
+        let mut files = BTreeMap::new();
+        for link in &self.links {
+            for item in LinkItem::flatten(&link.items) {
+                if let LinkItem::External { file, .. } = item {
+                    files.insert(&file.path, &**file);
+                }
+            }
+        }
+        files.into_values().collect()
+    }
+
     /// The program's own shared libraries that a link takes, directly or through each other.
     pub fn shared_libraries_of(&self, link: LinkId) -> BTreeSet<LinkId> {
         let mut libraries = BTreeSet::new();

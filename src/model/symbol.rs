@@ -165,13 +165,6 @@ impl Location {
     pub fn is_own(&self) -> bool {
         !self.file.starts_with('/')
     }
-
-    /// Whether this could be the head of a function that a compiler places at `known`, in its body.
-    pub fn is_head_of(&self, known: &Self) -> bool {
-        const MOST_LINES_ABOVE: u32 = 7;
-        let highest = known.line.saturating_sub(MOST_LINES_ABOVE);
-        self.file == known.file && (highest..=known.line).contains(&self.line)
-    }
 }
 
 impl fmt::Display for Location {

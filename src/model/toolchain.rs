@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Family, version_numbers};
 
+/// The toolchains that take the place of the matrix's where there is no engine.
+pub const HOST_TOOLCHAINS: [&str; 2] = ["host-gcc", "host-clang"];
+
 /// What a run records about one toolchain.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

@@ -11,15 +11,17 @@ use super::{
     program::{self, Ending},
     target::Targets,
     unit::{self, CompiledUnit},
+    watch::Needed,
 };
 use crate::{
-    facts::{Failure, LinkResult, Observation, ObservedUnit, UnitFacts},
+    binary::names,
+    facts::{Failure, LinkResult, Observation, ObservedUnit},
     input::case::{Plan, UnitPlan},
     link::{self, Resolver},
     model::{
-        Cell, CellId, Files, Outcome, Program, StepLog, SymbolRecord, TargetKind, Unit, UnitId,
+        Cell, CellId, Files, Outcome, Program, StepLog, SymbolKind, SymbolRecord, TargetKind, Unit,
     },
-    rules::{Origin, Sources},
+    rules::Sources,
     toolchain::hip_runtime,
 };
 
@@ -38,12 +40,8 @@ pub(super) struct Build<'a> {
 }
 
 impl Sources for Build<'_> {
-    fn origin(&self, _unit: UnitId, facts: &UnitFacts, raw: &str) -> Origin {
-        self.case.watch.origin(facts, raw)
-    }
-
-    fn is_namespace(&self, word: &str) -> bool {
-        self.case.watch.is_namespace(word)
+    fn may_be_namespace(&self, word: &str) -> bool {
+        self.case.watch.may_be_namespace(word)
     }
 }
 
@@ -144,7 +142,6 @@ impl<'a> Build<'a> {
             .collect::<Result<_, _>>()?;
 
         let needed = needed_names(&units);
-        let needed: Vec<&str> = needed.iter().map(String::as_str).collect();
         for ((session, plan), unit) in sessions.iter_mut().zip(plans).zip(&mut units) {
             self.complete(session, plan, unit, &needed).await?;
         }
@@ -157,7 +154,7 @@ impl<'a> Build<'a> {
         session: &mut Session<'a>,
         plan: &UnitPlan,
         unit: &mut CompiledUnit,
-        needed: &[&str],
+        needed: &Needed,
     ) -> Result<(), Halt> {
         let watch = &self.case.watch;
         self.locate(plan, unit);
@@ -273,10 +270,21 @@ fn calls_hip_runtime(units: &[ObservedUnit]) -> bool {
     })
 }
 
-fn needed_names(units: &[CompiledUnit]) -> Vec<String> {
-    let mut needed = Vec::new();
-    for (_, evidence) in units.iter().flat_map(|unit| &unit.sides) {
-        needed.extend(evidence.module.needed().map(|(raw, _)| raw.clone()));
+fn needed_names(units: &[CompiledUnit]) -> Needed {
+    let sides = || units.iter().flat_map(|unit| &unit.sides);
+    let is_defined = |raw: &str| {
+        let mut declared = sides().filter_map(|(_, evidence)| evidence.outline.symbols.get(raw));
+        declared.any(|declared| declared.definition.is_defined())
+    };
+    let mut needed = Needed::default();
+    for (_, evidence) in sides() {
+        for (raw, _) in evidence.module.needed() {
+            needed.all.push(raw.clone());
+            let declared = evidence.outline.symbols.get(raw);
+            if declared.is_some_and(|it| it.kind == SymbolKind::Variable) && !is_defined(raw) {
+                needed.undefined_variables.push(names::source_name(raw));
+            }
+        }
     }
     needed
 }

@@ -7,7 +7,6 @@ use crate::{
     facts::{SourceIndex, UnitFacts},
     input::case::IncludeClosure,
     model::{Case, Location, Pattern, SourceFacts, SourceSymbol, SymbolKind, SymbolRecord, Use},
-    rules::Origin,
     sync::locked,
 };
 
@@ -18,9 +17,19 @@ pub struct Watch {
     known: Mutex<HashMap<String, Mentioned>>,
 }
 
+/// What the units of a cell need from elsewhere.
+#[derive(Default)]
+pub struct Needed {
+    /// By raw name.
+    pub all: Vec<String>,
+    /// The source names of the variables that no compile has shown a definition of.
+    pub undefined_variables: Vec<String>,
+}
+
 #[derive(Clone, Copy)]
 struct Mentioned {
     in_files: bool,
+    may_be_declared: bool,
     in_patterns: bool,
 }
 
@@ -40,6 +49,7 @@ impl Watch {
         }
         let mentioned = Mentioned {
             in_files: self.source.names(raw),
+            may_be_declared: self.source.may_declare(raw),
             in_patterns: names::is_among(&self.patterns, raw),
         };
         known.insert(raw.into(), mentioned);
@@ -65,23 +75,8 @@ impl Watch {
             .collect()
     }
 
-    pub fn origin(&self, facts: &UnitFacts, raw: &str) -> Origin {
-        if let Some(location) = facts
-            .declared(raw)
-            .and_then(|declared| declared.location.as_ref())
-        {
-            return Origin::of(location);
-        }
-        let name = names::source_name(raw);
-        if self.look_up(raw).in_files && self.source.defines(&name) {
-            Origin::User
-        } else {
-            Origin::Unknown
-        }
-    }
-
-    pub fn is_namespace(&self, word: &str) -> bool {
-        self.source.is_namespace(word)
+    pub fn may_be_namespace(&self, word: &str) -> bool {
+        self.source.may_be_namespace(word)
     }
 
     /// Whether it is worth a further step to learn more about a symbol.
@@ -89,20 +84,27 @@ impl Watch {
         if self.is_watched(raw, declared.kind) {
             return true;
         }
-        let is_only_declared = !declared.definition.is_defined();
-        self.look_up(raw).in_files
-            && declared
-                .location
-                .as_ref()
-                .map_or(is_only_declared, Location::is_own)
+        let mentioned = self.look_up(raw);
+        if !declared.definition.is_defined() {
+            return mentioned.may_be_declared;
+        }
+        mentioned.in_files && declared.location.as_ref().is_some_and(Location::is_own)
     }
 
-    /// The variables that a unit seems to define, if they are watched or one of the `needed` raw names.
-    pub fn variables(&self, includes: &IncludeClosure, needed: &[&str]) -> Vec<&str> {
-        let mut variables = self.source.variables(|file| includes.has(file));
+    /// The variables that a unit may define without using them, if they are watched or needed.
+    pub fn variables<'a>(&'a self, includes: &IncludeClosure, needed: &'a Needed) -> Vec<&'a str> {
+        let is_seen = |file: &str| includes.has(file);
+        let mut variables = self.source.variables(is_seen);
         variables.retain(|word| {
-            self.has_pattern_for(word) || needed.iter().any(|raw| ends_in(raw, word))
+            self.has_pattern_for(word) || needed.all.iter().any(|raw| ends_in(raw, word))
         });
+        // A macro may make a definition of what does not look like one.
+        for name in &needed.undefined_variables {
+            let word = names::last_part(name);
+            if self.source.may_spell(word, is_seen) && !variables.contains(&word) {
+                variables.push(word);
+            }
+        }
         variables
     }
 

@@ -6,7 +6,7 @@ use crate::{
     binary::names,
     facts::{Observation, UnitFacts},
     link::Resolver,
-    model::{Location, Side, UnitId},
+    model::{External, Side, UnitId},
 };
 
 /// Who wrote a definition.
@@ -15,25 +15,30 @@ pub enum Origin {
     User,
     /// A system header, which the user cannot change.
     System,
+    /// The compiler did not place it. gcc and clang place no variable, and not all that is unused.
     Unknown,
 }
 
 impl Origin {
-    pub fn of(location: &Location) -> Self {
-        if location.is_own() {
-            Self::User
-        } else {
-            Self::System
+    /// By the place that a unit's compiler gave the definition.
+    pub fn of(facts: &UnitFacts, raw: &str) -> Self {
+        let declared = facts.declared(raw);
+        match declared.and_then(|declared| declared.location.as_ref()) {
+            Some(location) if location.is_own() => Self::User,
+            Some(_) => Self::System,
+            None => Self::Unknown,
         }
     }
 }
 
 /// What only a program's source files can tell.
 pub trait Sources {
-    fn origin(&self, unit: UnitId, facts: &UnitFacts, raw: &str) -> Origin;
+    fn origin(&self, facts: &UnitFacts, raw: &str) -> Origin {
+        Origin::of(facts, raw)
+    }
 
-    /// Whether a word is known to name a namespace. A mangled name does not tell one from a class.
-    fn is_namespace(&self, word: &str) -> bool;
+    /// Whether a scope may be a namespace. A mangled name does not tell one from a class.
+    fn may_be_namespace(&self, word: &str) -> bool;
 }
 
 pub(super) struct Context<'a> {
@@ -41,6 +46,7 @@ pub(super) struct Context<'a> {
     pub sources: &'a dyn Sources,
     pub resolver: Resolver<'a>,
     holders: OnceCell<HashMap<&'a str, Vec<UnitId>>>,
+    externals: OnceCell<Vec<&'a External>>,
 }
 
 impl<'a> Context<'a> {
@@ -50,14 +56,39 @@ impl<'a> Context<'a> {
             sources,
             resolver: Resolver::new(&observed.program, observed),
             holders: OnceCell::new(),
+            externals: OnceCell::new(),
         }
     }
 
-    /// Whether a warning about this unit's definition would be the user's to act on.
-    pub fn is_own(&self, unit: UnitId, facts: &UnitFacts, raw: &str) -> bool {
-        !names::is_special(raw)
-            && !names::is_standard(raw)
-            && self.sources.origin(unit, facts, raw) == Origin::User
+    /// Who wrote the definition that these units have. One unit's compiler may place what another's did not.
+    pub fn origin<'f>(&self, definers: impl Iterator<Item = &'f UnitFacts>, raw: &str) -> Origin {
+        let mut origin = Origin::Unknown;
+        for facts in definers {
+            match self.sources.origin(facts, raw) {
+                Origin::User => return Origin::User,
+                Origin::System => origin = Origin::System,
+                Origin::Unknown => {}
+            }
+        }
+        origin
+    }
+
+    /// Whether a warning about the definition that these units have would be the user's to act on.
+    /// What no compiler placed is the user's, unless a library from outside has it too.
+    pub fn is_own<'f>(&self, definers: impl Iterator<Item = &'f UnitFacts>, raw: &str) -> bool {
+        if names::is_special(raw) {
+            return false;
+        }
+        match self.origin(definers, raw) {
+            Origin::User => true,
+            Origin::System => false,
+            Origin::Unknown => {
+                let externals = self
+                    .externals
+                    .get_or_init(|| self.observed.program.externals());
+                !externals.iter().any(|file| file.defines(raw))
+            }
+        }
     }
 
     /// The units of the whole program whose host code holds a global definition of a name.

@@ -8,7 +8,7 @@ use crate::{
     facts::{Evidence, Failure, LinkResult, Observation, ObservedLink, ObservedUnit, UnitFacts},
     model::{
         Definition, Link, LinkItem, LinkKind, LinkOptions, Linkage, Outcome, Place, Side,
-        SourceSymbol, SymbolKind, Unit, UnitId, Use,
+        SourceSymbol, SymbolKind, Unit, Use,
     },
 };
 
@@ -16,7 +16,7 @@ use crate::{
 pub struct Example(pub Observation);
 
 impl Sources for Example {
-    fn origin(&self, _: UnitId, _: &UnitFacts, raw: &str) -> Origin {
+    fn origin(&self, _: &UnitFacts, raw: &str) -> Origin {
         if raw.contains("system") {
             Origin::System
         } else {
@@ -24,7 +24,7 @@ impl Sources for Example {
         }
     }
 
-    fn is_namespace(&self, word: &str) -> bool {
+    fn may_be_namespace(&self, word: &str) -> bool {
         word == "ns"
     }
 }

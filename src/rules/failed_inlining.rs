@@ -89,9 +89,6 @@ fn check_function(
     if !was_refused && facts.evidence.deferred {
         return None;
     }
-    if !was_refused && names::is_standard(raw) {
-        return None;
-    }
     let definers = definers(cx, facts, link.is_some(), raw);
     // Nobody can act on a call that a system header leaves in silence.
     if !was_refused && is_from_a_system_header(cx, &definers, raw) {
@@ -155,10 +152,10 @@ fn definers<'a>(
 }
 
 fn is_from_a_system_header(cx: &Context, definers: &[(UnitId, &UnitFacts)], raw: &str) -> bool {
-    !definers.is_empty()
-        && definers
-            .iter()
-            .all(|(unit, facts)| cx.sources.origin(*unit, facts, raw) == Origin::System)
+    if definers.is_empty() {
+        return names::is_standard(raw);
+    }
+    cx.origin(definers.iter().map(|(_, facts)| *facts), raw) == Origin::System
 }
 
 fn reason(facts: &UnitFacts, raw: &str, calls: &[CallSite]) -> Reason {

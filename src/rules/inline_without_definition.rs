@@ -39,9 +39,7 @@ Use `static inline`, or declare the function `extern` in one unit. The case `c99
 };
 
 fn is_used_inline_body(facts: &UnitFacts, raw: &str) -> bool {
-    facts.definition(raw) == Definition::InlineOnly
-        && facts.is_used(raw)
-        && !names::is_standard(raw)
+    facts.definition(raw) == Definition::InlineOnly && facts.is_used(raw)
 }
 
 fn check_missing(view: &LinkView, raw: &str) -> Option<Finding> {

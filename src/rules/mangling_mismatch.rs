@@ -114,7 +114,7 @@ fn could_be_one_c_function(view: &LinkView, wanted: &str, defined: &str) -> bool
     {
         return false;
     }
-    scope.is_none_or(|word| view.cx.sources.is_namespace(word))
+    scope.is_none_or(|word| view.cx.sources.may_be_namespace(word))
 }
 
 fn what_and_fix(difference: Difference) -> (&'static str, &'static str) {

@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{
-    context::Context,
+    context::{Context, Origin},
     wording::{blank_finding, site},
 };
 use crate::{
@@ -377,9 +377,27 @@ impl<'a> LinkView<'a> {
         let is_this_links_need =
             matches!(why, Why::HiddenFromLibrary(_)) || self.needers(raw).any(Member::is_linked_in);
         !is_this_links_need
-            || names::is_standard(raw)
             || self.left_to_companions.contains(raw)
             || self.is_supplied_from_outside(raw)
+            || self.is_left_to_the_cxx_library(raw)
+    }
+
+    /// The program may be linked with another C++ library than the one that was read. That has none of
+    /// the program's own specialisations.
+    fn is_left_to_the_cxx_library(&self, raw: &str) -> bool {
+        if !names::is_standard(raw) {
+            return false;
+        }
+        let definers: Vec<_> = self.definers(raw).collect();
+        if !definers.is_empty() {
+            return !self.is_own(&definers, raw);
+        }
+        let name = names::source_name(raw);
+        let is_own_spelling = |other: &str| {
+            let definers = self.definers(other).map(|member| member.facts);
+            names::source_name(other) == name && self.cx.origin(definers, other) == Origin::User
+        };
+        !self.namesakes(raw).into_iter().any(is_own_spelling)
     }
 
     /// Whether a unit needs this name, and no definition of it is on offer anywhere on the link.
@@ -419,9 +437,8 @@ impl<'a> LinkView<'a> {
 
     /// Whether a warning about any of these definitions would be the user's to act on.
     pub fn is_own(&self, members: &[&Member], raw: &str) -> bool {
-        members
-            .iter()
-            .any(|member| self.cx.is_own(member.id, member.facts, raw))
+        let definers = members.iter().map(|member| member.facts);
+        self.cx.is_own(definers, raw)
     }
 
     /// A finding with those who need the symbol filled in.

@@ -45,6 +45,23 @@ pub trait Compiler: Sync {
         evidence: &mut Evidence,
     ) -> Vec<FollowUp<'a>>;
 
+    /// Asks where the bodies stand that only serve inlining and whose names end in one of `last_parts`,
+    /// if the compile did not tell.
+    fn place<'a>(
+        &self,
+        _compiled: Compiled<'a>,
+        _last_parts: &BTreeSet<&str>,
+        _evidence: &Evidence,
+    ) -> Option<FollowUp<'a>> {
+        None
+    }
+
+    /// Writes one side, preprocessed, to [`super::files::EXPANDED`]. `None` for a compiler that itself
+    /// refuses a call to an `always_inline` function with no body, so that none has to be looked for.
+    fn expand(&self, _compile: &Compile, _side: Side) -> Option<Command> {
+        None
+    }
+
     /// The cheapest command that tells what one side defines and uses. It does not tell what an optimiser
     /// leaves, and it lists what it read as [`Self::list_reads`] does.
     ///

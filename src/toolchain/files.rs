@@ -10,6 +10,8 @@ pub const STAMP: &str = ".linkfarm.stamp";
 pub const READS: &str = ".linkfarm.d";
 pub const BITCODE: &str = ".linkfarm.bc";
 pub const IR: &str = ".linkfarm.ll";
+/// A unit after the preprocessor.
+pub const EXPANDED: &str = ".linkfarm.i";
 /// The words in a header that is to be precompiled, one to a line.
 pub const WORDS: &str = ".linkfarm.words";
 

@@ -19,6 +19,8 @@ pub struct Installation {
     /// LLVM's tools and gcc's archiver, by their usual names.
     pub(super) tools: BTreeMap<String, String>,
     pub packages: BTreeMap<String, String>,
+    /// Where it looks for headers unasked.
+    pub include_folders: Vec<String>,
     /// How a scanned project starts the drivers.
     pub launch: Option<Arc<Launch>>,
 }

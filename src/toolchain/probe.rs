@@ -120,6 +120,7 @@ pub fn parse(output: &str, extra_packages: &[String]) -> Result<Installation, Er
         links_cxx: facts.get("no_cxx_driver").is_none(),
         hip: facts.hip_driver(),
         tools: facts.tools(),
+        include_folders: facts.list("includes"),
         packages: facts.packages(extra_packages),
         launch: None,
     })
@@ -133,6 +134,11 @@ impl Facts<'_> {
     fn get(&self, key: &str) -> Option<String> {
         let value = self.0.get(key).filter(|value| !value.is_empty())?;
         Some(value.to_string())
+    }
+
+    fn list(&self, key: &str) -> Vec<String> {
+        let value = self.0.get(key).unwrap_or(&"");
+        value.split_terminator(':').map(String::from).collect()
     }
 
     fn has_macros_of(&self, family: Family, prefix: &str) -> bool {

@@ -15,6 +15,20 @@ partner() {
 }
 fail() { say error "$1" && exit 0; }
 macros() { "$1" -dM -E -x "$2" /dev/null | sed -En "s/^#define __(clang_[a-z]*|GNUC[A-Z_]*)__ /$3\\1=/p"; }
+# Many compilers define __GNUC__. Some add a macro of their own, and only gcc has its copyright or specs.
+imitates_gcc() {
+    defined=$("$1" -dM -E -x c /dev/null 2>/dev/null)
+    case $defined in
+    *'__clang_major__ '*) false ;;
+    *'__NVCOMPILER '* | *'__PGI '* | *'__INTEL_COMPILER '* | *'__EDG__ '* | *'_CRAYC '*) true ;;
+    *'__GNUC__ '*) ! "$1" --version | grep -q 'Free Software Foundation' && ! "$1" -dumpspecs 2>/dev/null | grep -q '^\*cc1:' ;;
+    *) false ;;
+    esac
+}
+includes() (
+    unset CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH
+    LC_ALL=C "$1" -E -v -x "$2" /dev/null 2>&1 | sed -n '/search starts here/,/^End of search/s/^ //p' | tr '\n' :
+)
 
 if [ -z "$cc$cxx" ]; then
     cc=${CC-} cxx=${CXX-} hip=${hip:-$(first "${HIPCXX-}")}
@@ -65,12 +79,14 @@ say banner "$("$cxx" --version | head -n 1)"
 say triple "$("$cxx" -dumpmachine)"
 macros "$cxx" c++ ""
 macros "$cc" c cc_
+say includes "$(includes "$cxx" c++)$(includes "$cc" c)"
 
 clang=$hip
 if macros "$cxx" c++ "" | grep -q '^clang_major'; then
     clang=$cxx
     hip=${hip:-$cxx}
 else
+    ! imitates_gcc "$cxx" || fail "$cxx defines the macros of gcc, and is neither gcc nor clang"
     say archiver "$(first "$(printf '%s' "$cc" | sed -E 's,gcc([^/]*)$,gcc-ar\1,')" | grep gcc-ar)"
 fi
 if [ -n "$hip" ]; then

@@ -9,13 +9,12 @@ use super::{
 use crate::{
     engine,
     input::config::{Project, Request, Selected, Shard},
-    model::{Case, Files, Run, RunKind, Source, text::and_list},
+    model::{Case, Files, HOST_TOOLCHAINS, Run, RunKind, Source, text::and_list},
     pipeline::{Farm, Finished, Options},
     report,
     store::Store,
 };
 
-const HOST_TOOLCHAINS: [&str; 2] = ["host-gcc", "host-clang"];
 const GET_AN_ENGINE: &str =
     "Install Docker or Podman, or set DOCKER_HOST; `linkfarm doctor` checks the result.";
 

@@ -84,11 +84,14 @@ impl<'a> Planner<'a, '_> {
             flags: given,
             ..compile.clone()
         };
+        // A file from outside the case could hold anything.
+        let sees_outside = written.iter().any(|flag| flags::reaches_outside(flag));
         Ok(UnitPlan {
             name: unit.path.clone(),
             toolchain: toolchain.into(),
-            may_force: visible.iter().any(may_force_inlining),
-            may_have_inline_bodies: visible.iter().any(|text| INLINE_ONLY.is_match(text)),
+            may_force: visible.iter().any(may_force_inlining) || sees_outside,
+            may_have_inline_bodies: visible.iter().any(|text| INLINE_ONLY.is_match(text))
+                || sees_outside,
             precompiled: self.precompiled(&compile),
             smoke_test: Some(SmokeTest::compiling(without_the_case, uses_hip)),
             compile,

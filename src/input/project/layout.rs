@@ -21,6 +21,10 @@ pub struct Layout {
     system: BTreeSet<PathBuf>,
     /// Where the compiler ran that gives the paths.
     working_folder: Option<PathBuf>,
+    /// The headers of a compiler or a package manager, which may be installed inside the project.
+    installed: BTreeSet<PathBuf>,
+    /// Where the sources lie, if the root is too wide to tell them from the system.
+    sources: BTreeSet<PathBuf>,
 }
 
 impl Layout {
@@ -29,16 +33,23 @@ impl Layout {
             .or_else(|| root_recorded_by_cmake(build))
             .or_else(|| root_recorded_by_meson(build))
             .unwrap_or_else(|| folder_of_everything(build, units).into());
-        let mut system = BTreeSet::new();
+        let (mut system, mut named) = (BTreeSet::new(), BTreeSet::new());
         for flag in units.iter().flat_map(|unit| &unit.flags) {
+            named.extend(flag.path().map(Path::new));
             if flag.names_system_folder() {
                 system.extend(flag.path().map(PathBuf::from));
             }
+        }
+        let mut sources = BTreeSet::new();
+        if holds_the_system(&root) {
+            sources.extend(units.iter().filter_map(|unit| tree_of(&unit.source)));
         }
         Self {
             root,
             build: build.into(),
             system,
+            installed: named.into_iter().filter_map(headers_of_packages).collect(),
+            sources,
             working_folder: None,
         }
     }
@@ -51,18 +62,32 @@ impl Layout {
         }
     }
 
+    /// With the folders that a compiler searches unasked.
+    pub fn with_installed(mut self, folders: &[String]) -> Self {
+        let folders = folders.iter();
+        self.installed
+            .extend(folders.map(|folder| absolute(&self.root, folder)));
+        self
+    }
+
     /// Whether the project's people can change a file, as they cannot a system header.
     pub fn is_own(&self, path: &str) -> bool {
         let path = Path::new(path);
-        for folder in [&self.root, &self.build] {
-            if path.starts_with(folder) && !holds_the_system(folder) {
+        for folder in path.ancestors() {
+            if (folder == self.root || folder == self.build) && !holds_the_system(folder) {
                 return true;
             }
+            if self.installed.contains(folder) {
+                return false;
+            }
         }
-        if lies_in_the_system(path) {
-            return false;
+        let mut named = path.ancestors();
+        if let Some(folder) =
+            named.find(|it| self.system.contains(*it) || self.sources.contains(*it))
+        {
+            return self.sources.contains(folder);
         }
-        !path.ancestors().any(|folder| self.system.contains(folder))
+        !lies_in_the_system(path)
     }
 
     /// The path from the root for a file of the project's own. Any other stays absolute.
@@ -104,6 +129,24 @@ fn lies_in_the_system(path: &Path) -> bool {
 fn holds_the_system(folder: &Path) -> bool {
     let mut system = SYSTEM.iter().chain(&["/usr/local"]);
     system.any(|system| Path::new(system).starts_with(folder))
+}
+
+/// The widest folder around a source that holds nothing else of the system, such as `/opt/app`.
+fn tree_of(source: &str) -> Option<PathBuf> {
+    let folders = Path::new(source).ancestors();
+    let widest = folders.take_while(|it| !holds_the_system(it)).last()?;
+    lies_in_the_system(widest).then(|| widest.into())
+}
+
+/// The `include` folder around a path, if conda, Spack, Conan or vcpkg keeps its records beside that.
+fn headers_of_packages(path: &Path) -> Option<PathBuf> {
+    const RECORDS: [&str; 4] = ["conda-meta", ".spack", "conanmanifest.txt", "../vcpkg/info"];
+    let include = path
+        .ancestors()
+        .find(|folder| folder.ends_with("include"))?;
+    let prefix = include.parent()?;
+    let is_managed = RECORDS.iter().any(|record| prefix.join(record).exists());
+    is_managed.then(|| include.into())
 }
 
 /// The folders of the sources, and of whatever the flags name.
@@ -156,10 +199,14 @@ mod tests {
         let layout = Layout {
             root: "/usr/src/p".into(),
             build: "/usr/src/b".into(),
+            installed: BTreeSet::new(),
+            sources: BTreeSet::new(),
             system,
             working_folder: None,
         };
+        let layout = layout.with_installed(&["/usr/src/p/gcc/lib/../include".into()]);
         for (path, name) in [
+            ("/usr/src/p/gcc/include/map", "/usr/src/p/gcc/include/map"),
             ("/usr/src/p/a/../b.c", "b.c"),
             ("/usr/src/p/vendor/v.h", "vendor/v.h"),
             ("/usr/src/b/gen.h", "../b/gen.h"),
@@ -168,12 +215,12 @@ mod tests {
         ] {
             assert_eq!(layout.name(path), name);
         }
-        assert!(
-            !Layout {
-                root: "/".into(),
-                ..layout
-            }
-            .is_own("/usr/include/stdio.h")
-        );
+        let wide = Layout {
+            root: "/".into(),
+            sources: BTreeSet::from_iter(tree_of("/opt/app/src/a.c")),
+            ..layout
+        };
+        assert!(wide.is_own("/opt/app/include/a.h"));
+        assert!(!wide.is_own("/usr/include/stdio.h") && !wide.is_own("/opt/rocm/include/a.h"));
     }
 }

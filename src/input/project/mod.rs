@@ -34,7 +34,7 @@ pub use self::{
     select::{Filter, Selection},
     targets::{Kind, LinkCommand, Target},
     tool::Tool,
-    tree::{SourceFile, Tree},
+    tree::{SourceFile, Tree, any_forces},
     units::{Unit, scanned_language},
 };
 use self::{

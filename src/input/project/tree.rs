@@ -6,29 +6,20 @@ use std::{
     os::unix::fs::MetadataExt,
     path::Path,
     sync::{
-        Arc, LazyLock, Mutex,
+        Arc, LazyLock, Mutex, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, SystemTime},
 };
 
-use regex::Regex;
-
 use super::Layout;
 use crate::{
     binary::names,
     facts::SourceIndex,
-    input::forcing::may_force_inlining,
-    model::{Blob, Digest, FileKind, Files, text::code_only},
+    input::forcing::{macros_that_hide_forcing, may_force_inlining},
+    model::{Blob, Digest, FileKind, Files},
     sync::locked,
 };
-
-/// A declaration that ends without a body, with the attribute before its name or after its parameters.
-static FORCED_PROTOTYPE: LazyLock<Regex> = LazyLock::new(|| {
-    let before = r"(?i-u:(always|force|strong)_?inline)[^;{}#]*;";
-    let after = r"[^;{}#]*\)\s*\w*[\s(]*(?i-u:(always|force)_?inline)[\w\s)]*;";
-    Regex::new(&format!("{before}|{after}")).expect("a valid pattern")
-});
 
 static INCLUDES_CODE: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
     regex::bytes::Regex::new(
@@ -46,8 +37,8 @@ pub struct SourceFile {
     changed: Option<SystemTime>,
     /// Whether it is the project's own and may force inlining.
     pub forces: bool,
-    /// The words in what look like `always_inline` declarations without a body.
-    pub prototypes: Vec<String>,
+    /// Of a system header. They are looked for only once a unit has to be compiled.
+    forcing_macros: OnceLock<Vec<String>>,
 }
 
 impl SourceFile {
@@ -59,16 +50,13 @@ impl SourceFile {
             // Taken first, so that a change while the file is read shows later.
             changed: time_of_last_change(path),
             forces: false,
-            prototypes: Vec::new(),
+            forcing_macros: OnceLock::new(),
         };
         let Some(bytes) = contents(path) else {
             return seen;
         };
         seen.digest = Some(blake3::hash(&bytes));
         seen.forces = is_own && may_force_inlining(&bytes);
-        if seen.forces {
-            seen.prototypes = names_in_forced_prototypes(&String::from_utf8_lossy(&bytes));
-        }
         seen
     }
 
@@ -85,13 +73,32 @@ impl SourceFile {
             .is_none_or(|time| time <= start || time > SystemTime::now())
     }
 
-    pub fn mentions(&self, word: &str) -> bool {
-        contents(&self.path).is_some_and(|text| holds_word(&text, word))
+    fn forcing_macros(&self) -> &[String] {
+        self.forcing_macros
+            .get_or_init(|| macros_that_hide_forcing(&contents(&self.path).unwrap_or_default()))
     }
 
     fn is_header(&self) -> bool {
         !matches!(FileKind::of(&self.path), Some(FileKind::Source(_)))
     }
+}
+
+/// Whether the project's own among the files of a unit may force inlining, in their own words or
+/// through a macro of a system header.
+pub fn any_forces(reads: &[Arc<SourceFile>]) -> bool {
+    let (own, system): (Vec<_>, Vec<_>) = reads.iter().partition(|file| file.is_own);
+    if own.iter().any(|file| file.forces) {
+        return true;
+    }
+    let macros: BTreeSet<&String> = system
+        .iter()
+        .flat_map(|file| file.forcing_macros())
+        .collect();
+    if macros.is_empty() {
+        return false;
+    }
+    let mut texts = own.iter().filter_map(|file| contents(&file.path));
+    texts.any(|text| macros.iter().any(|name| holds_word(&text, name)))
 }
 
 pub struct Tree {
@@ -177,18 +184,4 @@ fn holds_word(text: &[u8], word: &str) -> bool {
             .map(char::from)
             .any(names::is_identifier)
     })
-}
-
-/// Each word that stands before a parenthesis in such a declaration. The function's name is among them.
-fn names_in_forced_prototypes(source: &str) -> Vec<String> {
-    let code = code_only(source);
-    let mut words = Vec::new();
-    for prototype in FORCED_PROTOTYPE.find_iter(&code) {
-        for part in prototype.as_str().split_inclusive('(') {
-            if let Some(head) = part.strip_suffix('(') {
-                words.extend(names::identifiers(head).last().map(String::from));
-            }
-        }
-    }
-    words
 }

@@ -15,11 +15,11 @@ use itertools::Itertools;
 use self::contents::Contents;
 use super::{Farm, conductor::FrontEnd};
 use crate::{
-    binary::{self, Content, Piece},
+    binary::{self, Content, Piece, names},
     facts::{Evidence, Observation, ObservedLink, ObservedUnit, UnitFacts},
     input::files::{self, BuiltFile, FileKind},
     link::Resolver,
-    model::{Blob, Gap, Linkage, Place, Side, UnitId},
+    model::{Blob, Definition, Gap, Linkage, Place, Side, UnitId},
     rules::{Origin, Sources},
 };
 
@@ -63,11 +63,18 @@ pub struct BuiltFiles<'a> {
 
 /// A built file does not say who wrote it, nor whether a scope is a class or a namespace.
 impl Sources for BuiltFiles<'_> {
-    fn origin(&self, _unit: UnitId, _facts: &UnitFacts, _raw: &str) -> Origin {
-        Origin::User
+    fn origin(&self, facts: &UnitFacts, raw: &str) -> Origin {
+        if !names::is_standard(raw) {
+            return Origin::User;
+        }
+        // Such a body is that of one of the library's `extern template`s.
+        if facts.definition(raw) == Definition::InlineOnly {
+            return Origin::System;
+        }
+        Origin::Unknown
     }
 
-    fn is_namespace(&self, _word: &str) -> bool {
+    fn may_be_namespace(&self, _word: &str) -> bool {
         false
     }
 }

@@ -108,7 +108,7 @@ impl CachedFacts {
         };
         let (mut index, mut all_details) = (Vec::new(), Vec::new());
         for facts in &unit.facts {
-            for (class, mut details) in split_by_symbol(facts, most_sites) {
+            for (class, mut details) in split_by_symbol(facts, most_sites, &mut renamer) {
                 details.rename_files(&mut renamer);
                 let start = all_details.len();
                 all_details.extend(encode(&details));
@@ -195,6 +195,11 @@ impl Renamer<'_> {
         location.file.clone_from(name);
     }
 
+    fn is_own(&mut self, mut location: Location) -> bool {
+        self.rename(&mut location);
+        location.is_own()
+    }
+
     fn rename_position(&mut self, position: &mut Option<(Location, u32)>) {
         if let Some((location, _)) = position {
             self.rename(location);
@@ -202,7 +207,11 @@ impl Renamer<'_> {
     }
 }
 
-fn split_by_symbol(facts: &UnitFacts, most_sites: usize) -> Vec<(Class, Details)> {
+fn split_by_symbol(
+    facts: &UnitFacts,
+    most_sites: usize,
+    renamer: &mut Renamer,
+) -> Vec<(Class, Details)> {
     let Evidence {
         module,
         outline,
@@ -216,7 +225,9 @@ fn split_by_symbol(facts: &UnitFacts, most_sites: usize) -> Vec<(Class, Details)
         .collect();
     let mut symbols = BTreeMap::new();
     for raw in raw_names {
-        if let Some(class) = Class::of(facts, raw) {
+        let location = facts.declared(raw).and_then(|it| it.location.clone());
+        let is_foreign = location.is_some_and(|location| !renamer.is_own(location));
+        if let Some(class) = Class::of(facts, raw, is_foreign) {
             symbols.insert(raw.as_str(), (class, Details::of(facts, raw, most_sites)));
         }
     }

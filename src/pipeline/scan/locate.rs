@@ -8,7 +8,6 @@ use crate::{
     facts::{Observation, SourceIndex},
     input::project::SourceFile,
     model::{Finding, Location, SymbolKind, SymbolSite},
-    rules::Origin,
 };
 
 /// The identifier to look for in a text.
@@ -21,21 +20,6 @@ pub fn word(source_name: &str) -> &str {
 /// Whether one of the project's own files among these seems to define a name.
 pub fn is_defined_in(context: &ScanContext, files: &[Arc<SourceFile>], name: &str) -> bool {
     context.tree.index(files, word(name)).defines(name)
-}
-
-pub fn origin_by_text(context: &ScanContext, files: &[Arc<SourceFile>], name: &str) -> Origin {
-    if is_defined_in(context, files, name) {
-        return Origin::User;
-    }
-    // A name that stands in no file was pasted together by a macro, most likely one of the project's.
-    let is_in_system_header = files
-        .iter()
-        .any(|file| !file.is_own && file.mentions(word(name)));
-    if is_in_system_header {
-        Origin::System
-    } else {
-        Origin::User
-    }
 }
 
 /// Fills in the lines that the compiler did not give, or gave only roughly.

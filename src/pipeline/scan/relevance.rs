@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     binary::names,
     facts::UnitFacts,
-    model::{Linkage, Program, UnitId},
+    model::{Definition, Linkage, Program, UnitId},
     rules::{self, Need},
     toolchain::is_instrument,
 };
@@ -31,14 +31,15 @@ pub enum Class {
 }
 
 impl Class {
-    /// `None` for a symbol that no rule can speak of in any project.
-    pub fn of(facts: &UnitFacts, raw: &str) -> Option<Self> {
+    /// `None` for a symbol that no rule can speak of in any project. `is_foreign` says whether the
+    /// compiler placed its definition in a system header.
+    pub fn of(facts: &UnitFacts, raw: &str, is_foreign: bool) -> Option<Self> {
         if rules::needs()
             .any(|need| matches!(need, Need::Symbols(is_wanted) if is_wanted(facts, raw)))
         {
             return Some(Self::AskedFor);
         }
-        if is_of_the_cxx_library(raw) || is_instrument(raw) {
+        if (is_foreign && is_copy_from_the_cxx_library(facts, raw)) || is_instrument(raw) {
             return None;
         }
         let is_reserved = raw.starts_with('_') && !names::is_mangled(raw);
@@ -54,28 +55,38 @@ impl Class {
     }
 }
 
-/// gcc lists an unused function under its source name.
-fn is_of_the_cxx_library(raw: &str) -> bool {
-    names::is_standard(raw) || raw.starts_with("std::") || raw.starts_with("__gnu_cxx::")
+/// Most of a C++ unit's symbols are such, and every unit that needs one makes its own.
+fn is_copy_from_the_cxx_library(facts: &UnitFacts, raw: &str) -> bool {
+    names::is_standard(raw)
+        && facts.is_used(raw)
+        && matches!(
+            facts.definition(raw),
+            Definition::Discardable | Definition::Internal
+        )
 }
 
-/// Hashes of a symbol's source name, and of the last part of that.
+/// Hashes of a symbol's raw name, of its source name, and of the last part of that.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Keys {
+    raw: u64,
     pub name: u64,
     pub word: u64,
 }
 
 impl Keys {
     pub fn of(raw: &str) -> Self {
-        // Only the executable that cached these reads them, so the hash need not last longer.
-        let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let name = names::source_name(raw);
         Self {
-            name: hasher.hash_one(&name),
-            word: hasher.hash_one(names::last_part(&name)),
+            raw: hash(raw),
+            name: hash(&name),
+            word: hash(names::last_part(&name)),
         }
     }
+}
+
+/// Only the executable that cached these reads them, so the hash need not last longer.
+fn hash(name: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(name)
 }
 
 /// The names that the units read so far need and define.
@@ -83,6 +94,8 @@ impl Keys {
 pub struct Relevance {
     keeps_namesakes: bool,
     keeps_repeats: bool,
+    /// The raw names that the C++ library supplies. Nearly every unit needs some of them.
+    of_the_cxx_library: HashSet<u64>,
     needed_names: HashSet<u64>,
     needed_words: HashSet<u64>,
     defined_words: HashSet<u64>,
@@ -97,6 +110,13 @@ impl Relevance {
             keeps_repeats: rules::needs().any(|need| matches!(need, Need::RepeatedDefinitions)),
             ..Self::default()
         };
+        for file in program.externals() {
+            let defined = file.defined_names().into_iter();
+            let standard = defined.filter(|raw| names::is_standard(raw));
+            relevance
+                .of_the_cxx_library
+                .extend(standard.map(|raw| hash(raw)));
+        }
         for name in names_that_links_use(program) {
             let keys = Keys::of(&name);
             relevance.needed_names.insert(keys.name);
@@ -106,6 +126,9 @@ impl Relevance {
     }
 
     pub fn add(&mut self, unit: UnitId, class: Class, keys: Keys) {
+        if self.is_supplied(class, keys) {
+            return;
+        }
         if matches!(class, Class::Needed | Class::AskedFor) {
             self.needed_names.insert(keys.name);
             self.needed_words.insert(keys.word);
@@ -118,7 +141,14 @@ impl Relevance {
         }
     }
 
+    fn is_supplied(&self, class: Class, keys: Keys) -> bool {
+        class != Class::Strong && self.of_the_cxx_library.contains(&keys.raw)
+    }
+
     pub fn matters(&self, class: Class, keys: Keys) -> bool {
+        if self.is_supplied(class, keys) {
+            return false;
+        }
         match class {
             Class::AskedFor => true,
             Class::Needed => self.defined_words.contains(&keys.word),

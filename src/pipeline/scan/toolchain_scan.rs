@@ -1,9 +1,9 @@
 //! One toolchain's scan of a project: the units that it has read, and those that it must read next.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     convert::Infallible,
-    sync::{Arc, Mutex},
+    sync::Arc,
 };
 
 use tokio::task::JoinSet;
@@ -18,13 +18,11 @@ use super::{
     unread_sides, verify,
 };
 use crate::{
-    binary::names,
     facts::{Observation, ObservedLink, ObservedUnit, UnitFacts},
     input::project::SourceFile,
     model::{Digest, Finding, Gap, Program, ToolchainRecord, UnitId},
     pipeline::conductor::{self, FrontEnd},
     rules::{Origin, Sources},
-    sync::locked,
 };
 
 /// Past this many bytes, the units' facts wait in the cache.
@@ -41,8 +39,10 @@ pub struct ToolchainScan {
     to_read: BTreeMap<UnitId, Depth>,
     relevance: Relevance,
     bytes_read: usize,
-    /// By raw name, for the definitions that no compiler has placed.
-    origins: Mutex<HashMap<String, Origin>>,
+    /// The raw names whose definition some unit's compiler has placed in a system header.
+    in_system_headers: HashSet<String>,
+    /// What the findings that stand so far leave open.
+    doubts: Vec<Gap>,
 }
 
 pub struct ScannedUnit {
@@ -82,24 +82,21 @@ impl ScannedUnit {
 }
 
 impl Sources for ToolchainScan {
-    fn origin(&self, unit: UnitId, facts: &UnitFacts, raw: &str) -> Origin {
-        if let Some(location) = facts
-            .declared(raw)
-            .and_then(|declared| declared.location.as_ref())
-        {
-            return Origin::of(location);
+    fn origin(&self, facts: &UnitFacts, raw: &str) -> Origin {
+        match Origin::of(facts, raw) {
+            Origin::Unknown if self.in_system_headers.contains(raw) => Origin::System,
+            origin => origin,
         }
-        let mut origins = locked(&self.origins);
-        let by_text =
-            || locate::origin_by_text(self.context(), self.files(unit), &names::source_name(raw));
-        *origins.entry(raw.into()).or_insert_with(by_text)
     }
 
-    fn is_namespace(&self, word: &str) -> bool {
+    fn may_be_namespace(&self, word: &str) -> bool {
         let files = self.units.values().flat_map(|unit| &unit.files);
         let by_path: BTreeMap<_, _> = files.map(|file| (&file.path, file)).collect();
         let files: Vec<_> = by_path.into_values().cloned().collect();
-        self.context().tree.index(&files, word).is_namespace(word)
+        self.context()
+            .tree
+            .index(&files, word)
+            .may_be_namespace(word)
     }
 }
 
@@ -109,9 +106,10 @@ impl FrontEnd for ToolchainScan {
     async fn observe(&mut self) -> Result<Observation, Infallible> {
         self.read_units().await;
         let program = self.program.clone();
-        let units = (0..program.units.len())
+        let units: Vec<_> = (0..program.units.len())
             .map(|unit| self.for_rules(unit))
             .collect();
+        self.note_system_definitions(&units);
         let mut companions = companions::of_targets(&self.context().request.build);
         // A build with no targets has one link, the pool of all its units.
         companions.resize(program.links.len(), Vec::new());
@@ -132,6 +130,7 @@ impl FrontEnd for ToolchainScan {
         if !self.to_read.is_empty() {
             return None;
         }
+        self.doubts = verify::doubts(self, &mut findings);
         for finding in &mut findings {
             locate::place_sites(self, observed, finding);
         }
@@ -169,7 +168,8 @@ impl ToolchainScan {
             relevance: Relevance::new(&program),
             program: Arc::new(program),
             bytes_read: 0,
-            origins: Mutex::default(),
+            in_system_headers: HashSet::new(),
+            doubts: Vec::new(),
         }
     }
 
@@ -178,6 +178,7 @@ impl ToolchainScan {
         let mut gaps = judged.gaps;
         gaps.extend(self.replay.gaps());
         gaps.extend(program::gaps_of_left_overs(self.context()));
+        gaps.append(&mut self.doubts);
         (judged.findings, gaps)
     }
 
@@ -214,6 +215,16 @@ impl ToolchainScan {
         is_wanted: impl Fn(Class, Keys) -> bool,
     ) -> Option<ObservedUnit> {
         self.decode(unit, Detail::Full, is_wanted).ok()
+    }
+
+    fn note_system_definitions(&mut self, units: &[ObservedUnit]) {
+        for facts in units.iter().flat_map(|unit| &unit.facts) {
+            for (raw, declared) in &facts.evidence.outline.symbols {
+                if declared.definition.is_external() && Origin::of(facts, raw) == Origin::System {
+                    self.in_system_headers.insert(raw.clone());
+                }
+            }
+        }
     }
 
     fn for_rules(&mut self, id: UnitId) -> ObservedUnit {

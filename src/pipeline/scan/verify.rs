@@ -10,14 +10,11 @@ use super::{
 use crate::{
     binary::names,
     facts::{Observation, UnitFacts},
-    model::{Definition, Finding, Side, SymbolSite, UnitId},
+    model::{Definition, Finding, Gap, Side, SymbolKind, SymbolSite, UnitId, text::count},
     rules,
 };
 
-/// How many units are asked for the raw name of one definition that none of them uses.
-const MOST_ASKED: usize = 4;
-
-/// Drops the findings that cannot stand, and gives the units to read before the rest can be told.
+/// Drops the findings outside the selection, and gives the units to read before the rest can be told.
 pub fn units_to_read(
     scan: &ToolchainScan,
     observed: &Observation,
@@ -28,7 +25,11 @@ pub fn units_to_read(
     if !unread.is_empty() {
         return unread;
     }
-    findings.retain(|finding| !may_be_refuted_by_a_failed_unit(scan, finding));
+    // A definition that turns out to be a system header's ends its finding, and spares the other compiles.
+    let placing = units_to_place_definitions(scan, observed, findings);
+    if !placing.is_empty() {
+        return placing;
+    }
 
     let mut to_read = units_with_unnamed_definitions(scan, observed);
     for finding in findings.iter() {
@@ -70,16 +71,98 @@ fn unread_units_with_a_say(scan: &ToolchainScan, findings: &[Finding]) -> BTreeM
     to_read
 }
 
-fn may_be_refuted_by_a_failed_unit(scan: &ToolchainScan, finding: &Finding) -> bool {
+/// What units that were not read leave open about the findings. One that a failed unit seems to
+/// refute becomes a gap.
+pub fn doubts(scan: &ToolchainScan, findings: &mut Vec<Finding>) -> Vec<Gap> {
+    let mut gaps = Vec::new();
+    findings.retain(|finding| {
+        let Some(unit) = failed_unit_that_seems_to_define(scan, finding) else {
+            return true;
+        };
+        let why = format!(
+            "it did not compile and seems to define `{}`. If it does not, this is a finding of {}: {}",
+            finding.display, finding.kind, finding.message
+        );
+        gaps.push(Gap::failed(Gap::DEFINITIONS, unit, why));
+        false
+    });
+    let unread = scan.context().request.build.units.len() - scan.units.len();
+    if unread > 0 && findings.iter().any(claims_absence) {
+        let why = "their own text does not mention what a finding calls missing, so they were not \
+            compiled. A header or a macro could still define it there";
+        let place = format!("{} outside the selection", count(unread, "unit"));
+        gaps.push(Gap::not_tried(Gap::DEFINITIONS, place, why));
+    }
+    gaps
+}
+
+fn failed_unit_that_seems_to_define<'a>(
+    scan: &'a ToolchainScan,
+    finding: &Finding,
+) -> Option<&'a str> {
     if !claims_absence(finding) {
-        return false;
+        return None;
     }
     let context = scan.context();
-    let mut failed = scan.units.iter().filter(|(_, unit)| unit.failure.is_some());
-    failed.any(|(id, _)| {
-        let source = context.tree.see(&context.request.build.units[*id].source);
-        is_defined_in(context, &[source], &finding.source_name)
-    })
+    let failed = scan.units.iter().filter(|(_, unit)| unit.failure.is_some());
+    let mut failed = failed.map(|(id, _)| &context.request.build.units[*id]);
+    let unit = failed.find(|unit| {
+        let is_a_party = finding.defined_by.iter().any(|site| site.unit == unit.name);
+        !is_a_party
+            && is_defined_in(
+                context,
+                &[context.tree.see(&unit.source)],
+                &finding.source_name,
+            )
+    })?;
+    Some(&unit.name)
+}
+
+/// For each finding about an inline function that no compiler has placed, one unit that can tell.
+fn units_to_place_definitions(
+    scan: &ToolchainScan,
+    observed: &Observation,
+    findings: &[Finding],
+) -> BTreeMap<UnitId, Depth> {
+    let mut to_read = BTreeMap::new();
+    for finding in findings {
+        if finding
+            .defined_by
+            .iter()
+            .any(|site| site.location.is_some())
+        {
+            continue;
+        }
+        let mut sites = finding.defined_by.iter();
+        let unit = sites.find_map(|site| {
+            let unit = scan.id_of(&site.unit)?;
+            let facts = observed.units[unit].on(finding.side)?;
+            is_inline_function(facts, &site.symbol).then_some(unit)
+        });
+        if let Some(unit) = unit {
+            ask(scan, &mut to_read, unit, &finding.source_name);
+        }
+    }
+    to_read
+}
+
+fn is_inline_function(facts: &UnitFacts, raw: &str) -> bool {
+    facts.kind(raw) == SymbolKind::Function
+        && matches!(
+            facts.definition(raw),
+            Definition::Discardable | Definition::InlineOnly
+        )
+}
+
+/// Has a unit read once more with a question about a name, unless it was asked that before.
+fn ask(scan: &ToolchainScan, to_read: &mut BTreeMap<UnitId, Depth>, unit: UnitId, name: &str) {
+    let mut asked = match to_read.get(&unit).unwrap_or(&scan.units[&unit].depth) {
+        Depth::Quick => BTreeSet::new(),
+        Depth::Real(asked) => asked.clone(),
+    };
+    if asked.insert(names::last_part(name).into()) {
+        to_read.insert(unit, Depth::Real(asked));
+    }
 }
 
 /// The site's unit, if it was only compiled quickly and an optimiser could change its part.
@@ -119,22 +202,8 @@ fn units_with_unnamed_definitions(
         return to_read;
     }
     for name in names_that_no_unit_holds(&hosts) {
-        for &unit in unnamed
-            .get(name.as_str())
-            .into_iter()
-            .flatten()
-            .take(MOST_ASKED)
-        {
-            if !is_defined_in(scan.context(), scan.files(unit), &name) {
-                continue;
-            }
-            let mut asked = match to_read.get(&unit).unwrap_or(&scan.units[&unit].depth) {
-                Depth::Quick => BTreeSet::new(),
-                Depth::Real(asked) => asked.clone(),
-            };
-            if asked.insert(names::last_part(&name).into()) {
-                to_read.insert(unit, Depth::Real(asked));
-            }
+        for &unit in unnamed.get(name.as_str()).into_iter().flatten() {
+            ask(scan, &mut to_read, unit, &name);
         }
     }
     to_read

@@ -1,5 +1,7 @@
 //! Questions that cost a step each, asked only where the answer is wanted and not yet known.
 
+use std::collections::BTreeSet;
+
 use super::CompiledUnit;
 use crate::{
     input::case::UnitPlan,
@@ -29,6 +31,27 @@ pub async fn ask(
             .compiler()
             .ask(compiled, *side, wanted, evidence);
         session.follow_up(questions, files, evidence).await?;
+    }
+    Ok(())
+}
+
+/// Learns where the bodies stand that only serve inlining, if their names end in one of `last_parts`.
+pub async fn place(
+    session: &mut Session<'_>,
+    plan: &UnitPlan,
+    files: &Files,
+    unit: &mut CompiledUnit,
+    last_parts: &BTreeSet<&str>,
+) -> Result<(), Halt> {
+    let compiled = unit.attempt.compiled(plan);
+    for (_, evidence) in &mut unit.sides {
+        let question = plan
+            .compile
+            .compiler()
+            .place(compiled, last_parts, evidence);
+        session
+            .follow_up(Vec::from_iter(question), files, evidence)
+            .await?;
     }
     Ok(())
 }

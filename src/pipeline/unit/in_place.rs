@@ -8,8 +8,8 @@ use crate::{
     facts::{Evidence, Failure, ObservedUnit},
     input::{
         case::{IncludeClosure, UnitPlan},
-        forcing::may_force_inlining,
-        project::{SourceFile, Tree, depfile},
+        forcing::{may_force_inlining, names_in_forced_prototypes},
+        project::{SourceFile, Tree, any_forces, depfile},
     },
     model::{Blob, Definition, Digest, Files, Outcome, SourceSymbol, StepResult},
     pipeline::{Halt, Session, session::failure},
@@ -61,7 +61,11 @@ impl InPlace<'_> {
         let Some((results, reads)) = self.compile_quickly(session).await? else {
             return self.read_really(session, &BTreeSet::new(), None).await;
         };
-        let prototypes = forced_prototypes(&reads);
+        let mut prototypes = BTreeSet::new();
+        if self.may_force(&reads) {
+            prototypes = self.forced_prototypes(session).await?;
+        }
+        let prototypes = prototypes.iter().map(String::as_str).collect();
         let Some(sides) = quick_compile::read(self.compile, &results, self.is_own, &prototypes)
         else {
             // A real compile is slow, and has no use for these.
@@ -103,7 +107,25 @@ impl InPlace<'_> {
 
     /// A flag may define a macro that forces.
     fn may_force(&self, reads: &[Arc<SourceFile>]) -> bool {
-        reads.iter().any(|file| file.forces) || self.compile.flags.iter().any(may_force_inlining)
+        self.compile.flags.iter().any(may_force_inlining) || any_forces(reads)
+    }
+
+    /// The words among which are the names of the `always_inline` functions with no body, where the
+    /// compiler would pass over a call to one.
+    async fn forced_prototypes(&self, session: &Session<'_>) -> Result<BTreeSet<String>, Halt> {
+        let mut words = BTreeSet::new();
+        for &side in self.compile.sides() {
+            let Some(command) = self.compile.compiler().expand(self.compile, side) else {
+                continue;
+            };
+            let result = session.run_uncached(&command).await?;
+            let Some(expanded) = files::finished(&result, files::EXPANDED) else {
+                let reason = "the preprocessor did not give its output";
+                return Err(Halt::Indeterminate(reason.into()));
+            };
+            words.extend(names_in_forced_prototypes(&expanded.text(), self.is_own));
+        }
+        Ok(words)
     }
 
     /// What the steps for the unit's sides say that they read. `None` if one did not tell.
@@ -160,7 +182,7 @@ impl InPlace<'_> {
             toolchain: session.toolchain.name.clone(),
             compile: self.compile.clone(),
             sight: IncludeClosure::default(),
-            may_force: self.may_force(&reads),
+            may_force: true,
             may_have_inline_bodies: true,
             precompiled: None,
             smoke_test: None,
@@ -176,12 +198,14 @@ impl InPlace<'_> {
         }
 
         let asked = asked.iter().map(String::as_str).collect();
-        let prototypes = forced_prototypes(&reads);
+        let prototypes = self.forced_prototypes(session).await?;
+        let prototypes = prototypes.iter().map(String::as_str).collect();
         let wanted = |raw: &str, declared: &SourceSymbol| match declared.definition {
             Definition::None => names::has_last_part_among(raw, &prototypes),
             _ => names::has_last_part_among(raw, &asked),
         };
         follow_up::ask(session, &plan, &inputs, &mut unit, &wanted, &[]).await?;
+        follow_up::place(session, &plan, &inputs, &mut unit, &asked).await?;
         Ok(Reading::Read {
             unit: unit.into_observed(&plan),
             reads,
@@ -189,14 +213,6 @@ impl InPlace<'_> {
             output,
         })
     }
-}
-
-fn forced_prototypes(reads: &[Arc<SourceFile>]) -> BTreeSet<&str> {
-    reads
-        .iter()
-        .flat_map(|file| &file.prototypes)
-        .map(String::as_str)
-        .collect()
 }
 
 /// Passing over a unit that shows nothing would clear the findings that it is part of.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{CellGlob, CellId, Run, Selection};
+use crate::model::{CellGlob, CellId, HOST_TOOLCHAINS, Run, Selection};
 
 /// For case, variant, toolchain and profile: whether the farm chose it, rather than the command line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,7 +95,6 @@ impl<'a> Reach<'a> {
     }
 }
 
-/// The name is all that there is to go by, because the run has no record of a toolchain that it lacks.
 fn is_stand_in(toolchain: &str) -> bool {
-    toolchain.starts_with("host-")
+    HOST_TOOLCHAINS.contains(&toolchain)
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::{
     binary::{Error, names},
-    model::{Definition, Language, Side, SourceFacts, SourceSymbol, SymbolKind},
+    model::{Definition, Language, Side, SourceFacts, SourceSymbol, SymbolKind, location},
 };
 
 #[derive(Deserialize, Default)]
@@ -18,6 +18,15 @@ struct Node {
     inline: bool,
     init: Option<String>,
     inner: Vec<Node>,
+    loc: Position,
+}
+
+/// The dump leaves out a file or a line that is the same as the last.
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+struct Position {
+    file: String,
+    line: u32,
 }
 
 impl Node {
@@ -82,6 +91,10 @@ fn refine_function(outline: &mut SourceFacts, node: &Node, raw: &str) {
         }
         // One declaration with the attribute is enough.
         declared.always_inline = Some(is_forced || declared.always_inline == Some(true));
+        // The IR places every function that it holds.
+        if !declared.analysed && declared.location.is_none() && node.has("CompoundStmt") {
+            declared.location = location(&node.loc.file, node.loc.line);
+        }
         let was_guessed = !declared.analysed && declared.definition == Definition::Discardable;
         if was_guessed && node.has("GNUInlineAttr") {
             declared.definition = Definition::InlineOnly;

@@ -77,6 +77,10 @@ impl Compiler for Hip {
         Clang.ask(compiled, side, wanted, evidence)
     }
 
+    fn expand(&self, compile: &Compile, side: Side) -> Option<Command> {
+        Clang.expand(compile, side)
+    }
+
     fn quick_compile(&self, compile: &Compile, side: Side, may_force: bool) -> Command {
         Clang.quick_compile(compile, side, may_force)
     }

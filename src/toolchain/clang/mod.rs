@@ -96,6 +96,11 @@ impl Compiler for Clang {
         front_end::ask_for_declarations(compiled, side, wanted, evidence)
     }
 
+    fn expand(&self, compile: &Compile, side: Side) -> Option<Command> {
+        let command = compile.question(side).arg("-E");
+        Some(compile.of_source(command).writing(files::EXPANDED))
+    }
+
     fn quick_compile(&self, compile: &Compile, side: Side, _: bool) -> Command {
         commands::listing_reads(commands::front_end_with_inline_bodies(compile, side), side)
     }

@@ -105,7 +105,7 @@ fn own_forced_callees<'a>(
             .location
             .as_ref()
             .is_some_and(|at| !is_own(&at.file));
-        if !is_foreign && !names::is_standard(raw) {
+        if !is_foreign {
             forced.insert(raw, declared);
         }
     }

@@ -78,7 +78,17 @@ pub fn keeping_unused(compile: &Compile) -> Command {
     with_all_dumps(compile.of_source(command))
 }
 
-/// The symbol table and an unoptimised object.
+/// At `-O0` gcc does not look into a body that only serves inlining. This raises the level, hides that
+/// from the source, and stops before the code generator.
+pub fn with_inline_bodies(compile: &Compile) -> Command {
+    let command = compile
+        .question(Side::Host)
+        .args(["-O1", "-U__OPTIMIZE__", "-D__NO_INLINE__=1"])
+        .args(["-flto", "-fno-fat-lto-objects", "-S", "-o", "/dev/null"]);
+    with_all_dumps(compile.of_source(command))
+}
+
+/// The symbol table, the places of the functions that are used, and an unoptimised object.
 pub fn quick_compile(compile: &Compile, may_force: bool) -> Command {
     let mut command = compile
         .question(Side::Host)
@@ -95,7 +105,9 @@ pub fn quick_compile(compile: &Compile, may_force: bool) -> Command {
     }
     let command = command
         .arg(format!("-fdump-ipa-cgraph={SYMBOL_TABLE}"))
-        .bringing(SYMBOL_TABLE);
+        .bringing(SYMBOL_TABLE)
+        .arg(format!("-fdump-tree-cfg-lineno={GIMPLE}"))
+        .bringing(GIMPLE);
     compile.of_source(command).writing(&compile.object)
 }
 

@@ -3,12 +3,15 @@
 pub(super) mod call_graph;
 mod commands;
 mod gimple;
+mod inline_bodies;
 mod messages;
 pub(super) mod remarks;
 pub(super) mod symbol_table;
 #[cfg(test)]
 mod tests;
 mod unused;
+
+use std::collections::BTreeSet;
 
 use self::{
     commands::{GIMPLE, OPT_INFO, SYMBOL_TABLE},
@@ -92,6 +95,15 @@ impl Compiler for Gcc {
         evidence: &mut Evidence,
     ) -> Vec<FollowUp<'a>> {
         Vec::from_iter(unused::ask(compiled, wanted, &mut evidence.outline))
+    }
+
+    fn place<'a>(
+        &self,
+        compiled: Compiled<'a>,
+        last_parts: &BTreeSet<&str>,
+        evidence: &Evidence,
+    ) -> Option<FollowUp<'a>> {
+        inline_bodies::ask(compiled, last_parts, &evidence.outline)
     }
 
     fn quick_compile(&self, compile: &Compile, _: Side, may_force: bool) -> Command {

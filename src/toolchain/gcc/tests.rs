@@ -42,7 +42,8 @@ fn a_quick_compile_hides_its_level_and_generates_code_only_to_hear_refusals() {
     let start =
         "g++ -Os -w -O0 -c -D__OPTIMIZE__ -U__NO_INLINE__ -D__OPTIMIZE_SIZE__ -U_FORTIFY_SOURCE";
     let slim = "-flto -fno-fat-lto-objects -flto-compression-level=0";
-    let end = "-fdump-ipa-cgraph=.linkfarm.cgraph -x c++ a.cpp -o a.o -MD -MT unit -MF .linkfarm.d";
+    let end = "-fdump-ipa-cgraph=.linkfarm.cgraph -fdump-tree-cfg-lineno=.linkfarm.gimple \
+        -x c++ a.cpp -o a.o -MD -MT unit -MF .linkfarm.d";
     let compile = compile("-Os -flto");
     assert_eq!(
         line(&Gcc.quick_compile(&compile, Side::Host, false)),

@@ -175,7 +175,7 @@ fn records(pass: &ToolchainScan, findings: &[Finding]) -> Vec<Record> {
 
 fn record(pass: &ToolchainScan, unit: &str, side: Side, raw: &str) -> Option<SymbolRecord> {
     let wanted = Keys::of(raw);
-    let unit = pass.symbols(pass.id_of(unit)?, |_, keys| keys == wanted)?;
+    let unit = pass.symbols(pass.id_of(unit)?, |_, keys| keys.name == wanted.name)?;
     unit.on(side)?.record(raw, true)
 }
 

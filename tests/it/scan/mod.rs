@@ -5,6 +5,7 @@ mod compilers;
 mod databases;
 mod gate;
 mod links;
+mod origins;
 mod parity;
 mod replay;
 mod sides;
