@@ -78,8 +78,6 @@ fn row(what: &str, units: u64, sample: Sample, against: Option<f64>) {
 
 fn bench(args: &Args, source: &Path, folder: &Path, with_build: bool) -> Result<()> {
     let build = folder.join("build");
-    fs::create_dir_all(build.join(".cmake/api/v1/query"))?;
-    fs::write(build.join(".cmake/api/v1/query/codemodel-v2"), "")?;
     let settings = [
         "BUILD_TYPE=Release",
         "C_FLAGS_RELEASE=-O2",

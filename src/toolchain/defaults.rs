@@ -15,8 +15,8 @@ pub struct Defaults {
 }
 
 impl Defaults {
-    /// Prints what `program` would run for a source, which must be among the step's files.
-    pub fn question(installation: &Installation, program: &str, source: &str) -> Command {
+    /// Prints what `program` would run for these arguments. Their source must be among the step's files.
+    pub fn question(installation: &Installation, program: &str, arguments: &[String]) -> Command {
         let mut command = Command::new(Role::Evidence, [program]);
         command.launch.clone_from(&installation.launch);
         let hip = installation.hip.as_ref();
@@ -24,7 +24,10 @@ impl Defaults {
         if hip.is_some_and(|hip| hip.version.is_some()) {
             command = command.arg(format!("--offload-arch={DEFAULT_GPU}"));
         }
-        command.args(["-###", "-c", source]).writing("empty.o")
+        command
+            .args(["-###", "-c"])
+            .args(arguments)
+            .writing("empty.o")
     }
 
     /// `None` if the driver names no compiler proper.

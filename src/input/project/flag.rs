@@ -38,6 +38,16 @@ const TAKEN_BY_EVERY_COMPILER: [&str; 8] = [
     "-imacros",
 ];
 
+const CHANGING_DEFAULTS: [&str; 7] = [
+    "--config",
+    "--no-default-config",
+    "-specs",
+    "--specs",
+    "--driver-mode",
+    "-target",
+    "--target",
+];
+
 /// To the compiler proper, their value is the file to write.
 const WRITING_DEPENDENCIES: [&str; 3] = ["-MD", "-MMD", "-dependency-file"];
 
@@ -112,6 +122,14 @@ impl Flag {
         NAMING_SYSTEM_FOLDERS.contains(&self.name())
     }
 
+    /// Whether it may change what a driver does unasked.
+    pub fn changes_defaults(&self) -> bool {
+        let name = self.name();
+        CHANGING_DEFAULTS
+            .iter()
+            .any(|start| name.starts_with(start))
+    }
+
     /// Whether every compiler takes it.
     pub fn is_universal(&self) -> bool {
         TAKEN_BY_EVERY_COMPILER.contains(&self.name())
@@ -124,13 +142,17 @@ impl Flag {
 
 /// An option's path, as it must be written to mean the same in any folder.
 fn placed(option: Argument, directory: &Path) -> String {
-    // `=` stands for the sysroot.
-    if option.value.starts_with('=') {
+    // `=` stands for the sysroot, and `-I-` names no folder.
+    if option.value.starts_with('=') || option.value == "-" {
         return option.value.into();
     }
     let path = absolute(directory, option.value);
     if SEARCHED_FOR.contains(&option.name) && !path.exists() {
         return option.value.into();
+    }
+    // Names are added to a prefix as it stands.
+    if option.name == "-iprefix" && option.value.ends_with('/') {
+        return text(&path) + "/";
     }
     text(&path)
 }

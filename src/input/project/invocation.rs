@@ -84,8 +84,18 @@ impl Invocation {
         1 + leading.count()
     }
 
+    pub fn take_launchers(&mut self) {
+        while self.words.len() > 1 && self.take_launcher() {}
+    }
+
+    /// The same without whatever stands before a word that is named as compilers are.
+    pub fn past_unknown_launcher(mut self) -> Self {
+        self.words.drain(..self.compiler_word().unwrap_or(0));
+        self
+    }
+
     /// Takes one assignment or launcher off the front. False if there is none.
-    pub fn take_launcher(&mut self) -> bool {
+    fn take_launcher(&mut self) -> bool {
         let length = if let Some((name, value)) = assignment(&self.words[0]) {
             self.environment.set(name, Some(value));
             Some(1)

@@ -203,7 +203,7 @@ impl<'a> Walk<'a> {
             words,
             unexpanded: self.unexpanded.clone(),
         };
-        while invocation.words.len() > 1 && invocation.take_launcher() {}
+        invocation.take_launchers();
         invocation
     }
 }

@@ -86,11 +86,13 @@ pub fn read_events(path: &Path) -> Result<Vec<Invocation>, Error> {
     Ok(invocations)
 }
 
-/// A launcher or a wrapper is left out, since the program that it starts is recorded too.
+/// A launcher or a wrapper is left out, since the program that it starts is recorded too. A cache may
+/// start none.
 fn invocation(execution: Execution) -> Option<Invocation> {
     let program = execution.executable;
     let joins_objects = program.ends_with("ld") && execution.arguments.contains(&"-r".into());
-    if !launchers::has_compiler_name(&program) && !is_archiver(&program) && !joins_objects {
+    let compiles = launchers::has_compiler_name(&program) || launchers::is_cache(&program);
+    if !compiles && !is_archiver(&program) && !joins_objects {
         return None;
     }
     let mut environment = Environment::default();
@@ -100,12 +102,14 @@ fn invocation(execution: Execution) -> Option<Invocation> {
         }
     }
     let arguments = execution.arguments.into_iter().skip(1);
-    Some(Invocation {
+    let mut invocation = Invocation {
         folder: execution.working_dir,
         environment,
         words: [program].into_iter().chain(arguments).collect(),
         unexpanded: Vec::new(),
-    })
+    };
+    invocation.take_launchers();
+    Some(invocation)
 }
 
 /// One for each source that a driver was given. Those that are gone were a configure script's trials.

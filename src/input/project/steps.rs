@@ -10,7 +10,6 @@ use super::{
     compiles::{self, Compile, Foreign, Found},
     database::{self, DATABASE, Entry},
     invocation::Invocation,
-    launchers,
     line::{Expansions, Line},
     ninja,
     paths::is_object,
@@ -33,11 +32,8 @@ impl Reader {
         self.drivers.extend(programs);
     }
 
-    /// Whether a command starts a compiler's driver, and no script that only takes the same options.
-    pub fn is_driver(&mut self, invocation: &Invocation) -> bool {
-        if launchers::has_compiler_name(invocation.program()) {
-            return true;
-        }
+    /// Whether a command starts a driver that compiles some unit.
+    pub fn compiles_with(&mut self, invocation: &Invocation) -> bool {
         let (tool, _) = self.tools.part(invocation, None);
         self.drivers.contains(&tool.program)
     }

@@ -32,6 +32,8 @@ pub struct Target {
     pub units: Vec<UnitId>,
     /// Its sources and objects that are no units, such as those in assembly.
     pub foreign_sources: Vec<String>,
+    /// The objects on its link that lie in the project, and that no known command makes.
+    pub unknown_objects: Vec<String>,
     /// The file that it makes. A set of objects has none.
     pub file: Option<String>,
     pub command: LinkCommand,
@@ -65,6 +67,7 @@ impl Target {
             kind,
             units: Vec::new(),
             foreign_sources: Vec::new(),
+            unknown_objects: Vec::new(),
             file: None,
             command: LinkCommand::default(),
             libraries: Vec::new(),

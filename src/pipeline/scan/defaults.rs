@@ -10,17 +10,23 @@ use crate::{
     toolchain::{Defaults, family, files},
 };
 
-/// By the driver's name and the source's extension. `None` where the driver is not here or does not tell.
+/// By the driver's name and the arguments of the question. `None` where the driver is not here or does not tell.
 #[derive(Default)]
-pub struct DriverDefaults(Once<(String, String), Option<Defaults>>);
+pub struct DriverDefaults(Once<(String, Vec<String>), Option<Defaults>>);
 
 impl DriverDefaults {
     /// The flag for the level, and the language.
     pub async fn of(&self, farm: &Farm, unit: &Unit) -> (String, Language) {
         let extension = Path::new(&unit.source).extension().unwrap_or_default();
         let source = format!("empty.{}", extension.to_string_lossy());
-        let slot = self.0.slot((unit.tool.name(), source.clone()));
-        let Some(defaults) = slot.get_or_init(|| ask(farm, unit, &source)).await else {
+        let flags = unit.flags.iter().filter(|flag| flag.changes_defaults());
+        let mut arguments: Vec<String> = flags.flat_map(|flag| flag.0.clone()).collect();
+        arguments.push(source.clone());
+        let slot = self.0.slot((unit.tool.name(), arguments.clone()));
+        let Some(defaults) = slot
+            .get_or_init(|| ask(farm, unit, &source, &arguments))
+            .await
+        else {
             return (
                 family::level_by_name(&unit.tool.program).into(),
                 unit.language,
@@ -31,9 +37,9 @@ impl DriverDefaults {
     }
 }
 
-async fn ask(farm: &Farm, unit: &Unit, source: &str) -> Option<Defaults> {
+async fn ask(farm: &Farm, unit: &Unit, source: &str, arguments: &[String]) -> Option<Defaults> {
     let toolchain = farm.toolchain(&unit.tool.name()).await.ok()?;
-    let question = Defaults::question(&toolchain.installation, &unit.tool.program, source);
+    let question = Defaults::question(&toolchain.installation, &unit.tool.program, arguments);
     let inputs = Files::from([source, files::STAMP].map(|name| (name.into(), Blob::default())));
     let mut session = Session::new(farm, &toolchain, "");
     let result = session.run_unlogged(&question, &inputs).await.ok()?;

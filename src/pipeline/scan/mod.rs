@@ -7,6 +7,7 @@
 mod cached_facts;
 mod companions;
 mod defaults;
+mod left_out;
 mod locate;
 mod program;
 mod relevance;

@@ -9,10 +9,7 @@ use crate::{
     engine::ExecTarget,
     input::project::{Build, Kind, LinkCommand, Target, Tool, Unit},
     model,
-    model::{
-        Files, Gap, Language, Link, LinkItem, LinkKind, LinkOptions, Program, UnitId,
-        text::{and_list, shortlist},
-    },
+    model::{Files, Language, Link, LinkItem, LinkKind, LinkOptions, Program, UnitId},
     pipeline::{Farm, Halt, LinkLine, OwnInput, Toolchain},
 };
 
@@ -35,19 +32,6 @@ pub async fn of_selection(context: &ScanContext, stand_in: Option<&str>) -> Prog
         }
     }
     program
-}
-
-/// The selected units that no known command links, so that they are only pooled.
-pub fn gaps_of_left_overs(context: &ScanContext) -> Vec<Gap> {
-    let (build, selection) = (&context.request.build, &context.request.selection);
-    let selected = selection.targets.iter().map(|id| &build.targets[*id]);
-    let mut gaps = Vec::new();
-    for target in selected.filter(|target| target.is_left_over) {
-        let names = target.units.iter().map(|id| &build.units[*id].name);
-        let why = format!("no known command links {}", and_list(shortlist(names, 3)));
-        gaps.push(Gap::not_tried(Gap::LINK, &target.name, why));
-    }
-    gaps
 }
 
 /// `stand_in` is the toolchain that takes the place of the project's own compilers, and `mounts` are

@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use super::{
     ScanContext, Step,
     cached_facts::{CachedFacts, Detail},
-    companions, locate, program,
+    companions, left_out, locate, program,
     relevance::{Class, Keys, Relevance},
     replay::Replay,
     unit::{self, Depth, Read},
@@ -177,8 +177,8 @@ impl ToolchainScan {
         let Ok(judged) = conductor::judge(self).await;
         let mut gaps = judged.gaps;
         gaps.extend(self.replay.gaps());
-        gaps.extend(program::gaps_of_left_overs(self.context()));
         gaps.append(&mut self.doubts);
+        gaps.extend(left_out::gaps(&self.context().request));
         (judged.findings, gaps)
     }
 

@@ -68,9 +68,15 @@ fn a_driver_tells_its_own_level_and_language() {
         .write("owner.c", OWNER.replace("__attribute__((noinline))", ""))
         .write("user.c", USER)
         .script("fast", "exec g++ -O2 \"$@\"")
+        .write("fast.specs", "*cc1plus:\n+ -O2\n")
         .script("hipcc", "exec g++ \"$@\"");
     for (driver, expected, copies) in [
         ("./fast", "discardable-definition helper", "0\n"),
+        (
+            "g++ -specs=fast.specs",
+            "discardable-definition helper",
+            "0\n",
+        ),
         ("./hipcc", LATENT, "1\n"),
     ] {
         let plain = format!("{driver} -c owner.c; nm owner.o | grep _Z6helperi | wc -l");

@@ -1,7 +1,7 @@
 //! Each build system tells its real link commands with nothing prepared.
 
 use super::found;
-use crate::support::{Scratch, list, need_program};
+use crate::support::{Scratch, list, need_program, text};
 
 const HIDDEN: &str = "hidden-symbol gauge";
 
@@ -96,4 +96,24 @@ fn a_recording_of_bear() {
     );
     scratch.sh("cd p; bear intercept -- sh -e make.sh");
     only_the_broken_program_has_a_finding(&scratch, "p", "recorded");
+}
+
+#[test]
+fn what_a_partial_recording_lacks_is_a_gap() {
+    if !need_program("bear") {
+        return;
+    }
+    let scratch = project();
+    scratch.sh("cd p; gcc -c part.c; bear intercept -- sh -ec 'gcc sound.c part.o -o sound; gcc -c hook.c'");
+    let scan = scratch.scan(&["p"], 0);
+    let gaps = list(&scan["gaps"]).iter();
+    let mut whys: Vec<_> = gaps.map(|gap| text(&gap["why"])).collect();
+    whys.sort();
+    assert_eq!(
+        whys,
+        [
+            "no known command compiles part.o, so only the symbol table is read",
+            "no known command links hook.c"
+        ]
+    );
 }

@@ -44,7 +44,9 @@ pub fn targets(recipes: Vec<Recipe>, labels: &[Label], compiled: Compiled) -> Ve
     for recipe in &recipes {
         let target = assembly.target(recipe, &targets);
         // A configure script's trials and the tools of another build take nothing of the project.
-        let is_a_stranger = target.units.is_empty() && target.libraries.is_empty();
+        let is_a_stranger = target.units.is_empty()
+            && target.libraries.is_empty()
+            && target.unknown_objects.is_empty();
         if recipe.product != Product::Program || !is_a_stranger {
             targets.push(target);
         }
@@ -214,6 +216,10 @@ impl<'a> Assembly<'a> {
             None if self.is_yet_to_be_built(&path) => target.foreign_sources.push(path),
             // It may be the value of an option that the parser does not know.
             None if !Path::new(&path).exists() => target.command.words.push(written.into()),
+            None if is_object(&path) && self.compiled.layout.is_own(&path) => {
+                target.unknown_objects.push(path.clone());
+                target.command.words.push(path);
+            }
             _ => target.command.words.push(path),
         }
     }

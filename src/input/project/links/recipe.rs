@@ -54,6 +54,10 @@ impl Recipe {
     pub fn of(mut invocation: Invocation, reader: &mut Reader) -> Option<Self> {
         // A response file that cannot be read stays among the words, and is reported with the link.
         invocation.expand_response_files().ok();
+        // The driver will be asked questions, and a script that only names a compiler must not run.
+        if !reader.compiles_with(&invocation) {
+            invocation = invocation.past_unknown_launcher();
+        }
         let (product, file, words) = if is_archiver(invocation.program()) {
             let (archive, members) = archived(invocation.arguments())?;
             (Product::Archive, archive.as_str(), Some(members.to_vec()))
@@ -92,7 +96,7 @@ fn is_link(invocation: &Invocation, reader: &mut Reader) -> bool {
         return invocation.has_option(&["-r", "--relocatable"]);
     }
     let has_input = flags::parse(invocation.arguments()).any(|argument| argument.is_operand());
-    has_input && reader.is_driver(invocation)
+    has_input && (invocation.has_compiler_name() || reader.compiles_with(invocation))
 }
 
 fn product_of_link(invocation: &Invocation, file: &str) -> Option<Product> {
@@ -167,6 +171,7 @@ mod tests {
                 "cc --shared a.o -o l.so",
                 "Shared /b/l.so --shared a.o -o l.so",
             ),
+            ("./timed --log t cc a.o -o p", "Program /b/p a.o -o p"),
             ("ld -r a.o -o all.o", "Object /b/all.o -r a.o -o all.o"),
         ] {
             assert_eq!(made(line), [expected]);

@@ -42,7 +42,8 @@ fn units(build: &Build, name: &str) -> String {
 #[test]
 fn archives_hold_what_each_command_put_into_them() {
     let (_folder, build) = recorded(&[
-        "cc -c a.c b.c c.c d.c fast.S",
+        "cc -c a.c b.c c.c fast.S",
+        "ccache cc -c d.c",
         "ld -r b.o c.o -o both.o",
         "ar qc libpart.a a.o",
         "ar q libpart.a both.o",
