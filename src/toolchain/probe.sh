@@ -43,11 +43,15 @@ done
 # Without a GPU's name, hipcc asks the hardware for one.
 version() { "$1" --offload-arch=gfx906 --version 2>/dev/null || "$1" --version; }
 home() { version "$1" | sed -n 's/^InstalledDir: //p'; }
+major_of() { version "$1" | sed -n 's/.*clang version \([0-9]*\).*/\1/p'; }
 if version "$cxx" | grep -q '^HIP version'; then
     # hipcc may treat any source as HIP, so the other languages go to the clang that it drives.
     hip=${hip:-$cxx}
     [ "$cc" != "$cxx" ] || cc=
+    major=$(major_of "$cxx")
     cxx=$(home "$cxx")/clang++
+    # In /usr/bin the plain name may belong to another version.
+    [ "$(major_of "$cxx" 2>/dev/null)" = "$major" ] || ! has "$cxx-$major" || cxx=$cxx-$major
 fi
 [ -n "$cc" ] || cc=$(partner "$cxx" 's,clang\+\+([^/]*)$,clang\1,; t; s,g\+\+([^/]*)$,gcc\1,; t; s,mpic(xx|\+\+)([^/]*)$,mpicc\2,; t; s,icp([cx])$,ic\1,; t; s,(^|[/-])c\+\+$,\1cc,')
 cc=${cc:-$cxx}
@@ -94,7 +98,7 @@ if [ -n "$hip" ]; then
     say hip_version "$(version "$hip" | sed -n 's/^HIP version: *//p')"
     say hip_clang "$(version "$hip" | sed -n 's/.*clang version \([0-9]*\).*/\1/p')"
     "$hip" --offload-arch=gfx906 -c -x hip /dev/null -### 2>&1 | grep -q clang-linker-wrapper && say links_device_code yes
-    major=$(version "$clang" | sed -n 's/.*clang version \([0-9]*\).*/\1/p')
+    major=$(major_of "$clang")
     # The folder that clang says it is in may be /usr/bin, where the plain names belong to another version.
     folder=$(dirname "$(readlink -f "$(first "$(home "$clang")/clang-$major" "$(home "$clang")/clang")")")
     for tool in llvm-dis llvm-link llvm-nm llvm-ar opt; do
