@@ -58,7 +58,7 @@ impl Resolution<'_> {
             return Some(gap(self.inputs.place(), why));
         }
         if verdict.asks_mold_for_a_version() {
-            let why = "mold's releases differ on a reference to one version of a name";
+            let why = "mold may lose a reference to one version of a name";
             return Some(gap(self.inputs.place(), why));
         }
         if verdict.asks_for_shadowed_version() {

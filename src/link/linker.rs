@@ -102,13 +102,4 @@ impl Linker {
     pub(super) fn prefers_later_version_nodes(self) -> bool {
         self != Self::Bfd
     }
-
-    /// Whether `local:` in a node can hide a symbol that `.symver` put into that node.
-    pub(super) fn hides_explicit_version(self, is_default: bool) -> bool {
-        match self {
-            Self::Bfd => true,
-            Self::Lld => !is_default,
-            Self::Gold | Self::Mold => false,
-        }
-    }
 }

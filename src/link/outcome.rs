@@ -2,6 +2,8 @@
 
 use std::{collections::HashSet, rc::Rc};
 
+use itertools::Itertools;
+
 use super::{
     answer::gap,
     inputs::Inputs,
@@ -172,15 +174,48 @@ impl<'a> Outcome<'a> {
 
     /// The output's `DT_NEEDED` entries.
     pub fn dependencies(&self) -> Vec<LibraryId<'a>> {
-        self.kept_libraries().map(|library| library.id).collect()
+        let inputs = self.inputs();
+        let mut ids: Vec<_> = self.kept_libraries().map(|library| library.id).collect();
+        // A library that only a group's second round took still stands where the line names it.
+        let named = inputs.named_libraries();
+        if named.iter().map(|(_, library)| library.id).all_unique() {
+            let place_of = |id| named.iter().position(|(_, library)| library.id == id);
+            ids.sort_by_cached_key(|id| place_of(*id).unwrap_or(usize::MAX));
+        }
+        ids
     }
 
     /// The object's definition that the name gets, if it gets one.
     pub fn winning_claim(&self, name: &str, slot: &Slot) -> Option<Claim> {
-        if slot.is_assigned || self.gives_way_to_library(name, slot) {
+        if slot.is_assigned {
             return None;
         }
+        if self.gives_way_to_library(name, slot) {
+            return self.claim_that_outlasts_library(name, slot);
+        }
         slot.best
+    }
+
+    /// bfd settles each definition as it comes, and a weak one displaces a library's, or keeps it out.
+    fn claim_that_outlasts_library(&self, name: &str, slot: &Slot) -> Option<Claim> {
+        if self.inputs().linker() != Linker::Bfd {
+            return None;
+        }
+        let read_after = self.table.libraries[self.table.library_defining(name)?].objects_before;
+        let claims = slot
+            .claims
+            .iter()
+            .copied()
+            .filter(|&claim| !self.table.is_discarded(slot, claim));
+        let (weak, common): (Vec<_>, Vec<_>) =
+            claims.partition(|&claim| self.table.hold(claim) == Hold::Weak);
+        let Some(later) = weak.iter().find(|claim| claim.object >= read_after) else {
+            let was_weak =
+                !weak.is_empty() && common.iter().all(|claim| claim.object >= read_after);
+            return slot.best.filter(|_| was_weak);
+        };
+        let still_later = common.iter().find(|claim| claim.object > later.object);
+        Some(*still_later.unwrap_or(later))
     }
 
     fn gives_way_to_library(&self, name: &str, slot: &Slot) -> bool {

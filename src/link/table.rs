@@ -74,6 +74,7 @@ pub struct Slot {
     pub is_hidden: bool,
     /// It was a common symbol, and gave way to an indirect library's variable.
     pub is_demoted: bool,
+    /// A definition is protected, or comes from an archive of `--exclude-libs`.
     is_protected: bool,
     has_comdat: bool,
     is_listed: bool,
@@ -292,10 +293,11 @@ impl<'a> Table<'a> {
     }
 
     fn add_claim(&mut self, claim: Claim, defined: &Defined) {
+        let is_excluded = self.objects[claim.object].is_excluded;
         let slot = self.slot(&defined.name);
         slot.claims.push(claim);
         slot.is_hidden |= defined.is_hidden;
-        slot.is_protected |= defined.is_protected;
+        slot.is_protected |= defined.is_protected || is_excluded;
         let is_comdat = defined.strength == SymbolStrength::Comdat;
         if is_comdat && std::mem::replace(&mut slot.has_comdat, true) {
             return;
@@ -373,6 +375,10 @@ impl<'a> Table<'a> {
             return without_version(name);
         }
         name
+    }
+
+    pub fn forget_needers(&mut self, name: &Name) {
+        self.slot(name).needers.clear();
     }
 
     /// Turns a common symbol into a need of its object.

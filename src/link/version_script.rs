@@ -77,15 +77,16 @@ impl VersionScripts {
         best.map(|entry| &entry.pattern)
     }
 
-    /// Whether the script hides a name or gives it another version than this.
+    /// Whether the script keeps an object's `f` apart from a library's `f@@V`.
     pub fn keeps_out_of(&self, name: &str, version: &str) -> bool {
-        self.deciding_pattern(name).is_some_and(|pattern| {
-            pattern.is_local
-                || pattern
-                    .version
-                    .as_ref()
-                    .is_some_and(|given| given != version)
-        })
+        let Some(pattern) = self.deciding_pattern(name) else {
+            return false;
+        };
+        let given = pattern.version.as_deref();
+        match self.linker {
+            Linker::Bfd => pattern.is_local || given != Some(version),
+            _ => !pattern.is_local && given.is_some_and(|given| given != version),
+        }
     }
 
     /// Whether an exact C++ pattern may be this symbol in the linker's spelling, though it is not in ours.
@@ -102,13 +103,26 @@ impl VersionScripts {
         entries.any(|entry| entry.pattern.is_cxx && names::names_symbol(&entry.pattern.text, name))
     }
 
-    /// Whether the node of a symbol's own version lists it as local, and not as global.
+    /// Whether `local:` hides a symbol that `.symver` gave a version.
     pub fn hides_version(&self, name: &str, version: &SymbolVersion) -> bool {
         let mut entries = self.matching(name);
+        if self.linker == Linker::Lld && version.is_default {
+            let is_exact_local = |entry: &&Entry| entry.pattern.is_local && !entry.pattern.is_glob;
+            return entries.iter().any(is_exact_local);
+        }
         entries.retain(|entry| entry.pattern.version.as_ref() == Some(&version.name));
-        self.linker.hides_explicit_version(version.is_default)
-            && !entries.is_empty()
-            && entries.iter().all(|entry| entry.pattern.is_local)
+        match self.linker {
+            Linker::Bfd => {
+                !entries.is_empty() && entries.iter().all(|entry| entry.pattern.is_local)
+            }
+            Linker::Lld => {
+                let best = entries
+                    .iter()
+                    .max_by_key(|entry| (entry.precision(), !entry.pattern.is_local));
+                best.is_some_and(|entry| entry.pattern.is_local)
+            }
+            Linker::Gold | Linker::Mold => false,
+        }
     }
 
     fn beats(&self, entry: &Entry, other: &Entry) -> bool {

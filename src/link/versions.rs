@@ -95,15 +95,11 @@ impl Outcome<'_> {
             .claims
             .first()
             .is_some_and(|&claim| table.binds_locally(claim));
-        let scripts = &self.inputs().scripts;
-        let is_kept_out = scripts.keeps_out_of(base, version);
-        let is_local = scripts
-            .deciding_pattern(base)
-            .is_some_and(|pattern| pattern.is_local);
+        let is_kept_out = self.inputs().scripts.keeps_out_of(base, version);
         match self.inputs().linker() {
             Linker::Bfd if is_hidden => !is_defined_first && needer < definer,
             Linker::Bfd => !(is_defined_first && is_kept_out),
-            Linker::Gold if is_kept_out && !is_local => false,
+            Linker::Gold if is_kept_out => false,
             Linker::Gold => !(is_hidden && is_defined_first && needer < library.objects_before),
             Linker::Lld | Linker::Mold => false,
         }
@@ -118,7 +114,7 @@ impl Verdict<'_, '_> {
         is_lost && self.slot.is_assigned && !self.slot.needers.is_empty()
     }
 
-    /// Whether an object asks mold for a library's `f@V`, which some of its releases bind to anything.
+    /// Whether an object asks mold for a library's `f@V`, which release 1.10 often binds wrongly.
     pub fn asks_mold_for_a_version(&self) -> bool {
         let is_asked_for = !self.slot.needers.is_empty() && !self.slot.is_defined();
         self.outcome.inputs().linker() == Linker::Mold && self.name.contains('@') && is_asked_for

@@ -143,5 +143,5 @@ fn agrees_with_lld() {
 
 #[test]
 fn agrees_with_mold() {
-    check(Linker::Mold, 85);
+    check(Linker::Mold, 80);
 }

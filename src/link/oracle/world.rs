@@ -12,7 +12,7 @@ use super::{
     output,
 };
 use crate::{
-    binary::{self, Content, Module},
+    binary::{self, Content, Module, ObjectSymbol},
     link::{Definer, Symbols},
     model::{
         Exports, External, ExternalContent, Link, LinkId, LinkKind, Linker, Program, Side, Unit,
@@ -140,12 +140,15 @@ impl World {
         }
     }
 
-    /// bfd can write a library with two versions of one name that it then refuses in every link.
+    /// bfd can write a library with two versions of one name that it then cannot read back.
     fn can_link_against(&self, link: LinkId, bytes: &[u8]) -> bool {
         let file = binary::external("", bytes).unwrap();
         let exports = shared_parts(&file).0;
         if self.linker.linker != Linker::Bfd || exports.default_versions.is_empty() {
             return true;
+        }
+        if module(bytes).symbols.values().any(has_two_default_versions) {
+            return false;
         }
         let words = [
             "-shared",
@@ -327,6 +330,11 @@ pub fn shared_parts(file: &External) -> (&Exports, &[String]) {
 
 fn external(path: &str, bytes: &[u8]) -> File {
     File::External(Arc::new(binary::external(path, bytes).unwrap()))
+}
+
+fn has_two_default_versions(symbol: &ObjectSymbol) -> bool {
+    let versions = symbol.spellings.iter().flat_map(|one| &one.version);
+    versions.filter(|version| version.is_default).count() > 1
 }
 
 fn module(bytes: &[u8]) -> Module {

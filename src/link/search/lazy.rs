@@ -9,7 +9,7 @@ use crate::{
         inputs::Input,
         linker::Hold,
         object::{Name, Object},
-        table::{Cause, Position, Table},
+        table::{Cause, Position, Slot, Table},
     },
     model::SymbolStrength,
 };
@@ -163,9 +163,20 @@ impl<'t, 'a> Search<'t, 'a> {
             if self.is_known(name) && !self.is_only_weak(name) {
                 self.request(format!("__wrap_{name}").into());
             }
-            let real = self.table.slots.get(format!("__real_{name}").as_str());
-            if real.is_some_and(|slot| slot.is_needed_by_objects()) && !self.is_older_than(16) {
+            let real = Name::from(format!("__real_{name}"));
+            if !self
+                .table
+                .slots
+                .get(&real)
+                .is_some_and(Slot::is_needed_by_objects)
+            {
+                continue;
+            }
+            if !self.is_older_than(16) {
                 self.request(name.as_str().into());
+            } else if self.is_known(name) && !self.is_claimed(name) {
+                // The reference takes the place of a symbol that nobody needs, and becomes null.
+                self.table.forget_needers(&real);
             }
         }
         self.table.redirect_references();
@@ -184,6 +195,12 @@ impl<'t, 'a> Search<'t, 'a> {
             Some(claim) => self.table.hold(claim) == Hold::Weak,
             None => slot.is_weakly_used,
         })
+    }
+
+    fn is_claimed(&self, name: &str) -> bool {
+        let slot = self.table.slots.get(name);
+        slot.is_some_and(|slot| slot.is_defined() || slot.is_needed())
+            || self.table.library_defining(name).is_some()
     }
 
     fn request(&mut self, name: Name) {
