@@ -377,6 +377,11 @@ impl<'a> Table<'a> {
         name
     }
 
+    pub fn stop_wrapping(&mut self, name: &str) {
+        self.redirects.remove(name);
+        self.redirects.remove(format!("__real_{name}").as_str());
+    }
+
     pub fn forget_needers(&mut self, name: &Name) {
         self.slot(name).needers.clear();
     }

@@ -217,8 +217,6 @@ fn refusal(text: String) -> Refusal {
         Regex::new(signs).unwrap()
     });
     let spelt = text.replace("ns::h()", "_ZN2ns1hEv");
-    // lld names the reference, and the others what `--wrap` makes of it.
-    let spelt = spelt.replace("symbol: __real_", "symbol: ");
     // A `--defsym` without a value makes each use of its name fail too.
     let has_failed_defsym = text.contains("in expression");
     let errors = spelt

@@ -80,6 +80,16 @@ impl Judge<'_, '_> {
                 defsyms.any(|one| one.needs.iter().any(|need| undefined.contains(need)));
             return self.expect_equal("failure", is_foreseen, true);
         }
+        // lld names the reference, and the others what `--wrap` makes of it.
+        for name in &refusal.undefined {
+            if let Some(target) = name.strip_prefix("__real_")
+                && self.is_wrapped(target)
+                && !refusal.undefined.contains(target)
+                && undefined.remove(target)
+            {
+                undefined.insert(name.clone());
+            }
+        }
         if refusal.stopped_early {
             undefined.retain(|name| refusal.undefined.contains(name));
             if refusal.duplicates.is_empty() {
@@ -162,16 +172,14 @@ impl Judge<'_, '_> {
         self.expect_equal(name, said, real);
     }
 
+    fn is_wrapped(&self, name: &str) -> bool {
+        let wrapped = &self.attempt.plan.options.wrapped;
+        wrapped.iter().any(|one| one == name)
+    }
+
     fn winner(&self, name: &str) -> Option<Definer> {
         // The plain name would also tell of trouble with `__real_`.
-        let is_wrapped = self
-            .attempt
-            .plan
-            .options
-            .wrapped
-            .iter()
-            .any(|one| one == name);
-        let prefix = if is_wrapped { "__wrap_" } else { "" };
+        let prefix = if self.is_wrapped(name) { "__wrap_" } else { "" };
         match self.resolution.binding(&format!("{prefix}{name}")) {
             Binding::To { winner, .. } => Some(winner),
             // The objects get it, though a library does not.

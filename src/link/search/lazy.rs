@@ -160,7 +160,12 @@ impl<'t, 'a> Search<'t, 'a> {
     fn apply_wraps(&mut self) {
         let inputs = self.table.inputs.clone();
         for name in &inputs.options.wrapped {
-            if self.is_known(name) && !self.is_only_weak(name) {
+            // lld wraps only a name that some file has, so `__real_f` alone stays as it is.
+            if !self.is_known(name) && self.table.library_defining(name).is_none() {
+                self.table.stop_wrapping(name);
+                continue;
+            }
+            if !self.is_only_weak(name) {
                 self.request(format!("__wrap_{name}").into());
             }
             let real = Name::from(format!("__real_{name}"));
