@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use super::options::Strictness;
 use crate::{
     engine,
     input::config,
@@ -15,7 +16,7 @@ Exit codes:
   0  done, and nothing is unexpected
   1  an unexpected cell, a regression, a finding, or a different result
   2  bad usage or input
-  3  could not tell";
+  3  could not tell, or a check failed to run (with --strict: any gap)";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -23,7 +24,7 @@ pub enum Exit {
     /// An unexpected cell, a regression, a finding or a different result.
     Found = 1,
     BadInput = 2,
-    /// No engine, no cell ran, or indeterminate cells, and nothing that earns `Found`.
+    /// No engine, no cell ran, indeterminate cells or a gap that counts, and nothing that earns `Found`.
     Indeterminate = 3,
 }
 
@@ -37,12 +38,12 @@ impl Exit {
         }
     }
 
-    pub fn of_run(run: &Run) -> Self {
+    pub fn of_run(run: &Run, strictness: Strictness) -> Self {
         let cells = &run.cells;
         if cells.iter().any(|cell| cell.verdict == Verdict::Unexpected) {
             return Self::Found;
         }
-        if !run.complete {
+        if !run.is_finished() || !strictness.tolerates(cells.iter().flat_map(|cell| &cell.gaps)) {
             return Self::Indeterminate;
         }
         let mut outcomes = cells.iter().map(|cell| cell.outcome);

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Context, Exit, Result};
+use super::{Context, Exit, Result, options::Strictness};
 use crate::{
     model::Pattern,
     report::inspect::{Deny, render},
@@ -35,6 +35,8 @@ pub struct Args {
     /// The toolchain that reads bitcode [default: the first that can]
     #[arg(long, value_name = "NAME")]
     toolchain: Option<String>,
+    #[command(flatten)]
+    strictness: Strictness,
 }
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
@@ -51,5 +53,5 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     if !inspected.findings.is_empty() || !inspected.denied.is_empty() {
         return Ok(Exit::Found);
     }
-    Ok(Exit::done_if(inspected.unchecked.is_empty()))
+    Ok(Exit::done_if(args.strictness.tolerates(&inspected.gaps)))
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Context, Exit, Result, run::conclude};
+use super::{Context, Exit, Result, options::Strictness, run::conclude};
 use crate::workflow;
 
 /// Join the shards of `run --shard I/N` into one run, stored in --reports
@@ -15,8 +15,11 @@ pub struct Args {
     /// The reports folder of each shard
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
+    #[command(flatten)]
+    strictness: Strictness,
 }
 
 pub fn run(args: Args, cx: &Context) -> Result<Exit> {
-    conclude(cx, workflow::run::merge(&cx.workspace()?, &args.folders)?)
+    let published = workflow::run::merge(&cx.workspace()?, &args.folders)?;
+    conclude(cx, published, args.strictness)
 }

@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use super::{
     Context, Exit, Result,
-    options::{Axes, Speed},
+    options::{Axes, Speed, Strictness},
     run::{end_with_page, say_toolchain_errors},
     slurm::Slurm,
 };
@@ -33,6 +33,8 @@ pub struct Args {
     axes: Axes,
     #[command(flatten)]
     speed: Speed,
+    #[command(flatten)]
+    strictness: Strictness,
     /// When to stop building, such as 90m. The cells that are left are indeterminate
     #[arg(long, value_name = "DURATION", default_value = "5h", value_parser = deadline)]
     deadline: Duration,
@@ -75,6 +77,7 @@ impl Args {
 
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let workspace = cx.workspace()?;
+    let strictness = args.strictness;
     let night = nightly::run(&workspace, args.into_cells()).await?;
     let (run, changes) = (&night.published.run, &night.changes);
     cx.result(run, || terminal::changes::night(run, changes, cx.screen()))?;
@@ -85,7 +88,7 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let exit = if cells.any(CellChange::is_unexpected_regression) {
         Exit::Found
     } else {
-        Exit::of_run(run)
+        Exit::of_run(run, strictness)
     };
     end_with_page(cx, night.published.page, exit)
 }

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use super::Result;
 use crate::{
     input::config::Request,
+    model::Gap,
     pipeline::Options,
     workflow::{Workspace, failing::Query, stored::StoredCell},
 };
@@ -53,6 +54,20 @@ impl Speed {
             precompile: !self.no_pch,
             ..Options::with_jobs(self.jobs)
         }
+    }
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct Strictness {
+    /// Exit 3 for any gap, also for a check that there was no way to try
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Strictness {
+    /// Whether a command that found nothing may exit 0 with these gaps.
+    pub fn tolerates<'a>(self, gaps: impl IntoIterator<Item = &'a Gap>) -> bool {
+        gaps.into_iter().all(|gap| !gap.failed && !self.strict)
     }
 }
 

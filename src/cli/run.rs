@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{
     Context, Error, Exit, Result,
-    options::{Axes, Speed},
+    options::{Axes, Speed, Strictness},
     slurm::Slurm,
 };
 use crate::{
@@ -27,6 +27,8 @@ pub struct Args {
     axes: Axes,
     #[command(flatten)]
     speed: Speed,
+    #[command(flatten)]
+    strictness: Strictness,
     /// Build only part I of N, counted from 1, for `linkfarm merge` to join
     #[arg(long, value_name = "I/N", conflicts_with = "slurm")]
     shard: Option<Shard>,
@@ -41,17 +43,21 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
         Some(slurm) => workflow::run::on_cluster(&workspace, request, &slurm, options).await?,
         None => workflow::run::here(&workspace, request, args.shard, options).await?,
     };
-    conclude(cx, published)
+    conclude(cx, published, args.strictness)
 }
 
 /// Prints a run. If it could not be stored, it is still printed, and the error follows.
-pub(super) fn conclude(cx: &Context, Published { run, page }: Published) -> Result<Exit> {
+pub(super) fn conclude(
+    cx: &Context,
+    Published { run, page }: Published,
+    strictness: Strictness,
+) -> Result<Exit> {
     cx.result(&run, || terminal::matrix(&run, cx.screen()))?;
     // The matrix shows these itself.
     if cx.json {
         say_toolchain_errors(cx, &run);
     }
-    end_with_page(cx, page, Exit::of_run(&run))
+    end_with_page(cx, page, Exit::of_run(&run, strictness))
 }
 
 pub(super) fn say_toolchain_errors(cx: &Context, run: &Run) {

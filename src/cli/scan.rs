@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use super::{Context, Error, Exit, Result, progress};
+use super::{Context, Error, Exit, Result, options::Strictness, progress};
 use crate::{
     input::{config, project::Filter},
     model::Pattern,
@@ -44,6 +44,8 @@ pub struct Args {
     /// Compile everything again, whatever earlier scans cached
     #[arg(long)]
     no_cache: bool,
+    #[command(flatten)]
+    strictness: Strictness,
     /// More flags for every compile
     #[arg(last = true, value_name = "FLAGS")]
     flags: Vec<String>,
@@ -110,13 +112,14 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let Scanned { scan, default_page } = scan(&cx.workspace()?, settings, progress::scan()).await?;
     cx.result(&scan, || terminal::render(&scan, cx.screen()))?;
     if cx.json && !scan.complete {
-        let (failed, total) = (scan.units.failed, scan.units.total);
-        cx.say(&format!(
-            "error: the scan is incomplete: {failed} of {total} units did not compile"
-        ));
+        let cause = match (scan.units.failed, scan.units.total) {
+            (0, _) => scan.shortfall(),
+            (failed, total) => format!("{failed} of {total} units did not compile"),
+        };
+        cx.say(&format!("error: the scan is incomplete: {cause}"));
     }
     let exit = if scan.findings.is_empty() {
-        Exit::done_if(scan.complete)
+        Exit::done_if(args.strictness.tolerates(&scan.gaps))
     } else {
         Exit::Found
     };

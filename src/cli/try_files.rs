@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{
     Context, Exit, Result,
-    options::{Axes, Speed},
+    options::{Axes, Speed, Strictness},
     run::conclude,
 };
 use crate::{input::config, workflow::run::try_case};
@@ -26,6 +26,8 @@ pub struct Args {
     axes: Axes,
     #[command(flatten)]
     speed: Speed,
+    #[command(flatten)]
+    strictness: Strictness,
     /// Flags, as they would follow the files on a compiler's command line
     #[arg(last = true, value_name = "FLAGS")]
     flags: Vec<String>,
@@ -37,5 +39,5 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let case = config::loose_case("try", &args.files, &args.watch, &args.flags, matrix)?;
     let (request, options) = (args.axes.request(Vec::new()), args.speed.options());
     let published = try_case(&workspace, case, request, options, cx.reports.as_deref()).await?;
-    conclude(cx, published)
+    conclude(cx, published, args.strictness)
 }

@@ -174,6 +174,13 @@ impl Engine {
         }
     }
 
+    /// Has the steps with these keys run again when they are next asked for.
+    pub fn forget(&self, keys: &[Digest]) {
+        if let Some(cache) = self.cache_for_notes() {
+            keys.iter().for_each(|key| cache.remove(*key));
+        }
+    }
+
     /// Removes this engine's containers, busy ones too, and trims the cache. No step runs afterwards.
     pub async fn shutdown(&self) {
         self.slots.close();
@@ -250,7 +257,7 @@ impl Engine {
         }
     }
 
-    fn cache_key(&self, target: &ExecTarget, step: &Step) -> Digest {
+    pub fn cache_key(&self, target: &ExecTarget, step: &Step) -> Digest {
         let mut key = Fingerprint::default();
         match target {
             ExecTarget::Image { id, mounts } => {

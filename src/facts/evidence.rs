@@ -3,7 +3,7 @@
 use super::{InliningError, Remarks};
 use crate::{
     binary::Module,
-    model::{Linkage, SourceFacts},
+    model::{Gap, Linkage, Side, SourceFacts},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,16 @@ pub struct Evidence {
     /// Whether inlining goes on at the link.
     pub deferred: bool,
     pub optimised: bool,
+    /// What was sought in vain, or not sought although it was wanted.
+    pub misses: Vec<Miss>,
+}
+
+/// A gap, as a reader sees it that does not know which unit or target it reads.
+#[derive(Clone, Debug)]
+pub struct Miss {
+    check: &'static str,
+    why: String,
+    failed: bool,
 }
 
 impl Evidence {
@@ -43,6 +53,36 @@ impl Evidence {
             declared.mergeable = entry.is_some_and(|entry| entry.linkage == Linkage::Comdat);
         }
         all
+    }
+
+    /// Only the first cause is kept for each check, as the later ones follow from it.
+    pub fn fail(&mut self, check: &'static str, why: impl Into<String>) {
+        let is_known = |miss: &Miss| miss.failed && miss.check == check;
+        if !self.misses.iter().any(is_known) {
+            self.misses.push(Miss {
+                check,
+                why: why.into(),
+                failed: true,
+            });
+        }
+    }
+
+    pub fn skip(&mut self, check: &'static str, why: impl Into<String>) {
+        self.misses.push(Miss {
+            check,
+            why: why.into(),
+            failed: false,
+        });
+    }
+
+    pub fn gaps(&self, name: &str, side: Side) -> Vec<Gap> {
+        let gaps = self.misses.iter().map(|miss| Gap {
+            check: miss.check.into(),
+            place: side.of(name),
+            why: miss.why.clone(),
+            failed: miss.failed,
+        });
+        gaps.collect()
     }
 
     /// A strong definition replaces a weak one, wherever that stands.

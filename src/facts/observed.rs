@@ -45,6 +45,14 @@ pub enum LinkResult {
     },
 }
 
+impl Observation {
+    /// Those that its units and links hold.
+    pub fn gaps(&self) -> impl Iterator<Item = &Gap> {
+        let of_units = self.units.iter().flat_map(|unit| &unit.gaps);
+        of_units.chain(self.links.iter().flat_map(|link| &link.gaps))
+    }
+}
+
 impl ObservedUnit {
     pub fn unread(name: &str) -> Self {
         Self {

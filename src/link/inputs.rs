@@ -207,7 +207,7 @@ impl<'a> Gatherer<'_, 'a> {
                 whole,
             } => self.add_own_archive(name, members, *whole),
             LinkItem::Group(items) => self.add_group(items),
-            LinkItem::Opaque(why) => {
+            LinkItem::Opaque(why) | LinkItem::Skipped(why) | LinkItem::Open(why) => {
                 let gap = gap(self.inputs.place(), why);
                 self.inputs.unlisted_dependency.get_or_insert(gap.clone());
                 self.note_own_gap(gap);

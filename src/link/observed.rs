@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Binding, Resolution, Resolver, Symbols};
 use crate::{
     binary::{Module, Signatures, names},
-    facts::{Failure, Observation},
+    facts::{Failure, LinkResult, Observation},
     model::{Gap, LinkId, Outcome, Side, UnitId},
 };
 
@@ -41,6 +41,9 @@ pub fn disagreements(observed: &Observation) -> Vec<Gap> {
     let resolver = Resolver::new(&observed.program, observed);
     let mut gaps = Vec::new();
     for (id, link) in observed.links.iter().enumerate() {
+        if matches!(link.result, LinkResult::Untried { .. }) {
+            continue;
+        }
         let comparison = Comparison {
             observed,
             place: observed.program.links[id]
@@ -49,7 +52,6 @@ pub fn disagreements(observed: &Observation) -> Vec<Gap> {
                 .unwrap_or_default(),
             sides: [Side::Host, Side::Device].map(|side| (side, resolver.resolve(id, side))),
         };
-        gaps.extend_from_slice(comparison.sides[0].1.gaps());
         match link.failure() {
             Some(failure) if failure.outcome != Outcome::LoadError => {
                 comparison.with_failure(failure, &mut gaps)
@@ -194,7 +196,12 @@ impl Comparison<'_> {
         let mut doubt = None;
         for ((_, resolution), raws) in self.sides.iter().zip(raws) {
             for raw in raws.iter().filter(|raw| signatures.may_mean(printed, raw)) {
-                match (resolution.binding(raw), fault) {
+                // The linker has settled any doubt about a fault among the known inputs.
+                let binding = match resolution.binding_among_known(raw) {
+                    Binding::To { .. } => resolution.binding(raw),
+                    faulty => faulty,
+                };
+                match (binding, fault) {
                     (Binding::Unresolved(_), Fault::Undefined)
                     | (Binding::Duplicate(_), Fault::Duplicate) => {
                         return None;

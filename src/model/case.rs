@@ -136,6 +136,8 @@ pub struct Target {
     pub variant_flags: Flags,
     /// Whether an executable is run. The default is already applied.
     pub run: bool,
+    /// Whether it is left unrun only because it holds device code, and not by the case's own choice.
+    pub lacks_gpu: bool,
     /// `None` leaves the choice to the languages of the inputs.
     pub driver: Option<Driver>,
     pub allow_undefined: Vec<Pattern>,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CellId, Finding, Gap, SymbolRecord};
+use super::{CellId, Finding, Gap, SymbolRecord, any_failed};
 
 super::words! {
     /// The first thing that went wrong in a cell.
@@ -76,6 +76,11 @@ pub struct Cell {
 }
 
 impl Cell {
+    /// Whether its findings and records may be fewer than they should be.
+    pub fn has_failed_gap(&self) -> bool {
+        any_failed(&self.gaps)
+    }
+
     /// A cell with an outcome and nothing else.
     pub fn bare(id: CellId, outcome: Outcome, reason: Option<String>) -> Self {
         Self {

@@ -1,7 +1,11 @@
 //! Something that linkfarm did not read or could not judge.
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::Side;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Gap {
@@ -15,7 +19,6 @@ pub struct Gap {
     pub failed: bool,
 }
 
-#[allow(dead_code, reason = "the readers that report gaps come next")]
 impl Gap {
     /// Whether a unit compiles.
     pub const COMPILE: &str = "compile";
@@ -55,6 +58,27 @@ impl Gap {
         Self {
             failed: false,
             ..Self::failed(check, place, why)
+        }
+    }
+}
+
+/// Whether linkfarm tried to read or judge something, and could not.
+pub fn any_failed(gaps: &[Gap]) -> bool {
+    gaps.iter().any(|gap| gap.failed)
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {}: {}", self.check, self.place, self.why)
+    }
+}
+
+impl Side {
+    /// How a gap names this side of a unit or target.
+    pub fn of(self, name: &str) -> String {
+        match self {
+            Self::Host => name.into(),
+            Self::Device => format!("{name} (device)"),
         }
     }
 }

@@ -67,6 +67,10 @@ pub enum LinkItem {
     Group(Vec<LinkItem>),
     /// An input or an option that could not be read, with the reason. It may define anything.
     Opaque(String),
+    /// The same for an input of a kind that linkfarm does not try to read.
+    Skipped(String),
+    /// No input, and no gap: whatever takes the output may supply anything.
+    Open(String),
 }
 
 /// What a link's command says beside its inputs.
@@ -138,6 +142,13 @@ impl Program {
             }
         }
         libraries
+    }
+}
+
+impl Link {
+    /// How a gap names it.
+    pub fn place(&self) -> &str {
+        self.name.as_deref().unwrap_or("the pooled units")
     }
 }
 

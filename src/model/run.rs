@@ -23,8 +23,11 @@ pub struct Run {
     /// The start in UTC and a random tag: `20261225T021500Z-3fa9`.
     pub id: String,
     pub kind: RunKind,
-    /// False if it was interrupted or passed its deadline.
+    /// False if it was interrupted, passed its deadline, or has a cell with a failed gap.
     pub complete: bool,
+    /// True if it came to its end, and only a failed gap keeps it from being complete.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub finished_with_gaps: bool,
     /// The start, in RFC 3339 form with fractions of a second. It orders runs.
     #[serde(default)]
     pub started: String,
@@ -43,6 +46,20 @@ pub struct Run {
     pub cases: BTreeMap<String, CaseRecord>,
     /// By case, variant, toolchain and profile, each in the order in which it was asked for.
     pub cells: Vec<Cell>,
+}
+
+impl Run {
+    /// Whether it came to its end, with or without gaps.
+    pub fn is_finished(&self) -> bool {
+        self.complete || self.finished_with_gaps
+    }
+
+    /// Sets `complete` too, which also depends on the cells.
+    pub fn set_finished(&mut self, is_finished: bool) {
+        let has_failed_gap = self.cells.iter().any(Cell::has_failed_gap);
+        self.complete = is_finished && !has_failed_gap;
+        self.finished_with_gaps = is_finished && has_failed_gap;
+    }
 }
 
 /// What was asked for. An empty list leaves that choice to the matrix and the cases.
@@ -79,6 +96,6 @@ pub struct CaseRecord {
     pub unit_toolchains: Vec<String>,
     /// Which axes explain each kind of failure, as sentences.
     pub explanation: Vec<String>,
-    /// Variants that were `ok` with no finding in every cell of this run that a toolchain supports.
+    /// Variants that were `ok` with no finding and no gap in every cell of this run that a toolchain supports.
     pub safe_variants: Vec<String>,
 }

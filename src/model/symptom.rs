@@ -89,6 +89,7 @@ impl Symptom {
     pub fn describe(cell: &Cell) -> String {
         match Self::of(cell, None) {
             Ok(symptom) => symptom.to_string(),
+            Err(_) if cell.has_failed_gap() => format!("{}, with a gap", cell.outcome),
             Err(_) => cell.outcome.to_string(),
         }
     }
@@ -120,6 +121,12 @@ impl Symptom {
         cell.outcome == Outcome::Ok
             && cell.findings.iter().all(|finding| finding.latent)
             && !self.shows_in(cell)
+            && !self.may_be_unseen_in(cell)
+    }
+
+    /// A failure shows in the outcome, but a finding alone is lost with its evidence.
+    fn may_be_unseen_in(&self, cell: &Cell) -> bool {
+        self.outcome == Outcome::Ok && cell.has_failed_gap()
     }
 
     fn has_reason_of(&self, cell: &Cell) -> bool {

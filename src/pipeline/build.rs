@@ -17,9 +17,10 @@ use crate::{
     binary::names,
     facts::{Failure, LinkResult, Observation, ObservedUnit},
     input::case::{Plan, UnitPlan},
-    link::{self, Resolver},
+    link::Resolver,
     model::{
-        Cell, CellId, Files, Outcome, Program, StepLog, SymbolKind, SymbolRecord, TargetKind, Unit,
+        Cell, CellId, Digest, Files, Gap, Outcome, Program, StepLog, SymbolKind, SymbolRecord,
+        TargetKind, Unit,
     },
     rules::Sources,
     toolchain::hip_runtime,
@@ -35,6 +36,8 @@ pub(super) struct Build<'a> {
     pub id: &'a CellId,
     pub log: Vec<StepLog>,
     pub cacheable: bool,
+    /// Under which the cache has its steps.
+    pub keys: Vec<Digest>,
     /// The first unit or target that failed.
     pub failed: Option<(String, Failure)>,
 }
@@ -95,7 +98,12 @@ impl<'a> Build<'a> {
         }
         cell.symbols = self.records(&observed);
         cell.findings = findings;
-        cell.gaps = [gaps, link::disagreements(&observed)].concat();
+        cell.gaps = gaps;
+        self.cacheable &= !cell.has_failed_gap();
+        // What made a step fail may have passed by the next run.
+        if observed.gaps().any(|gap| gap.failed) {
+            self.farm.engine.forget(&self.keys);
+        }
         Ok(cell)
     }
 
@@ -105,6 +113,7 @@ impl<'a> Build<'a> {
 
     fn close(&mut self, session: Session) {
         self.cacheable &= session.cacheable;
+        self.keys.extend(session.keys);
         self.log.extend(session.log);
     }
 
@@ -216,6 +225,11 @@ impl<'a> Build<'a> {
         let case = &self.case.case;
         files.retain(|name, _| case.files.contains_key(name) || case.target(name).is_some());
         for (plan, link) in self.plan.targets.iter().zip(&mut observed.links) {
+            if plan.target.lacks_gpu || (plan.target.run && !plan.runs) {
+                let why = "it holds device code, and linkfarm runs nothing on a GPU";
+                link.gaps
+                    .push(Gap::not_tried(Gap::RUN, &plan.target.name, why));
+            }
             if plan.target.kind != TargetKind::Executable || !plan.runs {
                 continue;
             }

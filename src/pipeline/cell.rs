@@ -112,6 +112,7 @@ impl Farm {
             id,
             log: Vec::new(),
             cacheable: true,
+            keys: Vec::new(),
             failed: None,
         };
         let result = match build.cell().await {
@@ -176,6 +177,7 @@ impl Farm {
             self.matrix.limits, settings.variant, self.options.precompile
         ));
         key.add_files(&case.case.files);
+        key.add_all(case.case.targets.iter().map(|it| [u8::from(it.lacks_gpu)]));
         key.add_all(case.case.watch.iter().map(|pattern| pattern.as_str()));
         for toolchain in toolchains.values() {
             key.add(format!(

@@ -1,9 +1,10 @@
-//! The one way from a program to its findings, whatever the program came from.
+//! The one way from a program to its findings and gaps, whatever the program came from.
 
 use crate::{
-    facts::Observation,
-    model::{Finding, Gap},
-    rules::{self, Sources},
+    facts::{Observation, ObservedLink},
+    link,
+    model::{Finding, Gap, Link, LinkItem, LinkKind, Outcome},
+    rules::{self, Judgement, Sources},
 };
 
 /// A case, a project or a set of built files.
@@ -31,10 +32,10 @@ pub struct Judged {
 pub async fn judge<F: FrontEnd>(front_end: &mut F) -> Result<Judged, F::Error> {
     loop {
         let observed = front_end.observe().await?;
-        let findings = rules::findings(&observed, front_end);
+        let Judgement { findings, gaps } = rules::judge(&observed, front_end);
         if let Some(findings) = front_end.settle(&observed, findings) {
             return Ok(Judged {
-                gaps: gaps(&observed),
+                gaps: all_gaps(&observed, gaps),
                 observed,
                 findings,
             });
@@ -42,8 +43,39 @@ pub async fn judge<F: FrontEnd>(front_end: &mut F) -> Result<Judged, F::Error> {
     }
 }
 
-fn gaps(observed: &Observation) -> Vec<Gap> {
-    let of_units = observed.units.iter().flat_map(|unit| &unit.gaps);
-    let of_links = observed.links.iter().flat_map(|link| &link.gaps);
-    of_units.chain(of_links).cloned().collect()
+/// Each once, with those that failed first.
+fn all_gaps(observed: &Observation, of_rules: Vec<Gap>) -> Vec<Gap> {
+    let mut gaps = of_rules;
+    gaps.extend(observed.gaps().cloned());
+    for (given, link) in observed.program.links.iter().zip(&observed.links) {
+        gaps.extend(gaps_of_items(given, link));
+    }
+    gaps.extend(link::disagreements(observed));
+    gaps.sort_by(|a, b| (!a.failed, a).cmp(&(!b.failed, b)));
+    gaps.dedup();
+    gaps
+}
+
+fn gaps_of_items(given: &Link, link: &ObservedLink) -> Vec<Gap> {
+    // A library or an option that the linker does not know either is the outcome, and no gap.
+    if link
+        .failure()
+        .is_some_and(|failure| failure.outcome == Outcome::LinkError)
+    {
+        return Vec::new();
+    }
+    let mut gaps = Vec::new();
+    for item in LinkItem::flatten(&given.items) {
+        let (why, failed) = match item {
+            // Nothing links a collection. Its outside libraries only stand for those of a later link.
+            LinkItem::Opaque(why) => (why, given.kind != LinkKind::Collection),
+            LinkItem::Skipped(why) => (why, false),
+            _ => continue,
+        };
+        gaps.push(Gap {
+            failed,
+            ..Gap::failed(Gap::LINK, given.place(), why)
+        });
+    }
+    gaps
 }

@@ -7,7 +7,7 @@ use crate::{
     binary::Module,
     facts::{Evidence, Failure, UnitFacts},
     input::case::TargetPlan,
-    model::{Files, Outcome, Side, StepResult, TargetKind},
+    model::{Files, Gap, Outcome, Side, StepResult, TargetKind},
     toolchain::{Command, LinkCommand, Linked, flags},
 };
 
@@ -95,8 +95,17 @@ pub async fn read(
     };
     let follow_ups = link.compiler().read_link(linked, side, &mut output);
     session
-        .follow_up(follow_ups, &Files::new(), &mut output)
+        .follow_up(follow_ups, &Files::new(), None, &mut output)
         .await?;
+    if output.module.is_unreadable() {
+        output.fail(Gap::SYMBOLS, "the linked code could not be read");
+    }
+    if evidence.deferred && output.remarks.is_none() {
+        output.fail(
+            Gap::INLINING,
+            "the remarks of the link's optimiser could not be read",
+        );
+    }
 
     // A link hides the signs of calls that cannot be counted.
     if finished.iter().any(|module| module.calls.is_none()) {
@@ -109,6 +118,7 @@ pub async fn read(
         evidence.add_remarks(output.remarks.as_ref());
     }
     evidence.module = output.module;
+    evidence.misses = output.misses;
     evidence.deferred = false;
     evidence.optimised |= flags::optimises(&link.flags);
     Ok(evidence)

@@ -81,12 +81,13 @@ impl Farm {
         if selected.selection.shard.is_some() {
             notices.clear();
         }
-        let run = Run {
+        let mut run = Run {
             format: FORMAT,
             linkfarm: env!("CARGO_PKG_VERSION").into(),
             id,
             kind,
-            complete: stopped.is_none(),
+            complete: false,
+            finished_with_gaps: false,
             started,
             seconds: (clock.elapsed().as_secs_f64() * 100.0).round() / 100.0,
             selection: selected.selection.clone(),
@@ -96,6 +97,7 @@ impl Farm {
             cases,
             cells,
         };
+        run.set_finished(stopped.is_none());
         Finished { run, logs }
     }
 

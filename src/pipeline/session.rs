@@ -6,7 +6,7 @@ use super::{Farm, Toolchain};
 use crate::{
     engine::{self, ExecTarget},
     facts::{Evidence, Failure},
-    model::{Files, Outcome, Role, Step, StepLog, StepResult},
+    model::{Digest, Files, Outcome, Role, Step, StepLog, StepResult},
     toolchain::{Command, FollowUp, SmokeTest, files, flags, messages},
 };
 
@@ -33,6 +33,8 @@ pub struct Session<'a> {
     pub log: Vec<StepLog>,
     /// False once a result might not repeat.
     pub cacheable: bool,
+    /// Under which the cache has its steps.
+    pub keys: Vec<Digest>,
 }
 
 /// What went wrong in a step, if anything did. Trouble with the farm is an error.
@@ -72,6 +74,7 @@ impl<'a> Session<'a> {
             subject: subject.into(),
             log: Vec::new(),
             cacheable: true,
+            keys: Vec::new(),
         }
     }
 
@@ -102,6 +105,8 @@ impl<'a> Session<'a> {
         inputs: &Files,
     ) -> Result<Arc<StepResult>, Halt> {
         let step = command.step(inputs.clone(), self.time_limit(command));
+        self.keys
+            .push(self.farm.engine.cache_key(&self.toolchain.site, &step));
         let fresh = self.may_read_unknown_files(command, inputs);
         let result = self.farm.step(&self.toolchain.site, &step, fresh).await?;
         if fresh || !self.toolchain.site.would_repeat(&result) {
@@ -119,10 +124,13 @@ impl<'a> Session<'a> {
     }
 
     /// Puts a compiler's questions in order, each followed by those that its answer raises.
+    ///
+    /// One that fails leaves a gap, unless it fails as the compile itself did, which is `foreseen`.
     pub(super) async fn follow_up(
         &mut self,
         questions: Vec<FollowUp<'_>>,
         files: &Files,
+        foreseen: Option<Outcome>,
         evidence: &mut Evidence,
     ) -> Result<(), Halt> {
         let mut waiting = VecDeque::from(questions);
@@ -131,6 +139,14 @@ impl<'a> Session<'a> {
                 Some(inputs) => self.run_unlogged(&question.command, inputs).await?,
                 None => self.run(&question.command, files).await?,
             };
+            if !result.succeeded() {
+                let output = messages::of_step(&question.command, &result);
+                let failure = messages::read_failure(Role::Compile, result.status, &output);
+                if Some(failure.outcome) != foreseen {
+                    let why = format!("an evidence step failed: {}", failure.reason);
+                    evidence.fail(question.check, why);
+                }
+            }
             for raised in question.read(&result, evidence).into_iter().rev() {
                 waiting.push_front(raised);
             }

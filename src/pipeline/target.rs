@@ -9,8 +9,8 @@ use crate::{
     input::case::{Plan, TargetPlan},
     link::{Binding, Definer, Resolver, Why},
     model::{
-        Files, Link, LinkId, LinkItem, LinkKind, LinkOptions, Outcome, Place, Side, StepResult,
-        TargetKind, UnitId,
+        Files, Gap, Link, LinkId, LinkItem, LinkKind, LinkOptions, Outcome, Place, Side,
+        StepResult, TargetKind, UnitId,
     },
     toolchain::messages::listing,
 };
@@ -61,7 +61,12 @@ impl<'a> Targets<'a> {
 
         let failure = self.make_and_check(session, plan, id).await?;
         if let Some(failure) = &failure {
-            self.observed.links[id].result = LinkResult::Failed(failure.clone());
+            let link = &mut self.observed.links[id];
+            link.result = LinkResult::Failed(failure.clone());
+            if failure.outcome == Outcome::Indeterminate {
+                let gap = Gap::failed(Gap::LINK, &plan.target.name, &failure.reason);
+                link.gaps.push(gap);
+            }
         }
         match plan.target.kind {
             TargetKind::Executable => {}
@@ -162,9 +167,14 @@ impl<'a> Targets<'a> {
         self.read_output(session, plan, id, &result).await?;
 
         // Linkers let a shared library or a bitcode module need what nobody has.
-        let undefined = match plan.target.kind {
-            TargetKind::Executable | TargetKind::Archive => return Ok(None),
-            TargetKind::Shared | TargetKind::Bitcode => self.open_needs(plan, id)?,
+        if matches!(
+            plan.target.kind,
+            TargetKind::Executable | TargetKind::Archive
+        ) {
+            return Ok(None);
+        }
+        let Some(undefined) = self.open_needs(plan, id) else {
+            return Ok(Some(not_checked(name, "could not be read")));
         };
         if undefined.is_empty() {
             return Ok(None);
@@ -207,11 +217,12 @@ impl<'a> Targets<'a> {
         id: LinkId,
         result: &StepResult,
     ) -> Result<(), Halt> {
-        let mut output = Vec::new();
+        let (mut output, mut gaps) = (Vec::new(), Vec::new());
         for side in [Side::Host, Side::Device] {
             let members = self.linked_in(id, side);
             if !members.is_empty() {
                 let evidence = link_step::read(session, plan, side, &members, result).await?;
+                gaps.extend(evidence.gaps(&plan.target.name, side));
                 output.push(UnitFacts::new(
                     Place::Target(plan.target.name.clone()),
                     side,
@@ -220,6 +231,7 @@ impl<'a> Targets<'a> {
             }
         }
         self.observed.links[id].facts = output;
+        self.observed.links[id].gaps = gaps;
         Ok(())
     }
 
@@ -233,7 +245,8 @@ impl<'a> Targets<'a> {
     }
 
     /// What the output needs, may not leave undefined, and gets from none of the case's libraries.
-    fn open_needs(&self, plan: &TargetPlan, id: LinkId) -> Result<Vec<String>, Halt> {
+    /// `None` if it could not be read.
+    fn open_needs(&self, plan: &TargetPlan, id: LinkId) -> Option<Vec<String>> {
         let observed = &*self.observed;
         let mut output: Vec<&UnitFacts> = observed.links[id].facts.iter().collect();
         output.retain(|facts| plan.target.kind == TargetKind::Bitcode || facts.side == Side::Host);
@@ -242,10 +255,7 @@ impl<'a> Targets<'a> {
                 .iter()
                 .any(|facts| facts.evidence.module.is_unreadable())
         {
-            return Err(Halt::Indeterminate(format!(
-                "{} could not be read, so what it leaves undefined is not known",
-                plan.target.name
-            )));
+            return None;
         }
 
         let resolution = Resolver::new(&observed.program, observed).resolve(id, Side::Host);
@@ -263,7 +273,7 @@ impl<'a> Targets<'a> {
         }
         open.sort();
         open.dedup();
-        Ok(open)
+        Some(open)
     }
 }
 
@@ -291,7 +301,8 @@ async fn link_strictly(
         return Ok(None);
     };
     if failure.outcome != Outcome::UndefinedSymbol {
-        return Ok(Some(failure));
+        let what = format!("linked, but not a second time ({})", failure.reason);
+        return Ok(Some(not_checked(&plan.target.name, &what)));
     }
     let signatures = Signatures::of(open.iter().map(String::as_str));
     open.retain(|raw| {
@@ -306,6 +317,12 @@ async fn link_strictly(
         return Ok(None);
     }
     Ok(Some(left_undefined(open)))
+}
+
+/// The outcome rests on the check after the link, so without that there is none.
+fn not_checked(target: &str, what_happened: &str) -> Failure {
+    let reason = format!("{target} {what_happened}, so what it leaves undefined is not known");
+    Failure::new(Outcome::Indeterminate, reason)
 }
 
 fn left_undefined(undefined: Vec<String>) -> Failure {

@@ -1,5 +1,6 @@
 //! The whole corpus through the real pipeline, on recorded step results, against a snapshot of each case.
 
+mod sabotage;
 mod snapshot;
 
 use std::{
@@ -15,12 +16,13 @@ use std::{
 
 use itertools::Itertools;
 use ruzstd::decoding::StreamingDecoder;
+use tokio::sync::OnceCell;
 
 use crate::{
     engine::{Recording, Tape},
-    input::config::{Project, Request},
+    input::config::{Project, Request, Selected},
     model::{Outcome, Run, RunKind},
-    pipeline::{Farm, Options},
+    pipeline::{Farm, Finished, Options},
     sync::write_atomically,
 };
 
@@ -32,28 +34,43 @@ const ZSTD_FLAGS: [&str; 5] = ["-q", "--single-thread", "-19", "--long=27", "--s
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_case_gives_its_snapshot() {
+    let run = &replayed().await.run;
+    assert_snapshots(run);
+    assert_resolver_agrees_with_linkers(run);
+}
+
+/// The tests share one replay of the corpus.
+async fn replayed() -> &'static Finished {
+    static REPLAYED: OnceCell<Finished> = OnceCell::const_new();
+    REPLAYED.get_or_init(record_and_replay).await
+}
+
+async fn record_and_replay() -> Finished {
     let mut live = None;
     if env::var_os(RECORD).is_some() {
         let tape = Arc::new(Tape::blank());
         live = Some(run_corpus(&tape).await);
         write_recording(&tape.recording());
     }
-    let run = run_corpus(&Arc::new(Tape::replaying(read_recording()))).await;
+    let replayed = run_corpus(&Arc::new(Tape::replaying(read_recording()))).await;
     if let Some(live) = live {
-        for (replayed, built) in run.cells.iter().zip_eq(&live.cells) {
+        for (replayed, built) in replayed.run.cells.iter().zip_eq(&live.run.cells) {
             assert_eq!(replayed, built, "the replay differs from the real run");
         }
     }
-    assert_snapshots(&run);
-    assert_resolver_agrees_with_linkers(&run);
+    replayed
 }
 
-/// A cell has a gap wherever the resolver's undefined or duplicate names are not the linker's, and
-/// wherever it could not read an input or could not tell.
+/// A cell has a failed gap wherever the resolver's undefined or duplicate names are not the linker's,
+/// and wherever an input or some evidence could not be read.
 fn assert_resolver_agrees_with_linkers(run: &Run) {
     let mut disagreements = Vec::new();
     for cell in &run.cells {
-        for gap in cell.gaps.iter().filter(|gap| gap.check == "link") {
+        for gap in cell
+            .gaps
+            .iter()
+            .filter(|gap| gap.failed || gap.check == "link")
+        {
             disagreements.push(format!("{}: {}: {}", cell.id, gap.place, gap.why));
         }
     }
@@ -68,9 +85,14 @@ fn assert_resolver_agrees_with_linkers(run: &Run) {
     );
 }
 
-async fn run_corpus(tape: &Arc<Tape>) -> Run {
+fn corpus() -> (Project, Selected) {
     let project = Project::find(Path::new(env!("CARGO_MANIFEST_DIR")), None).unwrap();
     let selected = project.select(&Request::default()).unwrap();
+    (project, selected)
+}
+
+async fn run_corpus(tape: &Arc<Tape>) -> Finished {
+    let (project, selected) = corpus();
     let farm = Farm::new(project.matrix.clone(), Options::default(), Arc::new(|_| {}));
     farm.engine.use_tape(tape.clone());
     let finished = farm
@@ -95,7 +117,7 @@ async fn run_corpus(tape: &Arc<Tape>) -> Run {
             cell.id
         );
     }
-    finished.run
+    finished
 }
 
 fn recording_path() -> PathBuf {

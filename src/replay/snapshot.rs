@@ -77,6 +77,10 @@ fn outcome(cell: &Cell) -> Vec<String> {
     )];
     lines.extend(cell.known_bug.iter().map(|bug| format!("known bug: {bug}")));
     lines.extend(cell.mismatches.iter().cloned());
+    for gap in &cell.gaps {
+        let failed = if gap.failed { "failed " } else { "" };
+        lines.push(format!("{failed}gap: {gap}"));
+    }
     lines
 }
 

@@ -3,24 +3,26 @@
 use std::collections::BTreeSet;
 
 use crate::model::{
-    Cell, Definition, FindingKind, Inlining, Linkage, Outcome, Place, SymbolRecord, text::count,
-    words,
+    Cell, Definition, FindingKind, Gap, Inlining, Linkage, Outcome, Place, SymbolRecord,
+    text::count, words,
 };
 
 words! {
     /// Something worth noticing in a cell, whatever its outcome.
-    pub enum Mark { Internal, LocalClone, Discarded, FailedInlining, Latent, Unknown }
+    pub enum Mark { Internal, LocalClone, Discarded, FailedInlining, Latent, NotChecked, Unknown }
 }
 
 words! {
     /// The colour of a cell.
     pub enum Severity {
-        /// `ok`, with no finding and no gap in the evidence.
+        /// `ok`, with no finding and no gap.
         Good,
+        /// `ok`, with no finding, and with a check that there was no way to try.
+        Partial,
         /// `ok`, with a finding.
         Warn,
         Bad,
-        /// Indeterminate, or `ok` with evidence that could not be read.
+        /// Indeterminate, or `ok` with a failed gap or with evidence that could not be read.
         Unsure,
         /// Unsupported.
         Off,
@@ -74,10 +76,12 @@ impl CellSummary {
         } else if has_unread_evidence(cell, &deciding) {
             marks.insert(Mark::Unknown);
         }
-        let mut severity = Severity::of(cell.outcome, !cell.findings.is_empty());
-        if severity == Severity::Good && marks.contains(&Mark::Unknown) {
-            severity = Severity::Unsure;
-        }
+        marks.extend(cell.gaps.iter().map(mark_of_gap));
+        let severity = match Severity::of(cell.outcome, !cell.findings.is_empty()) {
+            Severity::Good if marks.contains(&Mark::Unknown) => Severity::Unsure,
+            Severity::Good if marks.contains(&Mark::NotChecked) => Severity::Partial,
+            severity => severity,
+        };
         let inlining = if marks.contains(&Mark::FailedInlining) {
             "not honoured".into()
         } else {
@@ -110,6 +114,14 @@ fn marks_of_findings(cell: &Cell) -> BTreeSet<Mark> {
         }
     }
     marks
+}
+
+fn mark_of_gap(gap: &Gap) -> Mark {
+    if gap.failed {
+        Mark::Unknown
+    } else {
+        Mark::NotChecked
+    }
 }
 
 fn mark_of_linkage(linkage: Linkage) -> Option<Mark> {

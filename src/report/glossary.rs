@@ -96,10 +96,15 @@ pub fn mark(mark: Mark) -> (char, &'static str, &'static str) {
             "latent",
             "a fault that has done no harm yet, only by luck",
         ),
+        Mark::NotChecked => (
+            'N',
+            "not checked",
+            "a gap: there was no way to try one of the checks",
+        ),
         Mark::Unknown => (
             '?',
             "unknown",
-            "a symbol's linkage or inlining could not be read",
+            "a check failed to run, or a symbol's linkage or inlining could not be read",
         ),
     }
 }
@@ -108,6 +113,7 @@ pub fn mark(mark: Mark) -> (char, &'static str, &'static str) {
 pub fn sign(severity: Severity) -> char {
     match severity {
         Severity::Good => '✓',
+        Severity::Partial => '○',
         Severity::Warn => '▲',
         Severity::Bad => '✕',
         Severity::Unsure => '?',

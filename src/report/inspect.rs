@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{
     cell_summary::Severity,
+    gaps,
     terminal::{
         self, Screen,
         page::{Page, Style},
@@ -26,6 +27,8 @@ pub struct Inspected {
     pub denied: Vec<Denied>,
     /// The files in which a denied thing could not be looked for.
     pub unchecked: Vec<String>,
+    /// False if a gap has failed.
+    pub complete: bool,
     pub gaps: Vec<Gap>,
     /// All that either question of the gate finds, denied or not.
     #[serde(skip)]
@@ -77,6 +80,7 @@ pub fn render(inspected: &Inspected, screen: Screen) -> String {
     parts.extend([
         lists.finish(),
         terminal::findings(&inspected.findings, screen),
+        terminal::gaps(&inspected.gaps, screen),
         totals(inspected, screen),
     ]);
     parts.retain(|part| !part.is_empty());
@@ -128,13 +132,16 @@ fn totals(inspected: &Inspected, screen: Screen) -> String {
         );
         page.prose(0, Style::Severity(Severity::Unsure), &sentence);
     }
-    let sentence = format!(
+    let mut sentence = format!(
         "{} undefined, {} with calls left, {}, {} denied.",
         count(found_by(&inspected.open, Deny::Undefined).len(), "symbol"),
         count(found_by(&inspected.open, Deny::Calls).len(), "function"),
         count(inspected.findings.len(), "finding"),
         inspected.denied.len(),
     );
+    if !inspected.gaps.is_empty() {
+        sentence += &format!(" {}.", gaps::tally(&inspected.gaps));
+    }
     page.prose(0, Style::Bold, &sentence);
     page.finish()
 }

@@ -2,9 +2,10 @@
 //!
 //! It names no run and no time, so that an unchanged night can share the file with the night before.
 
+use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStatus, TestSuite};
 
-use super::grid::grouped;
+use super::{gaps, grid::grouped};
 use crate::model::{Cell, Outcome, Run, Verdict, text::printable};
 
 pub fn render(run: &Run) -> Result<String, SerializeError> {
@@ -24,8 +25,10 @@ fn test(cell: &Cell) -> TestCase {
     let mut test = TestCase::new(cell.id.parts()[1..].join("/"), status);
     test.set_classname(&cell.id.case);
     let is_plainly_ok = cell.outcome == Outcome::Ok && cell.known_bug.is_none();
-    if passed && !is_plainly_ok {
-        test.set_system_out(format!("{} ({})", cell.outcome, cell.verdict));
+    if passed && (!is_plainly_ok || !cell.gaps.is_empty()) {
+        let mut lines = vec![format!("{} ({})", cell.outcome, cell.verdict)];
+        lines.extend(cell.gaps.iter().map(gaps::sentence));
+        test.set_system_out(&*printable(&lines.join("\n")));
     }
     test
 }
@@ -47,11 +50,21 @@ fn status(cell: &Cell) -> TestCaseStatus {
             failure.set_description(&*printable(&story(cell)));
             failure
         }
+        _ if cell.has_failed_gap() => return error_of_gaps(cell),
         _ => return TestCaseStatus::success(),
     };
     status.set_message(&*printable(&message));
     status.set_type(cell.outcome.to_string());
     status
+}
+
+fn error_of_gaps(cell: &Cell) -> TestCaseStatus {
+    let failed = cell.gaps.iter().filter(|gap| gap.failed);
+    let mut error = TestCaseStatus::non_success(NonSuccessKind::Error);
+    error.set_message(&*printable(&failed.map(gaps::sentence).join("; ")));
+    error.set_description(&*printable(&story(cell)));
+    error.set_type("gap");
+    error
 }
 
 fn story(cell: &Cell) -> String {
@@ -64,6 +77,7 @@ fn story(cell: &Cell) -> String {
             finding.kind, finding.message, finding.fix
         ));
     }
+    lines.extend(cell.gaps.iter().map(gaps::sentence));
     lines.push(format!("linkfarm why {}", cell.id));
     lines.join("\n")
 }

@@ -61,6 +61,7 @@ fn blocks(run: &Run, grids: &[Grid], news: Option<&ChangeSummary>) -> Vec<String
         section("Failing, with no expectation", &triage.unchecked),
         section("Known bugs that are fixed", &triage.fixed),
         section("Latent", &triage.latent),
+        section("Not checked", &triage.not_checked),
         "### Matrix\n\n".into(),
     ];
     let (loud, quiet): (Vec<_>, Vec<_>) = grids
@@ -130,7 +131,7 @@ fn section(title: &str, groups: &[Group]) -> String {
 fn group(group: &Group) -> String {
     let mut out = format!("**{}**", group.cause);
     if !group.subject.is_empty() {
-        out += &format!(" {}", text(group.subject));
+        out += &format!(" {}", text(&group.subject));
     }
     // Without a finding, the message is a compiler's, and its backticks mark nothing.
     let message = if group.finding.is_some() {

@@ -6,6 +6,7 @@ pub mod cell_summary;
 mod change_summary;
 pub mod command;
 pub mod files;
+mod gaps;
 pub mod glossary;
 pub mod grid;
 pub mod html;

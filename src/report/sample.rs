@@ -131,6 +131,7 @@ pub fn run() -> Run {
         id: "20261225T021500Z-3fa9".into(),
         kind: RunKind::Run,
         complete: true,
+        finished_with_gaps: false,
         started: "2026-12-25T02:15:00.5Z".into(),
         seconds: 12.5,
         selection: Selection::default(),
@@ -146,6 +147,23 @@ pub fn run() -> Run {
         .into(),
         cells,
     }
+}
+
+/// One case whose cells are all `ok` and as expected, and whose `plain` variant has this gap on gcc-11.
+pub fn with_gap(gap: &Gap) -> Run {
+    let mut run = run();
+    run.cells
+        .retain(|cell| cell.id.variant == "plain" && cell.outcome == Outcome::Ok);
+    for cell in run
+        .cells
+        .iter_mut()
+        .filter(|cell| cell.id.toolchain == "gcc-11")
+    {
+        cell.gaps.push(gap.clone());
+    }
+    run.cases.clear();
+    run.set_finished(true);
+    run
 }
 
 /// The same run with [`HOSTILE`] wherever a user or a compiler supplies the text.
@@ -166,6 +184,9 @@ pub fn hostile() -> Run {
             .iter_mut()
             .chain(&mut cell.mismatches)
             .for_each(|text| *text = bad());
+        if cell.id.profile == "O0" {
+            cell.gaps = vec![Gap::failed(bad(), bad(), bad())];
+        }
         for record in &mut cell.symbols {
             (record.name, record.source_name, record.display) = (bad(), bad(), bad());
         }

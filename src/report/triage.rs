@@ -8,14 +8,22 @@ use super::{
     cell_summary::{Mark, Severity},
     grid::{Grid, distinct, grouped},
 };
-use crate::model::{Cell, CellId, Finding, Outcome, Run, Verdict, text::count};
+use crate::model::{
+    Cell, CellId, Finding, Gap, Outcome, Run, Verdict,
+    text::{and_list, count, shortlist},
+};
+
+/// The cause of a group of cells that share a gap.
+pub const GAP: &str = "gap";
+const PLACES_OF_A_GAP: usize = 3;
 
 /// Cells that share a cause.
 pub struct Group<'a> {
-    /// A finding's kind, or else the outcome.
+    /// A finding's kind, `gap`, or else the outcome.
     pub cause: &'static str,
-    /// The symbol's source name, or else the case. Empty where the reason alone makes the group.
-    pub subject: &'a str,
+    /// The symbol's source name, a gap's check and place, or else the case. Empty where the reason alone
+    /// makes the group.
+    pub subject: String,
     /// As found in the first cell.
     pub finding: Option<&'a Finding>,
     /// The finding's message, or else the first cell's reason.
@@ -73,8 +81,10 @@ fn join_along(axis: usize, globs: Vec<Glob>) -> Vec<Glob> {
 
 pub struct Triage<'a> {
     pub unexpected: Vec<Group<'a>>,
-    /// Indeterminate cells, then cells with evidence that could not be read.
+    /// Indeterminate cells, then cells with a failed gap or with evidence that could not be read.
     pub indeterminate: Vec<Group<'a>>,
+    /// Cells with a check that there was no way to try.
+    pub not_checked: Vec<Group<'a>>,
     /// Failures and findings that no rule speaks of.
     pub unchecked: Vec<Group<'a>>,
     pub fixed: Vec<Group<'a>>,
@@ -86,12 +96,14 @@ impl<'a> Triage<'a> {
     pub fn of(grids: &[Grid<'a>]) -> Self {
         let cells: Vec<&Cell> = grids.iter().flat_map(Grid::cells).collect();
         let mut indeterminate = by_reason(&cells, Outcome::Indeterminate);
+        indeterminate.extend(by_gap(&cells, |gap| gap.failed));
         indeterminate.extend(grids.iter().filter_map(with_unread_evidence));
         let mut unchecked = with_verdict(&cells, Verdict::Unchecked);
         unchecked.retain(|(cell, harm)| cell.outcome.is_failure() || harm.is_some());
         Self {
             unexpected: by_cause(with_verdict(&cells, Verdict::Unexpected)),
             indeterminate,
+            not_checked: by_gap(&cells, |gap| !gap.failed),
             unchecked: by_cause(unchecked),
             fixed: by_cause(with_verdict(&cells, Verdict::Fixed)),
             latent: by_cause(with_latent_findings(&cells)),
@@ -126,7 +138,8 @@ fn with_latent_findings<'a>(cells: &[&'a Cell]) -> Vec<Member<'a>> {
 fn with_unread_evidence<'a>(grid: &Grid<'a>) -> Option<Group<'a>> {
     let mut cells = Vec::new();
     for entry in &grid.entries {
-        if entry.cell.outcome.is_observed() && entry.cell_summary.has(Mark::Unknown) {
+        let has_no_cause = entry.cell.outcome.is_observed() && !entry.cell.has_failed_gap();
+        if has_no_cause && entry.cell_summary.has(Mark::Unknown) {
             cells.push(entry.cell);
         }
     }
@@ -135,7 +148,7 @@ fn with_unread_evidence<'a>(grid: &Grid<'a>) -> Option<Group<'a>> {
     }
     Some(Group {
         cause: "unknown",
-        subject: grid.case,
+        subject: grid.case.into(),
         finding: None,
         message: "The outcome is known, but a symbol's linkage or inlining could not be read.",
         cells,
@@ -159,7 +172,7 @@ fn by_cause(members: Vec<Member<'_>>) -> Vec<Group<'_>> {
         cells.dedup_by_key(|cell| &cell.id);
         groups.push(Group {
             cause,
-            subject,
+            subject: subject.into(),
             finding,
             message,
             cells,
@@ -189,9 +202,33 @@ fn by_reason<'a>(cells: &[&'a Cell], outcome: Outcome) -> Vec<Group<'a>> {
     for (message, cells) in grouped(keyed) {
         groups.push(Group {
             cause: outcome.into(),
-            subject: "",
+            subject: String::new(),
             finding: None,
             message,
+            cells,
+        });
+    }
+    groups
+}
+
+/// One check that has one cause is one group, in whatever units and cases.
+pub fn by_gap<'a>(cells: &[&'a Cell], is_wanted: fn(&Gap) -> bool) -> Vec<Group<'a>> {
+    let mut keyed = Vec::new();
+    for &cell in cells {
+        for gap in cell.gaps.iter().filter(|gap| is_wanted(gap)) {
+            keyed.push(((&gap.check, &gap.why), (&gap.place, cell)));
+        }
+    }
+    let mut groups = Vec::new();
+    for ((check, why), members) in grouped(keyed) {
+        let (places, mut cells): (Vec<_>, Vec<&Cell>) = members.into_iter().unzip();
+        cells.dedup_by_key(|cell| &cell.id);
+        let places = and_list(shortlist(distinct(places), PLACES_OF_A_GAP));
+        groups.push(Group {
+            cause: GAP,
+            subject: format!("{check} of {places}"),
+            finding: None,
+            message: why,
             cells,
         });
     }
@@ -216,6 +253,8 @@ pub struct Totals {
     pub fixed: usize,
     /// Observed, with no rule to hold them to.
     pub unchecked: usize,
+    pub with_gap: usize,
+    pub with_failed_gap: usize,
 }
 
 impl Totals {
@@ -223,6 +262,8 @@ impl Totals {
         let mut totals = Self::default();
         for cell in cells {
             totals.cells += 1;
+            totals.with_gap += usize::from(!cell.gaps.is_empty());
+            totals.with_failed_gap += usize::from(cell.has_failed_gap());
             match cell.outcome {
                 Outcome::Ok => totals.ok += 1,
                 Outcome::Unsupported => totals.unsupported += 1,
@@ -262,11 +303,11 @@ impl Totals {
 
 /// The run in a few words, and whether that is good news, bad news or neither.
 pub fn headline(run: &Run, totals: &Totals) -> (Severity, String) {
-    standing(run.complete, totals)
+    standing(run.is_finished(), totals)
 }
 
 /// The headline of a run of which only the totals are at hand.
-pub fn standing(complete: bool, totals: &Totals) -> (Severity, String) {
+pub fn standing(is_finished: bool, totals: &Totals) -> (Severity, String) {
     if totals.unexpected > 0 {
         return (Severity::Bad, count(totals.unexpected, "unexpected cell"));
     }
@@ -278,23 +319,35 @@ pub fn standing(complete: bool, totals: &Totals) -> (Severity, String) {
     if observed == 0 {
         return (Severity::Unsure, "No cell ran".into());
     }
-    if !complete {
+    if !is_finished {
         return (Severity::Unsure, "The run did not finish".into());
     }
-    if totals.unchecked == observed {
-        return (Severity::Off, "No expectations to check".into());
+    if totals.with_failed_gap > 0 {
+        let cells = count(totals.with_failed_gap, "cell");
+        return (
+            Severity::Unsure,
+            format!("{cells} could not be checked in full"),
+        );
     }
-    let mut headline = "Nothing unexpected".to_owned();
-    if totals.unchecked > 0 {
-        headline += &format!(", {} unchecked", totals.unchecked);
+    let (severity, headline) = match totals.unchecked {
+        0 => (Severity::Good, "Nothing unexpected".into()),
+        cells if cells == observed => (Severity::Off, "No expectations to check".into()),
+        cells => (
+            Severity::Good,
+            format!("Nothing unexpected, {cells} unchecked"),
+        ),
+    };
+    if totals.with_gap > 0 {
+        let cells = count(totals.with_gap, "cell");
+        return (Severity::Partial, format!("{headline}. {cells} with a gap"));
     }
-    (Severity::Good, headline)
+    (severity, headline)
 }
 
 /// The run's own notices, and what else a reader must know before believing it.
 pub fn notices(run: &Run) -> Vec<&str> {
     let mut notices: Vec<&str> = run.notices.iter().map(String::as_str).collect();
-    if !run.complete {
+    if !run.is_finished() {
         notices.push("This run was interrupted or passed its deadline.");
     }
     notices
@@ -313,7 +366,7 @@ mod tests {
             panic!("{} groups", triage.unexpected.len())
         };
         assert_eq!(
-            (group.cause, group.subject),
+            (group.cause, &*group.subject),
             ("discardable-definition", "ensure")
         );
         assert_eq!(group.globs(), ["inline-helper/inline/gcc-12/{O2,O3}"]);
@@ -326,7 +379,7 @@ mod tests {
             let cells: Vec<_> = run.cells.iter().step_by(step).collect();
             let group = Group {
                 cause: "",
-                subject: "",
+                subject: String::new(),
                 finding: None,
                 message: "",
                 cells,

@@ -2,12 +2,12 @@
 
 use std::{fmt::Write, sync::Arc};
 
-use super::{Origin, Sources, findings};
+use super::{Origin, Sources, judge};
 use crate::{
     binary::{Call, ObjectSymbol},
     facts::{Evidence, Failure, LinkResult, Observation, ObservedLink, ObservedUnit, UnitFacts},
     model::{
-        Definition, Link, LinkItem, LinkKind, LinkOptions, Linkage, Outcome, Place, Side,
+        Definition, Gap, Link, LinkItem, LinkKind, LinkOptions, Linkage, Outcome, Place, Side,
         SourceSymbol, SymbolKind, Unit, Use,
     },
 };
@@ -128,9 +128,13 @@ impl Example {
         self
     }
 
+    pub fn gaps(&self) -> Vec<Gap> {
+        judge(&self.0, self).gaps
+    }
+
     pub fn findings(&self) -> String {
         let mut text = String::new();
-        for finding in findings(&self.0, self) {
+        for finding in judge(&self.0, self).findings {
             let latent = if finding.latent { " (latent)" } else { "" };
             writeln!(
                 text,

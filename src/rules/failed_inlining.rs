@@ -1,5 +1,7 @@
 //! Inlining was demanded, and the compiler refused it or left a call in silence.
 
+use std::collections::HashSet;
+
 use super::{
     context::{Context, Origin},
     rule::{Check, Need, Rule, Suspect},
@@ -9,8 +11,9 @@ use crate::{
     binary::names,
     facts::UnitFacts,
     model::{
-        CallSite, Definition, Finding, FindingKind, Link, Location, Reason, SymbolSite, UnitId,
-        text::count,
+        CallSite, Definition, Finding, FindingKind, Gap, Link, LinkId, Location, Reason, Side,
+        SymbolSite, UnitId,
+        text::{and_list, count, shortlist},
     },
 };
 
@@ -29,12 +32,13 @@ The fix depends on the reason that the finding gives. Here, move the definition 
 `always_inline`. The case `always-inline-body-unavailable` shows it.
 "#,
     fault_of_program,
-    needs: &[Need::Symbols(has_failed)],
-    checks: &[Check::Program(check)],
+    needs: &[Need::Symbols(has_failed), Need::Symbols(is_undecided)],
+    checks: &[Check::Program(check), Check::Gaps(gaps)],
 };
 
 /// A finding lists no more units that define the function.
 const MOST_DEFINERS: usize = 8;
+const NAMES_IN_A_GAP: usize = 3;
 
 fn has_failed(facts: &UnitFacts, raw: &str) -> bool {
     facts.always_inline(raw) == Some(true)
@@ -53,11 +57,7 @@ fn check(cx: &Context) -> Vec<Finding> {
     for (id, link) in cx.observed.links.iter().enumerate() {
         for facts in &link.facts {
             // A link has the last word only where inlining waited for it.
-            let resolution = cx.resolver.resolve(id, facts.side);
-            let mut inputs = resolution
-                .linked_in()
-                .filter_map(|unit| cx.observed.units[unit].on(facts.side));
-            if inputs.any(|input| input.evidence.deferred) {
+            if has_deferred_input(cx, id, facts.side) {
                 check_output(
                     cx,
                     facts,
@@ -68,6 +68,106 @@ fn check(cx: &Context) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// Whether the output may hold a call, and its count is not known or not yet final.
+fn is_undecided(facts: &UnitFacts, raw: &str) -> bool {
+    let evidence = &facts.evidence;
+    if facts.always_inline(raw) != Some(true) || is_refused(facts, raw) {
+        return false;
+    }
+    if let Some(calls) = facts.calls_left(raw) {
+        return calls > 0 && evidence.deferred;
+    }
+    // A quick compile runs no inliner, and a call needs a symbol to go to.
+    if evidence.remarks.is_none() || facts.entry(raw).is_none() {
+        return false;
+    }
+    let calls = facts.record(raw, true).map(|record| record.call_sites);
+    calls_itself(facts, raw)
+        || calls
+            .iter()
+            .flatten()
+            .any(|call| call.inlined != Some(true))
+}
+
+fn calls_itself(facts: &UnitFacts, raw: &str) -> bool {
+    facts
+        .declared(raw)
+        .is_some_and(|declared| declared.calls().any(|call| call.user == raw))
+}
+
+fn gaps(cx: &Context) -> Vec<Gap> {
+    let mut gaps = Vec::new();
+    let optimised = units_of_optimising_links(cx);
+    for (id, unit) in cx.observed.units.iter().enumerate() {
+        for facts in &unit.facts {
+            if !optimised.contains(&(id, facts.side)) || !facts.evidence.deferred {
+                gaps.extend(gap_in(cx, facts));
+            }
+        }
+    }
+    for (id, link) in cx.observed.links.iter().enumerate() {
+        for facts in &link.facts {
+            if !facts.evidence.deferred && has_deferred_input(cx, id, facts.side) {
+                gaps.extend(gap_in(cx, facts));
+            }
+        }
+    }
+    gaps
+}
+
+/// The units whose inlining a link has finished, or has failed on.
+fn units_of_optimising_links(cx: &Context) -> HashSet<(UnitId, Side)> {
+    let mut units = HashSet::new();
+    for (id, link) in cx.observed.links.iter().enumerate() {
+        for side in [Side::Host, Side::Device] {
+            let has_finished = link.on(side).is_some_and(|facts| !facts.evidence.deferred);
+            if has_finished || link.failure().is_some() {
+                let resolution = cx.resolver.resolve(id, side);
+                units.extend(resolution.own_units().map(|unit| (unit, side)));
+            }
+        }
+    }
+    units
+}
+
+fn gap_in(cx: &Context, facts: &UnitFacts) -> Option<Gap> {
+    let mut undecided = Vec::new();
+    for (raw, declared) in &facts.evidence.outline.symbols {
+        if declared.always_inline != Some(true) || !is_undecided(facts, raw) {
+            continue;
+        }
+        let definers = definers(cx, facts, facts.place.is_target(), raw);
+        if !is_from_a_system_header(cx, &definers, raw) {
+            undecided.push(format!("`{}`", names::display(raw)));
+        }
+    }
+    if undecided.is_empty() {
+        return None;
+    }
+    let cause = if facts.evidence.deferred {
+        "that is left to link-time optimisation, which was not run"
+    } else {
+        "the calls in this code cannot be counted"
+    };
+    let why = format!(
+        "calls to the always_inline {} may stay: {cause}",
+        and_list(shortlist(undecided, NAMES_IN_A_GAP))
+    );
+    Some(Gap::not_tried(
+        Gap::INLINING,
+        facts.side.of(facts.place.name()),
+        why,
+    ))
+}
+
+fn has_deferred_input(cx: &Context, link: LinkId, side: Side) -> bool {
+    let resolution = cx.resolver.resolve(link, side);
+    let mut inputs = resolution
+        .linked_in()
+        .filter_map(|unit| cx.observed.units[unit].on(side));
+    inputs.any(|input| input.evidence.deferred)
 }
 
 fn check_output(cx: &Context, facts: &UnitFacts, link: Option<&Link>, findings: &mut Vec<Finding>) {
@@ -85,7 +185,7 @@ fn check_function(
     raw: &str,
 ) -> Option<Finding> {
     let was_refused = is_refused(facts, raw);
-    // The link may yet inline the calls that are left.
+    // The link may yet inline the calls that are left. If it does not run, that is a gap.
     if !was_refused && facts.evidence.deferred {
         return None;
     }
@@ -162,10 +262,7 @@ fn reason(facts: &UnitFacts, raw: &str, calls: &[CallSite]) -> Reason {
     if facts.definition(raw) == Definition::None {
         return Reason::NoBody;
     }
-    if facts
-        .declared(raw)
-        .is_some_and(|declared| declared.calls().any(|call| call.user == raw))
-    {
+    if calls_itself(facts, raw) {
         return Reason::Recursive;
     }
     if let Some(refusal) = facts.refusals(raw).next() {

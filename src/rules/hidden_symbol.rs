@@ -24,7 +24,7 @@ The symbol is defined, but its visibility or a version script keeps it from the 
 Give it default visibility, or add it to the version script. The case `inlines-hidden-member` shows it.
 "#,
     fault_of_program: |_| Some("A hidden symbol cannot be used from outside its library."),
-    needs: &[Need::EveryUnit],
+    needs: &[Need::EveryInput, Need::EveryUnit],
     checks: &[Check::Needed(check)],
 };
 
@@ -33,10 +33,6 @@ const EXPORT: &str = "Mark it `__attribute__((visibility(\"default\")))`";
 fn check(view: &LinkView, raw: &str) -> Option<Finding> {
     // Every device symbol is hidden.
     if view.side == Side::Device {
-        return None;
-    }
-    // An input that was not read may define the name too.
-    if view.is_open() {
         return None;
     }
     let holders = view.holders(raw);

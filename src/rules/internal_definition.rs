@@ -26,16 +26,13 @@ Give the definition external linkage, or move it into a header that every user i
 `unnamed-namespace-parameter` shows it.
 "#,
     fault_of_program: |_| Some("A definition with internal linkage cannot serve another unit."),
-    needs: &[Need::EveryUnit],
+    needs: &[Need::EveryUnit, Need::EveryInput],
     checks: &[Check::Missing(check)],
 };
 
 const UNNAMED_NAMESPACE: &str = "(anonymous namespace)";
 
 fn check(view: &LinkView, raw: &str) -> Option<Finding> {
-    if view.is_open() {
-        return None;
-    }
     let mut candidates = view.namesakes(raw);
     candidates.retain(|other| is_same_but_for_linkage(raw, other));
     candidates.push(raw);

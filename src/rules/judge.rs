@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, btree_map::Entry};
 
 use super::{
     context::{Context, Sources},
+    doubts::Doubts,
     rule::Check,
     table,
     view::LinkView,
@@ -11,34 +12,47 @@ use super::{
 use crate::{
     binary::names,
     facts::Observation,
-    model::{Finding, Side},
+    model::{Finding, Gap, Side},
 };
 
-/// Each cause once, with those that did harm first.
-pub fn findings(observed: &Observation, sources: &dyn Sources) -> Vec<Finding> {
+/// What the rules say of a program. A lack of findings holds only for what has no gap.
+pub struct Judgement {
+    /// Each cause once, with those that did harm first.
+    pub findings: Vec<Finding>,
+    pub gaps: Vec<Gap>,
+}
+
+pub fn judge(observed: &Observation, sources: &dyn Sources) -> Judgement {
     let cx = Context::new(observed, sources);
     let checks: Vec<&Check> = table().flat_map(|rule| rule.checks).collect();
-    let mut findings = Vec::new();
+    let (mut findings, mut gaps) = (Vec::new(), Vec::new());
 
     for check in &checks {
-        if let Check::Program(check) = check {
-            findings.extend(check(&cx));
+        match check {
+            Check::Program(check) => findings.extend(check(&cx)),
+            Check::Gaps(check) => gaps.extend(check(&cx)),
+            _ => {}
         }
     }
+    let mut doubts = Doubts::default();
     if let Some(view) = LinkView::of_lone_devices(&cx) {
-        explain_needs(&view, &checks, &mut findings);
+        explain_needs(&view, &checks, &mut findings, &mut doubts);
     }
     for link in 0..observed.links.len() {
         let host = LinkView::of_link(&cx, link, Side::Host);
         let device = LinkView::of_link(&cx, link, Side::Device);
+        explain_needs(&host, &checks, &mut findings, &mut doubts);
+        explain_needs(&device, &checks, &mut findings, &mut doubts);
         judge_link(&host, &device, &checks, &mut findings);
     }
-    merge_by_cause(findings)
+    gaps.extend(doubts.into_gaps(&findings));
+    Judgement {
+        findings: merge_by_cause(findings),
+        gaps,
+    }
 }
 
 fn judge_link(host: &LinkView, device: &LinkView, checks: &[&Check], findings: &mut Vec<Finding>) {
-    explain_needs(host, checks, findings);
-    explain_needs(device, checks, findings);
     for check in checks {
         match check {
             Check::Link(check) => findings.extend(check(host, device)),
@@ -46,30 +60,41 @@ fn judge_link(host: &LinkView, device: &LinkView, checks: &[&Check], findings: &
                 findings.extend(check(host));
                 findings.extend(check(device));
             }
-            Check::Program(_) | Check::Needed(_) | Check::Missing(_) => {}
+            Check::Program(_) | Check::Needed(_) | Check::Missing(_) | Check::Gaps(_) => {}
         }
     }
 }
 
 /// Says why each name that a unit needs is missing, or is there only by luck.
-fn explain_needs(view: &LinkView, checks: &[&Check], findings: &mut Vec<Finding>) {
+fn explain_needs(
+    view: &LinkView,
+    checks: &[&Check],
+    findings: &mut Vec<Finding>,
+    doubts: &mut Doubts,
+) {
     for raw in view.needed() {
         let known = findings.len();
         for check in checks {
             if let Check::Needed(check) = check {
-                findings.extend(check(view, raw));
+                findings.extend(doubts.admit(view, check(view, raw)));
             }
         }
         if findings.len() == known && view.is_missing(raw) {
-            findings.extend(nearest_miss(view, checks, raw));
+            findings.extend(nearest_miss(view, checks, raw, doubts));
         }
+        doubts.note_unknown_binding(view, raw);
     }
 }
 
 /// The table runs from the nearest miss to the farthest, so the first rule that speaks is right.
-fn nearest_miss(view: &LinkView, checks: &[&Check], raw: &str) -> Option<Finding> {
+fn nearest_miss(
+    view: &LinkView,
+    checks: &[&Check],
+    raw: &str,
+    doubts: &mut Doubts,
+) -> Option<Finding> {
     checks.iter().find_map(|check| match check {
-        Check::Missing(check) => check(view, raw),
+        Check::Missing(check) => doubts.admit(view, check(view, raw)),
         _ => None,
     })
 }

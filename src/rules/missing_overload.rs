@@ -30,12 +30,12 @@ Define that one too, or make its declaration match one that exists. The case `ha
 `half-overload`.
 "#,
     fault_of_program: |_| Some("The program uses an overload that it never defines."),
-    needs: &[Need::Namesakes, Need::EveryUnit],
+    needs: &[Need::Namesakes, Need::EveryUnit, Need::EveryInput],
     checks: &[Check::Missing(check)],
 };
 
 fn check(view: &LinkView, raw: &str) -> Option<Finding> {
-    if view.is_open() || !names::is_mangled(raw) {
+    if !names::is_mangled(raw) {
         return None;
     }
     let name = names::source_name(raw);

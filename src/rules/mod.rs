@@ -1,9 +1,10 @@
 //! The causes that linkfarm knows, as a table of rules with a file for each.
 //!
-//! A rule speaks only where the evidence is there. Nothing here does any I/O.
+//! A rule gives a finding only where the evidence is there, and else a gap. Nothing here does any I/O.
 
 mod context;
 mod discardable_definition;
+mod doubts;
 mod duplicate_definition;
 #[cfg(test)]
 mod example;
@@ -25,7 +26,7 @@ use strum::VariantArray;
 
 pub use self::{
     context::{Origin, Sources},
-    judge::findings,
+    judge::{Judgement, judge},
     manual::describe_kinds,
     rule::{Need, Rule, Suspect},
 };

@@ -3,7 +3,7 @@
 use super::{context::Context, view::LinkView};
 use crate::{
     facts::UnitFacts,
-    model::{Finding, FindingKind, SymbolRecord},
+    model::{Finding, FindingKind, Gap, SymbolRecord},
 };
 
 pub struct Rule {
@@ -42,6 +42,8 @@ pub enum Need {
     RepeatedDefinitions,
     /// The rule says that no unit has a sound definition, which any unit could refute.
     EveryUnit,
+    /// Any input of the link could refute the rule. Where one was not read, its finding becomes a gap.
+    EveryInput,
 }
 
 /// When a rule is asked, and about what.
@@ -56,9 +58,17 @@ pub(super) enum Check {
     Needed(fn(&LinkView, &str) -> Option<Finding>),
     /// For each name that gets no definition, unless an earlier rule has explained it.
     Missing(fn(&LinkView, &str) -> Option<Finding>),
+    /// Once for the whole program, to tell where the rule could not look.
+    Gaps(fn(&Context) -> Vec<Gap>),
 }
 
 impl Rule {
+    pub(super) fn needs_every_input(&self) -> bool {
+        self.needs
+            .iter()
+            .any(|need| matches!(need, Need::EveryInput))
+    }
+
     /// Whether a unit that was not read could refute its findings.
     pub fn claims_absence(&self) -> bool {
         self.needs

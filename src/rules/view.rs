@@ -38,6 +38,7 @@ pub(super) struct LinkView<'a> {
 }
 
 pub(super) struct ResolvedLink<'a> {
+    pub id: LinkId,
     pub given: &'a Link,
     pub observed: &'a ObservedLink,
     pub resolution: Rc<Resolution<'a>>,
@@ -107,6 +108,7 @@ pub(super) fn defining(members: &[&Member], raw: &str) -> Vec<SymbolSite> {
 impl<'a> LinkView<'a> {
     pub fn of_link(cx: &'a Context<'a>, id: LinkId, side: Side) -> Self {
         let link = ResolvedLink {
+            id,
             given: &cx.observed.program.links[id],
             observed: &cx.observed.links[id],
             resolution: cx.resolver.resolve(id, side),

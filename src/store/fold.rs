@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Error, RUN, Result, Store, Upgrade,
-    change::{CellChange, Changes, Defaults, Reach, ToolchainChange, observation_digest},
+    change::{CellChange, Changes, Defaults, Reach, Sight, ToolchainChange, observation_digest},
     index::Index,
 };
 use crate::model::{Cell, CellId, Outcome, Run};
@@ -20,7 +20,7 @@ impl Index {
                 seen.push((cell, observation_digest(cell)));
             }
         }
-        let mut changes = self.compare(run, &seen, store)?;
+        let mut changes = self.compare(run, &mut seen, store)?;
         self.extend_timelines(run, seen, &changes);
         self.note_gone_cells(run, &mut changes);
         self.note_upgrades(run, &mut changes);
@@ -29,13 +29,15 @@ impl Index {
     }
 
     /// Opens only those earlier runs that last saw a cell which now differs.
-    fn compare(&self, run: &Run, seen: &[Seen], store: &Store) -> Result<Changes> {
+    ///
+    /// A cell that has lost evidence leaves `seen`, so that the next run is held against the last whole one.
+    fn compare(&self, run: &Run, seen: &mut Vec<Seen>, store: &Store) -> Result<Changes> {
         let mut changes = Changes {
             indeterminate: run.cells.len() - seen.len(),
             ..Changes::none(&run.id)
         };
         let mut differing: BTreeMap<&str, Vec<&Cell>> = BTreeMap::new();
-        for (cell, digest) in seen {
+        for (cell, digest) in &*seen {
             let Some(span) = self.timelines.last_span(&cell.id) else {
                 changes.changes.push(CellChange::new(run, cell));
                 continue;
@@ -48,6 +50,7 @@ impl Index {
                 changes.same += 1;
             }
         }
+        let mut uncompared = BTreeSet::new();
         for (id, cells) in differing {
             let old = store.load(id)?;
             let earlier: BTreeMap<&CellId, &Cell> =
@@ -56,9 +59,17 @@ impl Index {
                 let Some(before) = earlier.get(&cell.id) else {
                     return Err(Error::damaged(id, RUN, "a cell is missing"));
                 };
-                changes.compare((&old, before), (run, cell));
+                match Sight::between(before, cell) {
+                    Sight::Comparable => changes.compare((&old, before), (run, cell)),
+                    Sight::Regained => changes.changes.push(CellChange::new(run, cell)),
+                    Sight::Lost => {
+                        uncompared.insert(&cell.id);
+                    }
+                }
             }
         }
+        changes.indeterminate += uncompared.len();
+        seen.retain(|(cell, _)| !uncompared.contains(&cell.id));
         Ok(changes)
     }
 

@@ -15,12 +15,16 @@ pub struct RunSummary {
     /// In RFC 3339 form.
     pub started: String,
     pub seconds: f64,
+    /// Whether it came to its end.
     pub complete: bool,
     /// Whether the whole matrix was asked for.
     pub full: bool,
     /// Whether retention has packed it, which drops its rendered pages.
     pub packed: bool,
     pub cells: usize,
+    /// How many cells have any gap, and how many have a failed one.
+    pub with_gap: usize,
+    pub with_failed_gap: usize,
     /// In these three, a value that no cell has is left out.
     pub outcomes: BTreeMap<Outcome, usize>,
     pub verdicts: BTreeMap<Verdict, usize>,
@@ -51,10 +55,20 @@ impl RunSummary {
             kind: run.kind,
             started: run.started.clone(),
             seconds: run.seconds,
-            complete: run.complete,
+            complete: run.is_finished(),
             full: run.selection.is_full(),
             packed: false,
             cells: run.cells.len(),
+            with_gap: run
+                .cells
+                .iter()
+                .filter(|cell| !cell.gaps.is_empty())
+                .count(),
+            with_failed_gap: run
+                .cells
+                .iter()
+                .filter(|cell| cell.has_failed_gap())
+                .count(),
             outcomes,
             verdicts,
             changes: changes.counts(),
@@ -127,7 +141,8 @@ pub struct Span {
     pub runs: usize,
     pub outcome: Outcome,
     pub findings: BTreeSet<FindingKind>,
-    /// Whether it is `ok`, with no finding but latent ones.
+    pub has_gap: bool,
+    /// Whether it is `ok`, with no finding but latent ones, and no failed gap.
     pub good: bool,
     /// How and why it differs from the span before.
     pub change: Change,
@@ -152,11 +167,13 @@ impl Timeline {
         {
             span.last.clone_from(&run.id);
             span.runs += 1;
+            span.has_gap = !cell.gaps.is_empty();
             return;
         }
-        let good =
+        let shows_no_harm =
             cell.outcome == Outcome::Ok && cell.findings.iter().all(|finding| finding.latent);
-        if good {
+        let good = shows_no_harm && !cell.has_failed_gap();
+        if shows_no_harm {
             (self.last_good, self.first_bad) = (None, None);
         } else if cell.outcome.is_observed() && self.first_bad.is_none() {
             let last_good = self.spans.iter().rfind(|span| span.good);
@@ -174,6 +191,7 @@ impl Timeline {
             runs: 1,
             outcome: cell.outcome,
             findings: cell.findings.iter().map(|finding| finding.kind).collect(),
+            has_gap: !cell.gaps.is_empty(),
             good,
             change,
             cause,

@@ -10,10 +10,10 @@ use super::{
     change::{Change, Changes},
     write::{json_line, replace},
 };
-use crate::model::{Outcome, Run, ToolchainRecord};
+use crate::model::{Run, ToolchainRecord};
 
 /// Another linkfarm may see other changes in the same runs.
-const MADE_BY: &str = concat!("1 ", env!("CARGO_PKG_VERSION"));
+const MADE_BY: &str = concat!("2 ", env!("CARGO_PKG_VERSION"));
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Index {
@@ -197,10 +197,10 @@ fn is_quiet(summary: &RunSummary) -> bool {
 }
 
 fn changes_of_quiet_run(summary: &RunSummary) -> Changes {
-    let indeterminate = summary.outcomes.get(&Outcome::Indeterminate);
+    let same = summary.changes.get(&Change::Same).copied().unwrap_or(0);
     Changes {
-        same: summary.changes.get(&Change::Same).copied().unwrap_or(0),
-        indeterminate: indeterminate.copied().unwrap_or(0),
+        same,
+        indeterminate: summary.cells.saturating_sub(same),
         ..Changes::none(&summary.id)
     }
 }

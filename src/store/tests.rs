@@ -7,7 +7,7 @@ use super::{
     },
     *,
 };
-use crate::model::{Blob, CaseLog, Files, Outcome, Retention, Run};
+use crate::model::{Blob, CaseLog, Files, Gap, Outcome, Retention, Run};
 
 const ID: &str = "c/inline/gcc-12/O2";
 
@@ -257,4 +257,50 @@ fn a_damaged_run_never_hides_behind_one_of_the_same_second() {
     assert_eq!(fixture.store.ids().unwrap(), [&*first.id, &second.id]);
     fs::write(fixture.store.dir(&second.id).join(RUN), "{").unwrap();
     assert_eq!(fixture.store.ids().unwrap(), [&*first.id, &second.id]);
+}
+
+#[test]
+fn lost_evidence_is_no_change_and_hides_none() {
+    let with = |day, outcome, findings: usize, is_whole: bool| {
+        let mut cell = cell(ID, outcome);
+        cell.findings = vec![super::change::tests::finding(true); findings];
+        if !is_whole {
+            cell.gaps.push(Gap::failed(
+                Gap::DEFINITIONS,
+                "a.c",
+                format!("on day {day}"),
+            ));
+        }
+        run(day, vec![cell])
+    };
+    let fixture = Fixture::with(&[]);
+    for night in [
+        with(1, Outcome::Ok, 0, false),
+        with(2, Outcome::Ok, 0, false),
+        with(3, Outcome::Ok, 1, true),
+        with(4, Outcome::Ok, 0, false),
+        with(5, Outcome::Ok, 1, true),
+        with(6, Outcome::Ok, 0, true),
+        with(7, Outcome::Ok, 0, false),
+        with(8, Outcome::Ok, 1, true),
+        with(9, Outcome::LinkError, 0, false),
+    ] {
+        fixture.save(&night);
+    }
+    let since = |change, day| Some((change, Some(id(day))));
+    assert_eq!(
+        (2..=9).map(|day| fixture.change(day)).collect::<Vec<_>>(),
+        [
+            None,
+            Some((Change::New, None)),
+            None,
+            None,
+            since(Change::Improved, 5),
+            None,
+            since(Change::Regressed, 6),
+            since(Change::Regressed, 8),
+        ]
+    );
+    let lost = fixture.store.changes(&id(4)).unwrap();
+    assert_eq!((lost.same, lost.indeterminate), (0, 1));
 }

@@ -93,9 +93,10 @@ impl Compile {
 
     /// The start of a question about one side. What it warns of does not matter.
     pub(super) fn question(&self, side: Side) -> Command {
-        self.compiler()
+        let compiler = self.compiler();
+        compiler
             .driver(self, Some(side), &|flag| {
-                !flags::is_lto(flag) && !flags::is_for_profiles(flag)
+                compiler.asks_with(flag) && !flags::is_lto(flag) && !flags::is_for_profiles(flag)
             })
             .arg("-w")
     }

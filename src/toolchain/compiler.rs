@@ -9,13 +9,18 @@ use super::{Command, Compile, LinkCommand};
 use crate::{
     binary::Module,
     facts::{Evidence, Failure},
-    model::{Blob, Files, Side, SourceSymbol, StepResult},
+    model::{Blob, Files, Outcome, Side, SourceSymbol, StepResult},
 };
 
 pub trait Compiler: Sync {
     /// The driver with those of the unit's flags that pass `keep`. With a `side`, it works on that alone.
     fn driver(&self, compile: &Compile, side: Option<Side>, keep: &dyn Fn(&str) -> bool)
     -> Command;
+
+    /// Whether a question about the source is put with this flag of the unit.
+    fn asks_with(&self, _flag: &str) -> bool {
+        true
+    }
 
     /// The flags that tell the driver which GPU to compile and link for, whatever the language.
     fn gpu_flags(&self, _gpu: &str) -> Vec<String> {
@@ -105,6 +110,8 @@ pub trait Compiler: Sync {
 
 /// One more command to run, and what to make of its result.
 pub struct FollowUp<'a> {
+    /// The check that has a gap if the command fails.
+    pub check: &'static str,
     pub command: Command,
     /// A command that only converts a file gets that file alone, and is no part of the build's log.
     /// Any other sees the unit's files.
@@ -117,10 +124,12 @@ type Reader<'a> = Box<dyn FnOnce(&StepResult, &mut Evidence) -> Vec<FollowUp<'a>
 impl<'a> FollowUp<'a> {
     /// A question whose answer may raise more.
     pub(super) fn new(
+        check: &'static str,
         command: Command,
         read: impl FnOnce(&StepResult, &mut Evidence) -> Vec<Self> + Send + 'a,
     ) -> Self {
         Self {
+            check,
             command,
             own_inputs: None,
             read: Box::new(read),
@@ -129,10 +138,11 @@ impl<'a> FollowUp<'a> {
 
     /// A question whose answer raises no more.
     pub(super) fn last(
+        check: &'static str,
         command: Command,
         read: impl FnOnce(&StepResult, &mut Evidence) + Send + 'a,
     ) -> Self {
-        Self::new(command, |result, evidence| {
+        Self::new(check, command, |result, evidence| {
             read(result, evidence);
             Vec::new()
         })
@@ -167,6 +177,12 @@ pub struct Compiled<'a> {
 }
 
 impl<'a> Compiled<'a> {
+    /// How the compiler proper failed, as any question about the unit then may.
+    pub fn refusal(&self) -> Option<Outcome> {
+        let outcome = self.failure?.outcome;
+        (!outcome.is_link_failure()).then_some(outcome)
+    }
+
     /// What a failed compile leaves behind is no object.
     pub fn object(&self) -> Option<&'a Blob> {
         if self.failure.is_some() {

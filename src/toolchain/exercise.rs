@@ -121,6 +121,7 @@ pub fn link_lines(bytes: &[u8]) {
     let mut arguments = linker::parse(&DriverWords::sort(&words).for_linker);
     arguments.extend(linker::parse(&words));
     arguments.extend(linker::input_script::parse(&text).unwrap_or_default());
+    arguments.extend(linker::layout_script::parse(&text).unwrap_or_default());
     let mut state = LinkState::default();
     for argument in arguments {
         match argument {

@@ -6,7 +6,7 @@ use super::{Command, FollowUp, Installation, files};
 use crate::{
     binary::{self, Content, Module, llvm::ir::Ir},
     facts::Evidence,
-    model::{Blob, Files, StepResult},
+    model::{Blob, Files, Gap, StepResult},
 };
 
 /// Which of the code in a file is meant.
@@ -61,6 +61,10 @@ pub(super) fn disassemble<'a>(
     then: impl FnOnce(Option<Module>, &mut Evidence) -> Vec<FollowUp<'a>> + Send + 'a,
 ) -> Vec<FollowUp<'a>> {
     let Some(command) = installation.disassemble() else {
+        evidence.fail(
+            Gap::SYMBOLS,
+            "it is bitcode, and the toolchain has no llvm-dis",
+        );
         return then(None, evidence);
     };
     let unread = binary::bitcode::modules(bitcode).into_iter();
@@ -83,7 +87,7 @@ fn disassemble_rest<'a>(
         }
         return then(Some(Module::merged(&read)), evidence);
     };
-    let follow_up = FollowUp::new(command.clone(), move |result, evidence| {
+    let follow_up = FollowUp::new(Gap::SYMBOLS, command.clone(), move |result, evidence| {
         let Some(ir) = written_ir(result) else {
             return then(None, evidence);
         };

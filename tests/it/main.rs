@@ -4,6 +4,7 @@ mod corpus;
 mod engine;
 mod evidence;
 mod faults;
+mod gaps;
 mod history;
 mod input;
 mod inspect;

@@ -10,7 +10,7 @@ use std::{
 pub use self::recording::Recording;
 use super::{Answer, Engine, Error, ExecTarget};
 use crate::{
-    model::{Step, text::shell_line},
+    model::{Step, StepResult, text::shell_line},
     sync::locked,
 };
 
@@ -23,7 +23,15 @@ pub enum Tape {
         /// What was asked for in vain. A caller may pass over the error, so it is also kept here.
         missing: Mutex<BTreeSet<String>>,
     },
+    /// The engine runs nothing, and a test has the last word on each answer.
+    Edit {
+        recording: Arc<Recording>,
+        edit: Box<Edit>,
+    },
 }
+
+/// From a step and its recorded result, if there is one, to the answer.
+pub type Edit = dyn Fn(&Step, Option<Arc<StepResult>>) -> Option<Arc<StepResult>> + Send + Sync;
 
 impl Engine {
     /// From now on every step and every toolchain's image comes through `tape`.
@@ -48,13 +56,14 @@ impl Tape {
         match self {
             Self::Record(recording) => locked(recording).clone(),
             Self::Replay { recording, .. } => recording.clone(),
+            Self::Edit { recording, .. } => Recording::clone(recording),
         }
     }
 
     /// The commands and images that a replay asked for and the recording lacks.
     pub fn missing(&self) -> BTreeSet<String> {
         match self {
-            Self::Record(_) => BTreeSet::new(),
+            Self::Record(_) | Self::Edit { .. } => BTreeSet::new(),
             Self::Replay { missing, .. } => locked(missing).clone(),
         }
     }
@@ -74,6 +83,8 @@ impl Tape {
             Self::Replay { recording, missing } => recording
                 .step(target, step)
                 .ok_or_else(|| note_missing(missing, shell_line(&step.argv))),
+            Self::Edit { recording, edit } => edit(step, recording.step(target, step))
+                .ok_or_else(|| not_recorded(&shell_line(&step.argv))),
         }
     }
 
@@ -91,12 +102,19 @@ impl Tape {
             Self::Replay { recording, missing } => recording
                 .image(toolchain)
                 .ok_or_else(|| note_missing(missing, format!("the image of {toolchain}"))),
+            Self::Edit { recording, .. } => recording
+                .image(toolchain)
+                .ok_or_else(|| not_recorded(toolchain)),
         }
     }
 }
 
+fn not_recorded(what: &str) -> Error {
+    Error::BadStep(format!("the recording lacks {what}: run `make record`"))
+}
+
 fn note_missing(missing: &Mutex<BTreeSet<String>>, what: String) -> Error {
-    let error = Error::BadStep(format!("the recording lacks {what}: run `make record`"));
+    let error = not_recorded(&what);
     locked(missing).insert(what);
     error
 }

@@ -64,10 +64,12 @@ pub fn default_target(case: &str, files: &Files, units: Vec<String>) -> Target {
     while is_taken(&name, files) {
         name.push_str(".out");
     }
+    let has_hip = any_unit_is_in(Language::Hip, &units);
     Target {
         name,
         kind,
-        run: kind == TargetKind::Executable && !any_unit_is_in(Language::Hip, &units),
+        run: kind == TargetKind::Executable && !has_hip,
+        lacks_gpu: kind == TargetKind::Executable && has_hip,
         inputs: units,
         placed_flags: Vec::new(),
         libraries: Vec::new(),
@@ -237,6 +239,7 @@ impl Reader<'_> {
             flags: table.flags.clone(),
             variant_flags: table.variant_flags.clone(),
             run: table.kind == TargetKind::Executable && wants_to_run,
+            lacks_gpu: table.kind == TargetKind::Executable && has_hip && table.run.is_none(),
             driver: table.driver.as_ref().map(|driver| driver.value),
             allow_undefined,
         });

@@ -176,12 +176,12 @@ impl Build {
             if let Some(source) = part.foreign_sources.first() {
                 let (name, source) = (&part.name, self.layout.name(source));
                 let reason = format!("{name} takes {source}, which is no C, C++ or HIP unit");
-                items.push(LinkItem::Opaque(reason));
+                items.push(LinkItem::Skipped(reason));
             }
         }
         if target.kind == Kind::Module {
             let reason = "the program that loads a plug-in may supply anything";
-            items.push(LinkItem::Opaque(reason.into()));
+            items.push(LinkItem::Open(reason.into()));
         }
         items
     }

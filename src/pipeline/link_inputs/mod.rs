@@ -25,7 +25,7 @@ use crate::{
         flags,
         flags::words::{ResponseFileError, expand_response_files, split_response_file},
         linker,
-        linker::{Argument, DriverWords, LinkState, version_script},
+        linker::{Argument, DriverWords, LinkState, layout_script, version_script},
     },
 };
 
@@ -153,6 +153,12 @@ async fn follow(
         arguments.into_iter().rev().map(|one| (one, None)).collect();
     let mut taken_from_scripts = 0;
     while let Some((argument, script)) = pending.pop() {
+        if let Argument::LayoutScript(path) = &argument {
+            let inner = search.line.layout_script(path).into_iter();
+            let script = Some(Arc::from(path.as_str()));
+            pending.extend(inner.rev().map(|one| (one, script.clone())));
+            continue;
+        }
         let Some((path, place)) = apply_or_find(argument, script, search, state).await? else {
             continue;
         };
@@ -207,6 +213,8 @@ async fn apply_or_find<'a>(
         Argument::Opaque(reason) => state.add_opaque(reason),
         // The search took these before it began.
         Argument::Folder(_) | Argument::Sysroot(_) | Argument::NoDefaultFolders => {}
+        // What it stands for has taken its place.
+        Argument::LayoutScript(_) => {}
     }
     Ok(None)
 }
@@ -250,6 +258,17 @@ impl LinkLine<'_> {
             words.retain(|word| !word.starts_with('@'));
         }
         words
+    }
+
+    fn layout_script(&self, path: &str) -> Vec<Argument> {
+        let cause = match self.read_text(path).map(|text| layout_script::parse(&text)) {
+            Ok(Ok(arguments)) => return arguments,
+            Ok(Err(error)) => error.to_string(),
+            Err(error) => error.to_string(),
+        };
+        vec![Argument::Opaque(format!(
+            "cannot read the linker script {path}: {cause}"
+        ))]
     }
 
     fn add_version_script(&self, path: &str, state: &mut LinkState) {

@@ -175,6 +175,10 @@ impl<'a> Search<'a> {
         let found = slot.get_or_try_init(|| async {
             let question = listing::find_first(paths);
             let result = self.farm.run_question(self.site, &question, false).await?;
+            if !result.succeeded() {
+                let reason = format!("the search for a library failed ({})", result.status);
+                return Err(Halt::Indeterminate(reason));
+            }
             let path = result.stdout.text().into_owned();
             Ok((!path.is_empty()).then_some(path))
         });

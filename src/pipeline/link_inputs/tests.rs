@@ -49,7 +49,9 @@ fn own_items(items: &[LinkItem]) -> Vec<String> {
             LinkItem::Object(unit) => words.push(format!("object {unit}")),
             LinkItem::Archive { name, whole, .. } => words.push(format!("{name} whole={whole}")),
             LinkItem::Shared { link, .. } => words.push(format!("shared {link}")),
-            LinkItem::Opaque(reason) => words.push(reason.clone()),
+            LinkItem::Opaque(reason) | LinkItem::Skipped(reason) | LinkItem::Open(reason) => {
+                words.push(reason.clone())
+            }
             LinkItem::External { .. } | LinkItem::Group(_) => {}
         }
     }

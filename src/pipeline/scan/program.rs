@@ -137,7 +137,7 @@ impl Reader<'_> {
             Ok(libraries) => items.extend(libraries),
             Err(halt) => items.push(opaque(halt)),
         }
-        items.push(LinkItem::Opaque(why_open.into()));
+        items.push(LinkItem::Open(why_open.into()));
         Link {
             name: None,
             kind: LinkKind::Collection,

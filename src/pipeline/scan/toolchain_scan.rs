@@ -106,14 +106,26 @@ impl FrontEnd for ToolchainScan {
     async fn observe(&mut self) -> Result<Observation, Infallible> {
         self.read_units().await;
         let program = self.program.clone();
-        let units: Vec<_> = (0..program.units.len())
+        let mut units: Vec<_> = (0..program.units.len())
             .map(|unit| self.for_rules(unit))
             .collect();
+        for (id, scanned) in &self.units {
+            if let Some(failure) = &scanned.failure {
+                let gap = Gap::failed(Gap::COMPILE, &units[*id].name, &failure.reason);
+                units[*id].gaps.push(gap);
+            }
+        }
         self.note_system_definitions(&units);
         let mut companions = companions::of_targets(&self.context().request.build);
         // A build with no targets has one link, the pool of all its units.
         companions.resize(program.links.len(), Vec::new());
-        let links = companions.into_iter().map(ObservedLink::untried).collect();
+        let mut links: Vec<_> = companions.into_iter().map(ObservedLink::untried).collect();
+        if self.context().request.build.targets.is_empty() {
+            let why = "the build does not tell what it links, so no name is held to be missing, \
+                hidden or defined twice";
+            let gap = Gap::not_tried(Gap::LINK, program.links[0].place(), why);
+            links[0].gaps.push(gap);
+        }
         Ok(Observation {
             program,
             units,

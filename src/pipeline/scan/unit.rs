@@ -7,7 +7,7 @@ pub use crate::pipeline::unit::Depth;
 use crate::{
     facts::{Failure, ObservedUnit},
     input::project::{self, SourceFile},
-    model::{Digest, Fingerprint, Outcome, Status},
+    model::{Digest, Fingerprint, Outcome, Status, any_failed},
     pipeline::{
         Halt, Session, Toolchain,
         cell::THIS_PROGRAM,
@@ -90,7 +90,17 @@ async fn recall_or_compile(
         stamp: &|reads| cache.stamp_for_steps(reads),
     };
     let mut session = Session::new(&context.farm, &toolchain, &unit.name);
-    let (facts, files) = match in_place.read(&mut session, depth, known_reads).await? {
+    let reading = in_place.read(&mut session, depth, known_reads).await;
+    let has_failed_gap = match &reading {
+        Ok(Reading::Read { unit, .. }) => any_failed(&unit.gaps),
+        Ok(Reading::Unlisted { .. }) => false,
+        Err(_) => true,
+    };
+    // What made a step fail may have passed by the next scan.
+    if has_failed_gap {
+        context.farm.engine.forget(&session.keys);
+    }
+    let (facts, files) = match reading? {
         Reading::Unlisted { failure, output } => return Ok(failed(context, failure, output, true)),
         Reading::Read {
             unit,
@@ -103,7 +113,7 @@ async fn recall_or_compile(
         .log
         .iter()
         .any(|step| step.status == Status::TimedOut);
-    let key = if timed_out {
+    let key = if timed_out || has_failed_gap {
         None
     } else {
         cache.keep(&facts, &files, depth)

@@ -30,7 +30,10 @@ pub async fn ask(
             .compile
             .compiler()
             .ask(compiled, *side, wanted, evidence);
-        session.follow_up(questions, files, evidence).await?;
+        let foreseen = compiled.refusal();
+        session
+            .follow_up(questions, files, foreseen, evidence)
+            .await?;
     }
     Ok(())
 }
@@ -50,7 +53,12 @@ pub async fn place(
             .compiler()
             .place(compiled, last_parts, evidence);
         session
-            .follow_up(Vec::from_iter(question), files, evidence)
+            .follow_up(
+                Vec::from_iter(question),
+                files,
+                compiled.refusal(),
+                evidence,
+            )
             .await?;
     }
     Ok(())

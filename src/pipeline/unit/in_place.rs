@@ -219,7 +219,10 @@ impl InPlace<'_> {
 fn require_evidence(unit: &CompiledUnit) -> Result<(), Halt> {
     for (side, evidence) in &unit.sides {
         if is_blank(evidence) {
-            let reason = format!("the evidence of its {side} side could not be read");
+            let mut reason = format!("the evidence of its {side} side could not be read");
+            if let Some(gap) = evidence.gaps("", *side).first() {
+                reason += &format!(": {}", gap.why);
+            }
             return Err(Halt::Indeterminate(reason));
         }
     }

@@ -35,7 +35,9 @@ fn observed(
     object: Option<&Blob>,
 ) -> ObservedUnit {
     let mut facts = Vec::new();
+    let mut gaps = unread_sides::gaps(name, compile, object);
     for (side, evidence) in sides {
+        gaps.extend(evidence.gaps(name, side));
         facts.push(UnitFacts::new(Place::Unit(name.into()), side, evidence));
     }
     ObservedUnit {
@@ -43,6 +45,6 @@ fn observed(
         facts,
         failure,
         links_device_alone: compile.links_device_alone(),
-        gaps: unread_sides::gaps(name, compile, object),
+        gaps,
     }
 }

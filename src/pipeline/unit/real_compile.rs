@@ -1,13 +1,13 @@
 //! Compiles a unit with its real flags, and reads what became of its symbols on each side.
 
-use std::sync::Arc;
+use std::{mem, sync::Arc};
 
 use super::{observed, precompiled};
 use crate::{
     binary::Module,
     facts::{Evidence, Failure, ObservedUnit},
     input::case::UnitPlan,
-    model::{Blob, Files, Outcome, Side, StepResult},
+    model::{Blob, Files, Gap, Outcome, Side, StepResult},
     pipeline::{Halt, Session, session::failure},
     toolchain::{Compiled, flags},
 };
@@ -36,6 +36,8 @@ pub(super) struct Attempt {
     result: Arc<StepResult>,
     pub failure: Option<Failure>,
     was_explained: bool,
+    /// Why it failed with the evidence flags, if it then succeeded without them.
+    rejection: Option<String>,
     /// The precompiled headers that further steps may use.
     headers: Vec<(Side, Blob)>,
 }
@@ -83,7 +85,7 @@ pub async fn examine(
     }
     let mut sides = Vec::new();
     if !matches!(attempt.outcome(), Outcome::CompileError | Outcome::Timeout) {
-        sides = read_sides(session, attempt.compiled(plan), files).await?;
+        sides = read_sides(session, plan, &attempt, files).await?;
     }
     Ok(CompiledUnit {
         object,
@@ -107,7 +109,7 @@ async fn compile(
         session.log.pop();
         let plain = plan.compile.plain();
         let plain_result = session.run(&plain, files).await?;
-        attempt.failure = failure(&plain, &plain_result)?;
+        let first_failure = mem::replace(&mut attempt.failure, failure(&plain, &plain_result)?);
         attempt.was_explained = false;
         match attempt.outcome() {
             // The headers may be all that was wrong, so the evidence is worth another try without them.
@@ -116,7 +118,10 @@ async fn compile(
                 headers = Vec::new();
                 continue;
             }
-            Outcome::Ok => attempt.result = plain_result,
+            Outcome::Ok => {
+                attempt.result = plain_result;
+                attempt.rejection = first_failure.map(|failure| failure.reason);
+            }
             Outcome::CompileError | Outcome::LinkError => {
                 session.run_smoke_test(plan.smoke_test.as_ref()).await?;
             }
@@ -138,15 +143,18 @@ async fn compile_explained(
         failure: failure(&command, &result)?,
         result,
         was_explained: true,
+        rejection: None,
         headers,
     })
 }
 
 async fn read_sides(
     session: &mut Session<'_>,
-    compiled: Compiled<'_>,
+    plan: &UnitPlan,
+    attempt: &Attempt,
     files: &Files,
 ) -> Result<Vec<(Side, Evidence)>, Halt> {
+    let compiled = attempt.compiled(plan);
     let compile = compiled.compile;
     let mut sides = Vec::new();
     for &side in compile.sides() {
@@ -156,8 +164,20 @@ async fn read_sides(
             optimised: flags::optimises(&compile.flags),
             ..Evidence::default()
         };
+        if let Some(reason) = &attempt.rejection {
+            let why = format!("it compiles only without the flags that gather evidence: {reason}");
+            evidence.fail(Gap::INLINING, why);
+        }
         let follow_ups = compile.compiler().read(compiled, side, &mut evidence);
-        session.follow_up(follow_ups, files, &mut evidence).await?;
+        let foreseen = compiled.refusal();
+        session
+            .follow_up(follow_ups, files, foreseen, &mut evidence)
+            .await?;
+        if foreseen.is_none() {
+            // Where the device's own link failed, the compile was repeated without its remarks.
+            let owes_remarks = side == Side::Host || compiled.was_explained;
+            note_what_stayed_unread(&mut evidence, owes_remarks);
+        }
         sides.push((side, evidence));
     }
     if let Some(failure) = compiled.failure
@@ -166,6 +186,22 @@ async fn read_sides(
         evidence.refusals.clone_from(&failure.refusals);
     }
     Ok(sides)
+}
+
+/// Evidence starts out as unread, so this also catches what a reader passed over without a word.
+fn note_what_stayed_unread(evidence: &mut Evidence, owes_remarks: bool) {
+    if evidence.module.is_unreadable() {
+        evidence.fail(Gap::SYMBOLS, "its object could not be read");
+    }
+    if !evidence.outline_is_whole {
+        evidence.fail(
+            Gap::DEFINITIONS,
+            "the compiler did not tell what the source defines",
+        );
+    }
+    if owes_remarks && evidence.remarks.is_none() {
+        evidence.fail(Gap::INLINING, "the inliner's remarks could not be read");
+    }
 }
 
 /// A compiler stops at the first side that fails, and it takes the device first.

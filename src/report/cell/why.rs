@@ -134,6 +134,10 @@ pub fn render(subject: Subject, story: &Story, screen: Screen) -> String {
     let mut page = Page::new(screen);
     head(&mut page, subject, story);
     findings(&mut page, subject);
+    if !cell.gaps.is_empty() {
+        page.heading("Gaps");
+        evidence::gaps(&mut page, &cell.gaps);
+    }
     symbols(&mut page, subject);
     if !story.distances.is_empty() || story.unmeasured.is_some() {
         page.heading("Distance from the inliner's threshold");

@@ -23,6 +23,7 @@ use crate::{
     report::{
         Result,
         files::Folder,
+        gaps::GapGroup,
         grid::Grid,
         triage::{Totals, Triage},
     },
@@ -103,7 +104,7 @@ fn is_web(url: &str) -> bool {
     url.starts_with("https://") || url.starts_with("http://")
 }
 
-/// A cell, with its symbols, findings and steps as places in the case's pool.
+/// A cell, with its symbols, findings, gaps and steps as places in the case's pool.
 #[derive(Serialize)]
 struct Cell<'a> {
     id: &'a CellId,
@@ -115,6 +116,7 @@ struct Cell<'a> {
     known_bug: &'a Option<String>,
     symbols: Vec<usize>,
     findings: Vec<usize>,
+    gaps: Vec<usize>,
     steps: Vec<usize>,
 }
 
@@ -191,6 +193,7 @@ fn data(grid: &Grid, log: &CaseLog, sources: &[Source]) -> Result<String> {
             known_bug: &cell.known_bug,
             symbols: pool.add(&cell.symbols)?,
             findings: pool.add(&cell.findings)?,
+            gaps: pool.add(GapGroup::all(&cell.gaps))?,
             steps: pool.add(log.get(&cell.id).into_iter().flatten().map(Step::of))?,
         });
     }

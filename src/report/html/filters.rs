@@ -25,6 +25,7 @@ enum Quick {
     LinkFailure,
     Disagree,
     Latent,
+    Gap,
 }
 
 impl Quick {
@@ -36,6 +37,7 @@ impl Quick {
             Self::LinkFailure => "Link failures",
             Self::Disagree => "Toolchains disagree",
             Self::Latent => "Latent",
+            Self::Gap => "Gaps",
         }
     }
 
@@ -47,6 +49,7 @@ impl Quick {
             Self::LinkFailure => entry.cell.outcome.is_link_failure(),
             Self::Disagree => entry.agreement != Agreement::Agree,
             Self::Latent => entry.cell_summary.has(Mark::Latent),
+            Self::Gap => !entry.cell.gaps.is_empty(),
         }
     }
 }

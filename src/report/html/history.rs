@@ -75,6 +75,8 @@ impl<'a> Row<'a> {
 fn totals(run: &RunSummary) -> Totals {
     let mut totals = Totals {
         cells: run.cells,
+        with_gap: run.with_gap,
+        with_failed_gap: run.with_failed_gap,
         ..Totals::default()
     };
     for (outcome, &cells) in &run.outcomes {

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{PageRoot, filters, render};
 use crate::{
-    model::{Run, ToolchainRecord, Verdict},
+    model::{Cell, Run, ToolchainRecord, Verdict},
     report::{
         Result,
         cell_summary::{Mark, Severity},
@@ -31,6 +31,8 @@ pub struct Face<'a> {
     failed: bool,
     /// The verdict, where it is worth a badge.
     badge: &'static str,
+    /// The same for its gaps.
+    gap: &'static str,
 }
 
 impl<'a> Face<'a> {
@@ -49,6 +51,7 @@ impl<'a> Face<'a> {
             internal: summary.has(Mark::Internal),
             failed: summary.has(Mark::FailedInlining),
             badge: badge(entry.cell.verdict),
+            gap: gap_badge(entry.cell),
         }
     }
 }
@@ -59,6 +62,16 @@ fn badge(verdict: Verdict) -> &'static str {
         Verdict::KnownBug => "known bug",
         Verdict::Fixed => "fixed",
         Verdict::Expected | Verdict::Unchecked => "",
+    }
+}
+
+fn gap_badge(cell: &Cell) -> &'static str {
+    if cell.has_failed_gap() {
+        "failed gap"
+    } else if cell.gaps.is_empty() {
+        ""
+    } else {
+        "gap"
     }
 }
 

@@ -44,7 +44,7 @@ struct Card<'a> {
     blame: &'a str,
     command: Option<String>,
     cause: &'a str,
-    subject: &'a str,
+    subject: String,
     message: &'a str,
     fix: Option<&'a str>,
     notes: Vec<&'a str>,
@@ -67,13 +67,14 @@ struct Links<'a> {
 
 /// The sections that have any cells, the worst first.
 pub fn of_triage<'a>(triage: &Triage<'a>) -> Vec<Section<'a>> {
-    use Severity::{Bad, Good, Unsure, Warn};
+    use Severity::{Bad, Good, Partial, Unsure, Warn};
     let Triage {
         unexpected,
         indeterminate,
         unchecked,
         fixed,
         latent,
+        not_checked,
         ..
     } = triage;
     // Failures with no expectation are the worst news only where nothing is unexpected.
@@ -90,6 +91,7 @@ pub fn of_triage<'a>(triage: &Triage<'a>) -> Vec<Section<'a>> {
         ),
         of_groups("fixed", "Known bugs that are fixed", Good, 1, fixed),
         of_groups("latent", "Latent findings", Warn, 0, latent),
+        of_groups("not-checked", "Not checked", Partial, 0, not_checked),
     ];
     sections.retain(|section| section.cells > 0);
     sections
@@ -153,11 +155,11 @@ impl<'a> Card<'a> {
             blame: "",
             command: None,
             cause: group.cause,
-            // Without a finding the subject is the case, which the links name.
-            subject: if group.finding.is_some() {
-                group.subject
+            // Without a finding or a gap the subject is the case, which the links name.
+            subject: if group.finding.is_some() || group.cause == triage::GAP {
+                group.subject.clone()
             } else {
-                ""
+                String::new()
             },
             message: group.message,
             fix: group.finding.map(|finding| finding.fix.as_str()),
@@ -182,7 +184,7 @@ impl<'a> Card<'a> {
             blame: &item.cause,
             command,
             cause: item.change.into(),
-            subject: item.symbol.unwrap_or_default(),
+            subject: item.symbol.unwrap_or_default().into(),
             message: &item.story,
             fix: None,
             notes: item.details.iter().copied().take(NOTES).collect(),

@@ -53,7 +53,11 @@ pub fn put(folder: &Folder, store: &Store, runs: &[(&str, bool)]) -> Result<()> 
 }
 
 fn with_colour_and_sign(span: &Span) -> (Severity, char, &Span) {
-    let severity = Severity::of(span.outcome, !span.findings.is_empty());
+    let severity = match Severity::of(span.outcome, !span.findings.is_empty()) {
+        Severity::Good if !span.good => Severity::Unsure,
+        Severity::Good if span.has_gap => Severity::Partial,
+        severity => severity,
+    };
     (severity, glossary::sign(severity), span)
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Found, Scan};
 use crate::{
     model::{Location, SymbolSite, text::count},
-    report::markdown::text,
+    report::{gaps::GapGroup, markdown::text},
 };
 
 /// A comment on GitHub may hold 65,536 characters.
@@ -33,6 +33,7 @@ fn blocks(scan: &Scan) -> Vec<String> {
     }
     blocks.extend(scan.findings.iter().map(finding));
     blocks.extend(failures(scan));
+    blocks.extend(gaps(scan));
     blocks.extend(differences(scan));
     blocks.extend(suppressed(scan));
     blocks.extend(dropped_flags(scan));
@@ -47,6 +48,18 @@ fn failures(scan: &Scan) -> Vec<String> {
         lines.push(format!("- {units} ({names}): {}\n", text(&group.reason)));
     }
     section("### Did not compile\n\n", lines)
+}
+
+fn gaps(scan: &Scan) -> Vec<String> {
+    let mut lines = Vec::new();
+    for group in GapGroup::all(scan.other_gaps()) {
+        lines.push(format!(
+            "- **{}:** {}\n",
+            text(&group.title()),
+            text(group.why)
+        ));
+    }
+    section("### Gaps\n\n", lines)
 }
 
 fn differences(scan: &Scan) -> Vec<String> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Found, Scan};
 use crate::{
     model::{Linkage, Location},
-    report::{Result, glossary, html},
+    report::{Result, gaps::GapGroup, glossary, html},
 };
 
 impl Scan {
@@ -23,6 +23,7 @@ impl Scan {
                 ["In the baseline", cards(&self.baselined)],
                 ["Suppressed", cards(&self.suppressed)],
             ],
+            "gaps": GapGroup::all(self.other_gaps()),
             "troubles": self.failure_groups(),
             "compared": self.compared,
             "rows": difference_rows(self),

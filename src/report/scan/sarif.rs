@@ -7,7 +7,7 @@ use strum::VariantArray;
 use super::{Found, Scan};
 use crate::{
     model::{Finding, FindingKind, Location, SymbolSite},
-    report::glossary,
+    report::{gaps, glossary},
 };
 
 const SCHEMA: &str =
@@ -64,6 +64,13 @@ fn notifications(scan: &Scan) -> Vec<Value> {
             None => format!("{unit} did not compile: {reason}"),
         };
         notifications.push(json!({ "level": "error", "message": message(&text) }));
+    }
+    for gap in scan.other_gaps() {
+        notifications.push(json!({
+            "level": if gap.failed { "error" } else { "warning" },
+            "message": message(&gaps::sentence(gap)),
+            "properties": { "gap": gap },
+        }));
     }
     for remark in scan.remarks() {
         notifications.push(json!({ "level": "note", "message": message(&remark) }));

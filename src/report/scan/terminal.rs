@@ -30,6 +30,7 @@ pub fn render(scan: &Scan, screen: Screen) -> String {
         differences(&mut page, scan);
     }
     findings(&mut page, scan);
+    gaps(&mut page, scan);
     failures(&mut page, scan);
 
     page.gap();
@@ -69,6 +70,13 @@ fn findings(page: &mut Page, scan: &Scan) {
         evidence::finding(page, &found.finding);
         evidence::field(page, "toolchains", &found.harms());
         page.gap();
+    }
+}
+
+fn gaps(page: &mut Page, scan: &Scan) {
+    if scan.other_gaps().next().is_some() {
+        page.heading("Gaps");
+        evidence::gaps(page, scan.other_gaps());
     }
 }
 

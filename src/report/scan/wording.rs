@@ -1,15 +1,17 @@
 //! The sentences and groups that every form of a scan's report shares.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Difference, Found, Scan};
 use crate::{
     model::{
-        Location, Side,
+        Gap, Location, Side,
         text::{and_list, count},
     },
-    report::{cell_summary::Severity, grid::grouped},
+    report::{cell_summary::Severity, gaps, grid::grouped},
 };
 
 impl Found {
@@ -67,15 +69,22 @@ pub(super) struct FailureGroup<'a> {
 impl Scan {
     pub(super) fn headline(&self) -> (Severity, String) {
         let units = count(self.units.total, "unit");
-        let failed = format!("{} did not compile", count(self.units.failed, "unit"));
+        let failed = self.shortfall();
         let noun = if self.baselined.is_empty() {
             "finding"
         } else {
             "new finding"
         };
         if self.findings.is_empty() {
-            if self.complete {
+            if self.gaps.is_empty() {
                 return (Severity::Good, format!("No {noun}s in {units}"));
+            }
+            if self.complete {
+                let gaps = gaps::tally(&self.gaps);
+                return (
+                    Severity::Partial,
+                    format!("No {noun}s in {units}, with {gaps}"),
+                );
             }
             let text = format!("The scan of {units} is incomplete: {failed}");
             return (Severity::Unsure, text);
@@ -92,6 +101,8 @@ impl Scan {
         text += &format!(" in {units}");
         if !self.complete {
             text += &format!(", and the scan is incomplete: {failed}");
+        } else if !self.gaps.is_empty() {
+            text += &format!(", with {}", gaps::tally(&self.gaps));
         }
         if latent == self.findings.len() {
             return (Severity::Warn, text);
@@ -99,12 +110,28 @@ impl Scan {
         (Severity::Bad, text)
     }
 
+    /// Why it is incomplete.
+    pub fn shortfall(&self) -> String {
+        if self.units.failed > 0 {
+            return format!("{} did not compile", count(self.units.failed, "unit"));
+        }
+        let failed = self.gaps.iter().filter(|gap| gap.failed);
+        format!("{} could not be made", count(failed.count(), "check"))
+    }
+
+    /// The units that did not compile have a list of their own.
+    pub(super) fn other_gaps(&self) -> impl Iterator<Item = &Gap> {
+        let failed: HashSet<&String> = self.failures.iter().map(|failed| &failed.unit).collect();
+        let gaps = self.gaps.iter();
+        gaps.filter(move |gap| gap.check != Gap::COMPILE || !failed.contains(&gap.place))
+    }
+
     /// What was scanned, and with what.
     pub(super) fn summary(&self) -> String {
         let mut parts = Vec::new();
         let compiled = self.units.compiled;
         let compiles_from_scratch = self.units.total * self.compared.len().max(1);
-        if self.complete && compiled < compiles_from_scratch {
+        if self.failures.is_empty() && compiled < compiles_from_scratch {
             parts.push(format!("{compiled} compiled, the rest unchanged"));
         }
         if !self.toolchains.is_empty() {
@@ -130,10 +157,10 @@ impl Scan {
     }
 
     pub(super) fn remarks(&self) -> Vec<String> {
-        let doubt = if self.complete {
-            ""
-        } else {
-            " in the units that compiled"
+        let doubt = match (self.complete, self.units.failed) {
+            (true, _) => "",
+            (false, 0) => " in what could be checked",
+            (false, _) => " in the units that compiled",
         };
         let mut remarks = self.notes.clone();
         for unused in &self.unused_suppressions {

@@ -8,6 +8,7 @@ use crate::{
         Outcome, Run, Verdict,
         text::{and_list, count, printable, shell_word, shortlist_lines},
     },
+    report::triage,
     store::change::{CellChange, Change, Changes, Group, ToolchainChange},
 };
 
@@ -45,6 +46,7 @@ pub fn night(run: &Run, changes: &Changes, screen: Screen) -> String {
         lines.add(0, &format!("note: {notice}"));
     }
     lines.indeterminate_cells(run);
+    lines.gaps(run);
     lines.cells_judged(run, Verdict::Unexpected);
     lines.cells_judged(run, Verdict::Fixed);
     if !lines.text.is_empty() {
@@ -145,6 +147,27 @@ impl Lines {
         let mut items = Vec::new();
         for (reason, cells) in by_reason {
             items.push(format!("{}: {reason}", count(cells, "indeterminate cell")));
+        }
+        self.list(0, items);
+    }
+
+    fn gaps(&mut self, run: &Run) {
+        let cells = Vec::from_iter(&run.cells);
+        let mut items = Vec::new();
+        for (label, groups) in [
+            (
+                "could not be checked",
+                triage::by_gap(&cells, |gap| gap.failed),
+            ),
+            ("not checked", triage::by_gap(&cells, |gap| !gap.failed)),
+        ] {
+            for group in groups {
+                let cells = count(group.cells.len(), "cell");
+                items.push(format!(
+                    "{label} in {cells}: {}: {}",
+                    group.subject, group.message
+                ));
+            }
         }
         self.list(0, items);
     }

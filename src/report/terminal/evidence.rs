@@ -7,13 +7,16 @@ use itertools::Itertools;
 use super::page::{Page, Style, spaces};
 use crate::{
     model::{
-        CallSite, Finding, Inlining, Linkage, Place, Side, SymbolRecord, SymbolSite, text::count,
+        CallSite, Finding, Gap, Inlining, Linkage, Place, Side, SymbolRecord, SymbolSite,
+        text::count,
     },
-    report::{cell_summary::Severity, glossary, grid::grouped},
+    report::{cell_summary::Severity, gaps::GapGroup, glossary, grid::grouped},
 };
 
 /// How many call sites of one record are listed.
 const CALL_SITES: usize = 6;
+/// How many causes of gaps are.
+const GAPS: usize = 12;
 
 pub fn symbols(page: &mut Page, records: &[SymbolRecord]) {
     let widths = records.iter().map(|record| place(record).chars().count());
@@ -139,6 +142,22 @@ pub fn finding(page: &mut Page, finding: &Finding) {
         field(page, "defined", &defined);
     }
     field(page, "fix", &finding.fix);
+}
+
+pub fn gaps<'a>(page: &mut Page, gaps: impl IntoIterator<Item = &'a Gap>) {
+    let groups = GapGroup::all(gaps);
+    for group in groups.iter().take(GAPS) {
+        page.prose(2, Style::Severity(group.tone), &group.title());
+        page.prose(4, Style::Plain, group.why);
+    }
+    if groups.len() > GAPS {
+        let more = groups.len() - GAPS;
+        page.prose(
+            2,
+            Style::Dim,
+            &format!("and {more} more, which --json lists"),
+        );
+    }
 }
 
 /// One named line under a finding. It is left out if `text` is empty.

@@ -17,7 +17,7 @@ use super::{
     triage::{Group, Totals, Triage},
 };
 use crate::model::{
-    Finding, Run, SymbolRecord,
+    Finding, Gap, Run, SymbolRecord,
     text::{and_list, count},
 };
 
@@ -88,6 +88,16 @@ pub fn findings(findings: &[Finding], screen: Screen) -> String {
     page.finish()
 }
 
+/// What was not read or could not be judged, under a heading. Empty if there is no gap.
+pub fn gaps(gaps: &[Gap], screen: Screen) -> String {
+    let mut page = Page::new(screen);
+    if !gaps.is_empty() {
+        page.heading("Gaps");
+        evidence::gaps(&mut page, gaps);
+    }
+    page.finish()
+}
+
 /// Among many cases, only what fits on one line each: the report has the rest.
 fn explain(page: &mut Page, run: &Run, case: &str, in_full: bool) {
     const QUOTE: &str = "  > ";
@@ -149,13 +159,15 @@ fn cells(page: &mut Page, run: &Run) {
         for finding in &cell.findings {
             evidence::finding(page, finding);
         }
+        evidence::gaps(page, &cell.gaps);
         evidence::symbols(page, &cell.symbols);
     }
 }
 
 fn sections(page: &mut Page, triage: &Triage, has_few_cases: bool) {
-    use Severity::{Bad, Good, Unsure, Warn};
+    use Severity::{Bad, Good, Partial, Unsure, Warn};
     unsupported(page, &triage.unsupported);
+    section(page, "Not checked", Partial, &triage.not_checked);
     if has_few_cases {
         section(page, "Latent", Warn, &triage.latent);
         section(page, "Failing, with no expectation", Bad, &triage.unchecked);

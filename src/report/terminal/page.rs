@@ -23,6 +23,7 @@ impl Style {
             Self::Bold => style.bold(),
             Self::Dim | Self::Severity(Severity::Off) => style.dim(),
             Self::Severity(Severity::Good) => style.green(),
+            Self::Severity(Severity::Partial) => style.cyan(),
             Self::Severity(Severity::Warn) => style.yellow(),
             Self::Severity(Severity::Bad) => style.red(),
             Self::Severity(Severity::Unsure) => style.magenta(),

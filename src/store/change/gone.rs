@@ -59,7 +59,7 @@ impl<'a> Reach<'a> {
             run,
             globs: globs.filter_map(|glob| glob.parse().ok()).collect(),
             used,
-            vouches: run.complete && run.selection.shard.is_none() && saw_something,
+            vouches: run.is_finished() && run.selection.shard.is_none() && saw_something,
         }
     }
 

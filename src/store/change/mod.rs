@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     gone::{Defaults, Reach},
-    observation::{observation_digest, subject},
+    observation::{Sight, observation_digest, subject},
     toolchain::ToolchainChange,
 };
 use crate::model::{Cell, CellId, FORMAT, Outcome, Release, Run, Verdict, words};
@@ -175,7 +175,7 @@ pub struct Changes {
     pub toolchains: BTreeSet<ToolchainChange>,
     /// How many cells are the same.
     pub same: usize,
-    /// How many cells are indeterminate, and so were not compared.
+    /// How many cells are indeterminate or have a failed gap on one side alone, and so were not compared.
     pub indeterminate: usize,
 }
 
@@ -214,6 +214,9 @@ impl Changes {
                 continue;
             }
             match before {
+                Some(before) if Sight::between(before, cell) != Sight::Comparable => {
+                    changes.indeterminate += 1;
+                }
                 Some(before) => changes.compare((old, before), (new, cell)),
                 None => changes.changes.push(CellChange::new(new, cell)),
             }

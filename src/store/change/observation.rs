@@ -1,6 +1,6 @@
 //! The part of a cell that counts as a change. Wording, line numbers and inlining costs do not.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
@@ -10,7 +10,7 @@ use crate::model::{
     Release, Side, SymbolRecord, short,
 };
 
-/// Equal for two cells exactly when no change lies between them.
+/// Equal for two cells exactly when they saw as much, and no change lies between them.
 pub fn observation_digest(cell: &Cell) -> String {
     let mut digest = Fingerprint::default();
     digest
@@ -25,7 +25,39 @@ pub fn observation_digest(cell: &Cell) -> String {
         let counts = [weight.harmed, weight.all];
         digest.add_all(key).add_all(counts.map(usize::to_le_bytes));
     }
+    for gap in failed_gaps(cell) {
+        digest.add_all(gap);
+    }
     short(digest.finish())
+}
+
+/// Each as its check and place. The cause may be worded anew in every run.
+fn failed_gaps(cell: &Cell) -> BTreeSet<[&str; 2]> {
+    let failed = cell.gaps.iter().filter(|gap| gap.failed);
+    failed.map(|gap| [&*gap.check, &*gap.place]).collect()
+}
+
+/// How two observations of a cell stand to each other, where the outcome is the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sight {
+    /// They saw as much, or their outcomes differ, which needs no evidence.
+    Comparable,
+    /// The newer has a failed gap that the older lacks.
+    Lost,
+    Regained,
+}
+
+impl Sight {
+    pub fn between(old: &Cell, new: &Cell) -> Self {
+        let (before, after) = (failed_gaps(old), failed_gaps(new));
+        if before == after || (old.outcome, &old.failed_at) != (new.outcome, &new.failed_at) {
+            Self::Comparable
+        } else if after.is_subset(&before) {
+            Self::Regained
+        } else {
+            Self::Lost
+        }
+    }
 }
 
 /// Names a record in a sentence: `ensure(Buf*, int) in owner.cpp`.
@@ -179,8 +211,12 @@ pub fn difference(old: &Cell, new: &Cell, upgrade: Upgrade) -> Option<Difference
         details: Vec::new(),
     };
     found.note_outcome(old, new);
-    let trend = found.note_findings(old, new, upgrade);
-    found.note_records(old, new);
+    let mut trend = Trend::default();
+    // Findings and records come and go with the evidence for them.
+    if failed_gaps(old) == failed_gaps(new) {
+        trend = found.note_findings(old, new, upgrade);
+        found.note_records(old, new);
+    }
     if found.details.is_empty() {
         return None;
     }

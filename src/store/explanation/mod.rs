@@ -21,7 +21,7 @@ struct Observed<'a> {
 }
 
 /// For the cells of one case: a sentence for each kind of failure, true of exactly the observed cells, and
-/// the variants that were `ok` with no finding wherever they are supported.
+/// the variants that were `ok` with no finding and no gap wherever they are supported.
 pub fn explain(
     cells: &[&Cell],
     toolchains: &BTreeMap<String, ToolchainRecord>,
@@ -47,7 +47,7 @@ pub fn explain(
 fn is_sound(cell: &Cell) -> bool {
     match cell.outcome {
         Outcome::Unsupported => true,
-        Outcome::Ok => cell.findings.is_empty(),
+        Outcome::Ok => cell.findings.is_empty() && cell.gaps.is_empty(),
         _ => false,
     }
 }

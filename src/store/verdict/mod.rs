@@ -22,6 +22,13 @@ pub fn judge(cell: &mut Cell, rules: &[Rule], compiler_version: &str) {
     let mut departures = cell_departures(cell, &rules);
     departures.extend(symbols::departures(cell, &rules));
     let bug = known_bug(&rules);
+    if cell.has_failed_gap() && !departures.is_empty() {
+        departures.retain(|departure| !departure.is_an_absence);
+        // What could not be read neither breaks a rule nor shows that a bug is fixed.
+        if departures.is_empty() || (bug.is_some() && cell.outcome == Outcome::Ok) {
+            return;
+        }
+    }
     cell.verdict = match bug {
         None if departures.is_empty() => Verdict::Expected,
         Some(_) if departures.is_empty() => Verdict::KnownBug,
@@ -103,6 +110,8 @@ struct Departure {
     symbol_rule: Option<usize>,
     /// Whether the evidence is missing, rather than different.
     unknown: bool,
+    /// Whether something is only not there, which a gap could account for.
+    is_an_absence: bool,
 }
 
 impl Departure {
@@ -112,6 +121,7 @@ impl Departure {
             correction: None,
             symbol_rule: None,
             unknown: false,
+            is_an_absence: false,
         }
     }
 }
@@ -140,7 +150,10 @@ fn cell_departures(cell: &Cell, rules: &[&Rule]) -> Vec<Departure> {
         let found: BTreeSet<_> = kinds.filter(|kind| rule.speaks_of(*kind)).collect();
         if *wanted != found {
             let text = format!("expected {}, found {}", named(wanted), named(&found));
-            departures.push(Departure::of_cell(text));
+            departures.push(Departure {
+                is_an_absence: found.is_subset(wanted),
+                ..Departure::of_cell(text)
+            });
         }
     }
     departures

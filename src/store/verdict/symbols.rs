@@ -114,6 +114,7 @@ fn missing_record(position: usize, rule: &SymbolRule) -> Departure {
         correction: Some((selector, "linkage", "absent".into())),
         symbol_rule: Some(position),
         unknown: false,
+        is_an_absence: true,
     }
 }
 
@@ -163,6 +164,7 @@ impl Selected<'_> {
                 subject(self.record)
             ),
             unknown: found.is_none(),
+            is_an_absence: found.is_none(),
             correction: found.map(|found| (selector_of(self.record), key, found)),
             symbol_rule: Some(position),
         })

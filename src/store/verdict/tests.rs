@@ -1,6 +1,6 @@
 use super::*;
 use crate::{
-    model::{ExpectedLinkage, Linkage, SymbolRule},
+    model::{ExpectedLinkage, Gap, Linkage, SymbolRule},
     store::change::tests::{cell, finding, record},
 };
 
@@ -187,4 +187,24 @@ fn a_symbol_rule_must_match_something_once_the_cell_compiled() {
         verdict(&refused, &[outcome(Outcome::CompileError), missing]),
         Verdict::Expected
     );
+}
+
+#[test]
+fn a_failed_gap_excuses_what_is_absent_and_nothing_else() {
+    let mut cell = holding(Outcome::Ok, Linkage::Unknown);
+    cell.gaps
+        .push(Gap::failed(Gap::DEFINITIONS, "a.c", "no dump"));
+    let expects_finding = Rule {
+        findings: Some([FindingKind::DiscardableDefinition].into()),
+        ..Rule::default()
+    };
+    for (rule, wanted) in [
+        (outcome(Outcome::Ok), Verdict::Expected),
+        (expects_finding, Verdict::Unchecked),
+        (linkage("f", Some(Linkage::Comdat)), Verdict::Unchecked),
+        (bug(outcome(Outcome::LinkError)), Verdict::Unchecked),
+        (outcome(Outcome::LinkError), Verdict::Unexpected),
+    ] {
+        assert_eq!(verdict(&cell, &[rule]), wanted);
+    }
 }

@@ -12,6 +12,8 @@ pub const RECORD_REMARKS: [&str; 2] = [
 
 pub const PRINT_REMARKS: [&str; 2] = ["-Rpass=inline", "-Rpass-missed=inline"];
 
+pub const DECLARATIONS: &str = ".linkfarm.json";
+
 pub fn opencl_target(gpu: &str) -> [String; 4] {
     [
         "--target=amdgcn-amd-amdhsa".into(),
@@ -82,4 +84,12 @@ pub fn declarations(compile: &Compile, side: Side, name: &str) -> Command {
         .arg("-fsyntax-only")
         .args(for_front_end(&["-ast-dump=json", &filter]));
     compile.of_source(command)
+}
+
+/// The same command, with its standard output in a file.
+pub fn printing_to(mut command: Command, file: &str) -> Command {
+    let shell = ["sh", "-c", &format!(r#""$@" >{file}"#), "sh"].map(String::from);
+    command.argv.splice(..0, shell);
+    command.driver = None;
+    command.bringing(file)
 }

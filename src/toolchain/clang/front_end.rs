@@ -6,21 +6,35 @@ use super::{ast, commands, coverage, precompiled};
 use crate::{
     binary::{llvm::ir::Ir, names},
     facts::Evidence,
-    model::{Language, Side, SourceFacts, StepResult, SymbolKind},
+    model::{
+        Blob, Gap, Language, Side, SourceFacts, StepResult, SymbolKind,
+        text::{and_list, shortlist},
+    },
     toolchain::{Command, Compiled, FollowUp, Wanted, flags, output::written_ir},
 };
 
 /// Past this many names in one unit, the rest stay unknown.
 const MOST_QUESTIONS: usize = 24;
+const NAMES_IN_A_GAP: usize = 3;
 
 pub fn ask_for_outline<'a>(compiled: Compiled<'_>, side: Side) -> FollowUp<'a> {
     let language = compiled.compile.language;
-    FollowUp::last(outline_command(compiled, side), move |result, evidence| {
-        if let Some(ir) = written_ir(result) {
-            evidence.outline = outline(&ir, result, language);
-            evidence.outline_is_whole = !result.truncated;
-        }
-    })
+    FollowUp::last(
+        Gap::DEFINITIONS,
+        outline_command(compiled, side),
+        move |result, evidence| {
+            if let Some(ir) = written_ir(result) {
+                evidence.outline = outline(&ir, result, language);
+                evidence.outline_is_whole = !result.truncated;
+            }
+            if result.truncated {
+                evidence.fail(
+                    Gap::DEFINITIONS,
+                    "the list of its functions passed the limit on output",
+                );
+            }
+        },
+    )
 }
 
 /// A precompiled header fits only its own level, which is enough unless a body serves only inlining.
@@ -57,6 +71,14 @@ pub fn ask_for_declarations<'a>(
         if evidence.outline_is_whole && !has_name(&evidence.outline, variable) {
             open.insert(variable.to_string());
         }
+    }
+    if open.len() > MOST_QUESTIONS {
+        let left_out = shortlist(open.iter().skip(MOST_QUESTIONS), NAMES_IN_A_GAP);
+        let why = format!(
+            "clang is asked how at most {MOST_QUESTIONS} names are declared, which leaves out {}",
+            and_list(left_out)
+        );
+        evidence.skip(Gap::DEFINITIONS, why);
     }
     open.into_iter()
         .take(MOST_QUESTIONS)
@@ -99,9 +121,33 @@ fn ask_about_name<'a>(compiled: Compiled<'_>, side: Side, name: String) -> Follo
     let language = compiled.compile.language;
     let command = commands::declarations(compiled.compile, side, &name);
     let command = precompiled::for_side(command, compiled.headers, side);
-    FollowUp::last(command, move |result, evidence| {
-        let dump = result.stdout.bytes();
-        // A dump that was cut leaves the question open.
-        let _ = ast::refine(&mut evidence.outline, dump, &name, language, side);
+    let in_file = commands::printing_to(command.clone(), commands::DECLARATIONS);
+    FollowUp::new(Gap::DEFINITIONS, command, move |result, evidence| {
+        if !result.truncated {
+            read_declarations(Some(&result.stdout), &name, language, side, evidence);
+            return Vec::new();
+        }
+        // A short name is part of many in the standard library, and a file may be far larger than an output.
+        let again = FollowUp::last(Gap::DEFINITIONS, in_file, move |result, evidence| {
+            let dump = result.files.get(commands::DECLARATIONS);
+            read_declarations(dump, &name, language, side, evidence);
+        });
+        vec![again]
     })
+}
+
+fn read_declarations(
+    dump: Option<&Blob>,
+    name: &str,
+    language: Language,
+    side: Side,
+    evidence: &mut Evidence,
+) {
+    let outline = &mut evidence.outline;
+    let was_read =
+        dump.is_some_and(|dump| ast::refine(outline, dump.bytes(), name, language, side).is_ok());
+    if !was_read {
+        let why = format!("clang's dump of the declarations of `{name}` cannot be read");
+        evidence.fail(Gap::DEFINITIONS, why);
+    }
 }

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     binary::Module,
     facts::{Evidence, Remarks},
-    model::{Side, StepResult},
+    model::{Gap, Side, StepResult},
     toolchain::{
         Command, Compile, Compiled, Compiler, FollowUp, Headers, LinkCommand, Linked, Precompiler,
         QuickCompiled, Wanted, files,
@@ -149,7 +149,7 @@ fn ask_for_host_object(compiled: Compiled<'_>) -> FollowUp<'_> {
     let command = compile.writing_object(compile.question(Side::Host));
     let command = commands::with_record(compile, command);
     let command = precompiled::for_side(command, compiled.headers, Side::Host);
-    FollowUp::new(command, move |result, evidence| {
+    FollowUp::new(Gap::SYMBOLS, command, move |result, evidence| {
         read_object(compile, result, evidence)
     })
 }
@@ -205,7 +205,11 @@ fn read_finished_device_code<'a>(
     let command = compile.question(Side::Device).args(["-S", "-emit-llvm"]);
     let command = compile.of_source(command).writing(files::IR);
     let command = precompiled::for_side(command, compiled.headers, Side::Device);
-    vec![FollowUp::new(command, move |result, evidence| {
-        keep_as_shipped(output::written_ir(result).map(|ir| ir.module()), evidence)
-    })]
+    vec![FollowUp::new(
+        Gap::SYMBOLS,
+        command,
+        move |result, evidence| {
+            keep_as_shipped(output::written_ir(result).map(|ir| ir.module()), evidence)
+        },
+    )]
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{commands, dumped_table};
 use crate::{
     binary::names,
-    model::{Definition, SourceFacts},
+    model::{Definition, Gap, SourceFacts},
     toolchain::{Compiled, FollowUp, flags},
 };
 
@@ -26,11 +26,15 @@ pub fn ask<'a>(
         return None;
     }
     let command = commands::with_inline_bodies(compiled.compile);
-    Some(FollowUp::last(command, |result, evidence| {
-        if let Some(table) = dumped_table(result) {
-            take_places(&mut evidence.outline, table.outline());
-        }
-    }))
+    Some(FollowUp::last(
+        Gap::DEFINITIONS,
+        command,
+        |result, evidence| {
+            if let Some(table) = dumped_table(result) {
+                take_places(&mut evidence.outline, table.outline());
+            }
+        },
+    ))
 }
 
 fn take_places(outline: &mut SourceFacts, optimised: SourceFacts) {

@@ -27,8 +27,8 @@ use super::{
 };
 use crate::{
     binary::Content,
-    facts::Evidence,
-    model::{Role, Side, SourceFacts, StepResult},
+    facts::{Evidence, Remarks},
+    model::{Gap, Role, Side, SourceFacts, SourceSymbol, StepResult, SymbolKind},
 };
 
 pub(super) static ABOUT: About = About {
@@ -54,6 +54,11 @@ impl Compiler for Gcc {
         compile.start(&[], keep)
     }
 
+    /// Under `-flto` gcc would stop before the passes that the questions are about.
+    fn asks_with(&self, flag: &str) -> bool {
+        !flags::is_lto(flag)
+    }
+
     fn plain(&self, compile: &Compile) -> Command {
         let driver = self.driver(compile, None, &|_| true);
         compile.writing_object(driver).in_role(Role::Compile)
@@ -72,12 +77,16 @@ impl Compiler for Gcc {
         let Compiled {
             compile, result, ..
         } = compiled;
-        if let Some(table) = dumped_table(result) {
+        let table = match compiled.failure {
+            None => table_with_bodies(result, evidence),
+            Some(_) => dumped_table(result),
+        };
+        if let Some(table) = table {
             evidence.outline = table.outline();
             evidence.outline_is_whole = true;
             let graph = files::text(result, &commands::call_graph_file(compile));
             call_graph::locate(&mut evidence.outline, &graph);
-            evidence.remarks = Some(remarks::parse(&files::text(result, OPT_INFO), &table));
+            evidence.remarks = dumped_remarks(result, &table);
         }
         output::read_module(
             &compile.installation,
@@ -151,7 +160,7 @@ impl Compiler for Gcc {
         let Linked { link, result, .. } = linked;
         if let Some(dump) = result.files.get(SYMBOL_TABLE) {
             let table = SymbolTable::parse(&dump.text(), "");
-            evidence.remarks = Some(remarks::parse(&files::text(result, OPT_INFO), &table));
+            evidence.remarks = dumped_remarks(result, &table);
         }
         let file = result.files.get(&link.output);
         output::read_module(&link.installation, file, Code::Own, evidence)
@@ -182,4 +191,29 @@ fn dumped_table(result: &StepResult) -> Option<SymbolTable> {
         return None;
     }
     Some(SymbolTable::parse(&dump, &files::text(result, GIMPLE)))
+}
+
+/// As [`dumped_table`], for a compile that went to its end and so owes every dump.
+fn table_with_bodies(result: &StepResult, evidence: &mut Evidence) -> Option<SymbolTable> {
+    let Some(table) = dumped_table(result) else {
+        evidence.fail(Gap::DEFINITIONS, "gcc left no dump of its symbol table");
+        return None;
+    };
+    // Only this dump shows attributes. A unit with no function has none.
+    if !result.files.contains_key(GIMPLE) && table.outline().symbols.values().any(has_body) {
+        evidence.fail(Gap::DEFINITIONS, "gcc left no dump of its functions");
+    }
+    Some(table)
+}
+
+fn has_body(declared: &SourceSymbol) -> bool {
+    declared.kind == SymbolKind::Function
+        && declared.definition.is_defined()
+        && declared.analysed
+        && declared.alias_of.is_none()
+}
+
+/// gcc writes this file even if it has nothing to say.
+fn dumped_remarks(result: &StepResult, table: &SymbolTable) -> Option<Remarks> {
+    Some(remarks::parse(&result.files.get(OPT_INFO)?.text(), table))
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{commands, dumped_table};
+use super::{commands, table_with_bodies};
 use crate::{
     binary::names,
-    model::{Definition, Side, SourceFacts, SourceSymbol, SymbolKind},
+    model::{Definition, Gap, Side, SourceFacts, SourceSymbol, SymbolKind},
     toolchain::{Compiled, FollowUp, Wanted},
 };
 
@@ -35,11 +35,15 @@ pub fn ask<'a>(
         return None;
     }
     let command = commands::keeping_unused(compiled.compile);
-    Some(FollowUp::last(command, |result, evidence| {
-        if let Some(table) = dumped_table(result) {
-            complete(&mut evidence.outline, table.outline());
-        }
-    }))
+    Some(FollowUp::last(
+        Gap::DEFINITIONS,
+        command,
+        |result, evidence| {
+            if let Some(table) = table_with_bodies(result, evidence) {
+                complete(&mut evidence.outline, table.outline());
+            }
+        },
+    ))
 }
 
 fn is_unplaced(declared: &SourceSymbol) -> bool {

@@ -14,6 +14,8 @@ pub enum Argument {
     /// `-nostdlib`: the linker searches no folders of its own.
     NoDefaultFolders,
     VersionScript(String),
+    /// What follows `-T`.
+    LayoutScript(String),
     Switch(Switch),
     Setting(Setting),
     /// Something whose effect is not known, with the reason.
@@ -201,7 +203,7 @@ fn with_value(name: &str, value: &str) -> Option<Argument> {
         "L" | "library-path" => Argument::Folder(value.into()),
         "sysroot" => Argument::Sysroot(value.into()),
         "version-script" => Argument::VersionScript(value.into()),
-        "T" | "script" => Argument::Opaque(format!("the linker script {value} is not read")),
+        "T" | "script" => Argument::LayoutScript(value.into()),
         "z" => Argument::Setting(keyword(value)?),
         _ => match setting_with_value(name, value) {
             Some(setting) => Argument::Setting(setting),

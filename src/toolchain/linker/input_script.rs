@@ -15,11 +15,7 @@ pub fn parse(text: &str) -> Result<Vec<Argument>, ScriptError> {
     while !tokens.is_empty() {
         match tokens.take()? {
             Token::Word("INPUT") => read_inputs(&mut tokens, &mut arguments)?,
-            Token::Word("GROUP") => {
-                arguments.push(Argument::Switch(Switch::StartGroup));
-                read_inputs(&mut tokens, &mut arguments)?;
-                arguments.push(Argument::Switch(Switch::EndGroup));
-            }
+            Token::Word("GROUP") => read_group(&mut tokens, &mut arguments)?,
             Token::Word("OUTPUT_FORMAT" | "OUTPUT_ARCH") => {
                 tokens.expect('(')?;
                 while tokens.take()? != Token::Mark(')') {}
@@ -31,7 +27,20 @@ pub fn parse(text: &str) -> Result<Vec<Argument>, ScriptError> {
     Ok(arguments)
 }
 
-fn read_inputs(tokens: &mut Tokens, arguments: &mut Vec<Argument>) -> Result<(), ScriptError> {
+pub(super) fn read_group(
+    tokens: &mut Tokens,
+    arguments: &mut Vec<Argument>,
+) -> Result<(), ScriptError> {
+    arguments.push(Argument::Switch(Switch::StartGroup));
+    read_inputs(tokens, arguments)?;
+    arguments.push(Argument::Switch(Switch::EndGroup));
+    Ok(())
+}
+
+pub(super) fn read_inputs(
+    tokens: &mut Tokens,
+    arguments: &mut Vec<Argument>,
+) -> Result<(), ScriptError> {
     tokens.expect('(')?;
     let mut open_lists = 0_usize;
     loop {

@@ -8,6 +8,7 @@ mod arguments;
 mod driver;
 mod harmless;
 pub mod input_script;
+pub mod layout_script;
 pub mod listing;
 mod order;
 mod state;

@@ -69,7 +69,6 @@ fn any_other_option_is_opaque() {
     for line in [
         "--start-lib",
         "-r",
-        "-Tx.ld",
         "--just-symbols=x",
         "--defsym=a=DEFINED(b)",
         "--unresolved-symbols=some",

@@ -10,7 +10,7 @@ use self::proposal::Proposal;
 use super::{Error, Result, Workspace};
 use crate::{
     input::config::{self, Project, Request, Selected},
-    model::{Cell, CellGlob, Outcome, Run, text::count},
+    model::{Cell, CellGlob, Gap, Outcome, Run, text::count},
     report::command::accept::Acceptance,
     store::Store,
     sync::write_atomically,
@@ -95,6 +95,7 @@ fn cells_by_case<'a>(
         cells.retain(|cell| matches_any(&globs, cell));
     }
     check_none_is_indeterminate(run, &cells)?;
+    check_none_lacks_evidence(&cells)?;
 
     let mut by_case: BTreeMap<String, Vec<&Cell>> = BTreeMap::new();
     for cell in cells.into_iter().filter(|cell| cell.outcome.is_observed()) {
@@ -147,6 +148,20 @@ fn check_none_is_indeterminate(run: &Run, cells: &[&Cell]) -> Result<()> {
         first.id,
         first.reason.as_deref().unwrap_or("no reason was recorded"),
     )))
+}
+
+/// Its findings and records may be too few. An input of a link that was not read costs it none.
+fn check_none_lacks_evidence(cells: &[&Cell]) -> Result<()> {
+    for cell in cells {
+        let mut gaps = cell.gaps.iter();
+        if let Some(gap) = gaps.find(|gap| gap.failed && gap.check != Gap::LINK) {
+            return Err(Error::Indeterminate(format!(
+                "nothing was accepted: {} has a failed gap ({gap}). Run it again, or name the other cells",
+                cell.id
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Writes the whole file or leaves the old one, through a symbolic link and with the same mode and line ends.

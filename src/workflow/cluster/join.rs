@@ -63,12 +63,13 @@ pub fn join(
     notices.extend(warnings);
 
     let (id, started) = store::new_id();
-    let run = Run {
+    let mut run = Run {
         format: FORMAT,
         linkfarm: env!("CARGO_PKG_VERSION").into(),
         id,
         kind,
-        complete: unbuilt_in_shard.is_empty(),
+        complete: false,
+        finished_with_gaps: false,
         started,
         seconds,
         selection: unsharded(&selected.selection),
@@ -78,6 +79,7 @@ pub fn join(
         cases,
         cells,
     };
+    run.set_finished(unbuilt_in_shard.is_empty());
     Ok(Finished { run, logs })
 }
 
@@ -95,6 +97,7 @@ fn shard(index: usize, count: usize) -> Shard {
 
 /// Adds the cells of a later try. Of two tries at a cell, the later determinate one counts.
 fn take_cells(built: &mut BTreeMap<CellId, CellResult>, Finished { run, mut logs }: Finished) {
+    let was_finished = run.is_finished();
     for cell in run.cells {
         if !is_determinate(&cell) {
             let earlier = built.get(&cell.id);
@@ -102,7 +105,7 @@ fn take_cells(built: &mut BTreeMap<CellId, CellResult>, Finished { run, mut logs
                 continue;
             }
             // A try that was cut short says nothing about the cells that it did not reach.
-            if !run.complete {
+            if !was_finished {
                 built.remove(&cell.id);
                 continue;
             }

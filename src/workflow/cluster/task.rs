@@ -118,8 +118,8 @@ impl Task {
         let run = &mut finished.run;
         let mut outcomes = run.cells.iter().map(|cell| cell.outcome);
         // Slurm signals a task's children first, so the last cell may fail before the word gets here.
-        if run.complete && outcomes.any(|outcome| outcome == Outcome::Indeterminate) {
-            run.complete = timeout(SIGNAL_LAG, stop.requested()).await.is_err();
+        if run.is_finished() && outcomes.any(|outcome| outcome == Outcome::Indeterminate) {
+            run.set_finished(timeout(SIGNAL_LAG, stop.requested()).await.is_err());
         }
         Ok(finished)
     }

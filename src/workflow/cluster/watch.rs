@@ -311,7 +311,7 @@ impl Polling {
 
 /// Why a task's result is not good enough, if another try may give a better one.
 fn fault_in(run: &Run) -> Option<String> {
-    if !run.complete {
+    if !run.is_finished() {
         return Some("it was cancelled, preempted or out of time".into());
     }
     let mut cells = run.cells.iter();

@@ -11,7 +11,7 @@ use crate::{
     binary::names,
     facts::UnitFacts,
     input::{config, files},
-    model::{FORMAT, Pattern, SymbolRecord},
+    model::{FORMAT, Gap, Pattern, SymbolRecord, any_failed},
     pipeline::{
         self, Farm, Options,
         conductor::{self, Judged},
@@ -59,7 +59,7 @@ async fn read_and_judge(
     let Judged {
         observed,
         mut findings,
-        gaps,
+        mut gaps,
     } = conductor::judge(&mut built).await?;
     findings.retain(|finding| !names::is_among(&request.allow, &finding.symbol));
 
@@ -72,6 +72,13 @@ async fn read_and_judge(
     if request.deny.contains(&Deny::Calls) {
         unchecked = gate::files_with_uncounted_calls(&observed);
     }
+    for file in &unchecked {
+        gaps.push(Gap::failed(
+            Gap::INLINING,
+            file,
+            "its calls cannot be counted",
+        ));
+    }
 
     let outputs = observed.units.iter().flat_map(|unit| &unit.facts);
     let symbols = outputs
@@ -83,6 +90,7 @@ async fn read_and_judge(
         findings,
         denied,
         unchecked,
+        complete: !any_failed(&gaps),
         gaps,
         open,
         is_watched: !request.watch.is_empty(),

@@ -14,7 +14,7 @@ use crate::{
     pipeline::{Event, Farm, Finished, Options},
     store::{
         Store,
-        change::{Change, observation_digest},
+        change::{Change, Sight, observation_digest},
     },
     workflow::{
         Result, Stop, Workspace,
@@ -162,6 +162,8 @@ fn note_second_build(run: &mut Run, changed: &BTreeSet<CellId>, again: &[Cell]) 
     for (first, second) in first_build.zip(again) {
         if second.outcome == Outcome::Indeterminate {
             unconfirmed.push(second.reason.as_deref().unwrap_or_default());
+        } else if Sight::between(first, second) != Sight::Comparable {
+            unconfirmed.push("one of the two builds has a failed gap");
         } else if observation_digest(first) != observation_digest(second) {
             run.flaky.push(first.id.clone());
         }

@@ -5,7 +5,7 @@ use std::{env, io, thread, time::Duration};
 use ureq::http::StatusCode;
 
 use crate::{
-    model::{Outcome, Run, RunKind},
+    model::{Cell, Outcome, Run, RunKind},
     store::{
         RunSummary,
         change::{Change, Changes},
@@ -62,7 +62,7 @@ impl From<ureq::Error> for Error {
     }
 }
 
-/// Whether a cell changed, or this is the first night in a row that could not tell.
+/// Whether a cell changed, or this is the first night in a row that could not tell or has a failed gap.
 pub fn is_news(run: &Run, changes: &Changes, runs: &[RunSummary]) -> bool {
     let place = runs.iter().position(|summary| summary.id == run.id);
     let earlier = &runs[..place.unwrap_or(runs.len())];
@@ -74,7 +74,12 @@ pub fn is_news(run: &Run, changes: &Changes, runs: &[RunSummary]) -> bool {
     let last_night = earlier.iter().rfind(|run| run.kind == RunKind::Nightly);
     let was_already_told =
         last_night.is_some_and(|night| night.outcomes.contains_key(&Outcome::Indeterminate));
-    changes.indeterminate > 0 && !was_already_told
+    let mut cells = run.cells.iter();
+    if !was_already_told && cells.any(|cell| cell.outcome == Outcome::Indeterminate) {
+        return true;
+    }
+    let had_failed_gap = last_night.is_some_and(|night| night.with_failed_gap > 0);
+    !had_failed_gap && run.cells.iter().any(Cell::has_failed_gap)
 }
 
 /// Does nothing unless the variable is set.

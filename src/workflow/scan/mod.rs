@@ -14,7 +14,7 @@ use super::{Error, Result, Workspace};
 use crate::{
     engine,
     input::project::gate::fingerprint,
-    model::{Finding, Fingerprint, Side, SymbolRecord, short},
+    model::{Finding, Fingerprint, Gap, Side, SymbolRecord, any_failed, short, text::and_list},
     pipeline::{
         Farm,
         scan::{Keys, Progress, Request, ScanContext, ToolchainScan},
@@ -75,11 +75,11 @@ async fn on_each_toolchain(farm: Arc<Farm>, mut request: Request, progress: Prog
     }
 
     let mut scan = describe_build(request);
-    let mut passes = Vec::new();
+    let (mut passes, mut gaps_of_passes) = (Vec::new(), Vec::new());
     for toolchain in toolchains {
         let mut pass = ToolchainScan::new(&context, toolchain).await;
         let (findings, gaps) = pass.judge().await;
-        scan.gaps.extend(gaps);
+        gaps_of_passes.push(gaps);
         scan.symbols.extend(records(&pass, &findings));
         scan.failures.extend(failures(&pass));
         scan.toolchains.extend(pass.toolchain_records());
@@ -95,7 +95,8 @@ async fn on_each_toolchain(farm: Arc<Farm>, mut request: Request, progress: Prog
         scan.compared.clone_from(&request.toolchains);
     }
     scan.units = count_units(request, &passes, &scan.failures);
-    scan.complete = scan.failures.is_empty();
+    scan.gaps = merge_gaps(&passes, &gaps_of_passes);
+    scan.complete = !any_failed(&scan.gaps);
     scan.dropped_flags = dropped_flags(request, &passes);
     scan
 }
@@ -137,6 +138,30 @@ fn add_finding(all: &mut Vec<Found>, finding: Finding, toolchain: Option<&String
     if known.finding.latent && !finding.latent {
         known.finding = finding;
     }
+}
+
+/// A gap that only some toolchains have says which.
+fn merge_gaps(passes: &[ToolchainScan], gaps_of_passes: &[Vec<Gap>]) -> Vec<Gap> {
+    let mut toolchains_of: BTreeMap<&Gap, Vec<Option<&String>>> = BTreeMap::new();
+    for (pass, gaps) in passes.iter().zip(gaps_of_passes) {
+        for gap in BTreeSet::from_iter(gaps) {
+            toolchains_of.entry(gap).or_default().push(pass.toolchain());
+        }
+    }
+    let mut merged = Vec::new();
+    for (gap, toolchains) in toolchains_of {
+        let mut gap = gap.clone();
+        if toolchains.len() < passes.len() {
+            gap.why = format!(
+                "on {}: {}",
+                and_list(toolchains.into_iter().flatten()),
+                gap.why
+            );
+        }
+        merged.push(gap);
+    }
+    merged.sort_by_key(|gap| !gap.failed);
+    merged
 }
 
 /// The records of the symbols behind the findings.

@@ -100,6 +100,6 @@ fn the_projects_own_files_are_known_without_a_build() {
 fn assembly_in_an_archive_makes_its_users_opaque() {
     let build = build();
     let unseen = build.unseen_inputs(&build.targets[0]);
-    assert!(matches!(&unseen[..], [LinkItem::Opaque(reason)] if reason.contains("loop.S")));
+    assert!(matches!(&unseen[..], [LinkItem::Skipped(reason)] if reason.contains("loop.S")));
     assert!(build.unseen_inputs(&build.targets[2]).is_empty());
 }

@@ -20,13 +20,20 @@ function account(facts, cell) {
   const plain = cell.findings.length === 0;
   if (!plain && !cell.reason && !cell.known_bug && cell.mismatches.length === 0) return undefined;
   const sentence = meaning(facts, 'outcome', cell.outcome);
-  const unread = cell.outcome === 'ok' && cell.face.tone === 'unsure';
+  const unread = cell.outcome === 'ok' && cell.face.tone === 'unsure' && cell.face.gap !== 'failed gap';
   return h('section', `panel finding ${cell.face.tone}`,
     plain && h('h3', '', sentence[0].toUpperCase() + sentence.slice(1)),
     unread && h('p', '', 'The linkage or inlining of a symbol could not be read.'),
     cell.reason && h('p', '', h('b', '', 'Reason'), ' ', cell.reason),
     cell.mismatches.map((text) => h('p', '', h('b', '', 'Against expect.toml'), ' ', text)),
     cell.known_bug && h('p', '', h('b', '', cell.verdict === 'fixed' ? 'Fixed bug' : 'Known bug'), ' ', cell.known_bug));
+}
+
+/** @param {GapGroup} gap */
+function gapCard(gap) {
+  return h('section', `panel finding gap ${gap.tone}`,
+    h('h3', '', `${gap.label[0].toUpperCase()}${gap.label.slice(1)}: ${gap.check} of `, h('code', '', gap.places.join(', '))),
+    h('p', '', gap.why));
 }
 
 /**
@@ -89,6 +96,7 @@ async function cellView(facts, id) {
       RUN && [' · ', h('a', { href: `${RUN}cell.html#${id}` }, 'link to this cell in this run')]),
     h('div', 'stack lead',
       findings.map((finding) => findingCard(finding, data.sources)),
+      cell.gaps.map(gapCard),
       account(facts, cell),
       TOP !== undefined && cell.outcome !== 'unsupported' && h('div', 'panel copyable', line, copyButton(repro, line))),
     h('section', { id: 'symbols' }, h('h2', '', 'Symbols'), symbolTable(facts, cell.symbols)),

@@ -48,7 +48,8 @@
  * @property {Record<'wanted' | 'defined' | 'wanted_part' | 'defined_part', string>} [mismatch]
  */
 /** @typedef {Record<'role' | 'subject' | 'toolchain' | 'command' | 'evidence_flags' | 'status' | 'output', string>} Step */
-/** @typedef {Record<'tone' | 'head' | 'linkage' | 'inlining' | 'badge', string> & Record<'internal' | 'failed', boolean>} Face */
+/** @typedef {Record<'tone' | 'head' | 'linkage' | 'inlining' | 'badge' | 'gap', string> & Record<'internal' | 'failed', boolean>} Face */
+/** @typedef {Record<'check' | 'why' | 'tone' | 'label', string> & { places: string[] }} GapGroup */
 /**
  * @typedef {object} Cell
  * @property {string} id
@@ -61,6 +62,7 @@
  * @property {string | null} known_bug
  * @property {SymbolRecord[]} symbols
  * @property {Finding[]} findings
+ * @property {GapGroup[]} gaps
  * @property {Step[]} steps
  */
 /** @typedef {{ path: string, lines: [string, string][][], note: string | null }} Source */
@@ -114,6 +116,7 @@ async function loadCase(facts, name) {
     parts: cell.id.split('/'),
     symbols: pooled(cell.symbols),
     findings: pooled(cell.findings),
+    gaps: pooled(cell.gaps || []),
     steps: pooled(cell.steps),
   }));
   return { cells, sources: data.sources };
