@@ -96,7 +96,7 @@ impl Compile {
         let compiler = self.compiler();
         compiler
             .driver(self, Some(side), &|flag| {
-                compiler.asks_with(flag) && !flags::is_lto(flag) && !flags::is_for_profiles(flag)
+                compiler.asks_with(flag) && !flags::is_for_profiles(flag)
             })
             .arg("-w")
     }

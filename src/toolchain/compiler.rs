@@ -17,7 +17,8 @@ pub trait Compiler: Sync {
     fn driver(&self, compile: &Compile, side: Option<Side>, keep: &dyn Fn(&str) -> bool)
     -> Command;
 
-    /// Whether a question about the source is put with this flag of the unit.
+    /// Whether a question about the source is put with this flag of the unit. As few as possible are left
+    /// out, because others may be valid only with them, as `-fwhole-program-vtables` is with `-flto`.
     fn asks_with(&self, _flag: &str) -> bool {
         true
     }

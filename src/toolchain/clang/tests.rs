@@ -54,7 +54,7 @@ fn the_outline_of_an_unoptimised_unit_is_asked_at_a_hidden_higher_level() {
     assert_eq!(
         questions(samples::compiled(&compile, &result), Side::Host),
         [format!(
-            "clang -O0 -w -O1 -U__OPTIMIZE__ -D__NO_INLINE__=1 {FRONT_END} -x c a.c -o .linkfarm.ll"
+            "clang -O0 -flto -w -O1 -U__OPTIMIZE__ -D__NO_INLINE__=1 {FRONT_END} -x c a.c -o .linkfarm.ll"
         )]
     );
 }
