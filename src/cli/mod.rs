@@ -105,6 +105,9 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    if let Some(exit) = crate::engine::serve_as_tracer() {
+        return exit;
+    }
     let Cli { command, context } = Cli::parse();
     let exit = run_to_its_end(command, &context).unwrap_or_else(|error| {
         context.say(&format!("error: {}", error.message));

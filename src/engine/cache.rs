@@ -1,6 +1,6 @@
 //! Results on disk, a file for each. A cache that cannot be read or written only costs time.
 //!
-//! An entry is a line of JSON, the contents that it lists, and a checksum of the key and all of those.
+//! An entry is a line of JSON, the footprint and contents that it lists, and a checksum of the key and those.
 //! It appears by a rename, so processes share the folder with no lock.
 
 use std::{
@@ -16,8 +16,9 @@ use etcetera::base_strategy::{BaseStrategy, Xdg};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::folder;
 use crate::{
-    model::{Blob, Digest, Files, Fingerprint, Status, StepResult},
+    model::{Blob, Digest, Files, Fingerprint, Footprint, Status, StepResult},
     sync::{Readers, Replacement},
 };
 
@@ -60,6 +61,9 @@ struct Head {
     stdout: usize,
     stderr: usize,
     files: Vec<(String, usize)>,
+    /// An empty footprint takes no bytes.
+    #[serde(default)]
+    footprint: usize,
 }
 
 /// The order of the fields makes the entry that has gone longest unused the least.
@@ -104,6 +108,19 @@ impl Cache {
         if grown > self.limit / 8 {
             self.trim_if_grown();
         }
+    }
+
+    /// A note is a caller's own bytes, kept as the standard output of an entry.
+    pub fn get_note(&self, key: Digest) -> Option<StepResult> {
+        self.get(note_key(key))
+    }
+
+    pub fn put_note(&self, key: Digest, bytes: &[u8], footprint: Footprint) {
+        let note = StepResult {
+            footprint,
+            ..folder::result(Status::Exit(0), [bytes, &[]], Files::new(), u64::MAX)
+        };
+        self.put(note_key(key), &note);
     }
 
     pub fn remove(&self, key: Digest) {
@@ -199,22 +216,33 @@ fn create_entry(path: &Path) -> io::Result<Replacement<'_>> {
     Replacement::new(path, Readers::Owner)
 }
 
+fn note_key(key: Digest) -> Digest {
+    Fingerprint::default()
+        .add("note")
+        .add(key.as_bytes())
+        .finish()
+}
+
 fn contents(result: &StepResult) -> impl Iterator<Item = &Blob> {
     [&result.stdout, &result.stderr]
         .into_iter()
         .chain(result.files.values())
 }
 
-fn checksum(key: Digest, head: &[u8], result: &StepResult) -> Digest {
+fn checksum(key: Digest, head: &[u8], footprint: &[u8], result: &StepResult) -> Digest {
     let digests = contents(result).map(|blob| *blob.digest().as_bytes());
     Fingerprint::default()
         .add(key.as_bytes())
-        .add(head)
+        .add([head, footprint].concat())
         .add_all(digests)
         .finish()
 }
 
 fn encode(key: Digest, result: &StepResult, mut out: impl Write) -> io::Result<()> {
+    let mut footprint = Vec::new();
+    if result.footprint != Footprint::default() {
+        footprint = postcard::to_stdvec(&result.footprint).map_err(io::Error::other)?;
+    }
     let head = serde_json::to_vec(&Head {
         status: result.status,
         truncated: result.truncated,
@@ -225,13 +253,15 @@ fn encode(key: Digest, result: &StepResult, mut out: impl Write) -> io::Result<(
             .iter()
             .map(|(path, blob)| (path.clone(), blob.bytes().len()))
             .collect(),
+        footprint: footprint.len(),
     })?;
     out.write_all(&head)?;
     out.write_all(b"\n")?;
+    out.write_all(&footprint)?;
     for blob in contents(result) {
         out.write_all(blob.bytes())?;
     }
-    out.write_all(checksum(key, &head, result).as_bytes())?;
+    out.write_all(checksum(key, &head, &footprint, result).as_bytes())?;
     out.flush()
 }
 
@@ -239,6 +269,7 @@ fn decode(key: Digest, bytes: &[u8]) -> Option<StepResult> {
     let (line, rest) = bytes.split_at(memchr::memchr(b'\n', bytes)?);
     let head: Head = serde_json::from_slice(line).ok()?;
     let mut rest = &rest[1..];
+    let footprint = rest.split_off(..head.footprint)?;
     let stdout = Blob::new(rest.split_off(..head.stdout)?);
     let stderr = Blob::new(rest.split_off(..head.stderr)?);
     let mut files = Files::new();
@@ -251,8 +282,12 @@ fn decode(key: Digest, bytes: &[u8]) -> Option<StepResult> {
         stdout,
         stderr,
         files,
+        footprint: match footprint {
+            [] => Footprint::default(),
+            bytes => postcard::from_bytes(bytes).ok()?,
+        },
     };
-    (rest == checksum(key, line, &result).as_bytes()).then_some(result)
+    (rest == checksum(key, line, footprint, &result).as_bytes()).then_some(result)
 }
 
 #[cfg(test)]
@@ -267,6 +302,7 @@ mod tests {
             stderr: Blob::new("\n"),
             truncated: false,
             files,
+            footprint: Footprint::untracked(),
         }
     }
 

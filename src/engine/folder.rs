@@ -1,7 +1,7 @@
 //! What may go into a step's folder and come out of it, wherever it runs.
 
 use super::Error;
-use crate::model::{Blob, Files, Output, Status, Step, StepResult, is_inside};
+use crate::model::{Blob, Files, Footprint, Output, Status, Step, StepResult, is_inside};
 
 /// The time that kept files carry: the start of the year 2000, in seconds since 1970.
 pub const KEPT_TIME: u64 = 946_684_800;
@@ -81,6 +81,7 @@ pub fn result(status: Status, streams: [&[u8]; 2], files: Files, limit: u64) -> 
         stderr,
         truncated,
         files,
+        footprint: Footprint::default(),
     }
 }
 

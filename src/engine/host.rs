@@ -5,11 +5,11 @@ use std::{
     env,
     ffi::OsString,
     fs::{self, File},
-    io::{self, Write},
+    io::{self, BufRead, BufReader, Write},
     os::unix::{fs::OpenOptionsExt, process::ExitStatusExt},
     path::Path,
     process::{ExitStatus, Stdio},
-    sync::Mutex,
+    sync::{Arc, Mutex, OnceLock},
     time::{Duration, SystemTime},
 };
 
@@ -25,9 +25,16 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Error, folder};
+use super::{
+    Error,
+    disk::Disk,
+    folder,
+    trace::{self, Report},
+};
 use crate::{
-    model::{Blob, Digest, Files, Fingerprint, Limits, Output, Status, Step, StepResult},
+    model::{
+        Blob, Digest, Files, Fingerprint, Footprint, Limits, Output, Status, Step, StepResult,
+    },
     sync::locked,
 };
 
@@ -42,10 +49,20 @@ pub struct Host {
     limits: Limits,
     /// All that a step inherits, and so part of the cache's key.
     env: BTreeMap<OsString, OsString>,
-    fingerprint: Digest,
+    fingerprint: OnceLock<Digest>,
+    disk: Arc<Disk>,
     /// A child that starts while another step's program is being written holds that file open,
     /// and then the program cannot run.
     starting: Mutex<()>,
+}
+
+/// A step that has ended, with its files still in its area.
+struct Ended {
+    area: TempDir,
+    /// `None` if it ran out of time.
+    status: Option<ExitStatus>,
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
 }
 
 /// Kills a step's process group when it is dropped.
@@ -59,29 +76,62 @@ impl Drop for Group {
 }
 
 impl Host {
-    pub fn new(limits: Limits) -> Self {
-        let env: BTreeMap<_, _> = env::vars_os()
+    pub fn new(limits: Limits, disk: Arc<Disk>) -> Self {
+        let mut env: BTreeMap<_, _> = env::vars_os()
             .filter(|(name, _)| name.to_str().is_some_and(is_inherited))
             .collect();
-        let words = env
-            .iter()
-            .flat_map(|(name, value)| [name.as_encoded_bytes(), value.as_encoded_bytes()]);
-        let fingerprint = Fingerprint::default().add(LAUNCH).add_all(words).finish();
+        // ccache often poses as the compiler. It would answer from a cache that misses what this one sees.
+        env.insert("CCACHE_DISABLE".into(), "1".into());
         Self {
             limits,
             env,
-            fingerprint,
+            fingerprint: OnceLock::new(),
+            disk,
             starting: Mutex::default(),
         }
     }
 
+    /// Names what reaches a step by another way than a path.
     pub fn fingerprint(&self) -> Digest {
-        self.fingerprint
+        *self.fingerprint.get_or_init(|| {
+            let words = self.env.iter().flat_map(|(name, value)| [name, value]);
+            Fingerprint::default()
+                .add(LAUNCH)
+                .add_all(words.map(|word| word.as_encoded_bytes()))
+                .add_all(processor_features())
+                .finish()
+        })
     }
 
+    /// Watching must change no result, so a step that the tracer gives up on is run again without it.
     pub async fn run(&self, step: &Step) -> Result<StepResult, Error> {
+        if !trace::is_available() {
+            return self.run_unwatched(step).await;
+        }
+        let mut ended = self.run_to_its_end(step, true).await?;
+        if ended.status.is_none() {
+            return self.result(step, &ended, Footprint::untracked());
+        }
+        let Some(report) = Report::read(ended.area.path()) else {
+            drop(ended);
+            return self.run_unwatched(step).await;
+        };
+        ended.status = Some(ExitStatus::from_raw(report.status));
+        let footprint = match &report.lookups {
+            Some(lookups) => self.disk.footprint(lookups),
+            None => Footprint::untracked(),
+        };
+        self.result(step, &ended, footprint)
+    }
+
+    pub async fn run_unwatched(&self, step: &Step) -> Result<StepResult, Error> {
+        let ended = self.run_to_its_end(step, false).await?;
+        self.result(step, &ended, Footprint::untracked())
+    }
+
+    async fn run_to_its_end(&self, step: &Step, is_watched: bool) -> Result<Ended, Error> {
         let (area, mut child) = self
-            .start(step)
+            .start(step, is_watched)
             .map_err(Error::io("start a step on this machine"))?;
         let pid = child
             .id()
@@ -111,15 +161,37 @@ impl Host {
             timeout(Duration::from_secs(2), reading).await.ok();
             status
         };
-        if status == Status::Exit(CANNOT_EXECUTE) && forbids_programs(area.path()) {
+        Ok(Ended {
+            area,
+            status,
+            stdout,
+            stderr,
+        })
+    }
+
+    fn result(
+        &self,
+        step: &Step,
+        ended: &Ended,
+        footprint: Footprint,
+    ) -> Result<StepResult, Error> {
+        let status = ended
+            .status
+            .map(exit_code)
+            .map_or(Status::TimedOut, Status::Exit);
+        if status == Status::Exit(CANNOT_EXECUTE) && forbids_programs(ended.area.path()) {
             return Err(Error::NoExec(env::temp_dir()));
         }
         let files = match status {
-            Status::Exit(_) => collect(&area.path().join("work"), &step.outputs)
+            Status::Exit(_) => collect(&ended.area.path().join("work"), &step.outputs)
                 .map_err(Error::io("read a step's output"))?,
             Status::TimedOut => Files::new(),
         };
-        Ok(folder::result(status, [&stdout, &stderr], files, limit))
+        let streams = [ended.stdout.as_slice(), &ended.stderr];
+        Ok(StepResult {
+            footprint,
+            ..folder::result(status, streams, files, self.limits.output_bytes)
+        })
     }
 
     /// Waits for the step to end, to run out of time or to take too much memory.
@@ -128,17 +200,13 @@ impl Host {
         child: &mut Child,
         pid: Pid,
         limit: Duration,
-    ) -> Result<Status, Error> {
+    ) -> Result<Option<ExitStatus>, Error> {
         let memory = self.limits.memory_bytes;
         let ended = tokio::select! {
             ended = timeout(limit, child.wait()) => ended,
             () = outgrows(pid, memory) => return Err(Error::OutOfMemory(memory)),
         };
-        let Ok(status) = ended else {
-            return Ok(Status::TimedOut);
-        };
-        let status = status.map_err(Error::io("wait for a step"))?;
-        Ok(Status::Exit(exit_code(status)))
+        ended.ok().transpose().map_err(Error::io("wait for a step"))
     }
 
     /// Runs a command on the user's own terminal.
@@ -150,7 +218,7 @@ impl Host {
         status.map(exit_code).map_err(Error::io("start a shell"))
     }
 
-    fn start(&self, step: &Step) -> io::Result<(TempDir, Child)> {
+    fn start(&self, step: &Step, is_watched: bool) -> io::Result<(TempDir, Child)> {
         let _alone = locked(&self.starting);
         let area = lay_out(step)?;
         let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
@@ -159,7 +227,11 @@ impl Host {
             .as_secs()
             .saturating_add(2)
             .saturating_mul(cores);
-        let mut command = Command::new("/bin/sh");
+        let mut command = if is_watched {
+            trace::command(area.path(), step.runs_program, "/bin/sh")
+        } else {
+            Command::new("/bin/sh")
+        };
         command
             .args(["-c", LAUNCH, "sh"])
             .args([self.limits.file_bytes / 512, seconds].map(|n| n.to_string()));
@@ -186,6 +258,13 @@ fn forbids_programs(folder: &Path) -> bool {
     statvfs(folder).is_ok_and(|disk| disk.f_flag.contains(StatVfsMountFlags::NOEXEC))
 }
 
+/// `-march=native` asks the processor itself, and machines may share a cache.
+fn processor_features() -> Option<String> {
+    let lines = BufReader::new(File::open("/proc/cpuinfo").ok()?).lines();
+    let mut lines = lines.map_while(Result::ok);
+    lines.find(|line| line.starts_with("flags") || line.starts_with("Features"))
+}
+
 fn prepare<'a>(command: &'a mut Command, step: &Step, area: &Path) -> &'a mut Command {
     command
         .args(&step.argv)
@@ -198,7 +277,11 @@ fn prepare<'a>(command: &'a mut Command, step: &Step, area: &Path) -> &'a mut Co
 }
 
 fn lay_out(step: &Step) -> io::Result<TempDir> {
-    let area = tempfile::Builder::new().prefix("linkfarm-").tempdir()?;
+    // The tracer knows the area by its real path.
+    let parent = env::temp_dir().canonicalize()?;
+    let area = tempfile::Builder::new()
+        .prefix("linkfarm-")
+        .tempdir_in(parent)?;
     let work = area.path().join("work");
     fs::create_dir(&work)?;
     fs::create_dir(area.path().join("tmp"))?;

@@ -1,6 +1,7 @@
 //! Runs steps: files and a command in, files and a status out. It knows no compiler.
 
 mod cache;
+mod disk;
 mod docker;
 mod error;
 mod flights;
@@ -9,13 +10,16 @@ mod host;
 mod images;
 mod infra_failure;
 mod profile;
+mod sighting;
 #[cfg(test)]
 mod tape;
+mod trace;
 mod worker;
 
 use std::{
     collections::HashSet,
-    path::PathBuf,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex},
     time::Instant,
 };
@@ -24,15 +28,18 @@ use tokio::sync::Semaphore;
 
 #[cfg(test)]
 pub use self::tape::{Recording, Tape};
-use self::{cache::Cache, docker::Client, flights::Flights, host::Host, worker::Pool};
+use self::{cache::Cache, disk::Disk, docker::Client, flights::Flights, host::Host, worker::Pool};
 pub use self::{
     cache::default_cache_dir,
     docker::{DockerInfo, sweep},
     error::Error,
     images::{Image, OwnImage, can_bootstrap},
+    trace::serve as serve_as_tracer,
 };
 use crate::{
-    model::{Digest, Files, Fingerprint, ImageSettings, Limits, Status, Step, StepResult},
+    model::{
+        Digest, Files, Fingerprint, Footprint, ImageSettings, Limits, Status, Step, StepResult,
+    },
     sync::locked,
 };
 
@@ -54,8 +61,8 @@ pub enum ExecTarget {
         /// not what they hold, so a step that reads them must carry a digest of what it reads.
         mounts: Vec<PathBuf>,
     },
-    /// This machine, with no sandbox. `identity` must change whenever the compiler does.
-    Host { identity: String },
+    /// This machine, with no sandbox. The cache knows what each step looked up here.
+    Host,
 }
 
 impl ExecTarget {
@@ -65,7 +72,7 @@ impl ExecTarget {
             // On a machine that is less busy, the step may end in time.
             (_, Status::TimedOut) => false,
             // Outside a sandbox a tool can fail for any reason, in words that nobody has listed.
-            (Self::Host { .. }, Status::Exit(code)) => code == 0,
+            (Self::Host, Status::Exit(code)) => code == 0,
             (Self::Image { .. }, Status::Exit(_)) => true,
         }
     }
@@ -81,6 +88,8 @@ enum Reuse {
     OwnOnly,
     /// None, and the result is not cached either.
     Never,
+    /// As `Never`, and nobody asks what the step read.
+    Unwatched,
 }
 
 /// Every future here is safe to drop at any point. A step that is dropped is killed.
@@ -89,7 +98,8 @@ pub struct Engine {
     client: Arc<Client>,
     pool: Pool,
     host: Host,
-    cache: Cache,
+    cache: Arc<Cache>,
+    disk: Arc<Disk>,
     /// Fair: steps start in the order in which they were asked for.
     slots: Semaphore,
     flights: Flights<(Digest, Reuse), Answer>,
@@ -104,10 +114,16 @@ impl Engine {
         let jobs = settings.jobs.clamp(1, 1 << 16);
         let client = Arc::new(Client::new());
         let limits = &settings.limits;
+        let cache = Arc::new(Cache::new(
+            settings.cache_dir.join("steps"),
+            limits.cache_bytes,
+        ));
+        let disk = Arc::new(Disk::new(cache.clone()));
         Self {
             pool: Pool::new(client.clone(), limits.clone(), jobs),
-            host: Host::new(limits.clone()),
-            cache: Cache::new(settings.cache_dir.join("steps"), limits.cache_bytes),
+            host: Host::new(limits.clone(), disk.clone()),
+            cache,
+            disk,
             slots: Semaphore::new(jobs),
             flights: Flights::default(),
             ran_here: Mutex::default(),
@@ -137,6 +153,11 @@ impl Engine {
         self.answer(target, step, Reuse::Never).await
     }
 
+    /// As [`Self::run_uncached`], but quicker on the host, where the result's footprint is then untracked.
+    pub async fn run_unwatched(&self, target: &ExecTarget, step: &Step) -> Answer {
+        self.answer(target, step, Reuse::Unwatched).await
+    }
+
     /// Runs `argv` on the user's terminal, in a folder at `target` that holds `files`. Gives its exit code.
     pub async fn shell(
         &self,
@@ -156,21 +177,23 @@ impl Engine {
             ExecTarget::Image { id, mounts } => {
                 worker::interact(&self.client, id, mounts, &self.settings.limits, &step).await
             }
-            ExecTarget::Host { .. } => self.host.interact(&step).await,
+            ExecTarget::Host => self.host.interact(&step).await,
         }
     }
 
-    /// What [`Self::cache_put`] was given under this key, if the cache still has it whole.
+    /// What [`Self::cache_put`] was given under this key, if the cache still has it whole and this machine
+    /// still matches its footprint.
     pub fn cache_get(&self, key: Digest) -> Option<Vec<u8>> {
-        let entry = self.cache_for_notes()?.get(note_key(key))?;
-        Some(entry.stdout.bytes().into())
+        let note = self.cache_for_notes()?.get_note(key)?;
+        let holds = self.disk.matches(&note.footprint);
+        holds.then(|| note.stdout.bytes().into())
     }
 
-    /// Keeps a caller's own bytes in the step cache, under the same bound and checksum.
-    pub fn cache_put(&self, key: Digest, bytes: &[u8]) {
+    /// Keeps a caller's own bytes in the step cache, under the same bound and checksum. `footprint` is that
+    /// of the steps which they were made from.
+    pub fn cache_put(&self, key: Digest, bytes: &[u8], footprint: Footprint) {
         if let Some(cache) = self.cache_for_notes() {
-            let entry = folder::result(Status::Exit(0), [bytes, &[]], Files::new(), u64::MAX);
-            cache.put(note_key(key), &entry);
+            cache.put_note(key, bytes, footprint);
         }
     }
 
@@ -179,6 +202,16 @@ impl Engine {
         if let Some(cache) = self.cache_for_notes() {
             keys.iter().for_each(|key| cache.remove(*key));
         }
+    }
+
+    /// For a file of this machine that the caller reads itself.
+    pub fn footprint_of_file(&self, path: &Path) -> Footprint {
+        self.disk.footprint_of_file(path.as_os_str().as_bytes())
+    }
+
+    /// Names the contents of the programs, scripts and shared libraries in a footprint.
+    pub fn digest_of_programs(&self, footprint: &Footprint) -> Digest {
+        self.disk.digest_of_programs(footprint)
     }
 
     /// Removes this engine's containers, busy ones too, and trims the cache. No step runs afterwards.
@@ -209,8 +242,10 @@ impl Engine {
 
     /// [`Self::execute`] is boxed, because thousands of callers hold this future and few get that far.
     async fn share_or_execute(&self, target: &ExecTarget, step: &Step, reuse: Reuse) -> Answer {
-        if reuse == Reuse::Never {
-            return Box::pin(self.execute(target, step)).await.map(Arc::new);
+        if matches!(reuse, Reuse::Never | Reuse::Unwatched) {
+            return Box::pin(self.execute(target, step, reuse))
+                .await
+                .map(Arc::new);
         }
         let key = self.cache_key(target, step);
         let flight = self.flights.join((key, reuse));
@@ -219,7 +254,7 @@ impl Engine {
             if let Some(result) = self.recall(key, reuse) {
                 return Ok(Arc::new(result));
             }
-            let result = Box::pin(self.execute(target, step)).await?;
+            let result = Box::pin(self.execute(target, step, reuse)).await?;
             self.remember(key, target, &result);
             Ok(Arc::new(result))
         });
@@ -227,10 +262,14 @@ impl Engine {
     }
 
     fn recall(&self, key: Digest, reuse: Reuse) -> Option<StepResult> {
-        if reuse == Reuse::OwnOnly && !locked(&self.ran_here).contains(&key) {
+        let ran_here = locked(&self.ran_here).contains(&key);
+        if reuse == Reuse::OwnOnly && !ran_here {
             return None;
         }
-        self.cache.get(key)
+        let result = self.cache.get(key)?;
+        // An untracked result serves only the run that made it, in which equal steps still run once.
+        let is_own_untracked = ran_here && result.footprint.is_untracked;
+        (is_own_untracked || self.disk.matches(&result.footprint)).then_some(result)
     }
 
     fn remember(&self, key: Digest, target: &ExecTarget, result: &StepResult) {
@@ -242,13 +281,19 @@ impl Engine {
         locked(&self.ran_here).insert(key);
     }
 
-    async fn execute(&self, target: &ExecTarget, step: &Step) -> Result<StepResult, Error> {
+    async fn execute(
+        &self,
+        target: &ExecTarget,
+        step: &Step,
+        reuse: Reuse,
+    ) -> Result<StepResult, Error> {
         folder::check(step)?;
         let _slot = self.slots.acquire().await.map_err(|_| Error::Stopped)?;
         let started = Instant::now();
         let result = match target {
             ExecTarget::Image { id, mounts } => self.pool.run(id, mounts, step).await?,
-            ExecTarget::Host { .. } => self.host.run(step).await?,
+            ExecTarget::Host if reuse == Reuse::Unwatched => self.host.run_unwatched(step).await?,
+            ExecTarget::Host => self.host.run(step).await?,
         };
         profile::note(step, started.elapsed());
         match infra_failure::in_result(target, step, &result, &self.settings.limits) {
@@ -257,7 +302,8 @@ impl Engine {
         }
     }
 
-    pub fn cache_key(&self, target: &ExecTarget, step: &Step) -> Digest {
+    /// Names all that a step's result rests on, apart from the step itself and its footprint.
+    pub fn surroundings(&self, target: &ExecTarget) -> Fingerprint {
         let mut key = Fingerprint::default();
         match target {
             ExecTarget::Image { id, mounts } => {
@@ -266,10 +312,14 @@ impl Engine {
                     .map(|path| path.as_os_str().as_encoded_bytes());
                 key.add(worker::SCRIPT).add(id).add_all(mounts);
             }
-            ExecTarget::Host { identity } => {
-                key.add(self.host.fingerprint().as_bytes()).add(identity);
+            ExecTarget::Host => {
+                key.add(self.host.fingerprint().as_bytes());
             }
         }
+        key
+    }
+
+    pub fn cache_key(&self, target: &ExecTarget, step: &Step) -> Digest {
         let limits = &self.settings.limits;
         let numbers = [
             limits.memory_bytes,
@@ -278,18 +328,12 @@ impl Engine {
             limits.file_bytes,
             step.runs_program.into(),
         ];
-        key.add_all(numbers.map(u64::to_le_bytes))
+        self.surroundings(target)
+            .add_all(numbers.map(u64::to_le_bytes))
             .add(step.timeout.as_millis().to_le_bytes())
             .add(step.digest().as_bytes())
             .finish()
     }
-}
-
-fn note_key(key: Digest) -> Digest {
-    Fingerprint::default()
-        .add("note")
-        .add(key.as_bytes())
-        .finish()
 }
 
 /// 128 bits, in hexadecimal, that nobody else can guess.

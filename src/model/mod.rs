@@ -9,6 +9,7 @@ mod extension;
 mod external;
 mod finding;
 mod flags;
+mod footprint;
 mod gap;
 mod id;
 mod launch;
@@ -27,9 +28,9 @@ mod toolchain;
 mod version;
 
 pub use self::{
-    blob::*, case::*, cell::*, expect::*, extension::*, external::*, finding::*, flags::*, gap::*,
-    id::*, launch::*, log::*, matrix::*, program::*, release::*, run::*, source::*, step::*,
-    symbol::*, symptom::*, toolchain::*, version::*,
+    blob::*, case::*, cell::*, expect::*, extension::*, external::*, finding::*, flags::*,
+    footprint::*, gap::*, id::*, launch::*, log::*, matrix::*, program::*, release::*, run::*,
+    source::*, step::*, symbol::*, symptom::*, toolchain::*, version::*,
 };
 
 /// Declares an enum whose values are public words: kebab-case in JSON, TOML and on screen.

@@ -4,7 +4,7 @@ use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Blob, Digest, Files, Fingerprint};
+use super::{Blob, Digest, Files, Fingerprint, Footprint};
 
 /// One command, run in a private folder that holds `inputs` and nothing else.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -76,6 +76,7 @@ pub struct StepResult {
     /// Whether standard output or standard error was cut at the limit.
     pub truncated: bool,
     pub files: Files,
+    pub footprint: Footprint,
 }
 
 impl StepResult {

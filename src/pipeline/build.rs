@@ -19,8 +19,8 @@ use crate::{
     input::case::{Plan, UnitPlan},
     link::Resolver,
     model::{
-        Cell, CellId, Digest, Files, Gap, Outcome, Program, StepLog, SymbolKind, SymbolRecord,
-        TargetKind, Unit,
+        Cell, CellId, Digest, Files, Footprint, Gap, Outcome, Program, StepLog, SymbolKind,
+        SymbolRecord, TargetKind, Unit,
     },
     rules::Sources,
     toolchain::hip_runtime,
@@ -38,6 +38,7 @@ pub(super) struct Build<'a> {
     pub cacheable: bool,
     /// Under which the cache has its steps.
     pub keys: Vec<Digest>,
+    pub footprint: Footprint,
     /// The first unit or target that failed.
     pub failed: Option<(String, Failure)>,
 }
@@ -114,6 +115,7 @@ impl<'a> Build<'a> {
     fn close(&mut self, session: Session) {
         self.cacheable &= session.cacheable;
         self.keys.extend(session.keys);
+        self.footprint.add(&session.footprint);
         self.log.extend(session.log);
     }
 

@@ -13,7 +13,7 @@ use crate::{
         case::{CaseSources, Settings},
         config,
     },
-    model::{Case, Cell, CellId, Digest, Fingerprint, Outcome, StepLog},
+    model::{Case, Cell, CellId, Digest, Fingerprint, Footprint, Outcome, StepLog},
     store,
 };
 
@@ -113,6 +113,7 @@ impl Farm {
             log: Vec::new(),
             cacheable: true,
             keys: Vec::new(),
+            footprint: Footprint::default(),
             failed: None,
         };
         let result = match build.cell().await {
@@ -126,7 +127,7 @@ impl Farm {
             && let Some(key) = key
             && let Ok(bytes) = serde_json::to_vec(&result)
         {
-            self.engine.cache_put(key, &bytes);
+            self.engine.cache_put(key, &bytes, build.footprint);
         }
         Ok(result)
     }
@@ -180,10 +181,9 @@ impl Farm {
         key.add_all(case.case.targets.iter().map(|it| [u8::from(it.lacks_gpu)]));
         key.add_all(case.case.watch.iter().map(|pattern| pattern.as_str()));
         for toolchain in toolchains.values() {
-            key.add(format!(
-                "{} {:?}",
-                toolchain.record.identity, toolchain.installation
-            ));
+            let surroundings = self.engine.surroundings(&toolchain.site).finish();
+            key.add(surroundings.as_bytes());
+            key.add(format!("{:?}", toolchain.installation));
         }
         Some(key.finish())
     }

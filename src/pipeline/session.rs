@@ -6,8 +6,8 @@ use super::{Farm, Toolchain};
 use crate::{
     engine::{self, ExecTarget},
     facts::{Evidence, Failure},
-    model::{Digest, Files, Outcome, Role, Step, StepLog, StepResult},
-    toolchain::{Command, FollowUp, SmokeTest, files, flags, messages},
+    model::{Digest, Files, Footprint, Outcome, Role, Step, StepLog, StepResult},
+    toolchain::{Command, FollowUp, SmokeTest, messages},
 };
 
 /// How much of a step's output is stored.
@@ -35,6 +35,8 @@ pub struct Session<'a> {
     pub cacheable: bool,
     /// Under which the cache has its steps.
     pub keys: Vec<Digest>,
+    /// Of all its steps.
+    pub footprint: Footprint,
 }
 
 /// What went wrong in a step, if anything did. Trouble with the farm is an error.
@@ -51,14 +53,12 @@ pub fn failure(command: &Command, result: &StepResult) -> Result<Option<Failure>
 }
 
 impl Farm {
-    /// `fresh` passes over the cache even if the farm uses it.
     pub(super) async fn step(
         &self,
         site: &ExecTarget,
         step: &Step,
-        fresh: bool,
     ) -> Result<Arc<StepResult>, engine::Error> {
-        if fresh || self.options.fresh {
+        if self.options.fresh {
             return self.engine.run_fresh(site, step).await;
         }
         self.engine.run(site, step).await
@@ -75,6 +75,7 @@ impl<'a> Session<'a> {
             log: Vec::new(),
             cacheable: true,
             keys: Vec::new(),
+            footprint: Footprint::default(),
         }
     }
 
@@ -107,9 +108,9 @@ impl<'a> Session<'a> {
         let step = command.step(inputs.clone(), self.time_limit(command));
         self.keys
             .push(self.farm.engine.cache_key(&self.toolchain.site, &step));
-        let fresh = self.may_read_unknown_files(command, inputs);
-        let result = self.farm.step(&self.toolchain.site, &step, fresh).await?;
-        if fresh || !self.toolchain.site.would_repeat(&result) {
+        let result = self.farm.step(&self.toolchain.site, &step).await?;
+        self.footprint.add(&result.footprint);
+        if !self.toolchain.site.would_repeat(&result) {
             self.cacheable = false;
         }
         Ok(result)
@@ -117,10 +118,15 @@ impl<'a> Session<'a> {
 
     /// Runs a command that reads files where they lie. Which they are is known only afterwards, so its
     /// result is not cached.
-    pub(super) async fn run_uncached(&self, command: &Command) -> Result<Arc<StepResult>, Halt> {
+    pub(super) async fn run_uncached(
+        &mut self,
+        command: &Command,
+    ) -> Result<Arc<StepResult>, Halt> {
         let step = command.step(Files::new(), self.time_limit(command));
         let engine = &self.farm.engine;
-        Ok(engine.run_uncached(&self.toolchain.site, &step).await?)
+        let result = engine.run_uncached(&self.toolchain.site, &step).await?;
+        self.footprint.add(&result.footprint);
+        Ok(result)
     }
 
     /// Puts a compiler's questions in order, each followed by those that its answer raises.
@@ -179,7 +185,7 @@ impl<'a> Session<'a> {
 
     /// A compiler on this machine that fails with no flags at all is broken, as when its licence server is away.
     async fn check_host_compiler(&mut self, smoke_test: &SmokeTest) -> Result<(), Halt> {
-        if !matches!(self.toolchain.site, ExecTarget::Host { .. }) {
+        if self.toolchain.site != ExecTarget::Host {
             return Ok(());
         }
         let (command, files) = smoke_test.barest();
@@ -200,18 +206,6 @@ impl<'a> Session<'a> {
         } else {
             limits.build_time
         }
-    }
-
-    /// The host's identity covers the compiler's own files, and no others that a flag may name.
-    fn may_read_unknown_files(&self, command: &Command, inputs: &Files) -> bool {
-        if !matches!(self.toolchain.site, ExecTarget::Host { .. }) {
-            return false;
-        }
-        if command.driver.is_none() || inputs.contains_key(files::STAMP) {
-            return false;
-        }
-        let mut arguments = command.argv.iter().skip(1);
-        arguments.any(|word| flags::reaches_outside(word) && !inputs.contains_key(word))
     }
 }
 

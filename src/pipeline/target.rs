@@ -1,10 +1,11 @@
 //! Makes a case's targets, and checks that they leave nothing undefined.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use super::{Halt, LinkLine, OwnInput, Session, link_step, session::failure};
 use crate::{
     binary::{Signatures, names},
+    engine::ExecTarget,
     facts::{Failure, LinkResult, Observation, ObservedLink, UnitFacts},
     input::case::{Plan, TargetPlan},
     link::{Binding, Definer, Resolver, Why},
@@ -52,6 +53,7 @@ impl<'a> Targets<'a> {
     ) -> Result<Option<Failure>, Halt> {
         let id = self.observed.links.len();
         let link = self.describe(session, plan).await?;
+        note_outside_inputs(session, &link);
         Arc::make_mut(&mut self.observed.program).links.push(link);
         self.observed.links.push(ObservedLink {
             facts: Vec::new(),
@@ -274,6 +276,21 @@ impl<'a> Targets<'a> {
         open.sort();
         open.dedup();
         Some(open)
+    }
+}
+
+/// The resolver reads these itself, and a linker need not read them all.
+fn note_outside_inputs(session: &mut Session, link: &Link) {
+    if session.toolchain.site != ExecTarget::Host {
+        return;
+    }
+    for item in LinkItem::flatten(&link.items) {
+        if let LinkItem::External { file, .. } = item
+            && file.path.starts_with('/')
+        {
+            let footprint = session.farm.engine.footprint_of_file(Path::new(&file.path));
+            session.footprint.add(&footprint);
+        }
     }
 }
 

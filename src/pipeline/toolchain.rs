@@ -6,7 +6,8 @@ use super::{Event, Farm};
 use crate::{
     engine::{self, ExecTarget, Image},
     model::{
-        Files, Fingerprint, Source, Status, StepResult, ToolchainRecord, ToolchainSpec, short,
+        Files, Fingerprint, Footprint, Source, Status, StepResult, ToolchainRecord, ToolchainSpec,
+        short,
     },
     toolchain::{Command, Installation, probe},
 };
@@ -96,21 +97,19 @@ impl Farm {
         if image.is_none() && spec.source != Source::Host {
             image = Some(self.image_with_progress(name, spec).await?);
         }
-        let identity = match &image {
-            Some(image) => image.id.clone(),
-            None => self.identity_on_host(spec).await?,
-        };
         let site = match &image {
             Some(image) => ExecTarget::Image {
                 id: image.id.clone(),
                 mounts: Vec::new(),
             },
-            None => ExecTarget::Host {
-                identity: identity.clone(),
-            },
+            None => ExecTarget::Host,
         };
-        let facts = self.run_probe(&site, probe::facts(spec), false).await?;
+        let facts = self.run_probe(&site, probe::facts(spec)).await?;
         let installation = probe::read(&facts.stdout.text(), spec)?;
+        let identity = match &image {
+            Some(image) => image.id.clone(),
+            None => self.identity_on_host(spec, &facts.footprint).await?,
+        };
         Ok(Toolchain {
             name: name.into(),
             site,
@@ -128,33 +127,40 @@ impl Farm {
         self.engine.ensure_image(toolchain, spec, &building).await
     }
 
-    /// This is what tells that the host's files have changed, so it never comes from the cache.
-    async fn identity_on_host(&self, spec: &ToolchainSpec) -> Result<String, ToolchainError> {
-        let host = ExecTarget::Host {
-            identity: String::new(),
-        };
-        let files = self.run_probe(&host, probe::identity(spec), true).await?;
-        Ok(short(
-            Fingerprint::default().add(files.stdout.bytes()).finish(),
-        ))
+    /// Tells one run's toolchain from another's. The cache has no use for it, since it knows what each
+    /// step read. `probed` holds the programs behind the drivers, with their libraries.
+    async fn identity_on_host(
+        &self,
+        spec: &ToolchainSpec,
+        probed: &Footprint,
+    ) -> Result<String, ToolchainError> {
+        let step = probe::identity(spec).step(Files::new(), PROBE_TIME);
+        let files = answered(self.engine.run_unwatched(&ExecTarget::Host, &step).await?)?;
+        let identity = Fingerprint::default()
+            .add(files.stdout.bytes())
+            .add(self.engine.digest_of_programs(probed).as_bytes())
+            .finish();
+        Ok(short(identity))
     }
 
     async fn run_probe(
         &self,
         site: &ExecTarget,
         command: Command,
-        fresh: bool,
     ) -> Result<Arc<StepResult>, ToolchainError> {
         let step = command.step(Files::new(), PROBE_TIME);
-        let result = self.step(site, &step, fresh).await?;
-        if result.stdout.bytes().is_empty() {
-            return Err(ToolchainError::ProbeFailed {
-                status: result.status,
-                stderr: result.stderr.text().trim().into(),
-            });
-        }
-        Ok(result)
+        answered(self.step(site, &step).await?)
     }
+}
+
+fn answered(probe: Arc<StepResult>) -> Result<Arc<StepResult>, ToolchainError> {
+    if probe.stdout.bytes().is_empty() {
+        return Err(ToolchainError::ProbeFailed {
+            status: probe.status,
+            stderr: probe.stderr.text().trim().into(),
+        });
+    }
+    Ok(probe)
 }
 
 fn record_of(

@@ -91,6 +91,11 @@ pub trait Compiler: Sync {
         None
     }
 
+    /// What spares a compile on the host lookups that change no code. The tracer stops it at each one.
+    fn flags_for_fewer_lookups(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// `None` where precompiling would not pay, or might change the evidence.
     fn precompiler(&self, _compile: &Compile) -> Option<&'static dyn Precompiler> {
         None

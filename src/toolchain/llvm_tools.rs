@@ -77,7 +77,7 @@ pub fn disassemble_with(tool: impl IntoIterator<Item = impl Into<String>>) -> Co
         .bringing(ir)
 }
 
-/// Prints the path of the newest llvm-dis on this machine, if there is one, and then what identifies it.
+/// Prints the path of the newest llvm-dis on this machine, if there is one.
 pub fn newest_disassembler() -> Command {
     let script = r#"IFS=:
         for folder in $PATH; do for tool in "$folder"/llvm-dis "$folder"/llvm-dis-[0-9]*; do
@@ -85,7 +85,7 @@ pub fn newest_disassembler() -> Command {
             version=${tool##*/llvm-dis}
             [ -n "$version" ] || version=$("$tool" --version | sed -n 's/.*LLVM version \([0-9.]*\).*/\1/p')
             echo "${version#-} $tool"
-        done; done | sort -V | tail -n 1 | cut -d' ' -f2- | { read -r tool && echo "$tool" && ls -lL "$tool"; }"#;
+        done; done | sort -V | tail -n 1 | cut -d' ' -f2-"#;
     Command::new(Role::Evidence, ["sh", "-c", script])
 }
 

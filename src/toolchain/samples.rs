@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Command, Compile, Compiled, Installation, LinkCommand, probe};
-use crate::model::{Blob, Driver, Language, Status, StepResult, TargetKind};
+use crate::model::{Blob, Driver, Footprint, Language, Status, StepResult, TargetKind};
 
 const GNU: &str = "GNUC=12\nGNUC_MINOR=2\nGNUC_PATCHLEVEL=0\ncc_GNUC=12\n";
 
@@ -63,6 +63,7 @@ pub fn result(files: &[(&str, &str)]) -> StepResult {
             .iter()
             .map(|(name, text)| (name.to_string(), Blob::new(*text)))
             .collect(),
+        footprint: Footprint::default(),
     }
 }
 

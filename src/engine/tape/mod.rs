@@ -152,9 +152,7 @@ mod tests {
     #[tokio::test]
     async fn a_replay_has_every_result_but_the_kept_files_and_names_what_it_lacks() {
         let cache = tempfile::tempdir().unwrap();
-        let host = ExecTarget::Host {
-            identity: String::new(),
-        };
+        let host = ExecTarget::Host;
         let make = script("printf large >header");
         let read = |header: &Blob| Step {
             kept: [("kept".into(), header.clone())].into(),

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     engine::ExecTarget,
-    model::{Blob, Digest, Fingerprint, Status, Step, StepResult, short},
+    model::{Blob, Digest, Fingerprint, Footprint, Status, Step, StepResult, short},
 };
 
 #[derive(Clone, Default)]
@@ -145,6 +145,7 @@ impl StoredResult {
             files: files
                 .map(|(name, place)| (name, contents[place].clone()))
                 .collect(),
+            footprint: Footprint::default(),
         }
     }
 }
@@ -152,7 +153,10 @@ impl StoredResult {
 /// Unlike the cache's key it leaves out the limits and the worker's script, so that a change to
 /// those needs no new recording.
 fn key(target: &ExecTarget, step: &Step) -> String {
-    let (ExecTarget::Image { id: place, .. } | ExecTarget::Host { identity: place }) = target;
+    let place = match target {
+        ExecTarget::Image { id, .. } => id,
+        ExecTarget::Host => "",
+    };
     let mut step = step.clone();
     for contents in step.kept.values_mut() {
         *contents = Blob::default();

@@ -77,22 +77,19 @@ fn images_by_promise(farm: &Farm) -> Vec<(&String, &ToolchainSpec)> {
 async fn read_on_host(farm: &Farm, inputs: &Files) -> Result<Ir, Error> {
     let search =
         llvm_tools::newest_disassembler().step(Files::new(), farm.matrix.limits.build_time);
-    let anywhere = ExecTarget::Host {
-        identity: String::new(),
-    };
     let found = farm
         .engine
-        .run_fresh(&anywhere, &search)
+        .run_unwatched(&ExecTarget::Host, &search)
         .await
         .map_err(no_reader)?;
-    let identity = found.stdout.text().into_owned();
-    let tool = identity
+    let printed = found.stdout.text().into_owned();
+    let tool = printed
         .lines()
         .next()
         .ok_or(no_reader("no llvm-dis was found"))?
         .to_owned();
     let command = llvm_tools::disassemble_with([&tool]);
-    read_with(farm, &tool, &ExecTarget::Host { identity }, command, inputs).await
+    read_with(farm, &tool, &ExecTarget::Host, command, inputs).await
 }
 
 async fn read_in(farm: &Farm, name: &str, inputs: &Files) -> Result<Ir, Error> {
@@ -114,7 +111,7 @@ async fn read_with(
     let step = command.step(inputs.clone(), farm.matrix.limits.build_time);
     let result = farm
         .engine
-        .run_uncached(place, &step)
+        .run_unwatched(place, &step)
         .await
         .map_err(no_reader)?;
     written_ir(&result).ok_or_else(|| Error::Refused {

@@ -64,12 +64,10 @@ impl Farm {
 
     /// The C, maths and C++ libraries of this machine's `c++` or `cc`. Empty if there is no compiler.
     pub async fn host_libraries(&self) -> Vec<LinkItem> {
-        // To work out the host's identity would take far longer than the questions themselves.
-        let site = ExecTarget::Host {
-            identity: String::new(),
-        };
         for driver in ["c++", "cc"] {
-            let libraries = self.default_libraries(&site, None, driver).await;
+            let libraries = self
+                .default_libraries(&ExecTarget::Host, None, driver)
+                .await;
             match libraries {
                 Ok(items)
                     if items

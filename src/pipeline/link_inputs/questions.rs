@@ -109,7 +109,7 @@ impl Farm {
         facts.await.cloned()
     }
 
-    /// `may_change` says that the answer rests on files which the toolchain's identity may not cover.
+    /// `may_change` says that the answer may rest on a mounted file, which the cache cannot see.
     pub(super) async fn run_question(
         &self,
         site: &ExecTarget,
@@ -118,15 +118,13 @@ impl Farm {
     ) -> Result<Arc<StepResult>, Halt> {
         let step = question.step(Files::new(), TIME_LIMIT);
         let is_cacheable = match site {
-            ExecTarget::Host { identity } => !may_change && !identity.is_empty(),
+            ExecTarget::Host => true,
             ExecTarget::Image { mounts, .. } => !may_change || mounts.is_empty(),
         };
-        let result = if !is_cacheable {
-            self.engine.run_uncached(site, &step).await
-        } else if self.options.fresh {
-            self.engine.run_fresh(site, &step).await
+        let result = if is_cacheable {
+            self.step(site, &step).await
         } else {
-            self.engine.run(site, &step).await
+            self.engine.run_uncached(site, &step).await
         };
         let result = result.map_err(|error| Halt::Indeterminate(error.to_string()))?;
         if result.status == Status::TimedOut {

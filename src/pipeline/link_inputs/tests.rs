@@ -10,9 +10,7 @@ use crate::{
 };
 
 /// With no identity, nothing is cached.
-const HOST: ExecTarget = ExecTarget::Host {
-    identity: String::new(),
-};
+const HOST: ExecTarget = ExecTarget::Host;
 
 fn farm() -> Arc<Farm> {
     Farm::new(Matrix::default(), Options::default(), Arc::new(|_| {}))

@@ -197,6 +197,9 @@ impl Replay {
         // Only the first include may be precompiled. A precompiled header hides what it was made from, and
         // may be older than that.
         let mut words = vec!["-w", "-include", "/dev/null"];
+        if toolchain.site == ExecTarget::Host {
+            words.extend(compile.compiler().flags_for_fewer_lookups());
+        }
         words.extend(compile.compiler().flags_for_another_folder());
         words.push(level);
         if let Some(spec) = self.context.farm.matrix.toolchains.get(&toolchain.name) {

@@ -1,13 +1,17 @@
 //! Gets one unit's facts: from the cache while nothing that it reads has changed, else from its compiler.
 
-use std::{path::Path, sync::Arc, time::SystemTime};
+use std::{
+    path::Path,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use super::{ScanContext, cached_facts::CachedFacts, replay::Replay};
 pub use crate::pipeline::unit::Depth;
 use crate::{
     facts::{Failure, ObservedUnit},
     input::project::{self, SourceFile},
-    model::{Digest, Fingerprint, Outcome, Status, any_failed},
+    model::{Digest, Files, Fingerprint, Footprint, Outcome, any_failed},
     pipeline::{
         Halt, Session, Toolchain,
         cell::THIS_PROGRAM,
@@ -109,14 +113,10 @@ async fn recall_or_compile(
             output,
         } => (CachedFacts::of(&unit, is_real, output, layout), reads),
     };
-    let timed_out = session
-        .log
-        .iter()
-        .any(|step| step.status == Status::TimedOut);
-    let key = if timed_out || has_failed_gap {
-        None
+    let key = if session.cacheable && !has_failed_gap {
+        cache.keep(&facts, &files, depth, session.footprint)
     } else {
-        cache.keep(&facts, &files, depth)
+        None
     };
     Ok(Read {
         facts,
@@ -138,10 +138,14 @@ struct FactsCache<'a> {
 impl<'a> FactsCache<'a> {
     fn new(context: &'a ScanContext, toolchain: &Toolchain, compile: &Compile) -> Self {
         let layout = &context.request.build.layout;
-        let command = Fingerprint::default()
+        let step = compile.plain().step(Files::new(), Duration::ZERO);
+        let command = context
+            .farm
+            .engine
+            .surroundings(&toolchain.site)
             .add_all(THIS_PROGRAM.iter())
-            .add(format!("{:?} {layout:?}", toolchain.site))
-            .add_all(&compile.plain().argv)
+            .add(format!("{:?} {layout:?}", toolchain.installation))
+            .add(step.digest().as_bytes())
             .finish();
         Self {
             context,
@@ -161,15 +165,20 @@ impl<'a> FactsCache<'a> {
     /// The files that the command last read, as they are now.
     fn earlier_reads(&self) -> Option<Reads> {
         let list = self.get(self.command)?;
-        let list = String::from_utf8_lossy(&list);
-        let paths = list.split('\0');
-        Some(paths.map(|path| self.context.tree.see(path)).collect())
+        let paths: Vec<&str> = postcard::from_bytes(&list).ok()?;
+        Some(
+            paths
+                .iter()
+                .map(|path| self.context.tree.see(path))
+                .collect(),
+        )
     }
 
     /// With the key that they are under.
     fn facts(&self, reads: &[Arc<SourceFile>], depth: &Depth) -> Option<(CachedFacts, Digest)> {
         let key = self.key_of_facts(reads, depth);
-        Some((CachedFacts(self.get(key)?), key))
+        let facts = CachedFacts(self.get(key)?);
+        facts.index().is_ok().then_some((facts, key))
     }
 
     /// Gives the key that the facts are now under. `None` if no later scan could trust it.
@@ -178,15 +187,17 @@ impl<'a> FactsCache<'a> {
         facts: &CachedFacts,
         reads: &[Arc<SourceFile>],
         depth: &Depth,
+        footprint: Footprint,
     ) -> Option<Digest> {
-        if THIS_PROGRAM.is_none() || !self.were_steady(reads) {
+        if THIS_PROGRAM.is_none() || footprint.is_untracked || !self.were_steady(reads) {
             return None;
         }
         let key = self.key_of_facts(reads, depth);
         let paths: Vec<&str> = reads.iter().map(|file| &*file.path).collect();
         let engine = &self.context.farm.engine;
-        engine.cache_put(self.command, paths.join("\0").as_bytes());
-        engine.cache_put(key, &facts.0);
+        let list = postcard::to_stdvec(&paths).ok()?;
+        engine.cache_put(self.command, &list, Footprint::default());
+        engine.cache_put(key, &facts.0, footprint);
         Some(key)
     }
 

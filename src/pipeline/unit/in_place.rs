@@ -86,7 +86,7 @@ impl InPlace<'_> {
     /// The result for each side, and what they read. `None` if one failed.
     async fn compile_quickly(
         &self,
-        session: &Session<'_>,
+        session: &mut Session<'_>,
     ) -> Result<Option<(Vec<Arc<StepResult>>, Reads)>, Halt> {
         // The unit's headers are known only afterwards. Once one that forces is known, it is likely among them.
         let may_force = self.may_force(&[self.tree.see(&self.compile.source)])
@@ -112,7 +112,7 @@ impl InPlace<'_> {
 
     /// The words among which are the names of the `always_inline` functions with no body, where the
     /// compiler would pass over a call to one.
-    async fn forced_prototypes(&self, session: &Session<'_>) -> Result<BTreeSet<String>, Halt> {
+    async fn forced_prototypes(&self, session: &mut Session<'_>) -> Result<BTreeSet<String>, Halt> {
         let mut words = BTreeSet::new();
         for &side in self.compile.sides() {
             let Some(command) = self.compile.compiler().expand(self.compile, side) else {

@@ -7,17 +7,17 @@ use std::{
 
 use crate::{
     input::case::UnitPlan,
-    model::{Blob, Digest, Files, Fingerprint, SPECIFIER_MACRO, Side, WeakBlob},
+    model::{Blob, Digest, Files, Fingerprint, Footprint, SPECIFIER_MACRO, Side, WeakBlob},
     pipeline::{Halt, Session},
     sync::{Once, locked},
     toolchain::{Command, Compile, files, flags},
 };
 
 /// For each toolchain and standard, the words that the header holds.
-pub type Words = Once<Digest, Option<Arc<HashSet<String>>>>;
+pub type Words = Once<Digest, (Option<Arc<HashSet<String>>>, Footprint)>;
 
 /// The headers that some unit holds. Each is ten megabytes, too much for every unit to read its own copy.
-pub type InUse = Mutex<HashMap<Digest, WeakBlob>>;
+pub type InUse = Mutex<HashMap<Digest, (WeakBlob, Footprint)>>;
 
 /// One for each of the unit's sides, or none at all.
 pub async fn headers(
@@ -71,14 +71,17 @@ async fn header(
 ) -> Result<Option<Blob>, Halt> {
     let key = key(session, precompile);
     let in_use = &session.farm.headers_in_use;
-    if let Some(header) = locked(in_use).get(&key).and_then(WeakBlob::upgrade) {
+    if let Some((header, footprint)) = locked(in_use).get(&key)
+        && let Some(header) = header.upgrade()
+    {
+        session.footprint.add(footprint);
         return Ok(Some(header));
     }
     let result = session.run_unlogged(precompile, &Files::new()).await?;
     let Some(header) = files::finished(&result, &files::precompiled_header(side)) else {
         return Ok(None);
     };
-    locked(in_use).insert(key, header.downgrade());
+    locked(in_use).insert(key, (header.downgrade(), result.footprint.clone()));
     Ok(Some(header.clone()))
 }
 
@@ -90,7 +93,10 @@ async fn words_in_header(
     let words = async {
         let result = session.run_unlogged(list_words, &Files::new()).await?;
         let list = files::finished(&result, files::WORDS);
-        Ok(list.map(|list| Arc::new(list.text().lines().map(String::from).collect())))
+        let words = list.map(|list| Arc::new(list.text().lines().map(String::from).collect()));
+        Ok::<_, Halt>((words, result.footprint.clone()))
     };
-    slot.get_or_try_init(|| words).await.cloned()
+    let (words, footprint) = slot.get_or_try_init(|| words).await?;
+    session.footprint.add(footprint);
+    Ok(words.clone())
 }

@@ -18,7 +18,7 @@ pub fn commands(compile: &Compile, may_force: bool) -> Vec<Command> {
 }
 
 pub async fn run(
-    session: &Session<'_>,
+    session: &mut Session<'_>,
     commands: &[Command],
 ) -> Result<Vec<Arc<StepResult>>, Halt> {
     let mut results = Vec::new();

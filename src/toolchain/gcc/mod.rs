@@ -144,6 +144,11 @@ impl Compiler for Gcc {
         Some(commands::naming_side_files_after(compile, object))
     }
 
+    /// gcc would resolve every part of the path of every system header that it tries.
+    fn flags_for_fewer_lookups(&self) -> &'static [&'static str] {
+        &["-fno-canonical-system-headers"]
+    }
+
     fn link(&self, link: &LinkCommand) -> Command {
         if link.lto {
             return commands::with_inliner_dumps(link.plain());
