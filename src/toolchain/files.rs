@@ -8,6 +8,8 @@ use crate::model::{Blob, Side, StepResult};
 pub const STAMP: &str = ".linkfarm.stamp";
 /// A rule for make that lists the files that a compile read.
 pub const READS: &str = ".linkfarm.d";
+/// What the headers of an image ask `__has_include` for.
+pub const QUESTIONS: &str = ".linkfarm.questions";
 pub const BITCODE: &str = ".linkfarm.bc";
 pub const IR: &str = ".linkfarm.ll";
 /// A unit after the preprocessor.

@@ -29,6 +29,7 @@ mod properties;
 #[cfg(test)]
 mod samples;
 mod smoke_test;
+pub mod unlisted;
 
 pub use self::{
     clang::coverage::is_instrument,

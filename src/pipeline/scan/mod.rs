@@ -9,6 +9,7 @@ mod companions;
 mod defaults;
 mod left_out;
 mod locate;
+mod mounted;
 mod program;
 mod relevance;
 mod replay;

@@ -6,7 +6,9 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use super::{ScanContext, defaults::DriverDefaults};
+use tokio::sync::OnceCell;
+
+use super::{ScanContext, defaults::DriverDefaults, mounted::Mounted};
 use crate::{
     engine::ExecTarget,
     input::project::{Build, Flag, Unit},
@@ -50,6 +52,7 @@ pub struct Replay {
     records: Mutex<BTreeMap<String, ToolchainRecord>>,
     refused: Mutex<BTreeSet<String>>,
     defaults: DriverDefaults,
+    mounted: OnceCell<Mounted>,
     gaps: Mutex<BTreeSet<Gap>>,
 }
 
@@ -63,6 +66,7 @@ impl Replay {
             records: Mutex::default(),
             refused: Mutex::default(),
             defaults: DriverDefaults::default(),
+            mounted: OnceCell::new(),
             gaps: Mutex::default(),
         }
     }
@@ -108,6 +112,15 @@ impl Replay {
             self.apply_profile(unit, &mut compile);
         }
         Ok((toolchain, compile))
+    }
+
+    /// `None` on the host, where the engine itself knows what a step read.
+    pub async fn mounted(&self, toolchain: &Toolchain) -> Option<&Mounted> {
+        let ExecTarget::Image { id, mounts } = &toolchain.site else {
+            return None;
+        };
+        let survey = || Mounted::survey(&self.context.farm, id, mounts);
+        Some(self.mounted.get_or_init(survey).await)
     }
 
     /// A profile changes what is inlined, so a compile that cannot get all of it has a gap.
@@ -239,39 +252,44 @@ impl Replay {
         flags: Vec<Flag>,
     ) -> Result<Vec<Flag>, Halt> {
         let mut session = Session::new(&self.context.farm, toolchain, "");
-        if compiles_empty_file(&mut session, bare, &flags).await? {
+        if self.compiles_empty_file(&mut session, bare, &flags).await? {
             return Ok(Vec::new());
         }
         // If it fails without any of them, none is to blame.
-        if !compiles_empty_file(&mut session, bare, &[]).await? {
+        if !self.compiles_empty_file(&mut session, bare, &[]).await? {
             return Ok(Vec::new());
         }
         let (mut taken, mut refused) = (Vec::new(), Vec::new());
         for flag in flags {
             taken.push(flag);
-            if !compiles_empty_file(&mut session, bare, &taken).await? {
+            if !self.compiles_empty_file(&mut session, bare, &taken).await? {
                 refused.extend(taken.pop());
             }
         }
         locked(&self.refused).extend(refused.iter().map(Flag::shown));
         Ok(refused)
     }
-}
 
-async fn compiles_empty_file(
-    session: &mut Session<'_>,
-    bare: &Compile,
-    flags: &[Flag],
-) -> Result<bool, Halt> {
-    let mut compile = Compile {
-        source: "empty".into(),
-        ..bare.clone()
-    };
-    for flag in flags {
-        compile.flags.extend_from_slice(&flag.0);
+    async fn compiles_empty_file(
+        &self,
+        session: &mut Session<'_>,
+        bare: &Compile,
+        flags: &[Flag],
+    ) -> Result<bool, Halt> {
+        let mut compile = Compile {
+            source: "empty".into(),
+            ..bare.clone()
+        };
+        for flag in flags {
+            compile.flags.extend_from_slice(&flag.0);
+        }
+        let mut inputs = Files::from([("empty".into(), Blob::default())]);
+        if let Some(mounted) = self.mounted(session.toolchain).await {
+            let stamp = mounted.named_by_flags(&compile, &self.context.tree);
+            inputs.insert(files::STAMP.into(), Blob::new(*stamp.as_bytes()));
+        }
+        let command = compile.plain();
+        let result = session.run_unlogged(&command, &inputs).await?;
+        Ok(failure(&command, &result)?.is_none())
     }
-    let inputs = Files::from(["empty", files::STAMP].map(|name| (name.into(), Blob::default())));
-    let command = compile.plain();
-    let result = session.run_unlogged(&command, &inputs).await?;
-    Ok(failure(&command, &result)?.is_none())
 }

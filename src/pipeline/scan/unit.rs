@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{ScanContext, cached_facts::CachedFacts, replay::Replay};
+use super::{ScanContext, cached_facts::CachedFacts, mounted::Mounted, replay::Replay};
 pub use crate::pipeline::unit::Depth;
 use crate::{
     facts::{Failure, ObservedUnit},
@@ -67,7 +67,8 @@ async fn recall_or_compile(
     }
     let context = &*replay.context;
     let (toolchain, compile) = replay.compile(unit).await?;
-    let cache = FactsCache::new(context, &toolchain, &compile);
+    let mounted = replay.mounted(&toolchain).await;
+    let cache = FactsCache::new(context, &toolchain, &compile, mounted);
     let mut known_reads = None;
     if let Some(earlier) = cache.earlier_reads() {
         if let Some((facts, key)) = cache.facts(&earlier, depth) {
@@ -129,6 +130,8 @@ async fn recall_or_compile(
 /// The facts from one command, by the contents of the files that it read.
 struct FactsCache<'a> {
     context: &'a ScanContext,
+    compile: &'a Compile,
+    mounted: Option<&'a Mounted>,
     /// Names the command. Under it the cache has the list of the files that the command last read.
     command: Digest,
     /// A file that changed after this may not be what the compiler read.
@@ -136,7 +139,12 @@ struct FactsCache<'a> {
 }
 
 impl<'a> FactsCache<'a> {
-    fn new(context: &'a ScanContext, toolchain: &Toolchain, compile: &Compile) -> Self {
+    fn new(
+        context: &'a ScanContext,
+        toolchain: &Toolchain,
+        compile: &'a Compile,
+        mounted: Option<&'a Mounted>,
+    ) -> Self {
         let layout = &context.request.build.layout;
         let step = compile.plain().step(Files::new(), Duration::ZERO);
         let command = context
@@ -149,6 +157,8 @@ impl<'a> FactsCache<'a> {
             .finish();
         Self {
             context,
+            compile,
+            mounted,
             command,
             start: SystemTime::now(),
         }
@@ -176,7 +186,7 @@ impl<'a> FactsCache<'a> {
 
     /// With the key that they are under.
     fn facts(&self, reads: &[Arc<SourceFile>], depth: &Depth) -> Option<(CachedFacts, Digest)> {
-        let key = self.key_of_facts(reads, depth);
+        let key = self.key_of_facts(reads, depth)?;
         let facts = CachedFacts(self.get(key)?);
         facts.index().is_ok().then_some((facts, key))
     }
@@ -192,7 +202,7 @@ impl<'a> FactsCache<'a> {
         if THIS_PROGRAM.is_none() || footprint.is_untracked || !self.were_steady(reads) {
             return None;
         }
-        let key = self.key_of_facts(reads, depth);
+        let key = self.key_of_facts(reads, depth)?;
         let paths: Vec<&str> = reads.iter().map(|file| &*file.path).collect();
         let engine = &self.context.farm.engine;
         let list = postcard::to_stdvec(&paths).ok()?;
@@ -205,10 +215,17 @@ impl<'a> FactsCache<'a> {
         reads.iter().all(|file| file.was_steady(self.start))
     }
 
-    /// Names the command and the contents of all that it reads.
-    fn stamp(&self, reads: &[Arc<SourceFile>]) -> Fingerprint {
+    /// Names the command and the contents of all that it reads. `None` if those cannot be named.
+    fn stamp(&self, reads: &[Arc<SourceFile>]) -> Option<Fingerprint> {
         let mut stamp = Fingerprint::default();
         stamp.add(self.command.as_bytes());
+        if let Some(mounted) = self.mounted {
+            stamp.add(
+                mounted
+                    .stamp(self.compile, reads, &self.context.tree)?
+                    .as_bytes(),
+            );
+        }
         for file in reads {
             stamp.add(&file.path);
             match &file.digest {
@@ -216,22 +233,26 @@ impl<'a> FactsCache<'a> {
                 None => stamp.add(""),
             };
         }
-        stamp
+        Some(stamp)
     }
 
-    fn key_of_facts(&self, reads: &[Arc<SourceFile>], depth: &Depth) -> Digest {
-        match depth {
-            Depth::Quick => self.stamp(reads).finish(),
-            Depth::Real(asked) => self.stamp(reads).add_all(asked).finish(),
+    fn key_of_facts(&self, reads: &[Arc<SourceFile>], depth: &Depth) -> Option<Digest> {
+        let mut stamp = self.stamp(reads)?;
+        if let Depth::Real(asked) = depth {
+            stamp.add_all(asked);
         }
+        Some(stamp.finish())
     }
 
     fn stamp_for_steps(&self, reads: &[Arc<SourceFile>]) -> Digest {
-        let mut stamp = self.stamp(reads);
-        if !self.were_steady(reads) {
-            // The digests may not be of what the compiler reads, so no later scan may find these steps.
-            stamp.add(format!("{:?}", self.start));
+        if let Some(stamp) = self.stamp(reads)
+            && self.were_steady(reads)
+        {
+            return stamp.finish();
         }
-        stamp.finish()
+        // No digest is sure to be of what the compiler reads, so no later scan may find these steps.
+        Fingerprint::default()
+            .add(format!("{:?}", self.start))
+            .finish()
     }
 }

@@ -65,6 +65,36 @@ fn a_replay_shows_the_symbol_that_one_compiler_drops() {
 }
 
 #[test]
+fn a_replay_notices_what_its_compiler_does_not_list() {
+    if !need_docker() {
+        return;
+    }
+    let scratch = Scratch::new();
+    let source = "#include <pick.h>\n#if __has_include(\"sub/asked.h\") || SPECS\n#undef SPELLING\n\
+        #define SPELLING inline\n#endif\nSPELLING int f(void) { return 0; }\nint g(void) { return f(); }\n";
+    scratch
+        .write("unit.c", source)
+        .write("late/pick.h", "#define SPELLING\n")
+        .write("specs", "*cpp:\n+ -DSPECS=0\n\n")
+        .database(&["gcc -Iearly -Ilate -specs=specs -c unit.c"]);
+    let arguments = ["scan", ".", "--toolchain", "gcc-12"];
+    scratch.run(&arguments).exits(0);
+    scratch.write("late/unrelated.h", "");
+    scratch.run(&arguments).exits(0).says("0 compiled");
+    for (path, text) in [
+        ("early/pick.h", "#define SPELLING inline\n"),
+        ("sub/asked.h", ""),
+        ("specs", "*cpp:\n+ -DSPECS=1\n\n"),
+    ] {
+        scratch.write(path, text).run(&arguments).exits(1);
+        if path.ends_with(".h") {
+            std::fs::remove_file(scratch.path(path)).unwrap();
+            scratch.run(&arguments).exits(0);
+        }
+    }
+}
+
+#[test]
 fn the_device_side_of_hip_is_scanned() {
     if !need_docker() {
         return;
