@@ -17,6 +17,11 @@ super::words! {
         HiddenSymbol,
         NeedsRdc,
         MissingKernel,
+        LinkOrder,
+        MissingLibrary,
+        MissingVtable,
+        MissingInstantiation,
+        NoDefinition,
     }
 }
 

@@ -102,6 +102,8 @@ pub struct LinkOptions {
     /// Whether some objects hold intermediate code, so that an optimiser may remove their needs.
     pub optimises: bool,
     pub device_link: DeviceLink,
+    /// The toolchain's libraries that a link may well have forgotten, by the name that follows `-l`.
+    pub libraries_at_hand: Vec<(String, Arc<External>)>,
 }
 
 /// Whether the driver links the inputs' relocatable device code, and adds the image to the host's link.

@@ -82,13 +82,14 @@ impl<'a> Context<'a> {
         match self.origin(definers, raw) {
             Origin::User => true,
             Origin::System => false,
-            Origin::Unknown => {
-                let externals = self
-                    .externals
-                    .get_or_init(|| self.observed.program.externals());
-                !externals.iter().any(|file| file.defines(raw))
-            }
+            Origin::Unknown => !self.externals().iter().any(|file| file.defines(raw)),
         }
+    }
+
+    /// The files from outside that any link takes.
+    pub fn externals(&self) -> &[&'a External] {
+        self.externals
+            .get_or_init(|| self.observed.program.externals())
     }
 
     /// The units of the whole program whose host code holds a global definition of a name.

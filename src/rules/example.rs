@@ -29,14 +29,19 @@ impl Sources for Example {
     }
 }
 
-/// Reads `NAME DEFINITION LINKAGE`, and then any of `hidden`, `forced`, `called` and `left`.
+/// Reads `NAME DEFINITION LINKAGE`, and then any of `hidden`, `forced`, `called`, `left` and `variable`.
 fn add_symbol(evidence: &mut Evidence, line: &str) {
     let words: Vec<&str> = line.split_whitespace().collect();
     let (raw, marks) = (words[0], &words[3..]);
     let definition: Definition = words[1].parse().unwrap();
     let linkage: Linkage = words[2].parse().unwrap();
 
-    let mut declared = SourceSymbol::new(definition, SymbolKind::Function);
+    let kind = if marks.contains(&"variable") {
+        SymbolKind::Variable
+    } else {
+        SymbolKind::Function
+    };
+    let mut declared = SourceSymbol::new(definition, kind);
     declared.always_inline = Some(marks.contains(&"forced"));
     if marks.contains(&"called") {
         declared.uses.push(Use {
@@ -48,7 +53,7 @@ fn add_symbol(evidence: &mut Evidence, line: &str) {
     evidence.outline.symbols.insert(raw.into(), declared);
 
     if linkage != Linkage::Discarded {
-        let mut symbol = ObjectSymbol::new(linkage, SymbolKind::Function);
+        let mut symbol = ObjectSymbol::new(linkage, kind);
         symbol.hidden = marks.contains(&"hidden");
         evidence.module.insert(raw, symbol);
     }

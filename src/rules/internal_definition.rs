@@ -94,8 +94,13 @@ mod tests {
     }
 
     #[test]
-    fn another_overload_or_an_unread_input_gives_nothing() {
-        assert_eq!(pair("_ZL1fi").program().findings(), "");
+    fn another_overload_or_an_unread_input_gives_no_such_finding() {
+        assert!(
+            pair("_ZL1fi")
+                .program()
+                .findings()
+                .starts_with("no-definition")
+        );
         assert_eq!(pair("_ZL1fv").open_program().findings(), "");
     }
 }

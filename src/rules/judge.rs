@@ -1,10 +1,11 @@
 //! Asks every rule about every link, and tells each cause once.
 
-use std::collections::{BTreeMap, btree_map::Entry};
+use std::collections::{BTreeMap, HashSet, btree_map::Entry};
 
 use super::{
     context::{Context, Sources},
     doubts::Doubts,
+    lost::Lost,
     rule::Check,
     table,
     view::LinkView,
@@ -12,6 +13,7 @@ use super::{
 use crate::{
     binary::names,
     facts::Observation,
+    link::device_image_name,
     model::{Finding, Gap, Side},
 };
 
@@ -34,9 +36,11 @@ pub fn judge(observed: &Observation, sources: &dyn Sources) -> Judgement {
             _ => {}
         }
     }
+    let mut last_resorts = Vec::new();
     let mut doubts = Doubts::default();
     if let Some(view) = LinkView::of_lone_devices(&cx) {
         explain_needs(&view, &checks, &mut findings, &mut doubts);
+        last_resorts.extend(name_what_is_lost(&view, &checks));
     }
     for link in 0..observed.links.len() {
         let host = LinkView::of_link(&cx, link, Side::Host);
@@ -44,12 +48,40 @@ pub fn judge(observed: &Observation, sources: &dyn Sources) -> Judgement {
         explain_needs(&host, &checks, &mut findings, &mut doubts);
         explain_needs(&device, &checks, &mut findings, &mut doubts);
         judge_link(&host, &device, &checks, &mut findings);
+        last_resorts.extend(name_what_is_lost(&host, &checks));
+        last_resorts.extend(name_what_is_lost(&device, &checks));
     }
+    let explained: HashSet<_> = findings.iter().map(subject).collect();
+    last_resorts.retain(|finding| !explained.contains(&subject(finding)));
+    findings.extend(last_resorts);
     gaps.extend(doubts.into_gaps(&findings));
     Judgement {
         findings: merge_by_cause(findings),
         gaps,
     }
+}
+
+fn name_what_is_lost(view: &LinkView, checks: &[&Check]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for lost in Lost::all(view) {
+        findings.extend(checks.iter().find_map(|check| match check {
+            Check::Lost(check) => check(view, &lost),
+            _ => None,
+        }));
+    }
+    findings
+}
+
+/// One name for the several symbols of a constructor, a kernel or a device image.
+fn subject(finding: &Finding) -> (Side, String) {
+    if device_image_name(&finding.symbol).is_some() {
+        return (finding.side, String::new());
+    }
+    let symbol = names::kernel_of_stub(&finding.symbol).unwrap_or_else(|| finding.symbol.clone());
+    (
+        finding.side,
+        names::constructor_family(&symbol).into_owned(),
+    )
 }
 
 fn judge_link(host: &LinkView, device: &LinkView, checks: &[&Check], findings: &mut Vec<Finding>) {
@@ -60,7 +92,7 @@ fn judge_link(host: &LinkView, device: &LinkView, checks: &[&Check], findings: &
                 findings.extend(check(host));
                 findings.extend(check(device));
             }
-            Check::Program(_) | Check::Needed(_) | Check::Missing(_) | Check::Gaps(_) => {}
+            _ => {}
         }
     }
 }
@@ -107,10 +139,7 @@ fn merge_by_cause(mut findings: Vec<Finding>) -> Vec<Finding> {
     });
     let mut causes = BTreeMap::new();
     for finding in findings {
-        let symbol =
-            names::kernel_of_stub(&finding.symbol).unwrap_or_else(|| finding.symbol.clone());
-        let family = names::constructor_family(&symbol).into_owned();
-        match causes.entry((finding.kind, finding.side, family)) {
+        match causes.entry((finding.kind, subject(&finding))) {
             Entry::Vacant(place) => {
                 place.insert(finding);
             }

@@ -284,7 +284,7 @@ mod tests {
     #[test]
     fn only_a_function_outside_any_class_can_have_c_linkage() {
         assert!(findings("_ZN2ns1fEv").starts_with("mangling-mismatch"));
-        assert_eq!(findings("_ZN5Class1fEv"), "");
+        assert!(findings("_ZN5Class1fEv").starts_with("no-definition"));
     }
 
     #[test]

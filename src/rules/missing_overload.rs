@@ -106,9 +106,7 @@ mod tests {
         };
         let items = [archive, LinkItem::Object(0), LinkItem::Object(1)];
         let example = pair().unit("c.cpp", "_Z1fl guaranteed external");
-        assert_eq!(
-            example.link("app", LinkKind::Executable, items).findings(),
-            ""
-        );
+        let findings = example.link("app", LinkKind::Executable, items).findings();
+        assert!(findings.starts_with("link-order") && !findings.contains("missing-overload"));
     }
 }

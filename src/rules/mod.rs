@@ -13,11 +13,17 @@ mod hidden_symbol;
 mod inline_without_definition;
 mod internal_definition;
 mod judge;
+mod link_order;
+mod lost;
 mod mangling_mismatch;
 mod manual;
+mod missing_instantiation;
 mod missing_kernel;
+mod missing_library;
 mod missing_overload;
+mod missing_vtable;
 mod needs_rdc;
+mod no_definition;
 mod rule;
 mod view;
 mod wording;
@@ -44,6 +50,11 @@ pub fn rule(kind: FindingKind) -> &'static Rule {
         FindingKind::HiddenSymbol => &hidden_symbol::RULE,
         FindingKind::NeedsRdc => &needs_rdc::RULE,
         FindingKind::MissingKernel => &missing_kernel::RULE,
+        FindingKind::LinkOrder => &link_order::RULE,
+        FindingKind::MissingLibrary => &missing_library::RULE,
+        FindingKind::MissingVtable => &missing_vtable::RULE,
+        FindingKind::MissingInstantiation => &missing_instantiation::RULE,
+        FindingKind::NoDefinition => &no_definition::RULE,
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a rule is made of.
 
-use super::{context::Context, view::LinkView};
+use super::{context::Context, lost::Lost, view::LinkView};
 use crate::{
     facts::UnitFacts,
     model::{Finding, FindingKind, Gap, SymbolRecord},
@@ -38,6 +38,8 @@ pub enum Need {
     Symbols(fn(&UnitFacts, &str) -> bool),
     /// The global definitions whose names end as a needed name does.
     Namesakes,
+    /// The names that a unit needs, also those that no unit defines.
+    EveryNeed,
     /// The names that more than one unit defines.
     RepeatedDefinitions,
     /// The rule says that no unit has a sound definition, which any unit could refute.
@@ -49,7 +51,7 @@ pub enum Need {
 /// When a rule is asked, and about what.
 pub(super) enum Check {
     /// Once for the whole program.
-    Program(fn(&Context) -> Vec<Finding>),
+    Program(for<'a> fn(&'a Context<'a>) -> Vec<Finding>),
     /// Once for each link, with its host side and its device side.
     Link(fn(&LinkView, &LinkView) -> Vec<Finding>),
     /// Once for each side of each link.
@@ -60,6 +62,8 @@ pub(super) enum Check {
     Missing(fn(&LinkView, &str) -> Option<Finding>),
     /// Once for the whole program, to tell where the rule could not look.
     Gaps(fn(&Context) -> Vec<Gap>),
+    /// Last of all, for each name that is defined nowhere and that no rule has spoken of on any link.
+    Lost(fn(&LinkView, &Lost) -> Option<Finding>),
 }
 
 impl Rule {

@@ -11,7 +11,7 @@ use std::{
 
 use super::{
     context::{Context, Origin},
-    wording::{blank_finding, site},
+    wording::{blank_finding, site, who},
 };
 use crate::{
     binary::{Signatures, names},
@@ -355,6 +355,31 @@ impl<'a> LinkView<'a> {
         self.kind() != Some(LinkKind::Shared)
             && self.link.as_ref().is_some_and(is_sure)
             && self.why_unresolved(raw).is_some()
+    }
+
+    /// The names that were called undefined, or surely would be, whichever input needs them.
+    pub fn refused_names(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        if let Some(link) = &self.link {
+            if self.is_untried() {
+                return link.resolution.refused_undefined().into_iter().collect();
+            }
+            if self.failure().is_none() {
+                return names;
+            }
+            names.extend(link.resolution.unresolved());
+        }
+        names.extend(self.needed().map(String::from));
+        names.retain(|raw| self.was_refused(raw));
+        names
+    }
+
+    /// How a message begins: `a.c needs`. A start-up file or a library from outside is no unit.
+    pub fn who_needs(&self, finding: &Finding) -> String {
+        if finding.needed_by.is_empty() {
+            return format!("{} needs", finding.target.as_deref().unwrap_or("The link"));
+        }
+        who(&finding.needed_by, "needs", "need")
     }
 
     /// Why a name that a unit needs gets no definition. `None` if it gets one.

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
+use super::context::Context;
 use crate::{
     binary::names,
     facts::UnitFacts,
+    link::Definer,
     model::{
         Finding, FindingKind, Link, Linkage, Side, SymbolSite,
         text::{and_list, shortlist},
@@ -65,6 +69,37 @@ pub fn needed_and_defined(finding: &Finding) -> String {
         finding.display,
         who(&finding.defined_by, "defines", "define"),
     )
+}
+
+/// As a sentence names it. A member of an archive from outside stands for its archive.
+pub(super) fn name_of(cx: &Context, definer: &Definer) -> String {
+    match definer {
+        Definer::Unit(unit) => cx.observed.units[*unit].name.clone(),
+        Definer::Library(link) => cx.observed.program.links[*link]
+            .name
+            .clone()
+            .unwrap_or_default(),
+        Definer::External(path) => {
+            let file = path
+                .split_once(".a(")
+                .map_or(path.len(), |(start, _)| start.len() + 2);
+            path[..file].rsplit('/').next().unwrap_or(path).into()
+        }
+        Definer::Linker => "the linker".into(),
+    }
+}
+
+/// A sentence on the names after the first, which share its cause.
+pub fn and_others(names: &[String]) -> String {
+    let others = names
+        .iter()
+        .skip(1)
+        .map(|raw| format!("`{}`", names::display(raw)));
+    let others: Vec<String> = others.dedup().collect();
+    if others.is_empty() {
+        return String::new();
+    }
+    format!(" The same goes for {}.", and_list(shortlist(others, 3)))
 }
 
 fn distinct_units(sites: &[SymbolSite]) -> BTreeSet<&str> {

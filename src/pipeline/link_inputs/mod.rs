@@ -20,7 +20,7 @@ use super::{Farm, Halt, Toolchain};
 pub use crate::toolchain::linker::OwnInput;
 use crate::{
     engine::ExecTarget,
-    model::{ExternalContent, Files, Launch, LinkItem, LinkOptions},
+    model::{External, ExternalContent, Files, Launch, LinkItem, LinkOptions},
     toolchain::{
         flags,
         flags::words::{ResponseFileError, expand_response_files, split_response_file},
@@ -31,6 +31,9 @@ use crate::{
 
 /// Scripts may name each other, and themselves.
 const MOST_ARGUMENTS_FROM_SCRIPTS: usize = 20_000;
+
+/// The libraries that come with a toolchain, and that its C driver does not link unasked.
+const OFTEN_FORGOTTEN: [&str; 3] = ["m", "stdc++", "atomic"];
 
 pub struct LinkLine<'a> {
     /// The driver first, as it was typed, with `-o` and `-shared`.
@@ -132,8 +135,24 @@ impl Farm {
 
         let search = Search::new(self, site, line, &arguments, &answer.linker);
         follow(arguments, &search, &mut state).await?;
+        state.options.libraries_at_hand = libraries_at_hand(&search).await?;
         Ok(state.finish())
     }
+}
+
+async fn libraries_at_hand(search: &Search<'_>) -> Result<Vec<(String, Arc<External>)>, Halt> {
+    let mut files = Vec::new();
+    for name in OFTEN_FORGOTTEN {
+        let mut state = LinkState::default();
+        follow(vec![Argument::Library(name.into())], search, &mut state).await?;
+        let (items, _) = state.finish();
+        for item in LinkItem::flatten(&items) {
+            if let LinkItem::External { file, .. } = item {
+                files.push((name.to_owned(), file.clone()));
+            }
+        }
+    }
+    Ok(files)
 }
 
 fn is_start_up_object(item: &LinkItem) -> bool {

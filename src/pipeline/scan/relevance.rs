@@ -43,7 +43,10 @@ impl Class {
             return None;
         }
         let is_reserved = raw.starts_with('_') && !names::is_mangled(raw);
-        if is_reserved && !facts.is_used(raw) {
+        let is_public = facts
+            .entry(raw)
+            .is_some_and(|symbol| symbol.linkage != Linkage::Internal);
+        if is_reserved && !is_public && !facts.is_used(raw) {
             return None;
         }
         match facts.entry(raw).map(|symbol| symbol.linkage) {
@@ -94,6 +97,7 @@ fn hash(name: &str) -> u64 {
 pub struct Relevance {
     keeps_namesakes: bool,
     keeps_repeats: bool,
+    keeps_needs: bool,
     /// The raw names that the C++ library supplies. Nearly every unit needs some of them.
     of_the_cxx_library: HashSet<u64>,
     needed_names: HashSet<u64>,
@@ -108,6 +112,7 @@ impl Relevance {
         let mut relevance = Self {
             keeps_namesakes: rules::needs().any(|need| matches!(need, Need::Namesakes)),
             keeps_repeats: rules::needs().any(|need| matches!(need, Need::RepeatedDefinitions)),
+            keeps_needs: rules::needs().any(|need| matches!(need, Need::EveryNeed)),
             ..Self::default()
         };
         for file in program.externals() {
@@ -151,7 +156,7 @@ impl Relevance {
         }
         match class {
             Class::AskedFor => true,
-            Class::Needed => self.defined_words.contains(&keys.word),
+            Class::Needed => self.keeps_needs || self.defined_words.contains(&keys.word),
             Class::Soft => self.needed_names.contains(&keys.name),
             Class::Strong => {
                 self.needed_names.contains(&keys.name)

@@ -44,10 +44,9 @@ pub fn units_to_read(
 
 fn is_selected(scan: &ToolchainScan, finding: &Finding) -> bool {
     let selected = &scan.context().request.selection.units;
-    finding
-        .sites()
-        .filter_map(|site| scan.id_of(&site.unit))
-        .any(|unit| selected.contains(&unit))
+    let mut units = finding.sites().filter_map(|site| scan.id_of(&site.unit));
+    // A link may lack what only a start-up file or a library from outside needs.
+    finding.sites().next().is_none() || units.any(|unit| selected.contains(&unit))
 }
 
 fn claims_absence(finding: &Finding) -> bool {

@@ -219,4 +219,9 @@ fn what_only_an_upgrade_finds_is_no_regression() {
     // The old release knew this kind, so the edit may be what brought it.
     new_run.cases.get_mut("c").unwrap().digest = "2".into();
     assert_eq!(between(&new_run).unwrap().change, Change::Regressed);
+
+    let mut newer = latent.clone();
+    newer.findings[0].kind = FindingKind::LinkOrder;
+    let change = CellChange::between((&old_run, &sound), (&new_run, &newer));
+    assert_eq!(change.unwrap().change, Change::Changed);
 }

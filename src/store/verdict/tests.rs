@@ -1,6 +1,6 @@
 use super::*;
 use crate::{
-    model::{ExpectedLinkage, Gap, Linkage, SymbolRule},
+    model::{ExpectedLinkage, Gap, Linkage, Release, SymbolRule},
     store::change::tests::{cell, finding, record},
 };
 
@@ -207,4 +207,28 @@ fn a_failed_gap_excuses_what_is_absent_and_nothing_else() {
     ] {
         assert_eq!(verdict(&cell, &[rule]), wanted);
     }
+}
+
+#[test]
+fn a_rule_speaks_only_of_the_kinds_of_its_release_and_those_that_it_names() {
+    let mut found = holding(Outcome::Ok, Linkage::Comdat);
+    found.findings = vec![finding(true)];
+    found.findings[0].kind = FindingKind::LinkOrder;
+    let rule = |release, kinds: &[FindingKind]| Rule {
+        release,
+        findings: Some(kinds.iter().copied().collect()),
+        ..Rule::default()
+    };
+    let old = rule(Release::First, &[]);
+    assert!(has_outgrown(&found, &[&old]));
+    assert_eq!(verdict(&found, &[old]), Verdict::Expected);
+    assert_eq!(
+        verdict(&found, &[rule(Release::CURRENT, &[])]),
+        Verdict::Unexpected
+    );
+
+    let named = rule(Release::First, &[FindingKind::LinkOrder]);
+    assert!(!has_outgrown(&found, &[&named]));
+    found.findings.clear();
+    assert_eq!(verdict(&found, &[named]), Verdict::Unexpected);
 }

@@ -1,5 +1,6 @@
 //! Each value that a record can have, and the traps on the way to it.
 
+mod advice;
 mod findings;
 mod harmless;
 mod namesakes;

@@ -1,0 +1,176 @@
+//! A program that cannot link gets its cause from `run` and `scan` alike, and works once the advice is followed.
+
+use serde_json::{Value, json};
+
+use crate::{
+    engine::rig::{HOST, cell_of, farm},
+    support::{Scratch, list, need_program, text},
+};
+
+/// The case has one finding, whose fix holds `advice`. With the `cure`'s files it has none.
+#[track_caller]
+fn assert_cured(files: &[(&str, &str)], kind: &str, advice: &str, cure: &[(&str, &str)]) {
+    if !need_program("g++") {
+        return;
+    }
+    let farm = farm(HOST);
+    let cell_with = |files: &[(&str, &str)]| {
+        for (name, contents) in files {
+            farm.write(&format!("cases/it/{name}"), contents);
+        }
+        cell_of(&farm.run(&["run", "--json"]).json(), "it").clone()
+    };
+    let broken = cell_with(files);
+    assert_eq!(broken["outcome"], "undefined-symbol", "{broken:#}");
+    let [finding] = list(&broken["findings"]) else {
+        panic!("{broken:#}");
+    };
+    assert_eq!(finding["kind"], kind, "{finding:#}");
+    assert!(text(&finding["fix"]).contains(advice), "{finding:#}");
+
+    let cured = cell_with(cure);
+    assert_eq!(cured["outcome"], "ok", "{cured:#}");
+    assert_eq!(cured["findings"], json!([]));
+}
+
+fn targets(library: &str, kind: &str, inputs: &str) -> String {
+    format!(
+        "[[target]]\nname = '{library}'\nkind = '{kind}'\ninputs = ['f.c']\n\
+         [[target]]\nname = 'app'\nkind = 'executable'\ninputs = [{inputs}]\n"
+    )
+}
+
+const CALLER: (&str, &str) = ("main.c", "int f(void);\nint main(void) { return f(); }\n");
+const CALLEE: (&str, &str) = ("f.c", "int f(void) { return 0; }\n");
+
+#[test]
+fn no_definition() {
+    assert_cured(&[CALLER], "no-definition", "Define it", &[CALLEE]);
+}
+
+#[test]
+fn an_archive_or_a_shared_library_that_stands_too_early() {
+    for (library, kind) in [("libf.a", "archive"), ("libf.so", "shared")] {
+        let early = format!("'-Wl,--as-needed', '{library}', 'main.c'");
+        let again = format!("{early}, '{library}'");
+        assert_cured(
+            &[
+                CALLER,
+                CALLEE,
+                ("case.toml", &targets(library, kind, &early)),
+            ],
+            "link-order",
+            &format!("Name {library} again after the input that holds main.c"),
+            &[("case.toml", &targets(library, kind, &again))],
+        );
+    }
+}
+
+#[test]
+fn a_target_that_is_not_on_the_link() {
+    assert_cured(
+        &[
+            CALLER,
+            CALLEE,
+            ("case.toml", &targets("libf.a", "archive", "'main.c'")),
+        ],
+        "missing-library",
+        "Add libf.a to the link",
+        &[(
+            "case.toml",
+            &targets("libf.a", "archive", "'main.c', 'libf.a'"),
+        )],
+    );
+}
+
+#[test]
+fn the_maths_library() {
+    let main =
+        "#include <math.h>\nint main(int n, char **v) { return cos(n) > 1 || cbrt(n) < 1; }\n";
+    let cure = ("case.toml", "link_flags = ['-lm']");
+    assert_cured(&[("main.c", main)], "missing-library", "Add -lm", &[cure]);
+}
+
+#[test]
+fn a_template_whose_body_is_out_of_reach() {
+    let main =
+        "template <class T> struct Box { T get(); };\nint main() { return Box<int>().get(); }\n";
+    let body = "template <class T> struct Box { T get(); };\ntemplate <class T> T Box<T>::get() { return 0; }\n";
+    assert_cured(
+        &[("main.cpp", main), ("box.cpp", body)],
+        "missing-instantiation",
+        "Instantiate it explicitly",
+        &[("box.cpp", &format!("{body}template struct Box<int>;\n"))],
+    );
+}
+
+#[test]
+fn a_key_function_is_named() {
+    let class = "struct Job { virtual int id() { return 0; } virtual void run(); };\n";
+    assert_cured(
+        &[(
+            "main.cpp",
+            &format!("{class}int main() {{ return Job().id(); }}\n"),
+        )],
+        "missing-vtable",
+        "Define `Job::run()`",
+        &[("job.cpp", &format!("{class}void Job::run() {{}}\n"))],
+    );
+}
+
+/// The kinds and names that a scan of a Ninja build finds.
+fn scanned(files: &[(&str, &str)], targets: &str) -> Vec<String> {
+    let project = Scratch::new();
+    for (name, contents) in files {
+        project.write(name, contents);
+    }
+    project.write(
+        "CMakeLists.txt",
+        format!("cmake_minimum_required(VERSION 3.16)\nproject(it C CXX)\n{targets}"),
+    );
+    let configured = std::process::Command::new("cmake")
+        .args([
+            "-G",
+            "Ninja",
+            "-B",
+            "build",
+            "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+        ])
+        .current_dir(project.path(""))
+        .output();
+    assert!(configured.unwrap().status.success());
+    let scan: Value = project.run(&["scan", "--json", "build"]).json();
+    let findings = list(&scan["findings"]).iter();
+    findings
+        .map(|finding| {
+            format!(
+                "{} {}",
+                text(&finding["kind"]),
+                text(&finding["source_name"])
+            )
+        })
+        .collect()
+}
+
+#[test]
+fn a_scan_finds_what_a_library_or_a_c_driver_leaves_undefined() {
+    if !need_program("cmake") || !need_program("ninja") {
+        return;
+    }
+    let files = [
+        CALLER,
+        (
+            "f.c",
+            "int _private(void), gone(void);\nint f(void) { return _private() + gone(); }\n",
+        ),
+        ("p.c", "int _private(void) { return 0; }\n"),
+        ("new.cpp", "int main() { delete new int; }\n"),
+    ];
+    let targets = "add_library(f SHARED f.c p.c)\nadd_executable(app main.c)\ntarget_link_libraries(app f)\n\
+        add_executable(cxx new.cpp)\nset_target_properties(cxx PROPERTIES LINKER_LANGUAGE C)\n\
+        set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES \"\")\n";
+    assert_eq!(
+        scanned(&files, targets),
+        ["missing-library operator delete", "no-definition gone"]
+    );
+}
