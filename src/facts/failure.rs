@@ -13,6 +13,15 @@ pub struct Failure {
     /// Names whose section the linker dropped while something still refers to it.
     pub discarded: Vec<String>,
     pub refusals: Vec<InliningError>,
+    pub unfit_relocations: Vec<UnfitRelocation>,
+}
+
+/// A relocation that a shared library or a PIE cannot hold, as the linker printed it.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct UnfitRelocation {
+    /// An object, or `archive(member)`.
+    pub file: String,
+    pub symbol: String,
 }
 
 /// An error about a call to an `always_inline` function.
@@ -42,6 +51,7 @@ impl Failure {
             duplicates: Vec::new(),
             discarded: Vec::new(),
             refusals: Vec::new(),
+            unfit_relocations: Vec::new(),
         }
     }
 }

@@ -13,7 +13,7 @@ mod unit;
 
 pub use self::{
     evidence::Evidence,
-    failure::{Failure, InliningError},
+    failure::{Failure, InliningError, UnfitRelocation},
     observed::{LinkResult, Observation, ObservedLink, ObservedUnit},
     remark::{Remark, Remarks},
     source_index::SourceIndex,

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::LazyLock};
 
 use itertools::Itertools;
 
-use super::{Binding, Resolution, Resolver, Symbols};
+use super::{Binding, Definer, Resolution, Resolver, Symbols};
 use crate::{
     binary::{Module, Signatures, names},
     facts::{Failure, LinkResult, Observation},
@@ -211,6 +211,14 @@ impl Comparison<'_> {
                     {
                         return None;
                     }
+                    // An object's symbol table does not say whether this linker can read its code.
+                    (
+                        Binding::To {
+                            winner: Definer::Unit(unit),
+                            ..
+                        },
+                        Fault::Undefined,
+                    ) if self.holds_intermediate_code(unit) => return None,
                     (Binding::Unknown(gap), _) => doubt = Some(gap),
                     _ => {}
                 }
@@ -221,6 +229,11 @@ impl Comparison<'_> {
             names::display(printed)
         );
         Some(doubt.unwrap_or_else(|| self.gap(why)))
+    }
+
+    fn holds_intermediate_code(&self, unit: UnitId) -> bool {
+        let facts = self.observed.units[unit].on(Side::Host);
+        facts.is_some_and(|facts| facts.evidence.deferred)
     }
 
     /// The symbols that a printed name may mean. One that no unit has comes from outside, as `main` does.

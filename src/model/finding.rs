@@ -22,6 +22,8 @@ super::words! {
         MissingVtable,
         MissingInstantiation,
         NoDefinition,
+        NonPic,
+        LtoMismatch,
     }
 }
 

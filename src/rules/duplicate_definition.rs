@@ -109,8 +109,9 @@ fn how_and_fix(definers: &[&Member], raw: &str) -> (&'static str, &'static str) 
     let fix = if is_variable && !names::is_mangled(raw) {
         "Declare it `extern` and define it in one unit. In C++17, `inline` works too."
     } else {
-        "Keep one definition. One in a header needs `inline` in C++ (explicit specialisations too), \
-         and `static inline` in C."
+        "If they are different things, rename one, or make it `static` if only its own unit uses it. If they are \
+         the same, keep one: a definition in a header needs `inline` in C++ (explicit specialisations too), and \
+         `static inline` in C."
     };
     ("as a strong symbol, and a link may hold only one", fix)
 }

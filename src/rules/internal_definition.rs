@@ -1,6 +1,7 @@
 //! One unit needs a symbol that another defines with internal linkage.
 
 use super::{
+    needs_rdc,
     rule::{Check, Need, Rule},
     view::{LinkView, defining},
     wording::needed_and_defined,
@@ -42,6 +43,10 @@ fn check(view: &LinkView, raw: &str) -> Option<Finding> {
             &view.defined_as(other, Definition::Internal),
             other,
         ));
+    }
+    // The compiler made it private, and the source did not.
+    if needs_rdc::owner_of_device_variable(view, raw).is_some() {
+        return None;
     }
     let unit = defined_by.first()?.unit.clone();
 

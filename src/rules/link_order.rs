@@ -30,7 +30,7 @@ Name the library again after the files that use it. The case `static-archive-bef
     fault_of_program: |_| {
         Some("A library must follow the files that use it on the link's command line.")
     },
-    needs: &[Need::EveryNeed],
+    needs: &[Need::UndefinedNames],
     checks: &[Check::Side(check_refused), Check::Program(check_forgiven)],
 };
 

@@ -32,7 +32,7 @@ Move the body into the header, or instantiate the template explicitly beside it.
     },
     needs: &[
         Need::Symbols(lost::may_be_folded),
-        Need::EveryNeed,
+        Need::UndefinedNames,
         Need::EveryUnit,
     ],
     checks: &[Check::Lost(check)],

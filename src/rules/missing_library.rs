@@ -27,7 +27,7 @@ stands for all the names of one library.
 Name the library on the link, after the files that use it. The case `indirect-library-not-named` shows it.
 "#,
     fault_of_program: |_| Some("A link must name every library whose definitions it uses."),
-    needs: &[Need::EveryNeed],
+    needs: &[Need::UndefinedNames],
     checks: &[Check::Side(check)],
 };
 

@@ -42,7 +42,7 @@ Define the key function, or compile both sides with the same RTTI setting. The c
     needs: &[
         Need::Symbols(lost::may_be_folded),
         Need::Symbols(tells_of_a_vtable),
-        Need::EveryNeed,
+        Need::UndefinedNames,
         Need::EveryUnit,
     ],
     checks: &[Check::Lost(check)],

@@ -15,6 +15,7 @@ mod internal_definition;
 mod judge;
 mod link_order;
 mod lost;
+mod lto_mismatch;
 mod mangling_mismatch;
 mod manual;
 mod missing_instantiation;
@@ -24,6 +25,7 @@ mod missing_overload;
 mod missing_vtable;
 mod needs_rdc;
 mod no_definition;
+mod non_pic;
 mod rule;
 mod view;
 mod wording;
@@ -55,6 +57,8 @@ pub fn rule(kind: FindingKind) -> &'static Rule {
         FindingKind::MissingVtable => &missing_vtable::RULE,
         FindingKind::MissingInstantiation => &missing_instantiation::RULE,
         FindingKind::NoDefinition => &no_definition::RULE,
+        FindingKind::NonPic => &non_pic::RULE,
+        FindingKind::LtoMismatch => &lto_mismatch::RULE,
     }
 }
 

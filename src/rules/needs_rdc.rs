@@ -2,12 +2,12 @@
 
 use super::{
     rule::{Check, Rule},
-    view::{LinkView, defining},
-    wording::{site, units, who},
+    view::{LinkView, Member, defining},
+    wording::{needed_and_defined, site, units, who},
 };
 use crate::{
     link::device_image_name,
-    model::{Definition, Finding, FindingKind, Side},
+    model::{Definition, Finding, FindingKind, Side, SymbolKind},
 };
 
 pub static RULE: Rule = Rule {
@@ -29,7 +29,11 @@ Pass `-fgpu-rdc` to every compile and to the link, or move the definition into a
         Some("Device code reaches another unit only with -fgpu-rdc, at the compile and the link.")
     },
     needs: &[],
-    checks: &[Check::Needed(check_lone_device), Check::Link(check_link)],
+    checks: &[
+        Check::Missing(check_device_variable),
+        Check::Needed(check_lone_device),
+        Check::Link(check_link),
+    ],
 };
 
 const FIX: &str = "Pass -fgpu-rdc to every compile and to the link";
@@ -78,6 +82,33 @@ fn check_link(host: &LinkView, _device: &LinkView) -> Vec<Finding> {
         findings.extend(split_device_variable(host, raw));
     }
     findings
+}
+
+/// The unit that gives a device variable external linkage on the device. Without relocatable device
+/// code, the host's stand-in for it is private all the same.
+pub(super) fn owner_of_device_variable<'a>(host: &LinkView<'a>, raw: &str) -> Option<Member<'a>> {
+    let is_owner = |member: &&Member| {
+        let device = member.unit.on(Side::Device);
+        member.unit.links_device_alone
+            && member.facts.kind(raw) == SymbolKind::Variable
+            && device.is_some_and(|device| device.definition(raw) == Definition::Guaranteed)
+    };
+    host.definers(raw).find(is_owner).copied()
+}
+
+fn check_device_variable(host: &LinkView, raw: &str) -> Option<Finding> {
+    if host.side != Side::Host {
+        return None;
+    }
+    let owner = owner_of_device_variable(host, raw)?;
+    let mut finding = host.finding(RULE.kind, raw);
+    finding.defined_by = defining(&[&owner], raw);
+    finding.message = format!(
+        "{} as a device variable. Without relocatable device code, only that unit's host code can name it.",
+        needed_and_defined(&finding)
+    );
+    finding.fix = format!("{FIX}.");
+    Some(finding)
 }
 
 /// The linker keeps one host copy of an inline device variable, and each unit registers its own.

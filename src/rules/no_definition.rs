@@ -33,7 +33,7 @@ Define the name in one unit, or link the file that defines it. The case `static-
     },
     needs: &[
         Need::Symbols(lost::may_be_folded),
-        Need::EveryNeed,
+        Need::UndefinedNames,
         Need::EveryUnit,
     ],
     checks: &[Check::Lost(check), Check::Side(check_version_scripts)],

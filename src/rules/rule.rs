@@ -39,7 +39,7 @@ pub enum Need {
     /// The global definitions whose names end as a needed name does.
     Namesakes,
     /// The names that a unit needs, also those that no unit defines.
-    EveryNeed,
+    UndefinedNames,
     /// The names that more than one unit defines.
     RepeatedDefinitions,
     /// The rule says that no unit has a sound definition, which any unit could refute.

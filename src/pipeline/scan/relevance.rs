@@ -112,7 +112,7 @@ impl Relevance {
         let mut relevance = Self {
             keeps_namesakes: rules::needs().any(|need| matches!(need, Need::Namesakes)),
             keeps_repeats: rules::needs().any(|need| matches!(need, Need::RepeatedDefinitions)),
-            keeps_needs: rules::needs().any(|need| matches!(need, Need::EveryNeed)),
+            keeps_needs: rules::needs().any(|need| matches!(need, Need::UndefinedNames)),
             ..Self::default()
         };
         for file in program.externals() {

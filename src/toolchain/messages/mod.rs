@@ -6,6 +6,7 @@ mod compiler;
 mod line;
 mod linker;
 mod loader;
+mod relocations;
 
 use regex::Regex;
 
@@ -61,7 +62,10 @@ pub fn read_failure(role: Role, status: Status, output: &str) -> Failure {
         Status::Exit(code) => {
             // A wrapper or a configuration file can ask for colour where no flag shows it.
             let plain = console::strip_ansi_codes(output);
-            failure_of_build(role, code, &line::own_lines(&plain))
+            Failure {
+                unfit_relocations: relocations::unfit_relocations(&plain),
+                ..failure_of_build(role, code, &line::own_lines(&plain))
+            }
         }
     }
 }
@@ -100,6 +104,7 @@ fn failure_of_build(role: Role, code: i32, lines: &[Line<'_>]) -> Failure {
         duplicates: complaints.duplicates,
         discarded: complaints.discarded,
         refusals,
+        unfit_relocations: Vec::new(),
     }
 }
 

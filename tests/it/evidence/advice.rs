@@ -21,7 +21,7 @@ fn assert_cured(files: &[(&str, &str)], kind: &str, advice: &str, cure: &[(&str,
         cell_of(&farm.run(&["run", "--json"]).json(), "it").clone()
     };
     let broken = cell_with(files);
-    assert_eq!(broken["outcome"], "undefined-symbol", "{broken:#}");
+    assert_ne!(broken["outcome"], "ok", "{broken:#}");
     let [finding] = list(&broken["findings"]) else {
         panic!("{broken:#}");
     };
@@ -115,6 +115,54 @@ fn a_key_function_is_named() {
         "missing-vtable",
         "Define `Job::run()`",
         &[("job.cpp", &format!("{class}void Job::run() {{}}\n"))],
+    );
+}
+
+#[test]
+fn code_that_does_not_fit_a_shared_library_on_each_linker() {
+    for linker in ["bfd", "gold", "lld", "mold"] {
+        if !need_program(&format!("ld.{linker}")) {
+            return;
+        }
+        let case = format!(
+            "link_flags = ['-fuse-ld={linker}']\n\
+             [[target]]\nname = 'libf.a'\nkind = 'archive'\ninputs = ['f.c']\n\
+             [[target]]\nname = 'libg.so'\nkind = 'shared'\ninputs = ['g.c', 'libf.a']\n"
+        );
+        assert_cured(
+            &[
+                ("f.c", "int level;\nint f(void) { return level; }\n"),
+                ("g.c", "int f(void);\nint g(void) { return f(); }\n"),
+                ("case.toml", &case),
+            ],
+            "non-pic",
+            "Compile f.c with -fPIC",
+            &[(
+                "case.toml",
+                &format!("{case}[unit.'f.c']\nflags = ['-fPIC']\n"),
+            )],
+        );
+    }
+}
+
+#[test]
+fn intermediate_code_that_the_linker_cannot_read() {
+    if !need_program("ld.lld") {
+        return;
+    }
+    let linker = "link_flags = ['-fuse-ld=lld']\n";
+    assert_cured(
+        &[
+            CALLER,
+            CALLEE,
+            (
+                "case.toml",
+                &format!("{linker}[unit.'f.c']\nflags = ['-flto']\n"),
+            ),
+        ],
+        "lto-mismatch",
+        "Compile f.c without -flto",
+        &[("case.toml", linker)],
     );
 }
 

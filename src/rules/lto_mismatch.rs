@@ -1,0 +1,157 @@
+//! Link-time optimisation loses a definition, or cannot read the object that holds it.
+
+use super::{
+    rule::{Check, Rule},
+    view::{LinkView, Member, defining},
+    wording::units,
+};
+use crate::{
+    link::{Binding, Definer},
+    model::{Finding, FindingKind, Outcome, Side},
+};
+
+pub static RULE: Rule = Rule {
+    kind: FindingKind::LtoMismatch,
+    summary: "link-time optimisation loses a definition, or cannot read its object",
+    manual: r#"
+```sh
+gcc -flto -c checksum.c
+clang main.c checksum.o
+```
+
+An object that is compiled with `-flto` holds its compiler's own intermediate code. Another compiler or version, or a
+linker without the plug-in, refuses it or sees no definitions in it. The optimiser also deletes a definition whose only
+use is in assembly text, which it cannot see. The finding comes from a link that really ran: a scan does not predict it.
+
+Build the object without `-flto`, or with the compiler that links it. Mark a function that only assembly uses with
+`__attribute__((used))`. The case `lto-drops-asm-only-symbol` shows it.
+"#,
+    fault_of_program: |_| {
+        Some(
+            "Intermediate code suits only the compiler that wrote it, and what only assembly uses must be marked `used`.",
+        )
+    },
+    needs: &[],
+    checks: &[Check::Side(check)],
+};
+
+/// How gcc and LLVM refuse intermediate code that is not of their own version.
+const REFUSALS: [&str; 5] = [
+    "bytecode stream",
+    "Producer: '",
+    "file format not recognized",
+    "plugin needed to handle lto object",
+    "LLVM gold plugin has failed to create LTO module",
+];
+
+fn check(view: &LinkView) -> Vec<Finding> {
+    let (Some(link), Some(failure)) = (&view.link, view.failure()) else {
+        return Vec::new();
+    };
+    if view.side != Side::Host {
+        return Vec::new();
+    }
+    if failure.outcome == Outcome::LinkError {
+        return Vec::from_iter(refused_object(view, &failure.reason));
+    }
+    let mut findings = Vec::new();
+    for raw in view.defined(|raw| view.was_refused(raw)) {
+        let Some(Binding::To {
+            winner: Definer::Unit(unit),
+            ..
+        }) = view.binding(raw)
+        else {
+            continue;
+        };
+        let Some(owner) = view.definers(raw).find(|member| member.id == unit) else {
+            continue;
+        };
+        if !owner.facts.evidence.deferred {
+            continue;
+        }
+        if link.resolution.may_be_optimised_away(raw) {
+            findings.push(deleted(view, owner, raw));
+        } else {
+            findings.push(unread(view, owner, raw, "sees no definition in"));
+        }
+    }
+    findings
+}
+
+fn deleted(view: &LinkView, owner: &Member, raw: &str) -> Finding {
+    let mut finding = view.finding(RULE.kind, raw);
+    finding.defined_by = defining(&[owner], raw);
+    finding.message = format!(
+        "{} defines `{}`, and the link-time optimiser deleted it. It saw no use, as it sees none that stands only in assembly text.",
+        units(&finding.defined_by),
+        finding.display
+    );
+    finding.fix = "Mark the definition `__attribute__((used))`.".into();
+    finding
+}
+
+/// The finding is about the first name that the link needs of the object which the message names.
+fn refused_object(view: &LinkView, reason: &str) -> Option<Finding> {
+    if !REFUSALS.iter().any(|words| reason.contains(words)) {
+        return None;
+    }
+    let mut deferred = view
+        .members
+        .iter()
+        .filter(|member| member.facts.evidence.deferred);
+    let is_named =
+        |member: &&Member| reason.contains(member.name().rsplit('/').next().unwrap_or_default());
+    let owner = deferred.find(is_named)?;
+    let held = view.defined(|raw| owner.holds_global(raw));
+    let needed = held.iter().find(|raw| view.needers(raw).next().is_some());
+    Some(unread(view, owner, needed.or(held.first())?, "refuses"))
+}
+
+fn unread(view: &LinkView, owner: &Member, raw: &str, verb: &str) -> Finding {
+    let mut finding = view.finding(RULE.kind, raw);
+    finding.defined_by = defining(&[owner], raw);
+    let unit = owner.name();
+    finding.message = format!(
+        "{unit} defines `{}` in intermediate code for link-time optimisation, and this link {verb} that code.",
+        finding.display
+    );
+    finding.fix = format!(
+        "Compile {unit} without -flto. Or link with the compiler that built it, with -flto and a linker that takes its plug-in."
+    );
+    finding
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use insta::assert_snapshot;
+
+    use crate::{
+        facts::LinkResult,
+        rules::example::{Example, undefined},
+    };
+
+    fn refused(main: &str) -> String {
+        let mut example = Example::default()
+            .unit("a.c", main)
+            .unit("b.c", "f guaranteed external")
+            .program()
+            .ended(LinkResult::Failed(undefined("f")));
+        example.0.units[1].facts[0].evidence.deferred = true;
+        Arc::make_mut(&mut example.0.program).links[0]
+            .options
+            .optimises = true;
+        example.findings()
+    }
+
+    #[test]
+    fn foreign_object() {
+        assert_snapshot!(refused("main guaranteed external; f none undefined"));
+    }
+
+    #[test]
+    fn used_only_in_assembly() {
+        assert_snapshot!(refused("main guaranteed external"));
+    }
+}
