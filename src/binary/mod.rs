@@ -2,6 +2,7 @@
 
 mod arch;
 pub mod bitcode;
+pub mod copies;
 pub mod cpu;
 mod elf;
 mod embedded;
@@ -48,6 +49,10 @@ pub enum Error {
     NoTables,
     #[error("it holds only the debug information of a linked file")]
     OnlyDebugInformation,
+    #[error("its debug information is damaged: {0}")]
+    Dwarf(#[from] gimli::Error),
+    #[error("its debug information is compressed")]
+    CompressedDebugInformation,
     #[error("member {0}: {1}")]
     Member(String, Box<Error>),
 }

@@ -36,7 +36,7 @@ pub enum Owner {
     Unsaid,
 }
 
-type Token<'a> = (&'a str, u32);
+pub(super) type Token<'a> = (&'a str, u32);
 
 /// How many tokens are looked at for one word, so that no text takes quadratic time.
 const REACH: usize = 64;
@@ -45,7 +45,7 @@ const NAME_REACH: usize = 8;
 const QUALIFIER_REACH: usize = 11;
 
 /// Words and single punctuation marks, each with its line.
-fn tokens(code: &str) -> Vec<Token<'_>> {
+pub(super) fn tokens(code: &str) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     for (line, text) in (1..).zip(code.lines()) {
         let mut rest = text.trim_start();
@@ -258,7 +258,7 @@ fn declares_friend(before: &[Token]) -> bool {
     before.iter().take(REACH).any(|(word, _)| *word == "friend")
 }
 
-fn is_word(token: &str) -> bool {
+pub(super) fn is_word(token: &str) -> bool {
     token.starts_with(names::is_identifier)
 }
 

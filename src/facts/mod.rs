@@ -2,6 +2,8 @@
 
 mod call_counts;
 mod call_sites;
+mod disputes;
+pub mod doubts;
 mod evidence;
 mod failure;
 mod match_error;
@@ -12,6 +14,7 @@ mod source_index;
 mod unit;
 
 pub use self::{
+    disputes::Disputes,
     evidence::Evidence,
     failure::{Failure, InliningError, UnfitRelocation},
     observed::{LinkResult, Observation, ObservedLink, ObservedUnit},

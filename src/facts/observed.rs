@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Failure, UnitFacts};
-use crate::model::{Gap, Program, Side, UnitId};
+use crate::model::{Copies, Gap, Program, Side, UnitId};
 
 /// A program with all that is known about it. `units` and `links` run parallel to the program's.
 #[derive(Default)]
@@ -11,6 +11,8 @@ pub struct Observation {
     pub program: Arc<Program>,
     pub units: Vec<ObservedUnit>,
     pub links: Vec<ObservedLink>,
+    /// Whether programs were run, and all passed.
+    pub has_worked: bool,
 }
 
 #[derive(Clone)]
@@ -21,6 +23,8 @@ pub struct ObservedUnit {
     pub failure: Option<Failure>,
     /// HIP without rdc: the compile linked the device code, with no other unit's.
     pub links_device_alone: bool,
+    /// Of its host side, if they were read to be compared with another unit's.
+    pub copies: Option<Arc<Copies>>,
     /// What was not read of it. The conductor reports these.
     pub gaps: Vec<Gap>,
 }
@@ -60,6 +64,7 @@ impl ObservedUnit {
             facts: Vec::new(),
             failure: None,
             links_device_alone: false,
+            copies: None,
             gaps: Vec::new(),
         }
     }

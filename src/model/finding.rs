@@ -22,6 +22,7 @@ super::words! {
         MissingVtable,
         MissingInstantiation,
         NoDefinition,
+        OdrViolation,
         NonPic,
         LtoMismatch,
     }

@@ -32,6 +32,8 @@ impl Gap {
     pub const INLINING: &str = "inlining";
     /// Which definition each name of a link gets.
     pub const LINK: &str = "link";
+    /// Whether the units' copies of one function, variable or type agree.
+    pub const COPIES: &str = "copies";
     /// Whether a program loads and exits with 0.
     pub const RUN: &str = "run";
 

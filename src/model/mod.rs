@@ -3,6 +3,7 @@
 mod blob;
 mod case;
 mod cell;
+mod copies;
 pub mod dockerfile;
 mod expect;
 mod extension;
@@ -28,9 +29,9 @@ mod toolchain;
 mod version;
 
 pub use self::{
-    blob::*, case::*, cell::*, expect::*, extension::*, external::*, finding::*, flags::*,
-    footprint::*, gap::*, id::*, launch::*, log::*, matrix::*, program::*, release::*, run::*,
-    source::*, step::*, symbol::*, symptom::*, toolchain::*, version::*,
+    blob::*, case::*, cell::*, copies::*, expect::*, extension::*, external::*, finding::*,
+    flags::*, footprint::*, gap::*, id::*, launch::*, log::*, matrix::*, program::*, release::*,
+    run::*, source::*, step::*, symbol::*, symptom::*, toolchain::*, version::*,
 };
 
 /// Declares an enum whose values are public words: kebab-case in JSON, TOML and on screen.

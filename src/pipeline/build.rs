@@ -7,14 +7,14 @@ use futures_util::future::join_all;
 use super::{
     Farm, Halt, LoadedCase, Session, Toolchain,
     conductor::{self, FrontEnd, Judged},
-    follow_up,
+    copies, follow_up,
     program::{self, Ending},
     target::Targets,
     unit::{self, CompiledUnit},
     watch::Needed,
 };
 use crate::{
-    binary::names,
+    binary::{self, names},
     facts::{Failure, LinkResult, Observation, ObservedUnit},
     input::case::{Plan, UnitPlan},
     link::Resolver,
@@ -67,7 +67,7 @@ impl FrontEnd for Build<'_> {
         let mut observed = Observation {
             program: Arc::new(program),
             units,
-            links: Vec::new(),
+            ..Observation::default()
         };
 
         self.failed = observed
@@ -78,6 +78,7 @@ impl FrontEnd for Build<'_> {
             self.link_targets(&mut observed, &mut files).await?;
         }
         if self.failed.is_none() {
+            self.compare_copies(&mut observed, &files).await?;
             self.run_programs(&mut observed, files).await?;
         }
         Ok(observed)
@@ -218,6 +219,33 @@ impl<'a> Build<'a> {
         Ok(())
     }
 
+    /// Reads the copies of the units that may disagree. `files` hold their real objects.
+    async fn compare_copies(
+        &mut self,
+        observed: &mut Observation,
+        files: &Files,
+    ) -> Result<(), Halt> {
+        let (plans, sources) = (&self.plan.units, &self.case.case.files);
+        let choice = copies::choose_in_case(plans, sources, &observed.units, &observed.program);
+        for &id in &choice.units {
+            let UnitPlan {
+                name,
+                toolchain,
+                compile,
+                ..
+            } = &plans[id];
+            let mut session = self.open(toolchain, name);
+            let read = copies::read(&mut session, compile, sources, &copies::name_in_case).await;
+            self.close(session);
+            let mut read = read?;
+            if let (Ok(copies), Some(object)) = (&mut read, files.get(&compile.object)) {
+                copies.instructions = binary::copies::instructions(object.bytes());
+            }
+            copies::attach(&mut observed.units[id], id, &choice, read.map(Arc::new));
+        }
+        Ok(())
+    }
+
     /// Runs the programs up to the first that fails.
     async fn run_programs(
         &mut self,
@@ -240,9 +268,10 @@ impl<'a> Build<'a> {
             let ending = program::run(&mut session, &command, &plan.target.name, &files).await;
             self.close(session);
             match ending? {
-                Ending::Passed => {}
+                Ending::Passed => observed.has_worked = true,
                 Ending::NotRun(gap) => link.gaps.push(gap),
                 Ending::Failed(failure) => {
+                    observed.has_worked = false;
                     if failure.outcome == Outcome::LoadError {
                         link.result = LinkResult::Failed(failure.clone());
                     }

@@ -5,6 +5,7 @@
 mod build;
 mod cell;
 pub mod conductor;
+mod copies;
 pub mod files;
 mod link_inputs;
 mod link_step;

@@ -26,6 +26,7 @@ mod missing_vtable;
 mod needs_rdc;
 mod no_definition;
 mod non_pic;
+mod odr_violation;
 mod rule;
 mod view;
 mod wording;
@@ -57,6 +58,7 @@ pub fn rule(kind: FindingKind) -> &'static Rule {
         FindingKind::MissingVtable => &missing_vtable::RULE,
         FindingKind::MissingInstantiation => &missing_instantiation::RULE,
         FindingKind::NoDefinition => &no_definition::RULE,
+        FindingKind::OdrViolation => &odr_violation::RULE,
         FindingKind::NonPic => &non_pic::RULE,
         FindingKind::LtoMismatch => &lto_mismatch::RULE,
     }

@@ -80,6 +80,11 @@ pub trait Compiler: Sync {
     /// Only lists in [`super::files::READS`] what one side reads.
     fn list_reads(&self, compile: &Compile, side: Side) -> Command;
 
+    /// Compiles the host side into [`super::comparable::OBJECT`]. `None` if the unit has nothing to compare.
+    fn comparable(&self, _compile: &Compile) -> Option<Command> {
+        None
+    }
+
     /// What a unit needs to be compiled from another folder than its own, and still name its files in full.
     fn flags_for_another_folder(&self) -> &'static [&'static str] {
         &[]

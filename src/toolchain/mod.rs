@@ -6,6 +6,7 @@
 mod assembler;
 mod clang;
 mod command;
+pub mod comparable;
 mod compile;
 mod compiler;
 mod defaults;

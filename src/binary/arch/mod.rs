@@ -6,7 +6,7 @@
 mod x86_64;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     ops::Range,
 };
 
@@ -32,6 +32,11 @@ pub trait Arch {
     /// Whether this relocation shows that an object works out the addresses of its calls as it
     /// runs, so that they cannot be counted.
     fn hides_calls(&self, relocation: RelocationFlags) -> bool;
+
+    /// The extensions of the instruction set that a function's code needs, by their usual names.
+    fn extensions(&self, _code: &[u8]) -> BTreeSet<String> {
+        BTreeSet::new()
+    }
 }
 
 /// A place in the code.

@@ -3,7 +3,10 @@
 //! Relocations alone do not do: a call within a section has none, one may name a section instead
 //! of a function, and with `-fno-plt` a call has the same relocation as taking an address.
 
+mod extensions;
 mod registers;
+
+use std::collections::BTreeSet;
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind};
 use object::{RelocationFlags, elf};
@@ -33,6 +36,10 @@ impl Arch for X86_64 {
             .take(STUB_INSTRUCTIONS)
             .find(|instruction| instruction.flow_control() == FlowControl::IndirectBranch)?;
         Some(jump.ip_rel_memory_address())
+    }
+
+    fn extensions(&self, code: &[u8]) -> BTreeSet<String> {
+        extensions::needed_by(decode(0, code))
     }
 
     /// In position-independent code of the large model, the address of a call is a sum.

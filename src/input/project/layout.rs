@@ -122,7 +122,7 @@ impl Layout {
     }
 }
 
-fn lies_in_the_system(path: &Path) -> bool {
+pub fn lies_in_the_system(path: &Path) -> bool {
     SYSTEM.iter().any(|folder| path.starts_with(folder))
 }
 

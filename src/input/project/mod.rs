@@ -29,7 +29,7 @@ use std::path::{Path, PathBuf};
 pub use self::{
     error::Error,
     flag::Flag,
-    layout::Layout,
+    layout::{Layout, lies_in_the_system},
     links::LinkInformation,
     select::{Filter, Selection},
     targets::{Kind, LinkCommand, Target},

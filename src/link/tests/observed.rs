@@ -29,6 +29,7 @@ fn gaps(text: &str, outcome: Outcome, undefined: &[&str]) -> Vec<String> {
         ..Failure::new(outcome, "")
     };
     let observed = Observation {
+        has_worked: false,
         program: Arc::new(sketch.program),
         units,
         links: vec![ObservedLink {

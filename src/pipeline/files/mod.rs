@@ -2,6 +2,7 @@
 
 mod bitcode;
 mod contents;
+mod copies;
 
 use std::{
     collections::HashSet,
@@ -102,6 +103,7 @@ impl FrontEnd for BuiltFiles<'_> {
                 .collect(),
             program: Arc::new(program),
             units: mem::take(&mut self.units),
+            has_worked: false,
         };
         self.note_foreign_system(&mut observed);
         Ok(observed)
@@ -122,7 +124,9 @@ impl<'a> BuiltFiles<'a> {
 
     async fn add_file(&mut self, path: &Path) -> Result<(), Error> {
         let file = path.display().to_string();
-        let pieces = binary::pieces(&files::read(path)?).map_err(|source| Error::Unreadable {
+        let bytes = files::read(path)?;
+        let first = self.units.len();
+        let pieces = binary::pieces(&bytes).map_err(|source| Error::Unreadable {
             file: file.clone(),
             source,
         })?;
@@ -148,6 +152,12 @@ impl<'a> BuiltFiles<'a> {
             }
             self.add_units(contents);
         }
+        copies::attach_all(
+            &mut self.units[first..],
+            &file,
+            &bytes,
+            self.paths.len() > 1,
+        );
         Ok(())
     }
 

@@ -171,6 +171,7 @@ impl CachedFacts {
             facts,
             failure: head.failure,
             links_device_alone: head.links_device_alone,
+            copies: None,
             gaps: head.gaps,
         })
     }

@@ -6,6 +6,7 @@
 
 mod cached_facts;
 mod companions;
+mod copies;
 mod defaults;
 mod left_out;
 mod locate;

@@ -150,6 +150,12 @@ impl Relevance {
         class != Class::Strong && self.of_the_cxx_library.contains(&keys.raw)
     }
 
+    /// Has a name matter in every unit, whatever it is to that unit.
+    pub fn keep(&mut self, keys: Keys) {
+        self.needed_names.insert(keys.name);
+        self.defined_words.insert(keys.word);
+    }
+
     pub fn matters(&self, class: Class, keys: Keys) -> bool {
         if self.is_supplied(class, keys) {
             return false;

@@ -11,14 +11,16 @@ use tokio::task::JoinSet;
 use super::{
     ScanContext, Step,
     cached_facts::{CachedFacts, Detail},
-    companions, left_out, locate, program,
+    companions,
+    copies::Compared,
+    left_out, locate, program,
     relevance::{Class, Keys, Relevance},
     replay::Replay,
     unit::{self, Depth, Read},
     unread_sides, verify,
 };
 use crate::{
-    facts::{Observation, ObservedLink, ObservedUnit, UnitFacts},
+    facts::{Disputes, Observation, ObservedLink, ObservedUnit, UnitFacts},
     input::project::SourceFile,
     model::{Digest, Finding, Gap, Program, ToolchainRecord, UnitId},
     pipeline::conductor::{self, FrontEnd},
@@ -38,6 +40,8 @@ pub struct ToolchainScan {
     /// What the next observation must read first.
     to_read: BTreeMap<UnitId, Depth>,
     relevance: Relevance,
+    /// `None` until the selected units are read.
+    compared: Option<Compared>,
     bytes_read: usize,
     /// The raw names whose definition some unit's compiler has placed in a system header.
     in_system_headers: HashSet<String>,
@@ -47,6 +51,8 @@ pub struct ToolchainScan {
 
 pub struct ScannedUnit {
     facts: Kept,
+    /// Under which the cache has its facts.
+    pub(super) key: Option<Digest>,
     pub(super) depth: Depth,
     pub(super) is_real: bool,
     pub failure: Option<UnitFailure>,
@@ -70,6 +76,7 @@ impl ScannedUnit {
     fn lost(reason: String) -> Self {
         Self {
             facts: Kept::Lost,
+            key: None,
             depth: Depth::Quick,
             is_real: true,
             failure: Some(UnitFailure {
@@ -105,6 +112,9 @@ impl FrontEnd for ToolchainScan {
 
     async fn observe(&mut self) -> Result<Observation, Infallible> {
         self.read_units().await;
+        if self.compared.is_none() {
+            self.compare_copies().await;
+        }
         let program = self.program.clone();
         let mut units: Vec<_> = (0..program.units.len())
             .map(|unit| self.for_rules(unit))
@@ -130,6 +140,7 @@ impl FrontEnd for ToolchainScan {
             program,
             units,
             links,
+            has_worked: false,
         })
     }
 
@@ -179,6 +190,7 @@ impl ToolchainScan {
                 .collect(),
             relevance: Relevance::new(&program),
             program: Arc::new(program),
+            compared: None,
             bytes_read: 0,
             in_system_headers: HashSet::new(),
             doubts: Vec::new(),
@@ -247,6 +259,9 @@ impl ToolchainScan {
                 let given = &self.context().request.build.units[id];
                 unit.gaps.extend(unread_sides::gaps(given));
                 unit.gaps.dedup();
+                if let Some(compared) = &self.compared {
+                    compared.attach(id, &mut unit);
+                }
                 return unit;
             }
             Err(Unavailable::NotRead) => {}
@@ -277,6 +292,15 @@ impl ToolchainScan {
                 Ok(CachedFacts(bytes).unit(name, detail, is_wanted)?)
             }
         }
+    }
+
+    async fn compare_copies(&mut self) {
+        let compared = Compared::of(self, &self.replay, &self.program).await;
+        let all = compared.all();
+        for raw in Disputes::among(&all).symbols(&all) {
+            self.relevance.keep(Keys::of(raw));
+        }
+        self.compared = Some(compared);
     }
 
     async fn read_units(&mut self) {
@@ -343,6 +367,7 @@ impl ToolchainScan {
         });
         Ok(ScannedUnit {
             facts,
+            key: read.key,
             depth,
             is_real: head.is_real,
             failure,

@@ -128,7 +128,7 @@ async fn recall_or_compile(
 }
 
 /// The facts from one command, by the contents of the files that it read.
-struct FactsCache<'a> {
+pub(super) struct FactsCache<'a> {
     context: &'a ScanContext,
     compile: &'a Compile,
     mounted: Option<&'a Mounted>,
@@ -139,7 +139,7 @@ struct FactsCache<'a> {
 }
 
 impl<'a> FactsCache<'a> {
-    fn new(
+    pub fn new(
         context: &'a ScanContext,
         toolchain: &Toolchain,
         compile: &'a Compile,
@@ -244,7 +244,7 @@ impl<'a> FactsCache<'a> {
         Some(stamp.finish())
     }
 
-    fn stamp_for_steps(&self, reads: &[Arc<SourceFile>]) -> Digest {
+    pub fn stamp_for_steps(&self, reads: &[Arc<SourceFile>]) -> Digest {
         if let Some(stamp) = self.stamp(reads)
             && self.were_steady(reads)
         {

@@ -45,6 +45,7 @@ fn observed(
         facts,
         failure,
         links_device_alone: compile.links_device_alone(),
+        copies: None,
         gaps,
     }
 }

@@ -104,6 +104,10 @@ impl Compiler for Hip {
         Some(&precompiled::HipHeaders)
     }
 
+    fn comparable(&self, compile: &Compile) -> Option<Command> {
+        Clang.comparable(compile)
+    }
+
     fn link(&self, link: &LinkCommand) -> Command {
         Clang.link(link)
     }

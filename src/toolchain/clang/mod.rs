@@ -17,7 +17,7 @@ mod tests;
 
 use super::{
     Command, Compile, Compiled, Compiler, FollowUp, Headers, LinkCommand, Linked, QuickCompiled,
-    Wanted,
+    Wanted, comparable,
     family::{About, DebianCompiler},
     files,
     output::{self, Code},
@@ -116,6 +116,14 @@ impl Compiler for Clang {
     /// clang would otherwise shorten paths by what they share with the step's folder.
     fn flags_for_another_folder(&self) -> &'static [&'static str] {
         &["-fdebug-compilation-dir=."]
+    }
+
+    fn comparable(&self, compile: &Compile) -> Option<Command> {
+        if compile.bitcode || !compile.sides().contains(&Side::Host) {
+            return None;
+        }
+        let describing = ["-fstandalone-debug", "-fdebug-compilation-dir=."];
+        Some(comparable::command(compile, &describing))
     }
 
     fn link(&self, link: &LinkCommand) -> Command {

@@ -19,7 +19,7 @@ use self::{
 };
 use super::{
     Command, Compile, Compiled, Compiler, FollowUp, Headers, LinkCommand, Linked, QuickCompiled,
-    Wanted,
+    Wanted, comparable,
     compile::listing_reads,
     family::{About, DebianCompiler},
     files, flags,
@@ -147,6 +147,12 @@ impl Compiler for Gcc {
     /// gcc would resolve every part of the path of every system header that it tries.
     fn flags_for_fewer_lookups(&self) -> &'static [&'static str] {
         &["-fno-canonical-system-headers"]
+    }
+
+    fn comparable(&self, compile: &Compile) -> Option<Command> {
+        // Strings are told apart only in the sections that a linker may merge.
+        let describing = ["-femit-class-debug-always", "-fmerge-constants"];
+        Some(comparable::command(compile, &describing))
     }
 
     fn link(&self, link: &LinkCommand) -> Command {

@@ -2,6 +2,7 @@
 
 mod commands;
 mod compilers;
+mod copies;
 mod databases;
 mod gate;
 mod links;
