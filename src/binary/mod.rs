@@ -8,6 +8,7 @@ mod elf;
 mod embedded;
 mod external;
 pub mod llvm;
+mod loadable;
 mod module;
 pub mod names;
 pub mod offload;
@@ -16,7 +17,8 @@ mod signatures;
 
 pub use self::{
     external::external,
-    module::{Call, MissingInfo, Module, ObjectSymbol, Spelling, SymbolVersion},
+    loadable::{LinkedScope, LinkedSymbol, Loadable},
+    module::{Call, MissingInfo, Module, ObjectSymbol, Relocated, Spelling, SymbolVersion},
     pieces::{Content, Piece, Role, device_code, device_targets, pieces},
     signatures::Signatures,
 };

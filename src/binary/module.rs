@@ -1,8 +1,11 @@
 //! What one output holds, whatever its format.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
-use super::{names, names::Derivation};
+use super::{Loadable, names, names::Derivation};
 use crate::model::{Exports, Linkage, Location, SymbolKind, SymbolStrength};
 
 #[derive(Clone, Debug, Default)]
@@ -12,6 +15,8 @@ pub struct Module {
     /// `None` where calls cannot be counted.
     pub calls: Option<Vec<Call>>,
     pub missing: MissingInfo,
+    /// Only a program or a shared library has this.
+    pub loadable: Option<Arc<Loadable>>,
 }
 
 /// What an output may hold without showing it.
@@ -60,6 +65,22 @@ pub struct ObjectSymbol {
     pub position: u32,
     /// Every global symbol that was folded into this entry, if any of them has a version. Otherwise empty.
     pub spellings: Vec<Spelling>,
+    /// Whether a program can write to it. Only an object's machine code tells.
+    pub writable: Option<bool>,
+    /// Only an object's machine code tells.
+    pub relocated: Option<Relocated>,
+}
+
+/// How an object's code and data refer to a symbol by its name, from least to most binding.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
+pub enum Relocated {
+    Never,
+    /// In a way that the loader can point at any module.
+    Freely,
+    /// At a fixed place or distance, so a program needs a copy of a library's variable.
+    Directly,
 }
 
 /// One of `f`, `f@V` and `f@@V`.
@@ -120,6 +141,8 @@ impl ObjectSymbol {
             initialised: None,
             position: 0,
             spellings: Vec::new(),
+            writable: None,
+            relocated: None,
         }
     }
 

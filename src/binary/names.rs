@@ -55,6 +55,77 @@ pub fn is_special(raw: &str) -> bool {
     raw.starts_with("_ZT") || raw.starts_with("_ZG")
 }
 
+/// Whether a name is the compiler's or its libraries', or one that it makes up beside the user's.
+pub fn is_of_the_implementation(raw: &str) -> bool {
+    const MADE_UP: [&str; 4] = ["DW.ref.", "CSWTCH.", "completed.", "data_start"];
+    if !is_mangled(raw) {
+        return raw.starts_with(['_', '.']) || MADE_UP.iter().any(|start| raw.starts_with(start));
+    }
+    // Rust ends a name with a hash, and links its own library into every module.
+    let is_rust = raw
+        .rsplit_once("17h")
+        .is_some_and(|(_, hash)| hash.len() == 17);
+    is_special(raw) || is_standard(raw) || is_rust
+}
+
+/// Whether a mangled name shows `static` or an unnamed namespace, in itself or in a template's argument.
+pub fn has_internal_linkage(raw: &str) -> bool {
+    let Some(mut rest) = raw.strip_prefix("_Z") else {
+        return false;
+    };
+    // Identifiers are skipped whole, as they may hold any letter.
+    while let Some(first) = rest.chars().next() {
+        if let Some((identifier, after)) = length_prefixed(rest).filter(|_| first != '0') {
+            if identifier.starts_with("_GLOBAL__N") {
+                return true;
+            }
+            rest = after;
+            continue;
+        }
+        rest = &rest[first.len_utf8()..];
+        if first == 'L' && rest.starts_with(|next: char| next.is_ascii_digit()) {
+            return true;
+        }
+    }
+    false
+}
+
+/// What the raw name of the function may be in which a static local stands.
+pub fn functions_around(raw: &str) -> impl Iterator<Item = String> {
+    let inner = raw.strip_prefix("_ZZ").unwrap_or_default();
+    let in_c = length_prefixed(inner).filter(|(_, rest)| rest.starts_with('E'));
+    let in_cxx = inner.match_indices('E');
+    let in_cxx = in_cxx.map(move |(end, _)| format!("_Z{}", &inner[..end]));
+    in_cxx.chain(in_c.map(|(name, _)| name.into()))
+}
+
+/// Whether C or C++ invites a program to replace this function.
+pub fn is_allocator(raw: &str) -> bool {
+    const OF_C: &str = "malloc calloc realloc reallocarray free cfree aligned_alloc memalign \
+        posix_memalign valloc pvalloc malloc_usable_size";
+    let is_operator = ["_Znw", "_Zna", "_Zdl", "_Zda"]
+        .iter()
+        .any(|start| raw.starts_with(start));
+    is_operator || OF_C.split(' ').any(|name| name == raw)
+}
+
+/// The function through which C++ registers the destructor of a variable.
+pub const AT_EXIT: &str = "__cxa_atexit";
+
+/// Whether the compiler made this function up to construct or destroy a unit's variables.
+pub fn is_initialiser(raw: &str) -> bool {
+    const STARTS: [&str; 7] = [
+        "_GLOBAL__",
+        "_Z41__static_initialization_and_destruction_",
+        "__cxx_global_",
+        "__dtor_",
+        "__static_initialization_and_destruction_",
+        "__tcf_",
+        "__tls_init",
+    ];
+    STARTS.iter().any(|start| raw.starts_with(start))
+}
+
 /// Substitutions let a short name expand without bound. No real name comes near these lengths.
 const LONGEST_MANGLED: usize = 4096;
 const LONGEST_DEMANGLED: usize = 1 << 16;
@@ -467,6 +538,28 @@ mod tests {
             display("_Z1fPU3AS1KfS0_"),
             "f(float const AS1*, float const AS1*)"
         );
+    }
+
+    #[test]
+    fn internal_linkage_shows_outside_identifiers() {
+        for raw in [
+            "_ZL1n",
+            "_ZN1nL1mIiEE",
+            "_ZZL1fvE1n",
+            "_ZN12_GLOBAL__N_11nE",
+        ] {
+            assert!(has_internal_linkage(raw), "{raw}");
+        }
+        for raw in ["L1", "_ZN3GL21nE", "_ZN1SILi3EE1nE", "_ZZ1fvE1n"] {
+            assert!(!has_internal_linkage(raw), "{raw}");
+        }
+    }
+
+    #[test]
+    fn a_static_local_names_its_function() {
+        assert!(functions_around("_ZZN1S3getEvE1n").any(|raw| raw == "_ZN1S3getEv"));
+        assert!(functions_around("_ZZ6createE1n").any(|raw| raw == "create"));
+        assert_eq!(functions_around("_ZN1S1nE").count(), 0);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Context, Exit, Result, options::Strictness};
 use crate::{
-    model::Pattern,
+    model::{NamedPlugins, Pattern},
     report::inspect::{Deny, render},
     workflow::inspect::{Request, inspect},
 };
@@ -12,7 +12,8 @@ use crate::{
 /// Show the evidence and findings in files that are already built
 ///
 /// It reads objects, archives, shared libraries, programs, offload bundles, and LLVM bitcode or text.
-/// Objects and bitcode modules that are named together are taken to be linked together.
+/// Objects and bitcode modules that are named together are taken to be linked together. A program
+/// and its shared libraries are judged as a process.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  linkfarm inspect builtins.bc --deny undefined --allow '__ocml_*'"
@@ -20,6 +21,12 @@ use crate::{
 pub struct Args {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// A shared library that the program opens with dlopen
+    #[arg(long, value_name = "FILE")]
+    plugin: Vec<PathBuf>,
+    /// The same for one that it opens with RTLD_GLOBAL, before the others
+    #[arg(long, value_name = "FILE")]
+    global_plugin: Vec<PathBuf>,
     /// Exit 1 if the files hold any of these
     #[arg(long, value_delimiter = ',', value_name = "WHAT")]
     deny: Vec<Deny>,
@@ -42,6 +49,10 @@ pub struct Args {
 pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     let request = Request {
         files: args.files,
+        plugins: NamedPlugins {
+            global: args.global_plugin,
+            local: args.plugin,
+        },
         deny: args.deny,
         allow: args.allow,
         allow_files: args.allow_file,

@@ -5,7 +5,7 @@ use std::{num::NonZeroUsize, path::PathBuf};
 use super::{Context, Error, Exit, Result, options::Strictness, progress};
 use crate::{
     input::{config, project::Filter},
-    model::Pattern,
+    model::{NamedPlugins, Pattern},
     pipeline::Options,
     report::scan::{Destinations, terminal},
     workflow::scan::{Scanned, Settings, scan},
@@ -26,6 +26,12 @@ pub struct Args {
     /// Scan only these targets and what they link
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     target: Vec<Pattern>,
+    /// The targets that the programs open with dlopen
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    plugin: Vec<Pattern>,
+    /// The same for those that they open with RTLD_GLOBAL, before the others
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    global_plugin: Vec<Pattern>,
     /// Scan only the units in this folder, file or glob
     #[arg(long, value_name = "PATH")]
     path: Vec<Pattern>,
@@ -94,6 +100,10 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
         root: args.root,
         filter: Filter {
             targets: args.target,
+            plugins: NamedPlugins {
+                global: args.global_plugin,
+                local: args.plugin,
+            },
             paths: args.path,
             excluded: args.exclude,
         },

@@ -154,7 +154,10 @@ impl SourceIndex {
             return Some(head.unwrap_or(known));
         }
         let Some(line) = line else {
-            let definitions = self.own_definitions(source_name, kind, seen);
+            let mut definitions = self.own_definitions(source_name, kind, &seen);
+            if definitions.is_empty() && kind == SymbolKind::Variable {
+                definitions = self.locals_of_function(source_name, seen);
+            }
             return definitions.into_iter().exactly_one().ok();
         };
         let only = self
@@ -163,6 +166,22 @@ impl SourceIndex {
             .exactly_one();
         only.ok()
             .or_else(|| self.head_around(source_name, kind, line, seen))
+    }
+
+    /// The lines that declare the last part of `source_name` inside the function that the rest names.
+    fn locals_of_function(&self, source_name: &str, seen: impl Fn(&str) -> bool) -> Vec<Location> {
+        let Some((function, _)) = source_name.rsplit_once("::") else {
+            return Vec::new();
+        };
+        let mut bodies: Vec<_> = self.find(function, &seen).collect();
+        bodies.retain(|(_, head)| head.shape == Shape::Function && may_mean(head, function));
+        let is_inside = |(file, local): &(&str, &Mention)| {
+            let mut of_file = bodies.iter().filter(|(other, _)| other == file);
+            local.owner == Owner::Function
+                && of_file.any(|(_, head)| (head.line..=head.last_line).contains(&local.line))
+        };
+        let locals = self.find(source_name, &seen).filter(is_inside);
+        locals.map(location).dedup().collect()
     }
 
     /// The definition that reaches over a line, unless several files have one there.
@@ -313,6 +332,23 @@ mod tests {
         };
         assert_eq!(head("S::S", SymbolKind::Function, 42), 1);
         assert_eq!(head("S::S", SymbolKind::Function, 43), 43);
+    }
+
+    #[test]
+    fn a_static_local_is_found_in_its_own_function() {
+        let code = "int f() {\nstatic int n;\nreturn n; }\nstruct S { S &get() {\nstatic S n; return n; } };";
+        let index = SourceIndex::new(&Files::from([("a.cpp".into(), Blob::new(code))]));
+        let line = |name| {
+            Some(
+                index
+                    .head(name, SymbolKind::Variable, None, None, |_| true)?
+                    .line,
+            )
+        };
+        assert_eq!(
+            ["f::n", "S::get::n", "g::n"].map(line),
+            [Some(2), Some(5), None]
+        );
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod exports;
 mod inputs;
 mod library;
 mod linker;
+pub mod loader;
 mod object;
 mod observed;
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Blob, Files, Flags, Language, Pattern, Rule, Variant};
+use super::{Blob, Files, Flags, Language, NamedPlugins, Pattern, Rule, Variant};
 
 /// The macro that expands to a variant's specifier.
 pub const SPECIFIER_MACRO: &str = "LF_INLINE";
@@ -141,6 +141,8 @@ pub struct Target {
     /// `None` leaves the choice to the languages of the inputs.
     pub driver: Option<Driver>,
     pub allow_undefined: Vec<Pattern>,
+    /// The shared targets that an executable opens as it runs, if the case says.
+    pub plugins: Option<NamedPlugins<String>>,
 }
 
 /// Flags that stand together at one place among a target's inputs.

@@ -25,6 +25,8 @@ super::words! {
         OdrViolation,
         NonPic,
         LtoMismatch,
+        DuplicateCopies,
+        Interposition,
     }
 }
 

@@ -34,6 +34,8 @@ impl Gap {
     pub const LINK: &str = "link";
     /// Whether the units' copies of one function, variable or type agree.
     pub const COPIES: &str = "copies";
+    /// Which modules make a process, and what each exports.
+    pub const LOAD: &str = "load";
     /// Whether a program loads and exits with 0.
     pub const RUN: &str = "run";
 

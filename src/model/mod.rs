@@ -14,6 +14,7 @@ mod footprint;
 mod gap;
 mod id;
 mod launch;
+mod loading;
 mod log;
 mod matrix;
 mod program;
@@ -30,8 +31,8 @@ mod version;
 
 pub use self::{
     blob::*, case::*, cell::*, copies::*, expect::*, extension::*, external::*, finding::*,
-    flags::*, footprint::*, gap::*, id::*, launch::*, log::*, matrix::*, program::*, release::*,
-    run::*, source::*, step::*, symbol::*, symptom::*, toolchain::*, version::*,
+    flags::*, footprint::*, gap::*, id::*, launch::*, loading::*, log::*, matrix::*, program::*,
+    release::*, run::*, source::*, step::*, symbol::*, symptom::*, toolchain::*, version::*,
 };
 
 /// Declares an enum whose values are public words: kebab-case in JSON, TOML and on screen.

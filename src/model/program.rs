@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{External, VersionScript};
+use super::{External, LoadOptions, Plugin, VersionScript};
 
 /// A place in [`Program::units`].
 pub type UnitId = usize;
@@ -23,6 +23,15 @@ pub struct Program {
 pub struct Unit {
     /// As records and findings name it.
     pub name: String,
+}
+
+impl Unit {
+    /// Its source file. Where a project compiles one file twice, a mark in brackets follows that.
+    pub fn source(&self) -> &str {
+        let marked = self.name.strip_suffix(')');
+        let parts = marked.and_then(|name| name.split_once(" ("));
+        parts.map_or(&self.name, |(source, _)| source)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -104,6 +113,7 @@ pub struct LinkOptions {
     pub device_link: DeviceLink,
     /// The toolchain's libraries that a link may well have forgotten, by the name that follows `-l`.
     pub libraries_at_hand: Vec<(String, Arc<External>)>,
+    pub loading: LoadOptions,
 }
 
 /// Whether the driver links the inputs' relocatable device code, and adds the image to the host's link.
@@ -128,6 +138,18 @@ impl Program {
             }
         }
         files.into_values().collect()
+    }
+
+    /// Names plug-ins for every program, and says whether there is any.
+    pub fn open_plugins(&mut self, plugins: &[Plugin]) -> bool {
+        let mut any = false;
+        for link in &mut self.links {
+            if link.kind == LinkKind::Executable {
+                link.options.loading.plugins = plugins.into();
+                any = true;
+            }
+        }
+        any
     }
 
     /// The program's own shared libraries that a link takes, directly or through each other.

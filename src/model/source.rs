@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Definition, Location, SymbolKind};
+use super::{Definition, Location, Storage, SymbolKind};
 
 #[derive(Clone, Debug, Default)]
 pub struct SourceFacts {
@@ -56,6 +56,7 @@ pub struct SourceSymbol {
     /// The symbol whose body this one shares, as one of a constructor's names shares the other's.
     pub alias_of: Option<String>,
     pub uses: Vec<Use>,
+    pub storage: Storage,
     /// As gcc prints it in an error.
     #[serde(skip)]
     pub signature: String,
@@ -76,6 +77,7 @@ impl SourceSymbol {
             mergeable: false,
             alias_of: None,
             uses: Vec::new(),
+            storage: Storage::default(),
             signature: String::new(),
             line: None,
         }

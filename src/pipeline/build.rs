@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use super::{
     Farm, Halt, LoadedCase, Session, Toolchain,
     conductor::{self, FrontEnd, Judged},
-    copies, follow_up,
+    copies, follow_up, plugins,
     program::{self, Ending},
     target::Targets,
     unit::{self, CompiledUnit},
@@ -76,6 +76,7 @@ impl FrontEnd for Build<'_> {
             .find_map(|unit| Some((unit.name.clone(), unit.failure.clone()?)));
         if self.failed.is_none() {
             self.link_targets(&mut observed, &mut files).await?;
+            plugins::add_to(&mut observed, self.plan, &self.case.case.files);
         }
         if self.failed.is_none() {
             self.compare_copies(&mut observed, &files).await?;

@@ -9,6 +9,7 @@ mod copies;
 pub mod files;
 mod link_inputs;
 mod link_step;
+mod plugins;
 mod program;
 mod run;
 pub mod scan;

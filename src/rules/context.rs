@@ -5,7 +5,10 @@ use std::{cell::OnceCell, collections::HashMap};
 use crate::{
     binary::names,
     facts::{Observation, UnitFacts},
-    link::Resolver,
+    link::{
+        Resolver,
+        loader::{self, Process},
+    },
     model::{External, Side, UnitId},
 };
 
@@ -45,6 +48,7 @@ pub(super) struct Context<'a> {
     pub observed: &'a Observation,
     pub sources: &'a dyn Sources,
     pub resolver: Resolver<'a>,
+    processes: OnceCell<Vec<Process<'a>>>,
     holders: OnceCell<HashMap<&'a str, Vec<UnitId>>>,
     externals: OnceCell<Vec<&'a External>>,
 }
@@ -55,6 +59,7 @@ impl<'a> Context<'a> {
             observed,
             sources,
             resolver: Resolver::new(&observed.program, observed),
+            processes: OnceCell::new(),
             holders: OnceCell::new(),
             externals: OnceCell::new(),
         }
@@ -90,6 +95,11 @@ impl<'a> Context<'a> {
     pub fn externals(&self) -> &[&'a External] {
         self.externals
             .get_or_init(|| self.observed.program.externals())
+    }
+
+    pub fn processes(&self) -> &[Process<'a>] {
+        let load = || loader::processes(self.observed, &self.resolver);
+        self.processes.get_or_init(load)
     }
 
     /// The units of the whole program whose host code holds a global definition of a name.

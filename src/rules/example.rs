@@ -7,8 +7,8 @@ use crate::{
     binary::{Call, ObjectSymbol},
     facts::{Evidence, Failure, LinkResult, Observation, ObservedLink, ObservedUnit, UnitFacts},
     model::{
-        Definition, Gap, Link, LinkItem, LinkKind, LinkOptions, Linkage, Outcome, Place, Side,
-        SourceSymbol, SymbolKind, Unit, Use,
+        Definition, Exports, External, ExternalContent, Gap, Link, LinkItem, LinkKind, LinkOptions,
+        Linkage, Outcome, Place, Side, SourceSymbol, SymbolKind, SymbolStrength, Unit, Use,
     },
 };
 
@@ -42,6 +42,7 @@ fn add_symbol(evidence: &mut Evidence, line: &str) {
         SymbolKind::Function
     };
     let mut declared = SourceSymbol::new(definition, kind);
+    declared.storage.used_after_start = true;
     declared.always_inline = Some(marks.contains(&"forced"));
     if marks.contains(&"called") {
         declared.uses.push(Use {
@@ -125,6 +126,40 @@ impl Example {
             LinkKind::Executable,
             objects.chain([LinkItem::Opaque("-lunread".into())]),
         )
+    }
+
+    /// Links the first unit into a library, and the second into a program. That needs an outside library
+    /// with these definitions before its own.
+    pub fn library_and_program(self, soname: &str, defined: &[&str]) -> Self {
+        let mut exports = Exports::default();
+        for name in defined {
+            exports
+                .defined
+                .insert((*name).into(), SymbolStrength::Strong);
+        }
+        let content = ExternalContent::Shared {
+            soname: None,
+            libraries: Vec::new(),
+            exports,
+        };
+        let file = Arc::new(External {
+            path: soname.into(),
+            content,
+        });
+        let items = [
+            LinkItem::Object(1),
+            LinkItem::External {
+                file,
+                whole: false,
+                as_needed: false,
+            },
+            LinkItem::Shared {
+                link: 0,
+                as_needed: false,
+            },
+        ];
+        self.link("lib.so", LinkKind::Shared, [LinkItem::Object(0)])
+            .link("app", LinkKind::Executable, items)
     }
 
     /// Says how the last link ended.

@@ -10,6 +10,8 @@ use crate::{
     model::{Finding, FindingKind, LinkId, Side},
 };
 
+mod for_plugins;
+
 pub static RULE: Rule = Rule {
     kind: FindingKind::HiddenSymbol,
     summary: "the definition is hidden inside another library",
@@ -22,10 +24,13 @@ int f(void);   int main(void) { return f(); }                     // b.c, in the
 The symbol is defined, but its visibility or a version script keeps it from the one who needs it.
 
 Give it default visibility, or add it to the version script. The case `inlines-hidden-member` shows it.
+
+A program exports only what the libraries on its link ask for, so a plug-in that calls back into it needs `-rdynamic`
+there. The case `plugin-needs-program-symbol` shows it.
 "#,
     fault_of_program: |_| Some("A hidden symbol cannot be used from outside its library."),
     needs: &[Need::EveryInput, Need::EveryUnit],
-    checks: &[Check::Needed(check)],
+    checks: &[Check::Needed(check), Check::Program(for_plugins::check)],
 };
 
 const EXPORT: &str = "Mark it `__attribute__((visibility(\"default\")))`";

@@ -5,13 +5,16 @@
 mod context;
 mod discardable_definition;
 mod doubts;
+mod duplicate_copies;
 mod duplicate_definition;
 #[cfg(test)]
 mod example;
 mod failed_inlining;
 mod hidden_symbol;
+mod in_process;
 mod inline_without_definition;
 mod internal_definition;
+mod interposition;
 mod judge;
 mod link_order;
 mod lost;
@@ -61,6 +64,8 @@ pub fn rule(kind: FindingKind) -> &'static Rule {
         FindingKind::OdrViolation => &odr_violation::RULE,
         FindingKind::NonPic => &non_pic::RULE,
         FindingKind::LtoMismatch => &lto_mismatch::RULE,
+        FindingKind::DuplicateCopies => &duplicate_copies::RULE,
+        FindingKind::Interposition => &interposition::RULE,
     }
 }
 

@@ -40,7 +40,7 @@ pub enum Need {
     Namesakes,
     /// The names that a unit needs, also those that no unit defines.
     UndefinedNames,
-    /// The names that more than one unit defines.
+    /// The names that more than one unit defines, or a unit and a file from outside.
     RepeatedDefinitions,
     /// The rule says that no unit has a sound definition, which any unit could refute.
     EveryUnit,

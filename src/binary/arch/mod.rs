@@ -25,6 +25,9 @@ pub trait Arch {
     /// among them, unless it goes to the first instruction: no function starts where it lands.
     fn call_targets(&self, function: &Function<'_>) -> Vec<Target>;
 
+    /// Where each call goes whose second argument is a known address, and that address.
+    fn second_arguments(&self, function: &Function<'_>) -> Vec<(Target, Target)>;
+
     /// The address of the slot in the global offset table that a stub of the procedure linkage
     /// table jumps through. `bytes` start at the stub and go on to the end of the table.
     fn slot_of_stub(&self, address: u64, bytes: &[u8]) -> Option<u64>;

@@ -8,7 +8,7 @@ mod registers;
 
 use std::collections::BTreeSet;
 
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind};
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
 use object::{RelocationFlags, elf};
 
 use super::{Address, Arch, Function, Relocation, Target};
@@ -29,6 +29,16 @@ impl Arch for X86_64 {
             loaded_by(instruction, function)
         }));
         targets
+    }
+
+    fn second_arguments(&self, function: &Function<'_>) -> Vec<(Target, Target)> {
+        let body: Vec<Instruction> = decode(function.start.offset, function.bytes).collect();
+        let held = registers::held_in(Register::RSI, &body, |instruction| {
+            loaded_by(instruction, function)
+        });
+        let callees = body.iter().map(|it| called_by(it, function));
+        let both = callees.zip(held);
+        both.filter_map(|(callee, held)| callee.zip(held)).collect()
     }
 
     fn slot_of_stub(&self, address: u64, bytes: &[u8]) -> Option<u64> {

@@ -12,11 +12,12 @@ use super::symbol_name;
 use crate::binary::{
     Call, Error, arch,
     arch::{Address, Arch, Function, Relocation, Target},
-    names::{Derivation, split_suffix},
+    names::{AT_EXIT, Derivation, is_initialiser, split_suffix},
 };
 
-/// The direct and tail calls. `None` where they cannot be counted.
-pub fn find(file: &File<'_>) -> Result<Option<Vec<Call>>, Error> {
+/// The direct and tail calls. `None` where they cannot be counted. The variables for which a linked
+/// file's start-up code registers a destructor are added to `destroyed`.
+pub fn find(file: &File<'_>, destroyed: &mut HashSet<String>) -> Result<Option<Vec<Call>>, Error> {
     let Some(arch) = arch::of(file.architecture()) else {
         return Ok(None);
     };
@@ -47,7 +48,7 @@ pub fn find(file: &File<'_>) -> Result<Option<Vec<Call>>, Error> {
     code.add_function_starts(file, &sections);
     let mut calls = Vec::new();
     for section in &sections {
-        code.add_calls_in(file, section, &mut calls)?;
+        code.add_calls_in(file, section, &mut calls, destroyed)?;
     }
     Ok(Some(calls))
 }
@@ -179,6 +180,7 @@ impl Code<'_> {
         file: &File<'_>,
         section: &Section<'_, '_>,
         calls: &mut Vec<Call>,
+        destroyed: &mut HashSet<String>,
     ) -> Result<(), Error> {
         let relocations = relocations_by_offset(file, section);
         let bytes = section.data()?;
@@ -200,8 +202,21 @@ impl Code<'_> {
             for target in self.arch.call_targets(&function) {
                 calls.extend(call_between(callers, self.names_of(&target)));
             }
+            if self.is_linked && callers.iter().any(|name| is_initialiser(name)) {
+                self.add_destroyed_by(&function, destroyed);
+            }
         }
         Ok(())
+    }
+
+    fn add_destroyed_by(&self, initialiser: &Function<'_>, destroyed: &mut HashSet<String>) {
+        for (callee, argument) in self.arch.second_arguments(initialiser) {
+            if let Target::Named(variable) = argument
+                && self.names_of(&callee) == [AT_EXIT]
+            {
+                destroyed.insert(variable);
+            }
+        }
     }
 
     /// Code is decoded from each symbol to the next, so that padding cannot put the decoder out of step.

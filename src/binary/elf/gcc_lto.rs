@@ -51,6 +51,7 @@ fn read_symbol<'a>(bytes: &'a [u8], module: &mut Module) -> Option<&'a [u8]> {
     };
     let entry = ObjectSymbol {
         hidden: visibility >= 2,
+        protected: visibility == 1,
         optional: kind == 3,
         common: kind == 4,
         ..ObjectSymbol::new(linkage, SymbolKind::Unknown)

@@ -3,16 +3,22 @@
 mod calls;
 pub mod dynamic;
 mod gcc_lto;
+mod loadable;
 pub mod versions;
 
-use std::collections::{HashMap, HashSet};
-
-use object::{
-    Object, ObjectComdat, ObjectKind, ObjectSection, ObjectSymbol as _, SectionIndex, SymbolFlags,
-    SymbolSection, elf,
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
 };
 
-use super::{Error, MissingInfo, Module, ObjectSymbol, Spelling, external::is_initialised, names};
+use object::{
+    Object, ObjectComdat, ObjectKind, ObjectSection, ObjectSymbol as _, RelocationKind,
+    RelocationTarget, SectionFlags, SectionIndex, SymbolFlags, SymbolIndex, SymbolSection, elf,
+};
+
+use super::{
+    Error, MissingInfo, Module, ObjectSymbol, Relocated, Spelling, external::is_initialised, names,
+};
 use crate::model::{Linkage, SymbolKind};
 
 pub struct Elf<'a> {
@@ -103,7 +109,11 @@ impl<'a> Elf<'a> {
         if self.is_gpu_code() {
             mark_kernels(&mut module);
         }
-        module.calls = calls::find(&self.file)?;
+        let mut destroyed = HashSet::new();
+        module.calls = calls::find(&self.file, &mut destroyed)?;
+        if self.is_linked() && !self.is_gpu_code() {
+            module.loadable = Some(Arc::new(loadable::read(&self.file, &destroyed)?));
+        }
         Ok(module)
     }
 
@@ -119,17 +129,46 @@ impl<'a> Elf<'a> {
     fn add_symbols_of_object(&self, module: &mut Module) {
         let groups = self.file.comdats();
         let grouped: HashSet<SectionIndex> = groups.flat_map(|group| group.sections()).collect();
+        let relocated = self.relocated_symbols();
         for symbol in self.file.symbols() {
             let Some((name, mut entry)) = named_entry(&symbol, &grouped) else {
                 continue;
             };
             entry.initialised = Some(is_initialised(&self.file, &symbol));
+            entry.writable = Some(loadable::is_in_writable_section(&self.file, &symbol));
+            entry.relocated = Some(*relocated.get(&symbol.index()).unwrap_or(&Relocated::Never));
             let (_, version) = versions::split(symbol.name().unwrap_or_default());
             if version.is_some() && entry.takes_part_in_links() {
                 entry.spellings.push(entry.spelt(version));
             }
             add(module, &name, entry);
         }
+    }
+
+    /// Debug information is not loaded, so what it mentions does not count.
+    fn relocated_symbols(&self) -> HashMap<SymbolIndex, Relocated> {
+        let mut relocated = HashMap::new();
+        for section in self.file.sections() {
+            let is_loaded = matches!(section.flags(), SectionFlags::Elf { sh_flags, .. }
+                if sh_flags.contains(elf::SHF_ALLOC));
+            if !is_loaded {
+                continue;
+            }
+            for (_, relocation) in section.relocations() {
+                let RelocationTarget::Symbol(index) = relocation.target() else {
+                    continue;
+                };
+                let how = match (relocation.kind(), relocation.size()) {
+                    (RelocationKind::Relative, _) | (RelocationKind::Absolute, ..64) => {
+                        Relocated::Directly
+                    }
+                    _ => Relocated::Freely,
+                };
+                let known = relocated.entry(index).or_insert(how);
+                *known = how.max(*known);
+            }
+        }
+        relocated
     }
 
     fn add_symbols_of_linked_file(&self, module: &mut Module) -> Result<(), Error> {
@@ -142,7 +181,8 @@ impl<'a> Elf<'a> {
         // What a linked file needs is in its dynamic table. The other table may keep stale names.
         let defined = self.file.symbols().filter(|symbol| !symbol.is_undefined());
         let no_groups = HashSet::new();
-        for symbol in defined.chain(self.file.dynamic_symbols()) {
+        let symbols = defined.chain(self.file.dynamic_symbols());
+        for symbol in symbols.filter(|symbol| !marks_a_version(symbol)) {
             let Some((name, mut entry)) = named_entry(&symbol, &no_groups) else {
                 continue;
             };
@@ -174,6 +214,13 @@ impl<'a> Elf<'a> {
         spellings.retain(|_, all| all.iter().any(|spelling| spelling.version.is_some()));
         Ok(spellings)
     }
+}
+
+/// A linker adds an empty symbol for each version that a library defines, such as `ZLIB_1.2.0`.
+fn marks_a_version(symbol: &object::Symbol<'_, '_>) -> bool {
+    symbol.section() == SymbolSection::Absolute
+        && symbol.kind() == object::SymbolKind::Data
+        && symbol.address() == 0
 }
 
 fn is_versioned_import(spelling: &Spelling) -> bool {

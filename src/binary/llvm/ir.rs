@@ -7,7 +7,9 @@ use std::collections::HashSet;
 use super::debug_info::DebugInfo;
 use crate::{
     binary::{Call, Error, Module, ObjectSymbol, names, names::Derivation},
-    model::{Definition, Linkage, Location, Side, SourceFacts, SourceSymbol, SymbolKind, Use},
+    model::{
+        Definition, Linkage, Location, Side, SourceFacts, SourceSymbol, Storage, SymbolKind, Use,
+    },
 };
 
 #[derive(Default)]
@@ -29,8 +31,10 @@ struct Global {
     kind: SymbolKind,
     comdat: bool,
     hidden: bool,
+    protected: bool,
     kernel: bool,
     common: bool,
+    constant: bool,
     /// Listed in `llvm.used`, as the `used` attribute does.
     pinned: bool,
     used: bool,
@@ -80,6 +84,7 @@ impl Ir {
             let need_not_be_found = !global.used || binding == Binding::Declared { weak: true };
             let entry = ObjectSymbol {
                 hidden: global.hidden,
+                protected: global.protected,
                 common: global.common,
                 kernel: global.kernel,
                 optional: linkage == Linkage::Undefined && need_not_be_found,
@@ -119,8 +124,12 @@ impl Ir {
     /// IR straight from the front end, as an account of the source.
     pub fn outline(&self) -> SourceFacts {
         let mut outline = self.promises();
+        let registrars = self.users_of(names::AT_EXIT);
         for reference in &self.references {
             if let Some(declared) = outline.symbols.get_mut(self.original(reference.used)) {
+                if declared.kind == SymbolKind::Variable && declared.definition.is_defined() {
+                    self.note_use(&mut declared.storage, reference, &registrars);
+                }
                 declared.uses.push(Use {
                     user: self.original(reference.user).into(),
                     call: reference.call,
@@ -131,6 +140,27 @@ impl Ir {
         outline
     }
 
+    fn users_of(&self, name: &str) -> HashSet<usize> {
+        let references = self.references.iter();
+        let to_it = references.filter(|reference| self.globals[reference.used].name == name);
+        to_it.map(|reference| reference.user).collect()
+    }
+
+    /// `registrars` are the functions that register a destructor.
+    fn note_use(&self, storage: &mut Storage, reference: &Reference, registrars: &HashSet<usize>) {
+        let user = &self.globals[reference.user];
+        storage.pointed_to |= user.kind == SymbolKind::Variable;
+        if !names::is_initialiser(&user.name) {
+            storage.used_after_start = true;
+            return;
+        }
+        storage.constructed |= registrars.contains(&reference.user);
+        // A `const` object with a constructor is no constant in the IR, so it may be either.
+        if storage.mutable == Some(true) {
+            storage.mutable = None;
+        }
+    }
+
     fn source_symbol(&self, global: &Global, binding: Binding) -> SourceSymbol {
         let body = self.body(global);
         let mut symbol = SourceSymbol::new(global.definition(binding, body.kind), body.kind);
@@ -139,6 +169,9 @@ impl Ir {
         if symbol.definition.is_defined() {
             symbol.always_inline = Some(false);
             symbol.location = body.debug.and_then(|node| self.debug.definition(node));
+        }
+        if body.kind == SymbolKind::Variable {
+            symbol.storage.mutable = Some(!body.constant);
         }
         if self.source_demands_inlining(global) {
             symbol.always_inline = Some(true);

@@ -220,6 +220,9 @@ fn add_target(print: &mut Fingerprint, target: &Target) {
         .add_all(target.allow_undefined.iter().map(Pattern::as_str));
     add_flags(print, &target.flags);
     add_flags(print, &target.variant_flags);
+    if let Some(plugins) = &target.plugins {
+        print.add_all(&plugins.global).add_all(&plugins.local);
+    }
     for placed in &target.placed_flags {
         print.add(placed.after.to_string()).add_all(&placed.words);
     }

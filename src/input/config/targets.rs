@@ -20,7 +20,7 @@ use crate::{
         response_files,
     },
     model::{
-        Driver, FileKind, Files, Flags, Language, PlacedFlags, Target, TargetKind,
+        Driver, FileKind, Files, Flags, Language, NamedPlugins, PlacedFlags, Target, TargetKind,
         text::{and_list, code_only},
     },
     toolchain::flags::takes_next_word,
@@ -77,6 +77,7 @@ pub fn default_target(case: &str, files: &Files, units: Vec<String>) -> Target {
         variant_flags: Flags::default(),
         driver: None,
         allow_undefined: Vec::new(),
+        plugins: None,
     }
 }
 
@@ -112,6 +113,8 @@ pub struct Written {
     run: Option<At<bool>>,
     driver: Option<At<Driver>>,
     allow_undefined: Option<List>,
+    plugins: Option<List>,
+    global_plugins: Option<List>,
     flags: Flags,
     variant_flags: Flags,
 }
@@ -126,6 +129,8 @@ impl Written {
             run: table.run.clone(),
             driver: table.driver.clone(),
             allow_undefined: table.allow_undefined.clone(),
+            plugins: table.plugins.clone(),
+            global_plugins: table.global_plugins.clone(),
             flags: table.flags(),
             variant_flags: Flags::default(),
         }
@@ -141,6 +146,8 @@ impl Written {
             run: None,
             driver: None,
             allow_undefined: None,
+            plugins: None,
+            global_plugins: None,
             flags: Flags::default(),
             variant_flags: Flags::default(),
         }
@@ -158,6 +165,8 @@ impl Written {
             .allow_undefined
             .clone()
             .or(self.allow_undefined.take());
+        self.plugins = change.plugins.clone().or(self.plugins.take());
+        self.global_plugins = change.global_plugins.clone().or(self.global_plugins.take());
         self.variant_flags = change.flags();
     }
 }
@@ -242,8 +251,36 @@ impl Reader<'_> {
             lacks_gpu: table.kind == TargetKind::Executable && has_hip && table.run.is_none(),
             driver: table.driver.as_ref().map(|driver| driver.value),
             allow_undefined,
+            plugins: self.plugins(table)?,
         });
         Ok(())
+    }
+
+    fn plugins(&self, table: &Written) -> Result<Option<NamedPlugins<String>>, Error> {
+        if table.plugins.is_none() && table.global_plugins.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(NamedPlugins {
+            global: self.shared_targets(items(table.global_plugins.as_ref()))?,
+            local: self.shared_targets(items(table.plugins.as_ref()))?,
+        }))
+    }
+
+    fn shared_targets(&self, list: &[At<String>]) -> Result<Vec<String>, Error> {
+        let shared = self
+            .tables
+            .iter()
+            .filter(|it| it.kind == TargetKind::Shared);
+        let known = shared.map(|table| &table.name.value);
+        let mut names = Vec::new();
+        for name in list {
+            if !known.clone().any(|known| *known == name.value) {
+                let problem = Problem::unknown("shared target", name, known);
+                return Err(self.document.error(name, problem));
+            }
+            names.push(name.value.clone());
+        }
+        Ok(names)
     }
 
     fn check_keys_fit_the_kind(&self, table: &Written) -> Result<(), Error> {
@@ -254,6 +291,13 @@ impl Reader<'_> {
         let allowed = table.allow_undefined.as_ref();
         self.only_for(&[Bitcode], kind, "libraries", table.libraries.as_ref())?;
         self.only_for(&[Executable], kind, "run", run)?;
+        self.only_for(&[Executable], kind, "plugins", table.plugins.as_ref())?;
+        self.only_for(
+            &[Executable],
+            kind,
+            "global_plugins",
+            table.global_plugins.as_ref(),
+        )?;
         self.only_for(&[Executable, Shared], kind, "driver", table.driver.as_ref())?;
         self.only_for(&[Shared, Bitcode], kind, "allow_undefined", allowed)
     }

@@ -37,6 +37,8 @@ pub enum Error {
     NoUnitInPath { pattern: String, root: PathBuf },
     #[error("the filters leave no unit to scan")]
     NothingSelected,
+    #[error("the build does not link `{0}` as a shared library, so it cannot be a plug-in")]
+    NoPlugin(String),
 }
 
 impl Error {

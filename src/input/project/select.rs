@@ -3,11 +3,12 @@
 use std::{collections::BTreeSet, path::Path};
 
 use super::{Build, Error, Unit, paths::is_below};
-use crate::model::{LinkId, Pattern, UnitId, text::closest};
+use crate::model::{LinkId, LinkKind, NamedPlugins, Pattern, Plugin, UnitId, text::closest};
 
 #[derive(Default)]
 pub struct Filter {
     pub targets: Vec<Pattern>,
+    pub plugins: NamedPlugins<Pattern>,
     pub paths: Vec<Pattern>,
     pub excluded: Vec<Pattern>,
 }
@@ -15,6 +16,7 @@ pub struct Filter {
 pub struct Selection {
     pub units: BTreeSet<UnitId>,
     pub targets: BTreeSet<LinkId>,
+    pub plugins: Vec<Plugin>,
 }
 
 impl Filter {
@@ -43,13 +45,35 @@ impl Build {
         }
         let all_targets = 0..self.targets.len();
         let asked = all_targets.filter(|id| filter.asks_for_target(&self.targets[*id].name));
-        let targets = self.reach(asked);
+        let plugins = self.plugins(&filter.plugins)?;
+        let targets = self.reach(asked.chain(plugins.iter().map(|plugin| plugin.link)));
         let mut units = self.units_of_asked_targets(filter, &targets);
         units.retain(|id| self.passes_path_filters(filter, &self.units[*id]));
         if units.is_empty() {
             return Err(Error::NothingSelected);
         }
-        Ok(Selection { units, targets })
+        Ok(Selection {
+            units,
+            targets,
+            plugins,
+        })
+    }
+
+    fn plugins(&self, named: &NamedPlugins<Pattern>) -> Result<Vec<Plugin>, Error> {
+        let mut plugins = Vec::new();
+        for (pattern, is_global) in named.iter() {
+            self.check_that_it_names_a_target(pattern)?;
+            let known = plugins.len();
+            for (link, target) in self.targets.iter().enumerate() {
+                if target.kind.link_kind() == LinkKind::Shared && is_named(pattern, &target.name) {
+                    plugins.push(Plugin { link, is_global });
+                }
+            }
+            if plugins.len() == known {
+                return Err(Error::NoPlugin(pattern.to_string()));
+            }
+        }
+        Ok(plugins)
     }
 
     /// Without link information, the folders of the objects still tell the targets' names.

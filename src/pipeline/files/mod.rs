@@ -3,6 +3,8 @@
 mod bitcode;
 mod contents;
 mod copies;
+mod needed;
+mod plugins;
 
 use std::{
     collections::HashSet,
@@ -20,7 +22,7 @@ use crate::{
     facts::{Evidence, Observation, ObservedLink, ObservedUnit, UnitFacts},
     input::files::{self, BuiltFile, FileKind},
     link::Resolver,
-    model::{Blob, Definition, Gap, Linkage, Place, Side, UnitId},
+    model::{Blob, Definition, Gap, Linkage, NamedPlugins, Place, Side, UnitId},
     rules::{Origin, Sources},
 };
 
@@ -35,6 +37,10 @@ pub enum Error {
         file: String,
         source: bitcode::Error,
     },
+    #[error("{0}: it is no shared library, so it cannot be a plug-in")]
+    NoPlugin(String),
+    #[error("a plug-in needs the program that opens it: name that too")]
+    NoProgram,
 }
 
 impl Error {
@@ -53,6 +59,7 @@ impl Error {
 pub struct BuiltFiles<'a> {
     farm: &'a Farm,
     paths: &'a [PathBuf],
+    pub plugins: NamedPlugins<PathBuf>,
     /// The toolchain that reads bitcode, if the user named one.
     reader: Option<&'a str>,
     /// One for each unit of the observation.
@@ -84,8 +91,9 @@ impl FrontEnd for BuiltFiles<'_> {
     type Error = Error;
 
     async fn observe(&mut self) -> Result<Observation, Error> {
-        let real_path = |path: &&PathBuf| path.canonicalize().unwrap_or(path.to_path_buf());
-        for path in self.paths.iter().unique_by(real_path) {
+        let plugins = self.plugins.iter().map(|(path, _)| path);
+        let paths: Vec<PathBuf> = self.paths.iter().chain(plugins).cloned().collect();
+        for path in paths.iter().unique_by(|path| real_path(path)) {
             self.add_file(path).await?;
         }
         let has_host_code = self.units.iter().any(|unit| unit.on(Side::Host).is_some());
@@ -94,7 +102,9 @@ impl FrontEnd for BuiltFiles<'_> {
         } else {
             Vec::new()
         };
-        let program = files::program(&self.files, &system, self.members_repeat_a_name());
+        let mut program = files::program(&self.files, &system, self.members_repeat_a_name());
+        needed::narrow_links(&mut program, &self.units);
+        plugins::add_to(&mut program, &self.plugins)?;
         let mut observed = Observation {
             links: program
                 .links
@@ -115,6 +125,7 @@ impl<'a> BuiltFiles<'a> {
         Self {
             farm,
             paths,
+            plugins: NamedPlugins::default(),
             reader,
             files: Vec::new(),
             units: Vec::new(),
@@ -314,6 +325,10 @@ impl<'a> BuiltFiles<'a> {
         }
         false
     }
+}
+
+fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or(path.to_path_buf())
 }
 
 /// A member's device code follows its host code, and two members may share a name.

@@ -4,12 +4,15 @@ use std::{collections::HashMap, path::PathBuf};
 
 use futures_util::future::join_all;
 
-use super::ScanContext;
+use super::{Request, ScanContext};
 use crate::{
     engine::ExecTarget,
     input::project::{Build, Kind, LinkCommand, Target, Tool, Unit},
     model,
-    model::{Files, Language, Link, LinkItem, LinkKind, LinkOptions, Program, UnitId},
+    model::{
+        Files, Gap, Language, Link, LinkId, LinkItem, LinkKind, LinkOptions, Program, UnitId,
+        text::{and_list, shortlist},
+    },
     pipeline::{Farm, Halt, LinkLine, OwnInput, Toolchain},
 };
 
@@ -31,7 +34,28 @@ pub async fn of_selection(context: &ScanContext, stand_in: Option<&str>) -> Prog
                 .collect();
         }
     }
+    program.open_plugins(&request.selection.plugins);
     program
+}
+
+/// A gap on the first of the plug-ins that are judged with no program, if the scan has one.
+pub fn unopened_plugins(request: &Request) -> Option<(LinkId, Gap)> {
+    let Request {
+        build, selection, ..
+    } = request;
+    let of_kind = |kind| {
+        selection
+            .targets
+            .iter()
+            .filter(move |id| build.targets[**id].kind == kind)
+    };
+    of_kind(Kind::Executable).next()?;
+    let is_named = |id: &&LinkId| selection.plugins.iter().any(|plugin| plugin.link == **id);
+    let unopened: Vec<&LinkId> = of_kind(Kind::Module).filter(|id| !is_named(id)).collect();
+    let names = unopened.iter().map(|id| &build.targets[**id].name);
+    let why = "a plug-in is judged with the programs that open it only if `--plugin` names it";
+    let gap = Gap::not_tried(Gap::LOAD, and_list(shortlist(names, 3)), why);
+    Some((**unopened.first()?, gap))
 }
 
 /// `stand_in` is the toolchain that takes the place of the project's own compilers, and `mounts` are

@@ -100,6 +100,8 @@ pub struct Relevance {
     keeps_needs: bool,
     /// The raw names that the C++ library supplies. Nearly every unit needs some of them.
     of_the_cxx_library: HashSet<u64>,
+    /// The raw names that any file from outside defines.
+    of_outside: HashSet<u64>,
     needed_names: HashSet<u64>,
     needed_words: HashSet<u64>,
     defined_words: HashSet<u64>,
@@ -117,6 +119,9 @@ impl Relevance {
         };
         for file in program.externals() {
             let defined = file.defined_names().into_iter();
+            relevance
+                .of_outside
+                .extend(defined.clone().map(|raw| hash(raw)));
             let standard = defined.filter(|raw| names::is_standard(raw));
             relevance
                 .of_the_cxx_library
@@ -146,6 +151,10 @@ impl Relevance {
         }
     }
 
+    fn is_repeated(&self, keys: Keys) -> bool {
+        self.repeated_names.contains(&keys.name) || self.of_outside.contains(&keys.raw)
+    }
+
     fn is_supplied(&self, class: Class, keys: Keys) -> bool {
         class != Class::Strong && self.of_the_cxx_library.contains(&keys.raw)
     }
@@ -167,7 +176,7 @@ impl Relevance {
             Class::Strong => {
                 self.needed_names.contains(&keys.name)
                     || (self.keeps_namesakes && self.needed_words.contains(&keys.word))
-                    || (self.keeps_repeats && self.repeated_names.contains(&keys.name))
+                    || (self.keeps_repeats && self.is_repeated(keys))
             }
         }
     }

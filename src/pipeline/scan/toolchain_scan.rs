@@ -136,6 +136,9 @@ impl FrontEnd for ToolchainScan {
             let gap = Gap::not_tried(Gap::LINK, program.links[0].place(), why);
             links[0].gaps.push(gap);
         }
+        if let Some((plugin, gap)) = program::unopened_plugins(&self.context().request) {
+            links[plugin].gaps.push(gap);
+        }
         Ok(Observation {
             program,
             units,

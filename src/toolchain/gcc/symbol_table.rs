@@ -3,12 +3,12 @@
 //! The first table lists all that the source defines, used or not. A symbol gets its raw name
 //! only when gcc first needs it, so names are gathered from every table.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::gimple::{self, Body};
 use crate::{
     binary::names,
-    model::{Definition, SourceFacts, SourceSymbol, SymbolKind, Use},
+    model::{Definition, SourceFacts, SourceSymbol, Storage, SymbolKind, Use},
 };
 
 /// What the heading of each table ends with.
@@ -33,6 +33,10 @@ struct Node {
     visibility: String,
     callers: Vec<u32>,
     referrers: Vec<u32>,
+    /// Those of the referrers that take its address.
+    address_takers: Vec<u32>,
+    is_written: bool,
+    is_read_only: bool,
     alias_of: Option<u32>,
 }
 
@@ -109,8 +113,12 @@ impl SymbolTable {
 
     pub fn outline(&self) -> SourceFacts {
         let mut outline = SourceFacts::default();
+        let (variables, registrars) = (self.variables(), self.callers_of(names::AT_EXIT));
         for node in &self.first {
-            let declared = self.source_symbol(node);
+            let mut declared = self.source_symbol(node);
+            if declared.kind == SymbolKind::Variable && declared.definition.is_defined() {
+                declared.storage = self.storage(node, &variables, &registrars);
+            }
             let is_used = declared.named && !declared.uses.is_empty();
             if declared.definition == Definition::None && !is_used {
                 continue;
@@ -123,6 +131,30 @@ impl SymbolTable {
             }
         }
         outline
+    }
+
+    fn variables(&self) -> HashSet<u32> {
+        let nodes = self.first.iter();
+        let variables = nodes.filter(|node| node.symbol_kind() == SymbolKind::Variable);
+        variables.map(|node| node.order).collect()
+    }
+
+    fn callers_of(&self, raw: &str) -> HashSet<u32> {
+        let nodes = self.first.iter();
+        let named = nodes.filter(|node| self.raw_name(node.order) == Some(raw));
+        named.flat_map(|node| &node.callers).copied().collect()
+    }
+
+    /// `registrars` are the functions that register a destructor.
+    fn storage(&self, node: &Node, variables: &HashSet<u32>, registrars: &HashSet<u32>) -> Storage {
+        let is_initialiser = |user: &u32| self.raw_name(*user).is_some_and(names::is_initialiser);
+        let takers = || node.address_takers.iter();
+        Storage {
+            mutable: Some(node.is_mutable()),
+            constructed: takers().any(|user| is_initialiser(user) && registrars.contains(user)),
+            used_after_start: !node.referrers.iter().all(is_initialiser),
+            pointed_to: takers().any(|user| variables.contains(user)),
+        }
     }
 
     fn source_symbol(&self, node: &Node) -> SourceSymbol {
@@ -175,6 +207,25 @@ fn orders(list: &str) -> Vec<u32> {
     numbers(list).map(|(order, _)| order).collect()
 }
 
+/// Whether a variable itself is `const`, and not only what it points to or a template's argument.
+fn declares_constant(signature: &str) -> bool {
+    let mut depth = 0_usize;
+    let mut outermost = String::new();
+    for c in signature.chars() {
+        match c {
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            _ if depth == 0 => outermost.push(c),
+            _ => {}
+        }
+    }
+    // The parameters of a pointer to a function say nothing about the pointer.
+    let declarator = outermost.split(")(").next().unwrap_or_default();
+    let last_level = declarator.rsplit(['*', '&']).next().unwrap_or_default();
+    let mut words = last_level.split(' ');
+    words.any(|word| word == "const" || word == "constexpr")
+}
+
 impl Node {
     fn read_field(&mut self, field: &str) {
         let Some((name, value)) = field.split_once(": ") else {
@@ -184,13 +235,31 @@ impl Node {
             "Type" => self.kind = value.into(),
             "Visibility" => self.visibility = value.into(),
             "Called by" => self.callers = orders(value),
-            "Referring" => self.referrers = orders(value),
+            "Referring" => self.read_referrers(value),
+            "Varpool flags" => self.is_read_only = value.contains("read-only"),
             "References" => {
                 let alias = numbers(value).find(|(_, how)| *how == "(alias)");
                 self.alias_of = alias.map(|(order, _)| order);
             }
             _ => {}
         }
+    }
+
+    fn read_referrers(&mut self, list: &str) {
+        for (order, how) in numbers(list) {
+            self.referrers.push(order);
+            self.is_written |= how == "(write)";
+            if how == "(addr)" {
+                self.address_takers.push(order);
+            }
+        }
+    }
+
+    /// A `const` object with a constructor is not read-only, and only its declaration tells.
+    fn is_mutable(&self) -> bool {
+        let can_be_changed =
+            self.has_visibility("public") || self.is_written || !self.address_takers.is_empty();
+        can_be_changed && !self.is_read_only && !declares_constant(&self.signature)
     }
 
     /// Whether its `Type` has this word.
@@ -235,6 +304,31 @@ impl Node {
             SymbolKind::Function => Definition::InlineOnly,
             // For a constant or a vtable it only means that the value is known.
             _ => Definition::None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::declares_constant;
+
+    #[test]
+    fn only_the_outermost_const_makes_a_constant() {
+        for constant in [
+            "const S n",
+            "const char* const n [2]",
+            "constexpr S<T*> n",
+            "S (* const n)(S*)",
+        ] {
+            assert!(declares_constant(constant), "{constant}");
+        }
+        for mutable in [
+            "const char* n [1]",
+            "S<const T> n",
+            "void (* n)(S* const)",
+            "int constant",
+        ] {
+            assert!(!declares_constant(mutable), "{mutable}");
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A linker's words into arguments, in their order. bfd, gold, lld and mold share this syntax.
 
 use super::harmless;
-use crate::model::Defsym;
+use crate::model::{Defsym, Symbolic};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Argument {
@@ -53,10 +53,17 @@ pub enum Setting {
     OnlyWarnOfUnresolved(bool),
     UseIndirectLibraries,
     DropUnusedSections(bool),
+    ExportAll(bool),
+    /// `--dynamic-list` and its kin.
+    ExportListed,
+    BindLocally(Symbolic),
 }
 
 /// The options that matter and take a value, after `=` or in the next word.
-const WITH_VALUE: [&str; 17] = [
+const WITH_VALUE: [&str; 20] = [
+    "dynamic-list",
+    "export-dynamic-symbol",
+    "export-dynamic-symbol-list",
     "l",
     "library",
     "L",
@@ -189,6 +196,16 @@ fn plain_setting(name: &str) -> Option<Setting> {
         "error-unresolved-symbols" => Setting::OnlyWarnOfUnresolved(false),
         "copy-dt-needed-entries" | "add-needed" => Setting::UseIndirectLibraries,
         "gc-sections" => Setting::DropUnusedSections(true),
+        "E" | "export-dynamic" => Setting::ExportAll(true),
+        "no-export-dynamic" => Setting::ExportAll(false),
+        "dynamic-list-data" | "dynamic-list-cpp-new" | "dynamic-list-cpp-typeinfo" => {
+            Setting::ExportListed
+        }
+        "Bsymbolic" => Setting::BindLocally(Symbolic::Everything),
+        "Bsymbolic-functions" => Setting::BindLocally(Symbolic::Functions),
+        "Bsymbolic-non-weak" => Setting::BindLocally(Symbolic::NonWeak),
+        "Bsymbolic-non-weak-functions" => Setting::BindLocally(Symbolic::NonWeakFunctions),
+        "Bno-symbolic" => Setting::BindLocally(Symbolic::Nothing),
         "no-gc-sections" => Setting::DropUnusedSections(false),
         _ => return None,
     })
@@ -226,6 +243,9 @@ fn setting_with_value(name: &str, value: &str) -> Option<Setting> {
     match name {
         "wrap" => Some(Setting::Wrap(value.into())),
         "u" | "undefined" | "e" | "entry" => Some(Setting::Request(value.into())),
+        "dynamic-list" | "export-dynamic-symbol" | "export-dynamic-symbol-list" => {
+            Some(Setting::ExportListed)
+        }
         "require-defined" => Some(Setting::Require(value.into())),
         "defsym" => defsym(value).map(Setting::Defsym),
         "exclude-libs" => {

@@ -9,7 +9,6 @@ const WITH_VALUE: &str = "
     f auxiliary F filter P depaudit audit assert Map dependency-file out-implib
     plugin plugin-opt mllvm hash-style hash-size hash-bucket-empty-fraction image-base
     section-start Tbss Tdata Ttext Ttext-segment Trodata-segment Tldata-segment rosegment-gap
-    dynamic-list export-dynamic-symbol export-dynamic-symbol-list
     compress-debug-sections compress-sections sort-section orphan-handling spare-dynamic-tags
     icf icf-iterations keep-unique pack-dyn-relocs split-stack-adjust-size stub-group-size target2
     symbol-ordering-file section-ordering-file call-graph-ordering-file
@@ -21,9 +20,7 @@ const WITH_VALUE: &str = "
 
 /// They take no value, or one only after `=`. Each also stands for its opposite with `no-`.
 const ALONE: &str = "
-    shared Bshareable pie pic-executable dynamic-linker E export-dynamic
-    Bsymbolic Bsymbolic-functions Bsymbolic-non-weak Bsymbolic-non-weak-functions Bno-symbolic
-    dynamic-list-data dynamic-list-cpp-new dynamic-list-cpp-typeinfo gc-keep-exported
+    shared Bshareable pie pic-executable dynamic-linker gc-keep-exported
     undefined-version default-symver gnu-unique copy-dt-needed-entries add-needed
     s strip-all S strip-debug strip-discarded strip-debug-gdb strip-debug-non-line strip-lto-sections
     x discard-all X discard-locals discard-none q emit-relocs g Qy EB EL d dc dp

@@ -120,6 +120,9 @@ impl LinkState {
                 options.allows_undefined_in_libraries = Some(in_libraries);
             }
             Setting::OnlyWarnOfUnresolved(warns) => self.only_warns_of_unresolved = warns,
+            Setting::ExportAll(exports) => options.loading.exports_all = exports,
+            Setting::ExportListed => options.loading.has_export_list = true,
+            Setting::BindLocally(symbolic) => options.loading.symbolic = symbolic,
             Setting::UseIndirectLibraries => options.uses_indirect_libraries = true,
             Setting::DropUnusedSections(drops) => options.drops_unused_sections = drops,
         }

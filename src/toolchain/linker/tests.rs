@@ -49,6 +49,8 @@ fn an_option_means_the_same_however_it_is_spelt() {
         "-z muldefs | --allow-multiple-definition",
         "-Bstatic | --Bstatic | -static | -dn",
         "-( | --start-group",
+        "-E | -export-dynamic | --export-dynamic",
+        "--dynamic-list=a | --dynamic-list a | -export-dynamic-symbol a | --dynamic-list-data",
     ] {
         let all: Vec<_> = spellings.split('|').map(parsed).collect();
         assert!(matches!(all[0][..], [ref one] if !matches!(one, Argument::Opaque(_))));
@@ -58,7 +60,7 @@ fn an_option_means_the_same_however_it_is_spelt() {
 
 #[test]
 fn harmless_options_leave_nothing_behind() {
-    let line = "-export-dynamic --eh-frame-hdr -m elf_x86_64 -melf_i386 -soname libx.so -rpath . -O1 -o a.out \
+    let line = "--eh-frame-hdr -m elf_x86_64 -melf_i386 -soname libx.so -rpath . -O1 -o a.out \
         -z now -zrelro --build-id --build-id=sha1 --no-dynamic-linker -dynamic-linker /ld.so -plugin p.so \
         -plugin-opt=-pass-through=-lc --icf=all --threads --no-warn-mismatch -Map=m --lto-O2 -Ttext=0 -s";
     assert_eq!(parsed(line), []);

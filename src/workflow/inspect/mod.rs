@@ -11,7 +11,7 @@ use crate::{
     binary::names,
     facts::UnitFacts,
     input::{config, files},
-    model::{FORMAT, Gap, Pattern, SymbolRecord, any_failed},
+    model::{FORMAT, Gap, NamedPlugins, Pattern, SymbolRecord, any_failed},
     pipeline::{
         self, Farm, Options,
         conductor::{self, Judged},
@@ -22,6 +22,7 @@ use crate::{
 
 pub struct Request {
     pub files: Vec<PathBuf>,
+    pub plugins: NamedPlugins<PathBuf>,
     pub deny: Vec<Deny>,
     /// The symbols that pass the gate, and whose findings are dropped.
     pub allow: Vec<Pattern>,
@@ -56,6 +57,7 @@ async fn read_and_judge(
     request: &Request,
 ) -> Result<Inspected, pipeline::files::Error> {
     let mut built = BuiltFiles::new(farm, &request.files, request.toolchain.as_deref());
+    built.plugins.clone_from(&request.plugins);
     let Judged {
         observed,
         mut findings,

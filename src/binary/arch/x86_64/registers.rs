@@ -30,11 +30,7 @@ pub fn called(
     {
         return Vec::new();
     }
-    let mut targets = Vec::new();
-    let mut loads = Vec::with_capacity(body.len());
-    for instruction in body {
-        loads.push(loaded_by(instruction).map(|target| place_in(&mut targets, target)));
-    }
+    let (targets, loads) = loads_of(body, loaded_by);
     if targets.is_empty() {
         return Vec::new();
     }
@@ -47,6 +43,33 @@ pub fn called(
         }
     }
     called
+}
+
+/// For each instruction, the address that a register holds on every path to it.
+pub fn held_in(
+    register: Register,
+    body: &[Instruction],
+    loaded_by: impl Fn(&Instruction) -> Option<Target>,
+) -> Vec<Option<Target>> {
+    let (targets, loads) = loads_of(body, loaded_by);
+    let target_in = |held: Option<Held>| Some(targets[held?[general(register)?]?].clone());
+    Flow::follow(body, &loads)
+        .into_iter()
+        .map(target_in)
+        .collect()
+}
+
+/// The addresses that a function loads, and for each instruction the place among them of its own.
+fn loads_of(
+    body: &[Instruction],
+    loaded_by: impl Fn(&Instruction) -> Option<Target>,
+) -> (Vec<Target>, Vec<Option<usize>>) {
+    let mut targets = Vec::new();
+    let mut loads = Vec::with_capacity(body.len());
+    for instruction in body {
+        loads.push(loaded_by(instruction).map(|target| place_in(&mut targets, target)));
+    }
+    (targets, loads)
 }
 
 /// The place of `target`, which is added if it is new.

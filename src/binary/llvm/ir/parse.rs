@@ -146,6 +146,7 @@ impl Parser {
         let global = &mut self.ir.globals[place];
         global.binding = Some(stated_binding(head).unwrap_or(unstated));
         global.hidden = has_word(head, "hidden");
+        global.protected = has_word(head, "protected");
         global.kind = SymbolKind::Function;
         global.kernel = KERNEL_CONVENTIONS.iter().any(|word| has_word(head, word));
         global.comdat = tail.contains(" comdat");
@@ -174,7 +175,9 @@ impl Parser {
         let global = &mut self.ir.globals[place];
         global.binding = Some(stated_binding(head).unwrap_or(unstated));
         global.hidden = has_word(head, "hidden");
+        global.protected = has_word(head, "protected");
         global.common = has_word(head, "common");
+        global.constant = keyword == "constant";
         global.kind = if keyword == "ifunc" {
             SymbolKind::Function
         } else {

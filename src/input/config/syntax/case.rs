@@ -83,6 +83,11 @@ table_with_flags! {
         pub driver: Option<At<Driver>>,
         /// Globs of the symbols that a shared or bitcode target may leave undefined.
         pub allow_undefined: Option<At<Vec<At<String>>>>,
+        /// The shared targets that an executable opens with RTLD_LOCAL, in order. Default: if it calls
+        /// dlopen, those that no target links.
+        pub plugins: Option<At<Vec<At<String>>>>,
+        /// Those that it opens with RTLD_GLOBAL, before the others.
+        pub global_plugins: Option<At<Vec<At<String>>>>,
     }
 }
 
@@ -96,5 +101,7 @@ table_with_flags! {
         pub run: Option<At<bool>>,
         pub driver: Option<At<Driver>>,
         pub allow_undefined: Option<At<Vec<At<String>>>>,
+        pub plugins: Option<At<Vec<At<String>>>>,
+        pub global_plugins: Option<At<Vec<At<String>>>>,
     }
 }

@@ -1,5 +1,6 @@
 //! The same sources give the same findings, whether `run` builds them or `scan` reads their project.
 
+mod processes;
 mod project;
 
 use std::{collections::BTreeSet, fs};
@@ -85,25 +86,31 @@ fn case_of(cell: &Value) -> &str {
     text(&cell["id"]).split('/').next().unwrap()
 }
 
+fn variant_of(cell: &Value) -> &str {
+    text(&cell["id"]).split('/').nth(1).unwrap()
+}
+
+fn logs_of(scratch: &Scratch, run: &Value, case: &str) -> Value {
+    let path = format!("reports/runs/{}/logs/{case}.json", text(&run["id"]));
+    serde_json::from_str(&scratch.read(&path)).unwrap()
+}
+
 /// Scans the project that makes what the cell made, and gives a line for each difference.
 fn differences(scratch: &Scratch, run: &Value, cell: &Value) -> Vec<String> {
     let (id, case) = (text(&cell["id"]), case_of(cell));
-    let logs = scratch.read(&format!(
-        "reports/runs/{}/logs/{case}.json",
-        text(&run["id"])
-    ));
-    let logs: Value = serde_json::from_str(&logs).unwrap();
+    let logs = logs_of(scratch, run, case);
     let build = format!("build/{id}");
     let project = Project {
         source: scratch.path(&format!("cases/{case}")),
         build: scratch.path(&build),
+        variant: variant_of(cell),
         steps: list(&logs[id]),
     };
     project.write();
     let html = format!("{build}/scan.html");
-    let scan = scratch
-        .run(&["scan", "--json", "--html", &html, &build])
-        .json();
+    let mut args = vec!["scan", "--json", "--html", &html, &build];
+    args.extend(project.plug_in_options());
+    let scan = scratch.run(&args).json();
     assert_eq!(scan["link_information"], "cmake", "{id}: {scan:#}");
 
     let (built, scanned) = (essences(cell), essences(&scan));

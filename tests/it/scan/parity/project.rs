@@ -18,6 +18,7 @@ const REPLY: &str = ".cmake/api/v1/reply";
 pub struct Project<'a> {
     pub source: PathBuf,
     pub build: PathBuf,
+    pub variant: &'a str,
     /// The cell's log.
     pub steps: &'a [Value],
 }
@@ -97,6 +98,31 @@ impl<'a> Project<'a> {
         compiles.map(|step| subject(step).into()).collect()
     }
 
+    /// What names the case's plug-ins to `scan` or `inspect`.
+    pub fn plug_in_options(&self) -> Vec<&'a str> {
+        let description = description(&self.source);
+        let change = &description["variant"][self.variant]["target"];
+        let changes = change.as_object().into_iter().flat_map(|all| all.values());
+        let targets = description["target"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .chain(changes);
+        let global: Vec<&Value> = targets
+            .filter_map(|target| target["global_plugins"].as_array())
+            .flatten()
+            .collect();
+        let mut options = Vec::new();
+        for link in self.steps_that("link") {
+            if global.contains(&&link["subject"]) {
+                options.extend(["--global-plugin", subject(link)]);
+            } else if self.kind_of(link) == "MODULE_LIBRARY" {
+                options.extend(["--plugin", subject(link)]);
+            }
+        }
+        options
+    }
+
     fn write_json(&self, path: &str, value: &Value) {
         fs::write(self.build.join(path), value.to_string()).unwrap();
     }
@@ -169,7 +195,18 @@ impl<'a> Project<'a> {
             return false;
         };
         let has_program = targets.iter().any(|target| target["kind"] == "executable");
-        let mut inputs = targets.iter().flat_map(|target| list(&target["inputs"]));
+        let variants = description["variant"]
+            .as_object()
+            .into_iter()
+            .flat_map(|all| all.values());
+        let changes = variants
+            .filter_map(|variant| variant["target"].as_object())
+            .flat_map(|all| all.values());
+        let mut inputs = targets
+            .iter()
+            .chain(changes)
+            .filter_map(|target| target["inputs"].as_array())
+            .flatten();
         has_program && !inputs.any(|input| input == library)
     }
 

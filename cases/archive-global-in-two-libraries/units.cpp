@@ -1,0 +1,3 @@
+#include "units.h"
+
+Sizes unit_sizes;

@@ -1,0 +1,3 @@
+int tally(void);
+
+int from_a(void) { return tally(); }

@@ -1,0 +1,3 @@
+static int total;
+
+int tally(void) { return ++total; }

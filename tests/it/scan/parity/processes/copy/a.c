@@ -1,0 +1,3 @@
+int level;
+
+void raise_level(void) { ++level; }

@@ -1,0 +1,3 @@
+__attribute__((weak)) int quota(void) { return 0; }
+
+int from_a(void) { return quota() + 1; }

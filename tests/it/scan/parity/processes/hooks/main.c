@@ -1,0 +1,3 @@
+int from_a(void);
+
+int main(void) { return from_a() != 8; }

@@ -1,0 +1,1 @@
+int quota(void) { return 7; }

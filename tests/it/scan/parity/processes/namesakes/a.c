@@ -1,0 +1,3 @@
+int width(void) { return 1; }
+
+int from_a(void) { return width(); }

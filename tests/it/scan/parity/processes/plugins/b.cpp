@@ -1,0 +1,3 @@
+#include "place.h"
+
+extern "C" int enter() { return advance(); }

@@ -1,0 +1,3 @@
+extern "C" int stride();
+
+inline int advance() { static int place; return place += stride(); }

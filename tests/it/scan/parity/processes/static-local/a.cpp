@@ -1,0 +1,3 @@
+#include "ticket.h"
+
+int from_a(int last) { return ticket(last); }

@@ -1,0 +1,3 @@
+#include "ticket.h"
+
+int from_b(int last) { return ticket(last); }

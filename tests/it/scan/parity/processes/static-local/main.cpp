@@ -1,0 +1,3 @@
+#include "ticket.h"
+
+int main() { return from_b(from_a(0)) != 2; }
