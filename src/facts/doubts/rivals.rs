@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use itertools::Itertools;
+
 use super::{
     File, FileId, Index,
     choice::{Chooser, Doubt},
@@ -43,12 +45,12 @@ impl<'a> Rivals<'a> {
             }
         }
         let mut rivalries: HashMap<Word, Vec<Rivalry>> = HashMap::new();
-        for ((name, is_type, scoped, _), files) in definers {
-            if files.len() > 1 {
+        for ((name, is_type, scoped, _), rivals) in definers {
+            if rivals.len() > 1 && !(is_type && are_read_together(files, &rivals)) {
                 let rivalry = Rivalry {
                     is_type,
                     scoped,
-                    files,
+                    files: rivals,
                 };
                 rivalries.entry(name).or_default().push(rivalry);
             }
@@ -160,6 +162,15 @@ impl<'a> Rivals<'a> {
         let mut rivalries = self.rivalries_of(item.name);
         rivalries.any(|it| it.is_type && it.scoped == item.scoped && it.files.contains(&file))
     }
+}
+
+/// A unit cannot see two definitions of one type, so `#if` hides one of a pair that it reads.
+fn are_read_together(files: &[File], rivals: &BTreeSet<FileId>) -> bool {
+    let Some((one, other)) = rivals.iter().collect_tuple() else {
+        return false;
+    };
+    let mut readers = files[*one].readers.iter();
+    readers.any(|unit| files[*other].is_read_by(*unit))
 }
 
 /// An inline function has as many definers as users, and a few speak for all.

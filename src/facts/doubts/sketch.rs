@@ -427,6 +427,10 @@ fn declarator(whole: &[Token], scope: Scope) -> Option<Item> {
     let head = without_template_heads(whole);
     let (at, end) = place_of_name(head)?;
     let name: String = head[at..end].iter().map(|(text, _)| *text).collect();
+    // The name of a function in capitals passes for a macro, and leaves only its type.
+    if is_builtin_type(&name) || name == "void" {
+        return None;
+    }
     let (mut before, mut owner) = (&head[..at], scope.name);
     if let [rest @ .., (":", _), (":", _)] = before {
         let class = rest.iter().rposition(|(text, _)| *text == "<");
@@ -592,6 +596,7 @@ mod tests {
             Kind::Type
         );
         assert_eq!(item("struct A f(void) { }", "", "f").kind, Kind::Function);
+        assert!(Sketch::of("void ZERO_ALL(int *p) {}").items.is_empty());
         assert!(item("template <> struct Of<int> {};", "", "Of").is_specialisation);
     }
 

@@ -135,7 +135,9 @@ async fn choose(scan: &ToolchainScan, replay: &Replay, program: &Program) -> Cho
             continue;
         };
         let own = scanned.files.iter().filter(|file| file.is_own);
-        doubts.add(id, facts, setting, own.map(|file| &*file.path), &text);
+        // One header is one file, however it was reached.
+        let paths: Vec<String> = own.map(|file| copies::without_dots(&file.path)).collect();
+        doubts.add(id, facts, setting, paths.iter().map(String::as_str), &text);
         all.push(id);
     }
     let mut choice = doubts.choose(program);
