@@ -32,6 +32,24 @@ pub fn external<'a>(path: &str, data: impl ReadRef<'a>) -> Result<External, Erro
     })
 }
 
+/// The folders in which a shared library has its own libraries looked for, as one list.
+pub fn run_path<'a>(data: impl ReadRef<'a>) -> Option<String> {
+    match parse(data).ok()? {
+        object::File::Elf32(file) => run_path_of(&file),
+        object::File::Elf64(file) => run_path_of(&file),
+        _ => None,
+    }
+}
+
+fn run_path_of<'a, Header: FileHeader, R: ReadRef<'a>>(
+    file: &ElfFile<'a, Header, R>,
+) -> Option<String> {
+    let table = file.elf_dynamic_table().ok()?;
+    let with_tag = |tag| table.iter().find(|entry| entry.tag == tag);
+    let entry = with_tag(elf::DT_RUNPATH).or_else(|| with_tag(elf::DT_RPATH))?;
+    Some(String::from_utf8_lossy(table.string(entry).ok()?).into())
+}
+
 fn parse<'a, R: ReadRef<'a>>(data: R) -> Result<object::File<'a, R>, Error> {
     if data.read_bytes_at(0, 4) != Ok(b"\x7fELF") {
         return Err(Error::Foreign);

@@ -11,14 +11,17 @@ pub mod llvm;
 mod loadable;
 mod module;
 pub mod names;
+mod offers;
 pub mod offload;
 mod pieces;
 mod signatures;
+pub mod thin;
 
 pub use self::{
-    external::external,
+    external::{external, run_path},
     loadable::{LinkedScope, LinkedSymbol, Loadable},
     module::{Call, MissingInfo, Module, ObjectSymbol, Relocated, Spelling, SymbolVersion},
+    offers::offered_among,
     pieces::{Content, Piece, Role, device_code, device_targets, pieces},
     signatures::Signatures,
 };
@@ -39,7 +42,7 @@ pub enum Error {
     Undeclared(String),
     #[error("its device code expands to more than the limit of {} GiB", offload::MAX_DECOMPRESSED >> 30)]
     TooLarge,
-    #[error("a thin archive holds only the names of its members: name those instead")]
+    #[error("it is a thin archive, and its members are out of reach here")]
     ThinArchive,
     #[error("it holds only intermediate code for gcc's link-time optimiser")]
     IntermediateCode,

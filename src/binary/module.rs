@@ -51,6 +51,8 @@ pub struct ObjectSymbol {
     pub protected: bool,
     /// An undefined name that no link has to find: a weak reference, or a body kept only for inlining.
     pub optional: bool,
+    /// An undefined name that no relocation names. It draws in a member, and no linker misses it.
+    pub unused: bool,
     /// In a linked file, an undefined name that a system library supplied at link time.
     pub versioned: bool,
     pub kernel: bool,
@@ -133,6 +135,7 @@ impl ObjectSymbol {
             hidden: false,
             protected: false,
             optional: false,
+            unused: false,
             versioned: false,
             kernel: false,
             clones: Vec::new(),
@@ -183,7 +186,7 @@ impl ObjectSymbol {
 
     /// Whether some link has to find this elsewhere.
     pub fn is_needed(&self) -> bool {
-        self.linkage == Linkage::Undefined && !self.optional
+        self.linkage == Linkage::Undefined && !self.optional && !self.unused
     }
 }
 
@@ -237,6 +240,7 @@ impl Module {
         if old.kind == SymbolKind::Unknown {
             old.kind = entry.kind;
         }
+        old.unused &= entry.unused;
         old.add_spellings_of(&entry);
         old.clones.extend(entry.clones);
         old.clones.sort();

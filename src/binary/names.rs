@@ -224,7 +224,7 @@ pub fn name_in_signature(signature: &str) -> String {
     bare[start..].into()
 }
 
-/// Whether one of the patterns matches a raw name, or its source name.
+/// Whether one of the patterns matches a raw name, its source name, or its name as findings show it.
 pub fn is_among(patterns: &[Pattern], raw: &str) -> bool {
     if patterns.is_empty() {
         return false;
@@ -233,7 +233,19 @@ pub fn is_among(patterns: &[Pattern], raw: &str) -> bool {
         return true;
     }
     let name = source_name(raw);
-    patterns.iter().any(|pattern| pattern.matches(&name))
+    if patterns.iter().any(|pattern| pattern.matches(&name)) {
+        return true;
+    }
+    let mut in_full = patterns
+        .iter()
+        .filter(|it| it.as_str().contains(['(', '<', '[']))
+        .peekable();
+    if in_full.peek().is_none() {
+        return false;
+    }
+    let shown = display(raw);
+    // The `*` of a pointer is no wildcard, or `f(char*)` would also name `f(char*, int)`.
+    in_full.any(|pattern| pattern.as_str().replace(' ', "") == shown.replace(' ', ""))
 }
 
 /// The last part of a source name.

@@ -10,6 +10,7 @@ mod doctor;
 mod exit;
 mod init;
 mod inspect;
+mod link;
 mod man;
 mod merge;
 mod new;
@@ -66,6 +67,7 @@ enum Command {
     Bisect(bisect::Args),
     Reduce(reduce::Args),
     Inspect(inspect::Args),
+    Link(link::Args),
     Scan(scan::Args),
     Schema(schema::Args),
     Completions(completions::Args),
@@ -94,6 +96,7 @@ impl Command {
             Self::Bisect(args) => bisect::run(args, cx).await,
             Self::Reduce(args) => reduce::run(args, cx).await,
             Self::Inspect(args) => inspect::run(args, cx).await,
+            Self::Link(args) => link::run(args, cx).await,
             Self::Scan(args) => scan::run(args, cx).await,
             Self::Schema(args) => schema::run(args, cx),
             Self::Completions(args) => completions::run(args, cx),

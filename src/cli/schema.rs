@@ -1,9 +1,9 @@
 //! `linkfarm schema`.
 
 use super::{Context, Error, Exit, Result};
-use crate::input::config::schema;
+use crate::{input::config::schema, report::link};
 
-/// Print the JSON Schema of run.json or of a TOML file
+/// Print the JSON Schema of a JSON result or of a TOML file
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  linkfarm schema case > case.schema.json")]
 pub struct Args {
@@ -20,6 +20,8 @@ enum File {
     Case,
     /// expect.toml
     Expect,
+    /// What `link --json` prints
+    Link,
 }
 
 pub fn run(args: Args, cx: &Context) -> Result<Exit> {
@@ -28,6 +30,7 @@ pub fn run(args: Args, cx: &Context) -> Result<Exit> {
         File::Matrix => schema::matrix(),
         File::Case => schema::case(),
         File::Expect => schema::expect(),
+        File::Link => link::schema(),
     };
     let json = serde_json::to_string_pretty(&schema).map_err(Error::indeterminate)?;
     cx.print(&(json + "\n"))?;

@@ -2,12 +2,17 @@
 
 use std::{
     collections::BTreeSet,
-    fs, io,
+    fs::{self, File},
+    io,
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
 
-use crate::model::{
-    IdError, Link, LinkId, LinkItem, LinkKind, LinkOptions, Pattern, Program, Unit, UnitId,
+use crate::{
+    binary::{self, thin},
+    model::{
+        IdError, Link, LinkId, LinkItem, LinkKind, LinkOptions, Pattern, Program, Unit, UnitId,
+    },
 };
 
 const LARGEST_FILE: u64 = 4 << 30;
@@ -18,8 +23,20 @@ pub enum Error {
     Read { path: PathBuf, source: io::Error },
     #[error("{}: it is not a regular file", .0.display())]
     NotAFile(PathBuf),
+    #[error("{}: it is empty, so it is not an ELF file or any other that linkfarm reads", .0.display())]
+    Empty(PathBuf),
     #[error("{}: it is larger than the limit of {} GiB", .0.display(), LARGEST_FILE >> 30)]
     TooLarge(PathBuf),
+    #[error("{}: {source}", path.display())]
+    Thin {
+        path: PathBuf,
+        source: binary::Error,
+    },
+    #[error("{}: it is a thin archive, with the member {source}", archive.display())]
+    Member {
+        archive: PathBuf,
+        source: Box<Error>,
+    },
     #[error("{}:{line}: {source}", path.display())]
     Pattern {
         path: PathBuf,
@@ -41,6 +58,38 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
         return Err(Error::TooLarge(path.into()));
     }
     fs::read(path).map_err(unreadable)
+}
+
+pub fn is_thin_archive(file: &File) -> bool {
+    let mut start = [0; thin::MAGIC.len()];
+    file.read_exact_at(&mut start, 0).is_ok() && start == thin::MAGIC
+}
+
+/// As [`read`], but a thin archive comes as an ordinary one, with its members in it.
+pub fn read_built(path: &Path) -> Result<Vec<u8>, Error> {
+    let bytes = read(path)?;
+    if bytes.is_empty() {
+        return Err(Error::Empty(path.into()));
+    }
+    if !bytes.starts_with(thin::MAGIC) {
+        return Ok(bytes);
+    }
+    let members = thin::members(&bytes).map_err(|source| Error::Thin {
+        path: path.into(),
+        source,
+    })?;
+    let mut archive = thin::empty_archive();
+    for name in members {
+        let member = read(&path.with_file_name(&name)).map_err(|source| Error::Member {
+            archive: path.into(),
+            source: Box::new(source),
+        })?;
+        thin::add_member(&mut archive, &name, &member);
+        if archive.len() as u64 > LARGEST_FILE {
+            return Err(Error::TooLarge(path.into()));
+        }
+    }
+    Ok(archive)
 }
 
 /// Reads a file with a name or a glob on each line, in which `#` starts a comment.

@@ -183,10 +183,27 @@ impl Resolution<'_> {
             "link-time optimisation may remove the code that needs it"
         } else if self.is_called_only_from_discarded_copies(verdict) {
             "it is called only from COMDAT copies that the link discards"
+        } else if self.is_only_mentioned(verdict) {
+            "no relocation names it"
         } else {
             return None;
         };
         Some(gap(self.inputs.place(), why))
+    }
+
+    fn is_only_mentioned(&self, verdict: &Verdict) -> bool {
+        let mut needers = verdict.slot.needers.iter();
+        !verdict.slot.needers.is_empty()
+            && needers.all(|&object| self.only_mentions(object, verdict.name))
+    }
+
+    fn only_mentions(&self, object: usize, name: &str) -> bool {
+        let Definer::Unit(unit) = self.outcome.table.objects[object].object.definer else {
+            return false;
+        };
+        let module = self.symbols.of_unit(unit, self.inputs.side);
+        let symbol = module.and_then(|module| module.symbols.get(name));
+        symbol.is_some_and(|symbol| symbol.unused)
     }
 
     fn is_called_only_from_discarded_copies(&self, verdict: &Verdict) -> bool {

@@ -36,6 +36,8 @@ impl Gap {
     pub const COPIES: &str = "copies";
     /// Which modules make a process, and what each exports.
     pub const LOAD: &str = "load";
+    /// Why a link failed.
+    pub const CAUSE: &str = "cause";
     /// Whether a program loads and exits with 0.
     pub const RUN: &str = "run";
 

@@ -7,7 +7,7 @@ use crate::{
     rules::{self, Judgement, Sources},
 };
 
-/// A case, a project or a set of built files.
+/// A case, a project, a link command or a set of built files.
 pub trait FrontEnd: Sources {
     type Error;
 

@@ -4,6 +4,7 @@
 
 mod build;
 mod cell;
+pub mod command;
 pub mod conductor;
 mod copies;
 pub mod files;

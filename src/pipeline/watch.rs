@@ -109,9 +109,9 @@ impl Watch {
     }
 
     fn has_pattern_for(&self, word: &str) -> bool {
-        self.patterns
-            .iter()
-            .any(|pattern| pattern.matches(word) || ends_in(pattern.as_str(), word))
+        self.patterns.iter().any(|pattern| {
+            pattern.matches(word) || ends_in(&names::name_in_signature(pattern.as_str()), word)
+        })
     }
 
     /// Fills in from the text the lines that the compiler did not give, or gave only roughly.

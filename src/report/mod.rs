@@ -12,6 +12,7 @@ pub mod grid;
 pub mod html;
 pub mod inspect;
 pub mod junit;
+pub mod link;
 pub mod markdown;
 mod plain;
 mod publish;

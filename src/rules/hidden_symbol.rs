@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     link::{Definer, Why},
-    model::{Finding, FindingKind, LinkId, Side},
+    model::{Finding, FindingKind, LinkId, Linkage, Side},
 };
 
 mod for_plugins;
@@ -30,7 +30,11 @@ there. The case `plugin-needs-program-symbol` shows it.
 "#,
     fault_of_program: |_| Some("A hidden symbol cannot be used from outside its library."),
     needs: &[Need::EveryInput, Need::EveryUnit],
-    checks: &[Check::Needed(check), Check::Program(for_plugins::check)],
+    checks: &[
+        Check::Needed(check),
+        Check::Missing(check_built_libraries),
+        Check::Program(for_plugins::check),
+    ],
 };
 
 const EXPORT: &str = "Mark it `__attribute__((visibility(\"default\")))`";
@@ -50,6 +54,31 @@ fn check(view: &LinkView, raw: &str) -> Option<Finding> {
     finding.defined_by = defining(&holders, raw);
     finding.message = format!("{} {how}.", needed_and_defined(&finding));
     finding.fix = fix;
+    Some(finding)
+}
+
+/// A library that is already built shows only that its definition is local, and not what made it so.
+fn check_built_libraries(view: &LinkView, raw: &str) -> Option<Finding> {
+    if view.side == Side::Device || !view.was_refused(raw) {
+        return None;
+    }
+    // A local namesake is beside the point if a file that is not on the link offers the name.
+    let mut outside = view.cx.observed.program.externals().into_iter();
+    if !view.cx.holders(raw).is_empty() || outside.any(|file| file.defines(raw)) {
+        return None;
+    }
+    let mut libraries: Vec<_> = view.definers(raw).collect();
+    libraries.retain(|it| {
+        it.facts.place.is_target() && it.facts.linkage(raw) == Some(Linkage::Internal)
+    });
+    let library = libraries.first()?.name();
+
+    let mut finding = view.finding(RULE.kind, raw);
+    finding.defined_by = defining(&libraries, raw);
+    finding.message = format!("{} without exporting it.", needed_and_defined(&finding));
+    finding.fix = format!(
+        "{EXPORT} in {library}, and add it to that library's version script if there is one. It must not be `static`."
+    );
     Some(finding)
 }
 

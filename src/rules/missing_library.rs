@@ -8,7 +8,7 @@ use super::{
     wording::{and_others, name_of, site},
 };
 use crate::{
-    link::{Binding, Definer, Why},
+    link::{Binding, Why},
     model::{Definition, Finding, FindingKind, LinkId, LinkItem, LinkKind, Side, UnitId},
 };
 
@@ -77,10 +77,8 @@ pub(super) fn supplier(view: &LinkView, raw: &str) -> Option<Supplier> {
         return Some(Supplier::Nearby(target));
     }
     let file = view.cx.externals().iter().find(|file| file.defines(raw))?;
-    Some(Supplier::Nearby(name_of(
-        view.cx,
-        &Definer::External(file.path.clone()),
-    )))
+    // Its whole path, so that the advice can be typed as it stands.
+    Some(Supplier::Nearby(file.path.clone()))
 }
 
 fn target_that_offers(view: &LinkView, raw: &str) -> Option<String> {

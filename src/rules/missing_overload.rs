@@ -35,6 +35,10 @@ Define that one too, or make its declaration match one that exists. The case `ha
 };
 
 fn check(view: &LinkView, raw: &str) -> Option<Finding> {
+    // A library that has this very overload is the nearer miss.
+    if super::missing_library::supplier(view, raw).is_some() {
+        return None;
+    }
     if !names::is_mangled(raw) {
         return None;
     }

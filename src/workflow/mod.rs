@@ -10,6 +10,7 @@ pub mod failing;
 mod farm;
 pub mod history;
 pub mod inspect;
+pub mod link;
 pub mod nightly;
 pub mod reduce;
 pub mod repro;

@@ -10,6 +10,7 @@ mod input;
 mod inspect;
 mod install;
 mod layers;
+mod link;
 mod report;
 mod run;
 mod scan;

@@ -12,7 +12,7 @@ use std::{
 };
 
 use object::{
-    Object, ObjectComdat, ObjectKind, ObjectSection, ObjectSymbol as _, RelocationKind,
+    Object, ObjectComdat, ObjectKind, ObjectSection, ObjectSymbol as _, Relocation, RelocationKind,
     RelocationTarget, SectionFlags, SectionIndex, SymbolFlags, SymbolIndex, SymbolSection, elf,
 };
 
@@ -130,10 +130,21 @@ impl<'a> Elf<'a> {
         let groups = self.file.comdats();
         let grouped: HashSet<SectionIndex> = groups.flat_map(|group| group.sections()).collect();
         let relocated = self.relocated_symbols();
+        let used = targets(
+            self.file
+                .sections()
+                .flat_map(|section| section.relocations()),
+        );
+        // Intermediate code has no relocations.
+        let shows_every_use = !self.awaits_link();
         for symbol in self.file.symbols() {
             let Some((name, mut entry)) = named_entry(&symbol, &grouped) else {
                 continue;
             };
+            // bfd refuses a hidden one all the same.
+            let may_be_unused = shows_every_use && (self.is_gpu_code() || !entry.hidden);
+            entry.unused =
+                may_be_unused && symbol.is_undefined() && !used.contains(&symbol.index());
             entry.initialised = Some(is_initialised(&self.file, &symbol));
             entry.writable = Some(loadable::is_in_writable_section(&self.file, &symbol));
             entry.relocated = Some(*relocated.get(&symbol.index()).unwrap_or(&Relocated::Never));
@@ -181,11 +192,19 @@ impl<'a> Elf<'a> {
         // What a linked file needs is in its dynamic table. The other table may keep stale names.
         let defined = self.file.symbols().filter(|symbol| !symbol.is_undefined());
         let no_groups = HashSet::new();
+        // A host's linker refuses a library's undefined name, used or not.
+        let used = self
+            .is_gpu_code()
+            .then(|| targets(self.file.dynamic_relocations().into_iter().flatten()));
         let symbols = defined.chain(self.file.dynamic_symbols());
         for symbol in symbols.filter(|symbol| !marks_a_version(symbol)) {
             let Some((name, mut entry)) = named_entry(&symbol, &no_groups) else {
                 continue;
             };
+            let is_unused = used
+                .as_ref()
+                .is_some_and(|used| !used.contains(&symbol.index()));
+            entry.unused = symbol.is_undefined() && is_unused;
             entry.initialised = Some(is_initialised(&self.file, &symbol));
             entry.hidden |= entry.linkage.is_global() && !exported.contains(&*name);
             if let Some(spellings) = spellings.get(&name) {
@@ -214,6 +233,16 @@ impl<'a> Elf<'a> {
         spellings.retain(|_, all| all.iter().any(|spelling| spelling.version.is_some()));
         Ok(spellings)
     }
+}
+
+fn targets(relocations: impl Iterator<Item = (u64, Relocation)>) -> HashSet<SymbolIndex> {
+    let mut symbols = HashSet::new();
+    for (_, relocation) in relocations {
+        if let RelocationTarget::Symbol(index) = relocation.target() {
+            symbols.insert(index);
+        }
+    }
+    symbols
 }
 
 /// A linker adds an empty symbol for each version that a library defines, such as `ZLIB_1.2.0`.

@@ -105,6 +105,10 @@ fn is_plumbing(name: &str) -> bool {
     name.starts_with("-M") || PLUMBING.split(' ').any(|plumbing| plumbing == name)
 }
 
+pub fn writes_files(flag: &Flag) -> bool {
+    reason_to_drop(flag) == Some(WRITES)
+}
+
 fn reason_to_drop(flag: &Flag) -> Option<&'static str> {
     if writes_through_another_tool(flag) {
         return Some(WRITES);

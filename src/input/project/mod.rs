@@ -14,6 +14,7 @@ mod layout;
 mod line;
 mod links;
 mod ninja;
+pub mod pasted;
 mod paths;
 mod recording;
 mod select;
@@ -31,9 +32,10 @@ pub use self::{
     flag::Flag,
     layout::{Layout, lies_in_the_system},
     links::LinkInformation,
+    paths::{is_library, is_object},
     select::{Filter, Selection},
     targets::{Kind, LinkCommand, Target},
-    tool::Tool,
+    tool::{Tool, is_dropped_variable},
     tree::{SourceFile, Tree, any_forces},
     units::{Unit, scanned_language},
 };

@@ -5,6 +5,7 @@ mod contents;
 mod copies;
 mod needed;
 mod plugins;
+mod scripts;
 
 use std::{
     collections::HashSet,
@@ -32,6 +33,8 @@ pub enum Error {
     Input(#[from] files::Error),
     #[error("{file}: {source}")]
     Unreadable { file: String, source: binary::Error },
+    #[error("{file}: it is a linker script, and {cause}")]
+    Script { file: String, cause: String },
     #[error("{file}: {source}")]
     Bitcode {
         file: String,
@@ -44,6 +47,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// Otherwise the file may be sound, and only beyond linkfarm.
+    pub fn is_damage(&self) -> bool {
+        !matches!(
+            self,
+            Self::Bitcode { .. } | Self::Input(files::Error::TooLarge(_))
+        )
+    }
+
     /// Otherwise the files may be sound, and this machine cannot tell.
     pub fn is_bad_input(&self) -> bool {
         !matches!(
@@ -60,11 +71,13 @@ pub struct BuiltFiles<'a> {
     farm: &'a Farm,
     paths: &'a [PathBuf],
     pub plugins: NamedPlugins<PathBuf>,
+    /// Whether more than one file is read.
+    has_company: bool,
     /// The toolchain that reads bitcode, if the user named one.
     reader: Option<&'a str>,
     /// One for each unit of the observation.
     pub files: Vec<BuiltFile>,
-    units: Vec<ObservedUnit>,
+    pub(super) units: Vec<ObservedUnit>,
     /// The first that holds code for another CPU.
     foreign_unit: Option<UnitId>,
 }
@@ -72,14 +85,7 @@ pub struct BuiltFiles<'a> {
 /// A built file does not say who wrote it, nor whether a scope is a class or a namespace.
 impl Sources for BuiltFiles<'_> {
     fn origin(&self, facts: &UnitFacts, raw: &str) -> Origin {
-        if !names::is_standard(raw) {
-            return Origin::User;
-        }
-        // Such a body is that of one of the library's `extern template`s.
-        if facts.definition(raw) == Definition::InlineOnly {
-            return Origin::System;
-        }
-        Origin::Unknown
+        origin_by_name(facts, raw)
     }
 
     fn may_be_namespace(&self, _word: &str) -> bool {
@@ -87,14 +93,26 @@ impl Sources for BuiltFiles<'_> {
     }
 }
 
+pub(super) fn origin_by_name(facts: &UnitFacts, raw: &str) -> Origin {
+    if !names::is_standard(raw) {
+        return Origin::User;
+    }
+    // Such a body is that of one of the library's `extern template`s.
+    if facts.definition(raw) == Definition::InlineOnly {
+        return Origin::System;
+    }
+    Origin::Unknown
+}
+
 impl FrontEnd for BuiltFiles<'_> {
     type Error = Error;
 
     async fn observe(&mut self) -> Result<Observation, Error> {
-        let plugins = self.plugins.iter().map(|(path, _)| path);
-        let paths: Vec<PathBuf> = self.paths.iter().chain(plugins).cloned().collect();
+        let mut paths = scripts::opened(self.farm, self.paths).await?;
+        paths.extend(self.plugins.iter().map(|(path, _)| path.clone()));
+        self.has_company = paths.len() > 1;
         for path in paths.iter().unique_by(|path| real_path(path)) {
-            self.add_file(path).await?;
+            self.add_file(path, path.display().to_string()).await?;
         }
         let has_host_code = self.units.iter().any(|unit| unit.on(Side::Host).is_some());
         let system = if has_host_code {
@@ -126,6 +144,7 @@ impl<'a> BuiltFiles<'a> {
             farm,
             paths,
             plugins: NamedPlugins::default(),
+            has_company: true,
             reader,
             files: Vec::new(),
             units: Vec::new(),
@@ -133,9 +152,9 @@ impl<'a> BuiltFiles<'a> {
         }
     }
 
-    async fn add_file(&mut self, path: &Path) -> Result<(), Error> {
-        let file = path.display().to_string();
-        let bytes = files::read(path)?;
+    /// `file` is its name in records and findings.
+    pub(super) async fn add_file(&mut self, path: &Path, file: String) -> Result<(), Error> {
+        let bytes = files::read_built(path)?;
         let first = self.units.len();
         let pieces = binary::pieces(&bytes).map_err(|source| Error::Unreadable {
             file: file.clone(),
@@ -163,12 +182,7 @@ impl<'a> BuiltFiles<'a> {
             }
             self.add_units(contents);
         }
-        copies::attach_all(
-            &mut self.units[first..],
-            &file,
-            &bytes,
-            self.paths.len() > 1,
-        );
+        copies::attach_all(&mut self.units[first..], &file, &bytes, self.has_company);
         Ok(())
     }
 
@@ -271,7 +285,12 @@ impl<'a> BuiltFiles<'a> {
         self.units[first].gaps = contents.gaps;
     }
 
-    fn add_unit(&mut self, unit: ObservedUnit, kind: FileKind, further_gpu: Option<String>) {
+    pub(super) fn add_unit(
+        &mut self,
+        unit: ObservedUnit,
+        kind: FileKind,
+        further_gpu: Option<String>,
+    ) {
         self.files.push(BuiltFile {
             name: unit.name.clone(),
             kind,

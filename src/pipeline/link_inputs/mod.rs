@@ -6,6 +6,7 @@
 mod questions;
 mod reading;
 mod search;
+mod survey;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,10 @@ use self::{
     questions::DriverAnswer,
     reading::Content,
     search::{Place, Search},
+};
+pub(super) use self::{
+    search::{in_real_folder, normalised},
+    survey::{Survey, Surveyed},
 };
 use super::{Farm, Halt, Toolchain};
 pub use crate::toolchain::linker::OwnInput;
@@ -103,40 +108,76 @@ impl Farm {
         Ok(items)
     }
 
-    async fn read_link_line(
+    pub(super) async fn read_link_line(
         &self,
         site: &ExecTarget,
         launch: Option<&Arc<Launch>>,
         line: &LinkLine<'_>,
     ) -> Result<(Vec<LinkItem>, LinkOptions), Halt> {
         let mut state = LinkState::default();
+        if let Some(parts) = self.parts_of(site, launch, line, &mut state).await? {
+            let arguments = parts.whole();
+            let search = Search::new(self, site, line, &arguments, &parts.answer.linker);
+            follow(arguments, &search, &mut state).await?;
+            state.options.libraries_at_hand = libraries_at_hand(&search).await?;
+        }
+        Ok(state.finish())
+    }
+
+    /// What the line says of the link as a whole goes into the state. `None` if the line is empty.
+    async fn parts_of(
+        &self,
+        site: &ExecTarget,
+        launch: Option<&Arc<Launch>>,
+        line: &LinkLine<'_>,
+        state: &mut LinkState,
+    ) -> Result<Option<Parts>, Halt> {
         let Some((driver, words)) = line.argv.split_first() else {
             state.add_opaque("the link has no command");
-            return Ok(state.finish());
+            return Ok(None);
         };
-        let words = line.expanded(words.to_vec(), &mut state);
+        let words = line.expanded(words.to_vec(), state);
         state.options.optimises = flags::lto(&words);
-        let sorted = DriverWords::sort(&words);
+        let (sorted, answer) = if linker::is_linker(driver) {
+            let answer = self.ask_bare_linker(site, launch, driver, &words).await?;
+            let sorted = DriverWords {
+                for_linker: words,
+                ..DriverWords::default()
+            };
+            (sorted, Arc::new(answer))
+        } else {
+            let sorted = DriverWords::sort(&words);
+            let answer = self
+                .ask_driver(site, launch, driver, &sorted.for_driver)
+                .await?;
+            (sorted, answer)
+        };
         for option in &sorted.unheeded {
             state.add_opaque(format!("the relative path in `{option}` is not followed"));
         }
-        let answer = self
-            .ask_driver(site, launch, driver, &sorted.for_driver)
-            .await?;
-        let DriverAnswer { before, after, .. } = &*answer;
         state.options.linker = answer.linker.linker;
         state.options.device_link = answer.device_link;
         state.options.lld_release = answer.linker.lld_release;
+        Ok(Some(Parts {
+            folders: sorted.folders.into_iter().map(Argument::Folder).collect(),
+            own: linker::parse(&line.expanded(sorted.for_linker, state)),
+            answer,
+        }))
+    }
+}
 
-        let mut arguments: Vec<_> = sorted.folders.into_iter().map(Argument::Folder).collect();
-        arguments.extend_from_slice(before);
-        arguments.extend(linker::parse(&line.expanded(sorted.for_linker, &mut state)));
-        arguments.extend_from_slice(after);
+/// The linker's arguments, by who gave them.
+struct Parts {
+    /// The line's `-L`, which the driver moves to the front.
+    folders: Vec<Argument>,
+    own: Vec<Argument>,
+    answer: Arc<DriverAnswer>,
+}
 
-        let search = Search::new(self, site, line, &arguments, &answer.linker);
-        follow(arguments, &search, &mut state).await?;
-        state.options.libraries_at_hand = libraries_at_hand(&search).await?;
-        Ok(state.finish())
+impl Parts {
+    fn whole(&self) -> Vec<Argument> {
+        let DriverAnswer { before, after, .. } = &*self.answer;
+        [&self.folders[..], before, &self.own, after].concat()
     }
 }
 
@@ -186,6 +227,7 @@ async fn follow(
             }
             Place::Outside(source) => search.farm.read_input(search.site, &path, source).await?,
         };
+        state.opened.push(path.clone());
         match content {
             Content::Binary(file) => state.add_external(file),
             Content::Unreadable(cause) => state.add_opaque(format!("cannot read {path}: {cause}")),
@@ -216,6 +258,7 @@ async fn apply_or_find<'a>(
                 return Ok(found);
             }
             state.add_opaque(format!("cannot find {path}"));
+            state.missing.push(path);
         }
         Argument::Library(name) => {
             let found = search.library(&name, state.is_static()).await?;
@@ -223,6 +266,7 @@ async fn apply_or_find<'a>(
                 return Ok(found);
             }
             state.add_opaque(format!("cannot find -l{name}"));
+            state.missing.push(format!("-l{name}"));
         }
         Argument::VersionScript(path) => search.line.add_version_script(&path, state),
         Argument::Switch(switch) => state.switch(switch),

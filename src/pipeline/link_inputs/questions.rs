@@ -80,7 +80,34 @@ impl Farm {
             launch: question.launch.clone(),
             ..plan.question_for_linker(driver, flags)
         };
-        let linker = self.ask_linker(site, &question, may_change).await?;
+        self.complete(site, plan, &question, may_change).await
+    }
+
+    /// For a linker that is started with no driver.
+    pub(super) async fn ask_bare_linker(
+        &self,
+        site: &ExecTarget,
+        launch: Option<&Arc<Launch>>,
+        program: &str,
+        words: &[String],
+    ) -> Result<DriverAnswer, Halt> {
+        let plan = DriverPlan::of_linker(program, words);
+        let question = Command {
+            launch: launch.cloned(),
+            ..plan.question_for_linker(program, &[])
+        };
+        self.complete(site, plan, &question, true).await
+    }
+
+    /// Adds to a plan what its linker answers to `question`.
+    async fn complete(
+        &self,
+        site: &ExecTarget,
+        plan: DriverPlan,
+        question: &Command,
+        may_change: bool,
+    ) -> Result<DriverAnswer, Halt> {
+        let linker = self.ask_linker(site, question, may_change).await?;
         let mut after = plan.after;
         if linker.is_none() {
             let reason = "the linker is none of bfd, gold, lld and mold";

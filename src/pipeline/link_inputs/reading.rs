@@ -3,6 +3,7 @@
 use std::{
     fs::File,
     io::{self, Read},
+    path::Path,
     sync::Arc,
 };
 
@@ -11,6 +12,7 @@ use object::{ReadCache, ReadRef};
 use crate::{
     binary,
     engine::ExecTarget,
+    input::files,
     model::{Blob, Digest, External, StepResult},
     pipeline::{Farm, Halt},
     sync::Once,
@@ -79,6 +81,10 @@ fn unreadable(cause: impl ToString) -> Content {
 
 fn from_disk(path: &str) -> io::Result<Content> {
     let mut file = File::open(path)?;
+    if files::is_thin_archive(&file) {
+        let bytes = files::read_built(Path::new(path)).map_err(io::Error::other)?;
+        return Ok(from_bytes(path, &bytes));
+    }
     if file.metadata()?.len() > LARGEST_READ_WHOLE {
         return Ok(from_binary(path, &ReadCache::new(file)).unwrap_or_else(unreadable));
     }

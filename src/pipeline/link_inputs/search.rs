@@ -2,6 +2,8 @@
 
 use std::{collections::HashMap, path::Path, sync::Mutex};
 
+use itertools::Itertools;
+
 use super::{LinkLine, OwnInput, reading::Source};
 use crate::{
     engine::ExecTarget,
@@ -86,6 +88,15 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Those of the folders that are on this machine, each once.
+    pub fn real_folders<'f>(&self, folders: impl Iterator<Item = &'f String>) -> Vec<String> {
+        let meanings = folders.flat_map(|folder| self.line.meanings(self.rooted(folder)));
+        let real = meanings.filter_map(|folder| Path::new(&folder).canonicalize().ok());
+        real.map(|path| path.to_string_lossy().into())
+            .unique()
+            .collect()
+    }
+
     fn rooted(&self, path: &str) -> String {
         match path.strip_prefix('=').or(path.strip_prefix("$SYSROOT")) {
             Some(inside) => format!("{}{inside}", self.sysroot),
@@ -163,7 +174,13 @@ impl<'a> Search<'a> {
         let real = known
             .entry(path.into())
             .or_insert_with(|| in_real_folder(Path::new(path)));
-        Some((real.clone()?, Place::Outside(Source::Disk)))
+        let real = real.clone()?;
+        let own = self
+            .line
+            .own
+            .get(&real)
+            .filter(|_| !self.line.is_for_case());
+        Some((real, own.map_or(Place::Outside(Source::Disk), Place::Own)))
     }
 
     async fn find_in_image(&self, paths: &[String]) -> Result<Option<String>, Halt> {
@@ -187,7 +204,7 @@ impl<'a> Search<'a> {
 }
 
 /// `None` if it is no file.
-fn in_real_folder(path: &Path) -> Option<String> {
+pub fn in_real_folder(path: &Path) -> Option<String> {
     if !path.is_file() {
         return None;
     }

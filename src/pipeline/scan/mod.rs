@@ -8,6 +8,7 @@ mod cached_facts;
 mod companions;
 mod copies;
 mod defaults;
+mod in_full;
 mod left_out;
 mod locate;
 mod mounted;
@@ -22,6 +23,7 @@ mod verify;
 use std::{path::PathBuf, sync::Arc};
 
 pub use self::{
+    in_full::read_in_full,
     relevance::{Class, Keys},
     replay::add_compilers,
     toolchain_scan::ToolchainScan,

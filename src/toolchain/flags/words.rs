@@ -68,6 +68,15 @@ pub fn split_response_file(path: &str, text: &str) -> Result<Vec<String>, Respon
         .ok_or_else(|| ResponseFileError::unreadable(path, "a quote is left open"))
 }
 
+/// The text of a response file that holds these words.
+pub fn response_file(words: &[String]) -> String {
+    let mut text = String::new();
+    for word in words {
+        text += &format!("\"{}\"\n", word.replace('\\', "\\\\").replace('"', "\\\""));
+    }
+    text
+}
+
 /// Replaces each `@FILE` with the words that `read` gives for `FILE`, up to the first failure.
 pub fn expand_response_files(
     words: &mut Vec<String>,
@@ -123,6 +132,7 @@ mod tests {
 
         #[test]
         fn quoted_words_come_back(words in prop::collection::vec("[ -~\n\u{e9}]{0,8}", 0..6)) {
+            prop_assert_eq!(split(&response_file(&words), Quoting::ResponseFile), Some(words.clone()));
             prop_assert_eq!(split(&shell_line(&words), Quoting::Shell), Some(words));
         }
     }

@@ -109,6 +109,19 @@ pub fn parse(words: &[String]) -> Vec<Argument> {
     arguments
 }
 
+/// The lists of folders that `-rpath-link` names, and then those of `-rpath`.
+pub fn run_paths(words: &[String]) -> Vec<String> {
+    let mut lists = Vec::new();
+    for wanted in ["rpath-link", "rpath"] {
+        for (at, word) in words.iter().enumerate() {
+            if let Some((_, joined)) = split_option(word).filter(|(name, _)| *name == wanted) {
+                lists.extend(joined.map(String::from).or(words.get(at + 1).cloned()));
+            }
+        }
+    }
+    lists
+}
+
 /// The files that `-lNAME` may mean in each folder, the preferred one first.
 pub fn library_file_names(name: &str, is_static: bool) -> Vec<String> {
     if let Some(file) = name.strip_prefix(':') {
@@ -121,7 +134,7 @@ pub fn library_file_names(name: &str, is_static: bool) -> Vec<String> {
 }
 
 /// An option's name without its dashes, and the value in the same word. `None` for a file.
-fn split_option(word: &str) -> Option<(&str, Option<&str>)> {
+pub(super) fn split_option(word: &str) -> Option<(&str, Option<&str>)> {
     let after_dash = word.strip_prefix('-')?;
     let long = after_dash.strip_prefix('-').unwrap_or(after_dash);
     let (name, value) = match long.split_once('=') {
@@ -139,7 +152,7 @@ fn split_option(word: &str) -> Option<(&str, Option<&str>)> {
     Some((name, value))
 }
 
-fn is_known(name: &str) -> bool {
+pub(super) fn is_known(name: &str) -> bool {
     takes_value(name) || plain_option(name).is_some() || harmless::stands_alone(name)
 }
 

@@ -29,6 +29,18 @@ const ONLY_FOR_COMPILES: &str = "-D -U -I -include -imacros -isystem -iquote -id
     -fno-strict-aliasing -fsemantic-interposition -fno-semantic-interposition -ffile-prefix-map \
     -fdebug- -fmacro-prefix-map";
 
+/// The spellings of the option that joins objects into one.
+pub const PARTIAL: [&str; 4] = ["-r", "--relocatable", "-relocatable", "-Ur"];
+
+/// Whether a program is named as linkers are, and so takes a linker's arguments and adds none.
+pub fn is_linker(program: &str) -> bool {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        let names = r"ld(\.(bfd|gold|lld|mold))?|gold|mold|collect2";
+        Regex::new(&format!(r"(^|[/-])({names})(-[0-9.]+)?$")).expect("a valid pattern")
+    });
+    NAME.is_match(program)
+}
+
 /// The words of a link command, sorted by who reads them.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct DriverWords {
@@ -105,6 +117,17 @@ impl DriverPlan {
             .args([format!("-Wl,{PLACEHOLDER}"), "-###".into()])
     }
 
+    /// The plan of a linker that is started with no driver.
+    pub fn of_linker(program: &str, words: &[String]) -> Self {
+        Self {
+            before: Vec::new(),
+            after: Vec::new(),
+            linker: LinkerProgram::Path(program.into()),
+            emulation: emulation(words),
+            device_link: DeviceLink::None,
+        }
+    }
+
     /// `None` if the driver would not link.
     pub fn parse(printed: &str, for_driver: &[String]) -> Option<Self> {
         // Commands are indented. Where device code is linked too, the host's link is the last.
@@ -114,12 +137,11 @@ impl DriverPlan {
         let device_link = device_link(&words, for_driver);
         let (linker, words) = find_linker(&words)?;
         let at = words.iter().position(|word| word == PLACEHOLDER)?;
-        let emulation = words.windows(2).find(|pair| pair[0] == "-m");
         Some(Self {
             before: parse(&words[..at]),
             after: parse(&words[at + 1..]),
             linker,
-            emulation: emulation.map(|pair| pair[1].clone()),
+            emulation: emulation(words),
             device_link,
         })
     }
@@ -142,6 +164,11 @@ impl DriverPlan {
             }
         }
     }
+}
+
+fn emulation(words: &[String]) -> Option<String> {
+    let pair = words.windows(2).find(|pair| pair[0] == "-m")?;
+    Some(pair[1].clone())
 }
 
 /// With no inputs the plan has no step for device code. A driver that would add one adds the runtime too.

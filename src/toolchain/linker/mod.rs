@@ -11,6 +11,7 @@ pub mod input_script;
 pub mod layout_script;
 pub mod listing;
 mod order;
+pub mod outputs;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -18,8 +19,8 @@ mod tokens;
 pub mod version_script;
 
 pub use self::{
-    arguments::{Argument, Setting, Switch, library_file_names, parse},
-    driver::{DriverPlan, DriverWords, LinkerFacts},
+    arguments::{Argument, Setting, Switch, library_file_names, parse, run_paths},
+    driver::{DriverPlan, DriverWords, LinkerFacts, PARTIAL, is_linker},
     order::{arguments_of, split_at_inputs},
     state::{LinkState, OwnInput},
     tokens::ScriptError,

@@ -24,6 +24,10 @@ struct Mode {
 #[derive(Default)]
 pub struct LinkState {
     pub options: LinkOptions,
+    /// The paths of the files from outside the program that the line has led to.
+    pub opened: Vec<String>,
+    /// The paths and the `-lNAME` that have led nowhere.
+    pub missing: Vec<String>,
     mode: Mode,
     saved_modes: Vec<Mode>,
     /// Those of the innermost open group, or of the line if there is none.

@@ -65,11 +65,14 @@ async fn read_and_judge(
     } = conductor::judge(&mut built).await?;
     findings.retain(|finding| !names::is_among(&request.allow, &finding.symbol));
 
-    let open = gate::open_items(&built.files, &observed);
+    let mut open = gate::open_items(&built.files, &observed);
     let mut denied = open.clone();
     denied.retain(|item| {
         request.deny.contains(&item.what) && !names::is_among(&request.allow, &item.symbol)
     });
+    if !request.watch.is_empty() {
+        open.retain(|item| names::is_among(&request.watch, &item.symbol));
+    }
     let mut unchecked = Vec::new();
     if request.deny.contains(&Deny::Calls) {
         unchecked = gate::files_with_uncounted_calls(&observed);

@@ -9,7 +9,7 @@ const PYTHON: &str = "/usr/bin/python3";
 
 #[test]
 fn the_published_schemas_are_what_linkfarm_prints() {
-    for name in ["run", "matrix", "case", "expect"] {
+    for name in ["run", "matrix", "case", "expect", "link"] {
         let printed = Scratch::new().run(&["schema", name]).exits(0).stdout;
         let path = repository(&format!("schemas/{name}.schema.json"));
         if env::var_os("UPDATE_SCHEMAS").is_some() {

@@ -350,3 +350,83 @@ fn libclc_has_calls_left_that_are_not_unresolved() {
     );
     assert_eq!(denied("nvptx64--nvidiacl.bc", "undefined").len(), 10);
 }
+
+#[test]
+fn linker_scripts_and_thin_archives_stand_for_their_files() {
+    if !need_program("gcc") {
+        return;
+    }
+    let scratch = host_files();
+    scratch
+        .write("sub/libouter.so", "/* two deep */ INPUT ( inner.ld )")
+        .write("sub/inner.ld", "GROUP ( -lthin )")
+        .write("lost.so", "INPUT ( nowhere.o )");
+    on_host(
+        &scratch,
+        "ar rcT sub/libthin.a lib.o; gcc main.o -Lsub -louter",
+    );
+    let words = ["inspect", "--json", "main.o", "sub/libouter.so"];
+    let inspected = scratch.run(&words).exits(0).json();
+    assert_eq!(
+        rows(&inspected, "shared"),
+        [
+            "main.o host undefined 1",
+            "sub/libthin.a(../lib.o) host external 0"
+        ]
+    );
+    let refused = scratch.run(&["inspect", "lost.so"]).exits(2);
+    refused.says("lost.so: it is a linker script, and it names nowhere.o");
+    fs::remove_file(scratch.path("lib.o")).unwrap();
+    scratch.run(&words).exits(2).says("libthin.a").says("lib.o");
+}
+
+#[test]
+fn watch_takes_a_name_as_findings_print_it_and_lists_no_other() {
+    if !need_program("g++") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write(
+        "a.cpp",
+        "int put(const char *), put(const char *, int), other();\nint all() { return put(\"\") + put(\"\", 1) + other(); }",
+    );
+    on_host(&scratch, "g++ -c a.cpp");
+    let shown = scratch
+        .run(&["inspect", "a.o", "--watch", "put(char const*)"])
+        .stdout;
+    assert!(shown.contains("_Z3putPKc]"), "{shown}");
+    assert!(
+        !shown.contains("_Z3putPKci") && !shown.contains("_Z5otherv"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn what_a_linker_passes_over_is_not_denied() {
+    if !need_program("gcc") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch
+        .write(
+            "main.c",
+            "__asm__(\".globl spare\"); int main(void) { return 0; }",
+        )
+        .write("more.c", "int more;");
+    on_host(
+        &scratch,
+        "gcc -c main.c more.c; ar rc --record-libdeps=-lm more.a more.o; gcc main.o more.a",
+    );
+    let words = [
+        "inspect",
+        "main.o",
+        "more.a",
+        "--deny",
+        "undefined",
+        "--strict",
+    ];
+    scratch.run(&words).exits(0);
+    scratch
+        .run(&["link", "--strict", "--", "gcc", "main.o", "more.a"])
+        .exits(0);
+}

@@ -1,0 +1,288 @@
+//! A pasted link command as a front end. The link really runs, and its inputs are read as built files.
+
+mod indirect;
+mod inputs;
+mod missing;
+mod nearby;
+mod rehearsal;
+mod sources;
+
+use std::{collections::HashSet, fs, io, mem, slice, sync::Arc};
+
+pub use self::rehearsal::Ending;
+use self::{inputs::Inputs, rehearsal::Rehearsal};
+use super::{
+    Farm, Halt, LinkLine,
+    conductor::FrontEnd,
+    files::{self, BuiltFiles},
+    link_inputs::Survey,
+};
+use crate::{
+    binary::names,
+    engine::ExecTarget,
+    facts::{LinkResult, Observation, ObservedLink, UnitFacts},
+    input::project::pasted::PastedLink,
+    link::{Binding, Resolver, Why},
+    model::{Files, Finding, Gap, Language, LinkId, Program, Side, Unit},
+    rules::{Origin, Sources},
+    toolchain::linker,
+};
+
+/// The command's own link. The others stand for libraries that were linked before.
+pub const OWN_LINK: LinkId = 0;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}: there is no such program")]
+    NoProgram(String),
+    #[error(
+        "`{0}` is no link command: it answers neither as a driver of gcc's or clang's kind nor as a linker"
+    )]
+    NoDriver(String),
+    #[error("{0}")]
+    Missing(String),
+    #[error(transparent)]
+    Damaged(files::Error),
+    #[error("cannot write a temporary file: {0}")]
+    Scratch(#[from] io::Error),
+    #[error("{0}")]
+    Halted(String),
+}
+
+impl From<Halt> for Error {
+    fn from((Halt::Indeterminate(reason) | Halt::Unsupported(reason)): Halt) -> Self {
+        Self::Halted(reason)
+    }
+}
+
+impl Error {
+    pub fn is_bad_input(&self) -> bool {
+        !matches!(self, Self::Scratch(_) | Self::Halted(_))
+    }
+}
+
+pub struct GivenLink<'a> {
+    farm: &'a Arc<Farm>,
+    pasted: &'a PastedLink,
+    /// Of the command itself.
+    pub ending: Ending,
+    /// The names of those that were read only because they define what the link lacks.
+    nearby_units: HashSet<String>,
+}
+
+impl Sources for GivenLink<'_> {
+    fn origin(&self, facts: &UnitFacts, raw: &str) -> Origin {
+        match Origin::of(facts, raw) {
+            Origin::Unknown => files::origin_by_name(facts, raw),
+            placed => placed,
+        }
+    }
+
+    fn may_be_namespace(&self, _word: &str) -> bool {
+        false
+    }
+}
+
+impl FrontEnd for GivenLink<'_> {
+    type Error = Error;
+
+    async fn observe(&mut self) -> Result<Observation, Error> {
+        let (farm, pasted) = (self.farm, self.pasted);
+        let rehearsal = Rehearsal::new(farm, pasted)?;
+        rehearsal.check_tool().await?;
+        sources::check(pasted)?;
+        self.ending = rehearsal.link().await?;
+
+        let own_link = inputs::link(Some(pasted.output.clone()), pasted.kind(), Vec::new());
+        let mut inputs = Inputs::new(BuiltFiles::new(farm, &[], None), &pasted.folder, own_link);
+        sources::add(farm, pasted, &rehearsal, &self.ending, &mut inputs).await?;
+        if inputs.built.units.iter().any(|unit| unit.failure.is_some()) {
+            inputs.links.clear();
+            return Ok(self.observation(&mut inputs, Vec::new()));
+        }
+
+        let argv = described(pasted);
+        let launch = Some(&rehearsal.launch);
+        let no_files = Files::new();
+        let survey = farm
+            .survey(launch, &line(&argv, pasted, &no_files, &inputs))
+            .await?;
+        if self.ending.failure.is_some() {
+            missing::check(pasted, &survey, &self.ending.messages)?;
+        }
+        let gaps = self.read_own_files(&survey, &mut inputs).await?;
+        indirect::add(farm, pasted, &survey, &mut inputs).await?;
+
+        let line = line(&argv, pasted, &no_files, &inputs);
+        let (mut items, options) =
+            Box::pin(farm.read_link_line(&ExecTarget::Host, launch, &line)).await?;
+        inputs.shorten_names(&mut items);
+        inputs.links[OWN_LINK].items = items;
+        inputs.links[OWN_LINK].options = options;
+        let observed = self.observation(&mut inputs, gaps.clone());
+        let wanted = self.missed_names(&observed);
+        if wanted.is_empty() {
+            return Ok(observed);
+        }
+        inputs.built.units = observed.units;
+        let first_nearby = inputs.built.units.len();
+        nearby::add(farm, wanted, &survey, &mut inputs).await?;
+        for unit in &mut inputs.built.units[first_nearby..] {
+            unit.gaps.clear();
+            self.nearby_units.insert(unit.name.clone());
+        }
+        Ok(self.observation(&mut inputs, gaps))
+    }
+
+    /// What is wrong only among files that the command does not name is not its concern.
+    fn settle(&mut self, _: &Observation, mut findings: Vec<Finding>) -> Option<Vec<Finding>> {
+        findings.retain(|finding| {
+            finding.target.as_ref() == Some(&self.pasted.output)
+                || finding
+                    .sites()
+                    .any(|site| !self.nearby_units.contains(&site.unit))
+        });
+        Some(findings)
+    }
+}
+
+impl<'a> GivenLink<'a> {
+    pub fn new(farm: &'a Arc<Farm>, pasted: &'a PastedLink) -> Self {
+        Self {
+            farm,
+            pasted,
+            ending: Ending::default(),
+            nearby_units: HashSet::new(),
+        }
+    }
+
+    /// A file that linkfarm cannot read is an error if the link failed over it too, and else a gap.
+    async fn read_own_files(
+        &self,
+        survey: &Survey,
+        inputs: &mut Inputs<'_>,
+    ) -> Result<Vec<Gap>, Error> {
+        let mut gaps = Vec::new();
+        for file in &survey.files {
+            if !inputs.is_own(file) {
+                continue;
+            }
+            match inputs.add(&file.path).await {
+                Ok(_) => {}
+                Err(error) if error.is_damage() && self.has_failed_over(&file.path) => {
+                    return Err(Error::Damaged(error));
+                }
+                // The link has an opaque item for any other.
+                Err(error) if file.names.is_ok() || !error.is_damage() => {
+                    gaps.push(Gap::failed(
+                        Gap::SYMBOLS,
+                        inputs.name(&file.path),
+                        error.to_string(),
+                    ));
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(gaps)
+    }
+
+    /// The raw names that the linker missed, and that no file on the link defines.
+    fn missed_names(&self, observed: &Observation) -> HashSet<String> {
+        let printed = match &self.ending.failure {
+            Some(failure) if !failure.undefined.is_empty() => &failure.undefined,
+            _ => return HashSet::new(),
+        };
+        let resolution = Resolver::new(&observed.program, observed).resolve(OWN_LINK, Side::Host);
+        let host_code = observed.units.iter().filter_map(|unit| unit.on(Side::Host));
+        let needs = host_code.flat_map(|facts| facts.evidence.module.needed());
+        let mut missed: HashSet<String> = needs.map(|(raw, _)| raw.clone()).collect();
+        missed.extend(resolution.unresolved());
+        missed.retain(|raw| {
+            resolution.binding_among_known(raw) == Binding::Unresolved(Why::NoDefinition)
+        });
+        missed.retain(|raw| printed.iter().any(|name| names::names_symbol(name, raw)));
+        // Every program has one.
+        missed.remove("main");
+        missed
+    }
+
+    /// A linker passes over an empty file, and then misses the names that it should have held.
+    fn has_failed_over(&self, path: &str) -> bool {
+        let Some(failure) = &self.ending.failure else {
+            return false;
+        };
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let is_empty = fs::metadata(path).is_ok_and(|file| file.len() == 0);
+        self.ending.messages.contains(name) || is_empty && !failure.undefined.is_empty()
+    }
+
+    fn observation(&self, inputs: &mut Inputs, mut gaps: Vec<Gap>) -> Observation {
+        let units = mem::take(&mut inputs.built.units);
+        gaps.extend(inputs.gap_of_further_gpus(&units, &self.pasted.output));
+        let mut links: Vec<ObservedLink> = inputs.links.iter().map(|_| linked()).collect();
+        if let Some(own) = links.get_mut(OWN_LINK) {
+            own.gaps = gaps;
+            if let Some(failure) = &self.ending.failure {
+                own.result = LinkResult::Failed(failure.clone());
+            }
+            // Intermediate code is optimised whether or not the link's command asks for that.
+            let mut host_code = units.iter().filter_map(|unit| unit.on(Side::Host));
+            inputs.links[OWN_LINK].options.optimises |=
+                host_code.any(|facts| facts.evidence.deferred);
+        }
+        let names = units.iter().map(|unit| Unit {
+            name: unit.name.clone(),
+        });
+        let program = Program {
+            units: names.collect(),
+            links: inputs.links.clone(),
+        };
+        Observation {
+            program: Arc::new(program),
+            units,
+            links,
+            has_worked: false,
+        }
+    }
+}
+
+fn linked() -> ObservedLink {
+    ObservedLink {
+        result: LinkResult::Linked,
+        ..ObservedLink::untried(Vec::new())
+    }
+}
+
+fn line<'a>(
+    argv: &'a [String],
+    pasted: &'a PastedLink,
+    files: &'a Files,
+    inputs: &'a Inputs,
+) -> LinkLine<'a> {
+    LinkLine {
+        argv,
+        folders: slice::from_ref(&pasted.folder),
+        files,
+        own: &inputs.own,
+    }
+}
+
+/// The command in words from which the driver's part can be told without its inputs.
+fn described(pasted: &PastedLink) -> Vec<String> {
+    let mut argv = vec![pasted.tool.program.clone()];
+    argv.extend_from_slice(&pasted.arguments);
+    if pasted.is_partial() {
+        argv.retain(|word| !linker::PARTIAL.contains(&word.trim_start_matches("-Wl,")));
+        if !pasted.is_bare {
+            argv.extend(["-shared", "-nostdlib"].map(String::from));
+        }
+    }
+    if pasted
+        .sources
+        .iter()
+        .any(|source| source.language() == Some(Language::Hip))
+    {
+        argv.push("--hip-link".into());
+    }
+    argv
+}
