@@ -56,6 +56,15 @@ impl Finding {
     pub fn sites(&self) -> impl Iterator<Item = &SymbolSite> {
         self.defined_by.iter().chain(&self.needed_by)
     }
+
+    /// Whether it is another bug than one of the same kind and name in `target`, with these definitions.
+    pub fn is_apart_from(&self, target: Option<&str>, defined_by: &[SymbolSite]) -> bool {
+        if self.target.as_deref() == target || self.defined_by.is_empty() || defined_by.is_empty() {
+            return false;
+        }
+        let mut own = self.defined_by.iter();
+        !own.any(|own| defined_by.iter().any(|other| own.is_same_definition(other)))
+    }
 }
 
 /// A unit that needs or defines the symbol of a finding.
@@ -70,6 +79,16 @@ pub struct SymbolSite {
     /// The first use for a unit that needs it, the definition for one that defines it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
+}
+
+impl SymbolSite {
+    /// Several units may have a definition from one header.
+    fn is_same_definition(&self, other: &Self) -> bool {
+        match (&self.location, &other.location) {
+            (Some(own), Some(other)) if own.file == other.file => true,
+            _ => self.unit == other.unit,
+        }
+    }
 }
 
 /// Two raw names that were meant to be one, and the stretch in which they differ.

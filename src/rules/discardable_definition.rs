@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     binary::names,
-    model::{Definition, Finding, FindingKind, Inlining},
+    model::{Definition, FileKind, Finding, FindingKind, Inlining, SymbolSite},
 };
 
 pub static RULE: Rule = Rule {
@@ -60,7 +60,7 @@ fn check(view: &LinkView, raw: &str) -> Option<Finding> {
     let mut finding = view.finding(RULE.kind, raw);
     finding.latent = is_kept;
     finding.defined_by = defining(&definers, defined);
-    let (how, fix) = spelling_and_fix(raw, first.name());
+    let (how, fix) = spelling_and_fix(raw, file_to_edit(&finding.defined_by[0]));
     let copy = if is_kept {
         why_kept(view, raw)
     } else {
@@ -112,10 +112,19 @@ fn why_lost(definer: &Member, defined: &str) -> &'static str {
     }
 }
 
+/// In a unity build, the unit only includes the source file that holds the definition.
+fn file_to_edit(site: &SymbolSite) -> &str {
+    match &site.location {
+        Some(at) if matches!(FileKind::of(&at.file), Some(FileKind::Source(_))) => &at.file,
+        _ => &site.unit,
+    }
+}
+
 fn spelling_and_fix(raw: &str, unit: &str) -> (&'static str, String) {
     if names::is_template(raw) {
-        let fix =
-            format!("Instantiate it explicitly in {unit}, or move the definition into the header.");
+        let fix = format!(
+            "Instantiate it explicitly in {unit}, below its definition, or move the definition into the header."
+        );
         return ("inline or as an implicit instantiation", fix);
     }
     let fix = format!(

@@ -138,6 +138,20 @@ mod tests {
     }
 
     #[test]
+    fn two_programs_with_definitions_of_their_own_have_two_bugs() {
+        let program = |example: Example, name, units: [usize; 2]| {
+            example.link(name, LinkKind::Executable, units.map(LinkItem::Object))
+        };
+        let four = pair("external")
+            .unit("c.c", "f guaranteed external")
+            .unit("d.c", "f guaranteed external");
+        let same = program(program(four, "one", [0, 1]), "two", [1, 0]);
+        assert_eq!(same.findings().matches("duplicate-definition").count(), 1);
+        let apart = program(same, "three", [2, 3]);
+        assert_eq!(apart.findings().matches("duplicate-definition").count(), 2);
+    }
+
+    #[test]
     fn one_unit_twice() {
         let twice = [0, 0].map(LinkItem::Object);
         assert_snapshot!(

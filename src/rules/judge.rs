@@ -1,6 +1,6 @@
 //! Asks every rule about every link, and tells each cause once.
 
-use std::collections::{BTreeMap, HashSet, btree_map::Entry};
+use std::collections::{BTreeMap, HashSet};
 
 use super::{
     context::{Context, Sources},
@@ -137,16 +137,17 @@ fn merge_by_cause(mut findings: Vec<Finding>) -> Vec<Finding> {
         let is_stub = names::kernel_of_stub(&finding.symbol).is_some();
         (finding.latent, is_stub)
     });
-    let mut causes = BTreeMap::new();
+    let mut causes: BTreeMap<_, Vec<Finding>> = BTreeMap::new();
     for finding in findings {
-        match causes.entry((finding.kind, subject(&finding))) {
-            Entry::Vacant(place) => {
-                place.insert(finding);
-            }
-            Entry::Occupied(mut first) => add_needers(first.get_mut(), finding),
+        let namesakes = causes.entry((finding.kind, subject(&finding))).or_default();
+        let mut known = namesakes.iter_mut();
+        match known.find(|known| !finding.is_apart_from(known.target.as_deref(), &known.defined_by))
+        {
+            Some(first) => add_needers(first, finding),
+            None => namesakes.push(finding),
         }
     }
-    let mut findings: Vec<Finding> = causes.into_values().collect();
+    let mut findings: Vec<Finding> = causes.into_values().flatten().collect();
     findings.sort_by_key(|finding| finding.latent);
     findings
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::{
     binary::names,
     input::project::{Error, error::read_json},
-    model::{Finding, FindingKind, Fingerprint, Side, short},
+    model::{Finding, FindingKind, Fingerprint, Side, SymbolSite, short},
 };
 
 /// Names a finding for as long as its cause lasts, wherever its lines move.
@@ -31,12 +31,15 @@ struct EarlierFinding {
     side: Side,
     symbol: String,
     latent: bool,
+    target: Option<String>,
+    #[serde(default)]
+    defined_by: Vec<SymbolSite>,
 }
 
 #[derive(Default)]
 pub struct Baseline {
     /// By fingerprint.
-    was_latent: HashMap<String, bool>,
+    known: HashMap<String, Vec<EarlierFinding>>,
 }
 
 impl Baseline {
@@ -49,21 +52,20 @@ impl Baseline {
                 cause: format!("it has format {format}, and this linkfarm reads format 1"),
             });
         }
-        let mut was_latent = HashMap::new();
+        let mut known: HashMap<_, Vec<_>> = HashMap::new();
         for finding in scan.findings.into_iter().chain(scan.baselined) {
             let key = fingerprint(finding.kind, finding.side, &finding.symbol);
-            was_latent.insert(key, finding.latent);
+            known.entry(key).or_default().push(finding);
         }
-        Ok(Self { was_latent })
+        Ok(Self { known })
     }
 
     /// A latent finding that has since done its harm is news.
     pub fn covers(&self, finding: &Finding) -> bool {
         let key = fingerprint(finding.kind, finding.side, &finding.symbol);
-        match self.was_latent.get(&key) {
-            Some(true) => finding.latent,
-            Some(false) => true,
-            None => false,
-        }
+        self.known.get(&key).into_iter().flatten().any(|earlier| {
+            (finding.latent || !earlier.latent)
+                && !finding.is_apart_from(earlier.target.as_deref(), &earlier.defined_by)
+        })
     }
 }
