@@ -100,7 +100,8 @@ pub async fn read(
     if output.module.is_unreadable() {
         output.fail(Gap::SYMBOLS, "the linked code could not be read");
     }
-    if evidence.deferred && output.remarks.is_none() {
+    let has_optimised = side == Side::Device || !flags::forbids_lto(&link.flags);
+    if evidence.deferred && has_optimised && output.remarks.is_none() {
         output.fail(
             Gap::INLINING,
             "the remarks of the link's optimiser could not be read",

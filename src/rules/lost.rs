@@ -31,6 +31,11 @@ impl Lost {
         lost.collect()
     }
 
+    pub fn is_variable(&self, view: &LinkView) -> bool {
+        let mut members = view.members.iter();
+        members.any(|member| member.facts.kind(&self.raw) == SymbolKind::Variable)
+    }
+
     /// `what` ends the sentence that begins with who needs the name.
     pub fn finding(&self, view: &LinkView, kind: FindingKind, what: &str) -> Finding {
         let mut finding = view.finding(kind, &self.raw);
@@ -70,7 +75,8 @@ fn hidden_needs(view: &LinkView) -> BTreeSet<String> {
         return hidden;
     }
     let options = &link.given.options;
-    if options.optimises || options.drops_unused_sections {
+    // Intermediate code does not show what its assembly text defines.
+    if options.drops_unused_sections && !options.optimises {
         let is_linked_in = |raw: &&str| view.needers(raw).any(Member::is_linked_in);
         hidden.extend(view.needed().filter(is_linked_in).map(String::from));
     }

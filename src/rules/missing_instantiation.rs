@@ -47,6 +47,10 @@ fn check(view: &LinkView, lost: &Lost) -> Option<Finding> {
     if !view.cx.holders(raw).is_empty() {
         return None;
     }
+    // A static member needs a definition of its own, which no instantiation makes up for.
+    if lost.is_variable(view) {
+        return None;
+    }
     let promised = view.defined_as(raw, Definition::InlineOnly);
     if !promised.is_empty() {
         let what = "which `extern template` leaves to another unit, and none instantiates it.";

@@ -21,7 +21,7 @@ int read(const int &v);   int main() { return read(Limits::cap); }
 ```
 
 No unit and no library on the link defines the name, and no other kind of finding says why. The finding is latent where
-the link works only because the use is folded away, or dropped by `--gc-sections` or link-time optimisation. A call to a
+the link works only because the use is folded away, or dropped by `--gc-sections`. A call to a
 plain function that the compiler folds away is no finding, as much C code means it to be.
 
 Define the name in one unit, or link the file that defines it. The case `static-constexpr-member-odr-use` shows it.
@@ -50,7 +50,7 @@ fn check(view: &LinkView, lost: &Lost) -> Option<Finding> {
     }
     let mut finding = lost.finding(view, RULE.kind, "and nothing on the link defines it.");
     let name = &finding.source_name;
-    finding.fix = if is_variable(view, &lost.raw) && name.contains("::") {
+    finding.fix = if lost.is_variable(view) && name.contains("::") {
         format!(
             "Define `{name}` in one unit, or link the file that does. Before C++17, a `static constexpr` \
              member that is bound to a reference needs such a definition too."
@@ -59,11 +59,6 @@ fn check(view: &LinkView, lost: &Lost) -> Option<Finding> {
         "Define it in one unit, or add the file or library that defines it to the link.".into()
     };
     Some(finding)
-}
-
-fn is_variable(view: &LinkView, raw: &str) -> bool {
-    let mut members = view.members.iter();
-    members.any(|member| member.facts.kind(raw) == SymbolKind::Variable)
 }
 
 /// Whatever else holds the name is no library, or the finding would be of another kind.
@@ -115,7 +110,7 @@ fn only_on_the_host(view: &LinkView, lost: &Lost) -> Option<Finding> {
     let is_called = view
         .needers(raw)
         .any(|member| member.facts.calls_left(raw) != Some(0));
-    finding.fix = if is_called || is_variable(view, raw) {
+    finding.fix = if is_called || lost.is_variable(view) {
         "Give the definition `__device__` too, as its declaration promises.".into()
     } else {
         "Only its address is taken there. If that stands in a constant table which only the host uses, drop the \

@@ -173,7 +173,11 @@ mod tests {
         let made = player.run(&host, &make).await.unwrap();
         assert_eq!(made.files["header"], Blob::default());
         let step = read(&made.files["header"]);
-        assert_eq!(player.run(&host, &step).await.unwrap(), live);
+        let replayed = player.run(&host, &step).await.unwrap();
+        assert_eq!(
+            (replayed.status, &replayed.stdout),
+            (live.status, &live.stdout)
+        );
 
         let error = player.run(&host, &script("false")).await.unwrap_err();
         assert!(

@@ -73,6 +73,13 @@ impl SourceFile {
             .is_none_or(|time| time <= start || time > SystemTime::now())
     }
 
+    pub fn may_hold_assembly(&self) -> bool {
+        let text = contents(&self.path).unwrap_or_default();
+        ["asm", "__asm", "__asm__"]
+            .iter()
+            .any(|word| holds_word(&text, word))
+    }
+
     fn forcing_macros(&self) -> &[String] {
         self.forcing_macros
             .get_or_init(|| macros_that_hide_forcing(&contents(&self.path).unwrap_or_default()))

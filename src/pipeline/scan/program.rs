@@ -32,6 +32,8 @@ pub async fn of_selection(context: &ScanContext, stand_in: Option<&str>) -> Prog
                 .filter(|item| matches!(item, LinkItem::External { .. }))
                 .cloned()
                 .collect();
+            link.items
+                .push(LinkItem::Open("it is outside the selection".into()));
         }
     }
     program.open_plugins(&request.selection.plugins);

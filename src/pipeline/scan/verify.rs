@@ -32,6 +32,9 @@ pub fn units_to_read(
     }
 
     let mut to_read = units_with_unnamed_definitions(scan, observed);
+    for unit in units_that_may_define_in_assembly(scan, findings) {
+        to_read.entry(unit).or_insert(Depth::Real(BTreeSet::new()));
+    }
     for finding in findings.iter() {
         for site in finding.sites() {
             if let Some(unit) = unit_that_needs_a_real_compile(scan, observed, site, finding.side) {
@@ -40,6 +43,29 @@ pub fn units_to_read(
         }
     }
     to_read
+}
+
+/// A quick compile runs no assembler, so it shows nothing of what assembly text defines.
+fn units_that_may_define_in_assembly(scan: &ToolchainScan, findings: &[Finding]) -> Vec<UnitId> {
+    let lacks_any_definition =
+        |finding: &Finding| claims_absence(finding) && finding.defined_by.is_empty();
+    if !findings.iter().any(lacks_any_definition) {
+        return Vec::new();
+    }
+    let mut has_assembly = HashMap::new();
+    let mut units = Vec::new();
+    for (&id, unit) in &scan.units {
+        let mut own = unit.files.iter().filter(|file| file.is_own);
+        let mentions_it = own.any(|file| {
+            *has_assembly
+                .entry(&file.path)
+                .or_insert_with(|| file.may_hold_assembly())
+        });
+        if mentions_it && !unit.is_real {
+            units.push(id);
+        }
+    }
+    units
 }
 
 fn is_selected(scan: &ToolchainScan, finding: &Finding) -> bool {

@@ -7,7 +7,7 @@ use super::{commands::PRINT_REMARKS, heard, remarks};
 use crate::{
     binary::{self, Module},
     facts::Evidence,
-    model::{Blob, StepResult},
+    model::{Blob, Linkage, StepResult, SymbolKind},
     toolchain::{Command, FollowUp, Linked, files, output},
 };
 
@@ -68,7 +68,26 @@ fn read_remaining_parts<'a>(
     }
     if !parts.is_empty() {
         let whole = Module::merged(parts.iter().chain(linked.finished.iter().copied()));
-        evidence.module = as_shipped(whole, result.files.get(&link.output));
+        let file = result.files.get(&link.output);
+        if !lacks_a_part(&whole, file) {
+            evidence.module = as_shipped(whole, file);
+        }
     }
     Vec::new()
+}
+
+/// Nothing tells how many parts there were, but each function and variable of the code came from one.
+fn lacks_a_part(saved: &Module, file: Option<&Blob>) -> bool {
+    let Some(code) = file.and_then(|file| binary::device_code(file.bytes())) else {
+        return false;
+    };
+    let mut shipped = code
+        .symbols
+        .iter()
+        .filter(|(_, entry)| entry.linkage.is_global());
+    shipped.any(|(raw, entry)| {
+        let in_saved = saved.symbols.get(raw).map(|entry| entry.linkage);
+        entry.kind != SymbolKind::Unknown
+            && in_saved.is_none_or(|linkage| linkage == Linkage::Undefined)
+    })
 }

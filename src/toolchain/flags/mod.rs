@@ -56,6 +56,11 @@ pub fn reads_profile(flags: &[String]) -> bool {
     parse(flags).any(|option| reading.contains(&option.name.split('=').next().unwrap_or_default()))
 }
 
+/// Whether a link is told to take the machine code that objects hold beside their intermediate code.
+pub fn forbids_lto(flags: &[String]) -> bool {
+    last(flags, is_lto) == Some("-fno-lto")
+}
+
 /// Whether a flag means something only to a HIP driver.
 pub fn is_for_hip(flag: &str) -> bool {
     is_rdc(flag) || flag.starts_with("--offload-") || flag.starts_with("--no-offload-")

@@ -167,7 +167,7 @@ fn intermediate_code_that_the_linker_cannot_read() {
 }
 
 /// The kinds and names that a scan of a Ninja build finds.
-fn scanned(files: &[(&str, &str)], targets: &str) -> Vec<String> {
+fn scanned(files: &[(&str, &str)], targets: &str, options: &[&str]) -> Vec<String> {
     let project = Scratch::new();
     for (name, contents) in files {
         project.write(name, contents);
@@ -187,7 +187,9 @@ fn scanned(files: &[(&str, &str)], targets: &str) -> Vec<String> {
         .current_dir(project.path(""))
         .output();
     assert!(configured.unwrap().status.success());
-    let scan: Value = project.run(&["scan", "--json", "build"]).json();
+    let scan: Value = project
+        .run(&[&["scan", "--json", "build"], options].concat())
+        .json();
     let findings = list(&scan["findings"]).iter();
     findings
         .map(|finding| {
@@ -209,16 +211,21 @@ fn a_scan_finds_what_a_library_or_a_c_driver_leaves_undefined() {
         CALLER,
         (
             "f.c",
-            "int _private(void), gone(void);\nint f(void) { return _private() + gone(); }\n",
+            "int _private(void), gone(void), raw(void);\nint f(void) { return _private() + gone() + raw(); }\n",
         ),
         ("p.c", "int _private(void) { return 0; }\n"),
+        ("raw.c", r#"__asm__(".text\n.globl raw\nraw: nop");"#),
         ("new.cpp", "int main() { delete new int; }\n"),
     ];
-    let targets = "add_library(f SHARED f.c p.c)\nadd_executable(app main.c)\ntarget_link_libraries(app f)\n\
+    let targets = "add_library(f SHARED f.c p.c raw.c)\nadd_executable(app main.c)\ntarget_link_libraries(app f)\n\
         add_executable(cxx new.cpp)\nset_target_properties(cxx PROPERTIES LINKER_LANGUAGE C)\n\
         set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES \"\")\n";
     assert_eq!(
-        scanned(&files, targets),
+        scanned(&files, targets, &[]),
         ["missing-library operator delete", "no-definition gone"]
+    );
+    assert_eq!(
+        scanned(&files, targets, &["--target", "app"]),
+        ["no-definition gone"]
     );
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{host_files, kinds, on_host, rows};
 use crate::support::{Scratch, list, need_program, text};
@@ -58,7 +58,9 @@ fn a_file_without_section_headers_is_read_as_the_loader_reads_it() {
             let inspected = inspect(&scratch, &["a.so", "--deny", "undefined"], 1);
             let denied = list(&inspected["denied"]).iter();
             assert!(denied.map(|item| &item["symbol"]).eq(["level", "lost"]));
-            assert_eq!(inspected["gaps"], json!([]));
+            // This machine's libraries only stand in for those of a 32-bit system.
+            let gaps = usize::from(flags.ends_with("-m32"));
+            assert_eq!(list(&inspected["gaps"]).len(), gaps, "{inspected:#}");
             let records = list(&inspected["symbols"]).iter();
             Vec::from_iter(
                 records.map(|record| format!("{} {}", record["name"], record["linkage"])),
