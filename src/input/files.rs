@@ -192,7 +192,11 @@ pub fn program(files: &[BuiltFile], system: &[LinkItem], has_repeats: bool) -> P
         for unit in of_kind(files, file_kind, None) {
             let mut items = vec![LinkItem::Object(unit)];
             items.extend(around(Some(links.len())));
-            links.push(link(Some(&files[unit].name), kind, items));
+            let mut linked = link(Some(&files[unit].name), kind, items);
+            // It has been linked, perhaps with libraries that were not named.
+            linked.options.allows_undefined = Some(true);
+            linked.options.allows_undefined_in_libraries = Some(true);
+            links.push(linked);
         }
     }
     let gpus: BTreeSet<_> = files.iter().map(|file| file.further_gpu.as_ref()).collect();

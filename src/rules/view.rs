@@ -362,7 +362,10 @@ impl<'a> LinkView<'a> {
         let mut names = BTreeSet::new();
         if let Some(link) = &self.link {
             if self.is_untried() {
-                return link.resolution.refused_undefined().into_iter().collect();
+                let refused = link.resolution.refused_undefined().into_iter();
+                return refused
+                    .filter(|raw| !self.was_supplied_before(raw))
+                    .collect();
             }
             if self.failure().is_none() {
                 return names;
@@ -435,16 +438,18 @@ impl<'a> LinkView<'a> {
         )
     }
 
+    /// Whether a file that is already linked got the name from a system library then.
+    fn was_supplied_before(&self, raw: &str) -> bool {
+        let mut entries = self
+            .needers(raw)
+            .filter_map(|member| member.facts.entry(raw));
+        entries.any(|symbol| symbol.versioned)
+    }
+
     /// Whether a library from outside the program defines a name, on this link or, for a library
     /// that nobody linked, on a link that may take it.
     pub fn is_supplied_from_outside(&self, raw: &str) -> bool {
-        let was_found = |member: &Member| {
-            member
-                .facts
-                .entry(raw)
-                .is_some_and(|symbol| symbol.versioned)
-        };
-        if self.needers(raw).any(was_found) || self.binding(raw).is_some_and(is_from_outside) {
+        if self.was_supplied_before(raw) || self.binding(raw).is_some_and(is_from_outside) {
             return true;
         }
         if !self.is_untried() || self.kind() == Some(LinkKind::Executable) {

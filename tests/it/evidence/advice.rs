@@ -229,3 +229,22 @@ fn a_scan_finds_what_a_library_or_a_c_driver_leaves_undefined() {
         ["no-definition gone"]
     );
 }
+
+#[test]
+fn a_built_program_lacks_nothing_that_an_unnamed_library_gave_it() {
+    if !need_program("gcc") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write(CALLER.0, CALLER.1).write(CALLEE.0, CALLEE.1);
+    let built = std::process::Command::new("sh")
+        .args([
+            "-ec",
+            "gcc -shared -fPIC f.c -o libf.so; gcc main.c libf.so -o app",
+        ])
+        .current_dir(scratch.path(""))
+        .status();
+    assert!(built.unwrap().success());
+    let inspected = scratch.run(&["inspect", "--json", "app"]).exits(0).json();
+    assert_eq!(inspected["findings"], json!([]));
+}
