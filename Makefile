@@ -17,11 +17,13 @@ run:
 check:
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
-	cargo test --locked --lib -- --skip link::oracle
+	cargo test --locked --lib -- --skip link::oracle --skip replay::sabotage
 
 test:
-	@scripts/setup.sh test
-	$(MAKE) --no-print-directory lint
+	@scripts/setup.sh run
+	@# Installing packages and building images each leave a core free.
+	cargo test --locked --no-run --quiet & scripts/setup.sh test && wait $$!
+	target/debug/linkfarm toolchains build >/dev/null 2>&1 & $(MAKE) --no-print-directory lint && wait
 	@# Many tests wait for a container or a signal, so more of them run than there are cores.
 	cargo test --locked -- --test-threads 3
 

@@ -21,7 +21,8 @@ clang main.c checksum.o
 
 An object that is compiled with `-flto` holds its compiler's own intermediate code. Another compiler or version, or a
 linker without the plug-in, refuses it or sees no definitions in it. The optimiser also deletes a definition whose only
-use is in assembly text, which it cannot see. The finding comes from a link that really ran: a scan does not predict it.
+use is in assembly text, which it cannot see. The finding comes from a link that really ran. A scan gives a gap
+for a link that optimises a source file with assembly text.
 
 Build the object without `-flto`, or with the compiler that links it. Mark a function that only assembly uses with
 `__attribute__((used))`. The case `lto-drops-asm-only-symbol` shows it.

@@ -20,8 +20,8 @@ cc -shared -fPIC module.c liblog.a
 ```
 
 Code that is compiled for a program reaches its globals at a fixed distance or address. A shared library cannot hold such
-code, and a position-independent program cannot hold fixed addresses. The finding comes from a link that really ran: a
-scan does not predict it.
+code, and a position-independent program cannot hold fixed addresses. The finding comes from a link that really ran. A
+scan gives a gap for a shared library that may take a unit without `-fPIC`.
 
 Compile the unit that is named, and not only the library's own files, with `-fPIC`. The case
 `non-pic-archive-in-shared-library` shows it.

@@ -52,6 +52,12 @@ impl Unit {
         format!("{}#{id}", self.object)
     }
 
+    pub fn asks_for_pic(&self) -> bool {
+        let mut flags = self.flags.iter().rev();
+        let last = flags.find_map(|flag| flags::makes_pic(flag.name()));
+        last.unwrap_or(false)
+    }
+
     pub fn asks_for_lto(&self) -> bool {
         let mut flags = self.flags.iter().rev();
         let last = flags.find(|flag| flags::is_lto(flag.name()));

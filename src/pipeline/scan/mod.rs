@@ -16,6 +16,7 @@ mod program;
 mod relevance;
 mod replay;
 mod toolchain_scan;
+mod unforeseen;
 mod unit;
 mod unread_sides;
 mod verify;

@@ -16,6 +16,7 @@ use super::{
     left_out, locate, program,
     relevance::{Class, Keys, Relevance},
     replay::Replay,
+    unforeseen::Unforeseen,
     unit::{self, Depth, Read},
     unread_sides, verify,
 };
@@ -135,6 +136,10 @@ impl FrontEnd for ToolchainScan {
                 hidden or defined twice";
             let gap = Gap::not_tried(Gap::LINK, program.links[0].place(), why);
             links[0].gaps.push(gap);
+        }
+        let mut unforeseen = Unforeseen::new(self.context());
+        for (link, observed) in program.links.iter().zip(&mut links) {
+            observed.gaps.extend(unforeseen.gaps(link));
         }
         if let Some((plugin, gap)) = program::unopened_plugins(&self.context().request) {
             links[plugin].gaps.push(gap);

@@ -11,6 +11,19 @@ pub use self::{
     parse::{Argument, WITH_NAMED_PATH, WITH_PATH, is_language, parse, takes_next_word},
 };
 
+/// With any of these, a driver links nothing.
+pub const STOPPING_EARLY: [&str; 9] = [
+    "-c",
+    "-S",
+    "-E",
+    "-M",
+    "-MM",
+    "-fsyntax-only",
+    "-###",
+    "-cc1",
+    "-cc1as",
+];
+
 /// The last option of some kind. The value of another option, as in `-Xlinker -O1`, is none.
 fn last(flags: &[String], is_about: impl Fn(&str) -> bool) -> Option<&str> {
     let names = parse(flags).map(|argument| argument.name);
@@ -24,6 +37,15 @@ pub fn level(flags: &[String]) -> &str {
 
 pub fn optimises(flags: &[String]) -> bool {
     level(flags) != "0"
+}
+
+/// Whether a flag asks for code that fits a shared library. `None` if it is about something else.
+pub fn makes_pic(flag: &str) -> Option<bool> {
+    match flag {
+        "-fPIC" | "-fpic" => Some(true),
+        "-fPIE" | "-fpie" | "-fno-PIC" | "-fno-pic" => Some(false),
+        _ => None,
+    }
 }
 
 pub fn is_lto(flag: &str) -> bool {

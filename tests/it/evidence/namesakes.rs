@@ -90,7 +90,11 @@ int main() { return List().size() + io::flush_all() + io::level; }
     for cell in list(&run(&[("a.cpp", user), ("b.c", library)], &FAMILIES, "O0")["cells"]) {
         assert_eq!(
             findings(cell),
-            ["mangling-mismatch _ZN2io9flush_allEv"],
+            [
+                "mangling-mismatch _ZN2io9flush_allEv",
+                "no-definition _ZN2io5levelE",
+                "no-definition _ZN4List4sizeEv"
+            ],
             "{}",
             cell["id"]
         );

@@ -79,17 +79,7 @@ impl Recipe {
 }
 
 fn is_link(invocation: &Invocation, reader: &mut Reader) -> bool {
-    let stopping_early = [
-        "-c",
-        "-S",
-        "-E",
-        "-M",
-        "-MM",
-        "-fsyntax-only",
-        "-###",
-        "-cc1",
-    ];
-    if invocation.has_option(&stopping_early) || invocation.has_option(&["-cc1as"]) {
+    if invocation.has_option(&flags::STOPPING_EARLY) {
         return false;
     }
     if file_name(invocation.program()).ends_with("ld") {

@@ -22,17 +22,6 @@ use crate::{
     toolchain::{flags, linker},
 };
 
-const STOPPING_EARLY: [&str; 8] = [
-    "-c",
-    "-S",
-    "-E",
-    "-M",
-    "-MM",
-    "-fsyntax-only",
-    "-###",
-    "-cc1",
-];
-
 /// The link with its response files expanded, and the programs that the line starts before it.
 pub fn the_link(command: &[String], folder: &Path) -> Result<(Invocation, Vec<String>), Error> {
     let mut invocations = invocations(command, folder)?;
@@ -162,7 +151,7 @@ fn why_no_link(invocation: &Invocation) -> Option<String> {
         }
     }
     if !is_bare_linker(&whole)
-        && let Some(option) = arguments().find(|one| STOPPING_EARLY.contains(&one.name))
+        && let Some(option) = arguments().find(|one| flags::STOPPING_EARLY.contains(&one.name))
     {
         return Some(format!("with {} it stops before the link", option.name));
     }

@@ -95,6 +95,9 @@ fn logs_of(scratch: &Scratch, run: &Value, case: &str) -> Value {
     serde_json::from_str(&scratch.read(&path)).unwrap()
 }
 
+/// A scan links nothing, so it must give a gap in the place of these.
+const SHOWN_ONLY_BY_A_LINK: [&str; 2] = ["non-pic", "lto-mismatch"];
+
 /// Scans the project that makes what the cell made, and gives a line for each difference.
 fn differences(scratch: &Scratch, run: &Value, cell: &Value) -> Vec<String> {
     let (id, case) = (text(&cell["id"]), case_of(cell));
@@ -117,7 +120,11 @@ fn differences(scratch: &Scratch, run: &Value, cell: &Value) -> Vec<String> {
     let unlinked = project.unlinked_units();
     let mut lines = Vec::new();
     for finding in built.difference(&scanned) {
-        lines.push(format!("{id}: only run finds {finding:?}"));
+        let mut gaps = list(&scan["gaps"]).iter();
+        let is_owned_up_to = gaps.any(|gap| gap["check"] == finding.kind);
+        if !(SHOWN_ONLY_BY_A_LINK.contains(&&*finding.kind) && is_owned_up_to) {
+            lines.push(format!("{id}: only run finds {finding:?}"));
+        }
     }
     for finding in scanned.difference(&built) {
         if cell["outcome"] == "ok" || !finding.is_hidden_from_run(&unlinked) {
@@ -148,6 +155,9 @@ fn every_host_case_gives_the_same_findings_to_run_and_to_scan() {
             cells.push(cell);
         }
     }
+    // One cell stands for those of its case that end alike, since a scan costs many compiles.
+    let mut seen = BTreeSet::new();
+    cells.retain(|cell| seen.insert((case_of(cell), text(&cell["outcome"]), essences(cell))));
     let cases: BTreeSet<_> = cells.iter().map(|cell| case_of(cell)).collect();
     let findings: usize = cells.iter().map(|cell| essences(cell).len()).sum();
     let compared = format!(
