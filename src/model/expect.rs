@@ -24,10 +24,11 @@ pub struct Rule {
 
 impl Rule {
     /// Its author could not rule out a kind that did not exist yet.
-    pub fn speaks_of(&self, kind: FindingKind) -> bool {
+    pub fn speaks_of(&self, kind: FindingKind, outcome: Outcome) -> bool {
+        let could_be_found = self.release.could_find(kind, outcome);
         self.findings
             .as_ref()
-            .is_some_and(|named| self.release.knows(kind) || named.contains(&kind))
+            .is_some_and(|named| could_be_found || named.contains(&kind))
     }
 }
 

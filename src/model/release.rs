@@ -1,6 +1,6 @@
 //! The releases that brought new kinds of finding.
 
-use super::{FindingKind, version_numbers};
+use super::{FindingKind, Outcome, version_numbers};
 
 super::words! {
     /// A release of linkfarm, without its patch number.
@@ -39,6 +39,12 @@ impl Release {
         } else {
             Self::CURRENT
         }
+    }
+
+    /// The first release did not look at plug-ins, which is where a hidden symbol stops a program from loading.
+    pub fn could_find(self, kind: FindingKind, outcome: Outcome) -> bool {
+        let is_in_a_plugin = kind == FindingKind::HiddenSymbol && outcome == Outcome::LoadError;
+        self.knows(kind) && !(self == Self::First && is_in_a_plugin)
     }
 
     pub fn knows(self, kind: FindingKind) -> bool {

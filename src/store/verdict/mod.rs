@@ -147,7 +147,9 @@ fn cell_departures(cell: &Cell, rules: &[&Rule]) -> Vec<Departure> {
     }
     if let Some((rule, wanted)) = rule_on_findings(rules) {
         let kinds = cell.findings.iter().map(|finding| finding.kind);
-        let found: BTreeSet<_> = kinds.filter(|kind| rule.speaks_of(*kind)).collect();
+        let found: BTreeSet<_> = kinds
+            .filter(|kind| rule.speaks_of(*kind, cell.outcome))
+            .collect();
         if *wanted != found {
             let text = format!("expected {}, found {}", named(wanted), named(&found));
             departures.push(Departure {
@@ -170,7 +172,7 @@ pub(super) fn has_outgrown(cell: &Cell, rules: &[&Rule]) -> bool {
         return false;
     };
     let mut kinds = cell.findings.iter().map(|finding| finding.kind);
-    kinds.any(|kind| !rule.speaks_of(kind))
+    kinds.any(|kind| !rule.speaks_of(kind, cell.outcome))
 }
 
 fn named(kinds: &BTreeSet<FindingKind>) -> String {

@@ -232,3 +232,20 @@ fn a_rule_speaks_only_of_the_kinds_of_its_release_and_those_that_it_names() {
     found.findings.clear();
     assert_eq!(verdict(&found, &[named]), Verdict::Unexpected);
 }
+
+#[test]
+fn the_first_release_could_not_rule_out_a_hidden_symbol_in_a_plugin() {
+    for (failure, wanted) in [
+        (Outcome::LoadError, Verdict::Expected),
+        (Outcome::UndefinedSymbol, Verdict::Unexpected),
+    ] {
+        let mut found = holding(failure, Linkage::Comdat);
+        found.findings = vec![finding(false)];
+        found.findings[0].kind = FindingKind::HiddenSymbol;
+        let rule = Rule {
+            findings: Some(BTreeSet::new()),
+            ..outcome(failure)
+        };
+        assert_eq!(verdict(&found, &[rule]), wanted);
+    }
+}
