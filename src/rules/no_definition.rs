@@ -49,7 +49,7 @@ fn check(view: &LinkView, lost: &Lost) -> Option<Finding> {
         return Some(finding);
     }
     let mut finding = lost.finding(view, RULE.kind, "and nothing on the link defines it.");
-    let name = &finding.source_name;
+    let name = &finding.display;
     finding.fix = if lost.is_variable(view) && name.contains("::") {
         format!(
             "Define `{name}` in one unit, or link the file that does. Before C++17, a `static constexpr` \

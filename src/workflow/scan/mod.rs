@@ -122,10 +122,12 @@ fn describe_build(
 fn add_finding(all: &mut Vec<Found>, finding: Finding, toolchain: Option<&String>) {
     let fingerprint = fingerprint(finding.kind, finding.side, &finding.symbol);
     let harm = toolchain.map(|name| (name.clone(), finding.latent.into()));
-    let Some(known) = all
-        .iter_mut()
-        .find(|known| known.fingerprint == fingerprint)
-    else {
+    let is_same = |known: &&mut Found| {
+        let other = &known.finding;
+        known.fingerprint == fingerprint
+            && !finding.is_apart_from(other.target.as_deref(), &other.defined_by)
+    };
+    let Some(known) = all.iter_mut().find(is_same) else {
         all.push(Found {
             finding,
             fingerprint,

@@ -248,3 +248,25 @@ fn a_built_program_lacks_nothing_that_an_unnamed_library_gave_it() {
     let inspected = scratch.run(&["inspect", "--json", "app"]).exits(0).json();
     assert_eq!(inspected["findings"], json!([]));
 }
+
+#[test]
+fn a_baseline_hides_no_second_bug_of_the_same_name() {
+    if !need_program("cmake") || !need_program("ninja") {
+        return;
+    }
+    let twice = ["a.c", "b.c", "c.c", "d.c"].map(|name| (name, CALLEE.1));
+    let files = [&twice[..], &[CALLER]].concat();
+    let both = "add_executable(one main.c a.c b.c)\nadd_executable(two main.c c.c d.c)\n";
+    assert_eq!(scanned(&files, both, &[]), ["duplicate-definition f"; 2]);
+
+    let site =
+        json!({"unit": "a.c", "symbol": "f", "linkage": "external", "definition": "guaranteed"});
+    let known = json!({"format": 1, "findings": [{
+        "kind": "duplicate-definition", "side": "host", "symbol": "f", "latent": false,
+        "target": "one", "defined_by": [site],
+    }]})
+    .to_string();
+    let files = [&files[..], &[("known.json", known.as_str())]].concat();
+    let gated = scanned(&files, both, &["--baseline", "known.json"]);
+    assert_eq!(gated, ["duplicate-definition f"]);
+}
