@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     rule::{Check, Need, Rule},
     view::LinkView,
-    wording::{and_others, name_of, site},
+    wording::{and_others, holders_on_the_host, name_of},
 };
 use crate::{
     link::{Binding, Why},
@@ -143,13 +143,7 @@ fn describe(view: &LinkView, supplier: &Supplier, names: &[String]) -> Finding {
         and_others(names)
     );
     finding.fix = fix;
-    for &id in view.cx.holders(raw) {
-        let unit = &view.cx.observed.units[id];
-        let facts = unit.on(Side::Host);
-        finding
-            .defined_by
-            .extend(facts.map(|facts| site(&unit.name, facts, raw)));
-    }
+    finding.defined_by = holders_on_the_host(view.cx, raw);
     finding
 }
 

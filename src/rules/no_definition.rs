@@ -4,11 +4,11 @@ use super::{
     lost::{self, Lost},
     rule::{Check, Need, Rule},
     view::LinkView,
-    wording::{site, units},
+    wording::{holders_on_the_host, site, units},
 };
 use crate::{
     link::{Binding, Why},
-    model::{Definition, Finding, FindingKind, Outcome, Side, SymbolKind, SymbolSite},
+    model::{Definition, Finding, FindingKind, Outcome, Side, SymbolKind},
 };
 
 pub static RULE: Rule = Rule {
@@ -66,7 +66,7 @@ fn in_another_program(view: &LinkView, lost: &Lost) -> Option<Finding> {
     if view.side != Side::Host || lost.raw == "main" {
         return None;
     }
-    let holders = holders_on_the_host(view, &lost.raw);
+    let holders = holders_on_the_host(view.cx, &lost.raw);
     if holders.is_empty() {
         return None;
     }
@@ -83,20 +83,8 @@ fn in_another_program(view: &LinkView, lost: &Lost) -> Option<Finding> {
     Some(finding)
 }
 
-fn holders_on_the_host(view: &LinkView, raw: &str) -> Vec<SymbolSite> {
-    let mut sites = Vec::new();
-    for &id in view.cx.holders(raw) {
-        let unit = &view.cx.observed.units[id];
-        sites.extend(
-            unit.on(Side::Host)
-                .map(|facts| site(&unit.name, facts, raw)),
-        );
-    }
-    sites
-}
-
 fn only_on_the_host(view: &LinkView, lost: &Lost) -> Option<Finding> {
-    let holders = holders_on_the_host(view, &lost.raw);
+    let holders = holders_on_the_host(view.cx, &lost.raw);
     if holders.is_empty() {
         return None;
     }

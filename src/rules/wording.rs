@@ -46,6 +46,19 @@ pub fn site(unit: &str, facts: &UnitFacts, raw: &str) -> SymbolSite {
     }
 }
 
+/// The global definitions of a name in the host code of the whole program, on any link or none.
+pub(super) fn holders_on_the_host(cx: &Context, raw: &str) -> Vec<SymbolSite> {
+    let mut sites = Vec::new();
+    for &id in cx.holders(raw) {
+        let unit = &cx.observed.units[id];
+        sites.extend(
+            unit.on(Side::Host)
+                .map(|facts| site(&unit.name, facts, raw)),
+        );
+    }
+    sites
+}
+
 /// The sites' units in words: `a.c and b.c`.
 pub fn units(sites: &[SymbolSite]) -> String {
     and_list(shortlist(distinct_units(sites), 3))
