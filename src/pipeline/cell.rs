@@ -1,6 +1,11 @@
 //! One cell: recalled if nothing that goes into it has changed, else built, and then judged.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    path::Path,
+    sync::{Arc, LazyLock},
+};
+
+use itertools::Itertools;
 
 use super::{
     Farm, Halt,
@@ -9,11 +14,10 @@ use super::{
 };
 use crate::{
     input::{
-        case,
-        case::{CaseSources, Plan, Settings, UnitPlan},
+        case::{self, CaseSources, Plan, Settings, UnitPlan},
         config,
     },
-    model::{Case, Cell, CellId, Digest, Files, Fingerprint, Outcome, StepLog},
+    model::{Case, Cell, CellId, Digest, Files, Fingerprint, Matrix, Outcome, StepLog},
     store,
 };
 
@@ -29,21 +33,6 @@ pub struct LoadedCase {
 }
 
 impl LoadedCase {
-    /// The compiles and links of one of its cells.
-    pub(super) fn plan<'a>(
-        &self,
-        settings: &Settings<'a>,
-        id: &CellId,
-        toolchains: &Toolchains,
-    ) -> Result<Plan<'a>, Halt> {
-        let installations = toolchains
-            .iter()
-            .map(|(name, toolchain)| (name.clone(), toolchain.installation.clone()))
-            .collect();
-        case::plan(settings, &self.texts, &id.toolchain, &installations)
-            .map_err(|lack| Halt::Unsupported(lack.0))
-    }
-
     pub fn new(case: Arc<Case>) -> Self {
         let mut all_but_units = case.files.clone();
         for unit in case.all_units() {
@@ -59,6 +48,12 @@ impl LoadedCase {
         }
     }
 
+    /// A case that has no folder. `files` hold its `case.toml` too.
+    pub fn from_files(name: &str, files: Files, matrix: &Matrix) -> Result<Self, config::Error> {
+        let case = config::load_case(name, files, Path::new(name), matrix)?;
+        Ok(Self::new(Arc::new(case)))
+    }
+
     /// The case with `overlay` in place of its files of the same names. The steps of a unit that can see
     /// none of them stay the same, so it is not compiled again.
     pub fn overlaid(mut case: Arc<Case>, overlay: Files) -> Self {
@@ -71,6 +66,21 @@ impl LoadedCase {
             originals,
             ..Self::new(case)
         }
+    }
+
+    /// The compiles and links of one of its cells.
+    pub(super) fn plan<'a>(
+        &self,
+        settings: &Settings<'a>,
+        id: &CellId,
+        toolchains: &Toolchains,
+    ) -> Result<Plan<'a>, Halt> {
+        let installations = toolchains
+            .iter()
+            .map(|(name, toolchain)| (name.clone(), toolchain.installation.clone()))
+            .collect();
+        case::plan(settings, &self.texts, &id.toolchain, &installations)
+            .map_err(|lack| Halt::Unsupported(lack.0))
     }
 
     /// What the steps of one unit get. Other units are left out unless it may include them, so that an
@@ -114,6 +124,17 @@ impl CellResult {
     }
 }
 
+/// The cell's own toolchain, and then those that single units name. Each comes once.
+pub fn toolchain_names<'a>(case: &'a Case, id: &'a CellId) -> Vec<&'a String> {
+    let units = case.units_in(&id.variant).iter();
+    let of_units = units.filter_map(|unit| unit.toolchain.as_ref());
+    [&id.toolchain]
+        .into_iter()
+        .chain(of_units)
+        .unique()
+        .collect()
+}
+
 /// Another build of linkfarm may read the same evidence differently.
 pub(super) static THIS_PROGRAM: LazyLock<Option<String>> = LazyLock::new(|| {
     let file = std::fs::metadata(std::env::current_exe().ok()?).ok()?;
@@ -136,9 +157,7 @@ impl Farm {
                 result.cell.flags_digest = settings.digest(id);
                 result
             }
-            Err(error) => {
-                CellResult::halted(id, Halt::Indeterminate(error.to_string()), Vec::new())
-            }
+            Err(error) => CellResult::halted(id, Halt::indeterminate(error), Vec::new()),
         };
         let version = self.record(&id.toolchain).version;
         store::verdict::judge(&mut result.cell, &case.case.rules, &version);
@@ -187,12 +206,20 @@ impl Farm {
         Ok(result)
     }
 
-    /// The cell's own toolchain, and those that single units name.
-    pub(super) async fn toolchains_of(&self, case: &Case, id: &CellId) -> Result<Toolchains, Halt> {
+    /// For work that builds only a part of a cell.
+    pub(super) async fn plan_cell<'a>(
+        &'a self,
+        case: &'a LoadedCase,
+        id: &CellId,
+    ) -> Result<(Plan<'a>, Toolchains), Halt> {
+        let settings = Settings::new(&self.matrix, &case.case, id).map_err(Halt::indeterminate)?;
+        let toolchains = self.toolchains_of(&case.case, id).await?;
+        Ok((case.plan(&settings, id, &toolchains)?, toolchains))
+    }
+
+    async fn toolchains_of(&self, case: &Case, id: &CellId) -> Result<Toolchains, Halt> {
         let mut toolchains = Toolchains::new();
-        let units = case.units_in(&id.variant).iter();
-        let of_units = units.filter_map(|unit| unit.toolchain.as_ref());
-        for name in [&id.toolchain].into_iter().chain(of_units) {
+        for name in toolchain_names(case, id) {
             if self.options.host_only && !self.is_on_host(name) {
                 return Err(Halt::Unsupported(format!(
                     "a unit comes from {name}, which takes a Docker engine"
@@ -207,10 +234,7 @@ impl Farm {
     }
 
     fn recall_cell(&self, key: Digest) -> Option<CellResult> {
-        if self.options.fresh {
-            return None;
-        }
-        serde_json::from_slice(&self.engine.cache_get(key)?).ok()
+        serde_json::from_slice(&self.recall(key)?).ok()
     }
 
     /// Names everything that goes into a cell, so that an unchanged one needs no step and no parsing.

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use super::{Halt, Session, session::failure};
+use super::{Halt, Session, paths::normalised, session::failure};
 use crate::{
     binary::{self, copies::FileNamer},
     facts::{
@@ -111,20 +111,5 @@ pub(super) fn choose_in_case(
 
 /// A case's files have relative paths.
 pub(super) fn name_in_case(_folder: &str, path: &str) -> Option<String> {
-    Path::new(path).is_relative().then(|| without_dots(path))
-}
-
-/// The path with its `.` and `..` worked out from the text alone.
-pub(super) fn without_dots(path: &str) -> String {
-    let mut parts: Vec<&str> = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "." => {}
-            ".." if parts.last().is_some_and(|last| !matches!(*last, "" | "..")) => {
-                parts.pop();
-            }
-            _ => parts.push(part),
-        }
-    }
-    parts.join("/")
+    Path::new(path).is_relative().then(|| normalised(path))
 }

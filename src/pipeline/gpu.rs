@@ -3,7 +3,7 @@
 //! Nothing that a GPU did is cached: the next run may meet another GPU, another driver or none.
 
 use super::{
-    Farm, Halt, Session, Toolchain,
+    Farm, Halt, Session, Setback, Toolchain,
     program::{self, Ending},
     session,
 };
@@ -77,16 +77,13 @@ async fn try_gpu(
     trial: &GpuTrial,
 ) -> Result<Result<String, String>, Halt> {
     let mut files = trial.build.files.clone();
-    for command in &trial.build.commands {
-        let result = builder.run_unlogged(command, &files).await?;
-        if let Some(failure) = session::failure(command, &result)? {
-            let why = format!(
-                "even a trial kernel does not build this way: {}",
-                failure.reason
-            );
+    match builder.run_all(&trial.build.commands, &mut files).await {
+        Ok(_) => {}
+        Err(Setback::Failed(reason)) => {
+            let why = format!("even a trial kernel does not build this way: {reason}");
             return Ok(Err(why));
         }
-        files.extend(result.files.clone());
+        Err(Setback::Halted(halt)) => return Err(halt),
     }
     let command = Command {
         gpu: Some(trial.vendor),

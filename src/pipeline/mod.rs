@@ -15,6 +15,7 @@ mod gpu;
 pub mod hunt;
 mod link_inputs;
 mod link_step;
+pub mod paths;
 mod plugins;
 mod program;
 mod project;
@@ -24,23 +25,22 @@ mod session;
 mod target;
 mod toolchain;
 mod trial;
-pub mod unit;
+mod unit;
 mod watch;
 
 use std::{num::NonZeroUsize, sync::Arc};
 
 use self::unit::{follow_up, precompiled};
 pub use self::{
-    cell::{CellResult, LoadedCase},
+    cell::{CellResult, LoadedCase, toolchain_names},
     link_inputs::{LinkLine, OwnInput},
-    run::{Finished, summarise},
-    session::{Halt, Session},
+    run::{Finished, RunStart, run_of},
+    session::{Halt, Session, Setback},
     toolchain::{Toolchain, ToolchainError},
-    trial::{TrialError, Trials},
+    trial::Trials,
 };
 use crate::{
-    engine,
-    engine::Engine,
+    engine::{self, Engine},
     model::{Cell, Matrix},
     sync::Once,
 };

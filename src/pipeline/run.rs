@@ -18,7 +18,7 @@ use crate::{
     facts::UnderTest,
     input::config::{self, Selected},
     model::{
-        Case, CaseLog, CaseRecord, Cell, CellId, FORMAT, Outcome, Pattern, Run, RunKind,
+        Case, CaseLog, CaseRecord, Cell, CellId, FORMAT, Outcome, Pattern, Run, RunKind, Selection,
         ToolchainRecord,
     },
     store::{self, explanation},
@@ -33,6 +33,31 @@ pub struct Finished {
     pub run: Run,
     /// By case.
     pub logs: BTreeMap<String, CaseLog>,
+}
+
+/// When a run began, which also gives it its id.
+pub struct RunStart {
+    pub id: String,
+    started: String,
+    clock: Instant,
+}
+
+impl RunStart {
+    pub fn now() -> Self {
+        let (id, started) = store::new_id();
+        Self {
+            id,
+            started,
+            clock: Instant::now(),
+        }
+    }
+
+    /// Gives a run that ends now its id and its times.
+    pub fn stamp(self, run: &mut Run) {
+        run.id = self.id;
+        run.started = self.started;
+        run.seconds = (self.clock.elapsed().as_secs_f64() * 100.0).round() / 100.0;
+    }
 }
 
 /// A case whose text is read when its first cell starts.
@@ -60,8 +85,7 @@ impl Farm {
         kind: RunKind,
         stop: impl Future<Output = String>,
     ) -> Finished {
-        let (id, started) = store::new_id();
-        let clock = Instant::now();
+        let start = RunStart::now();
         (self.progress)(Event::Started {
             cells: selected.cells.len(),
         });
@@ -77,28 +101,14 @@ impl Farm {
             .unwrap_or("linkfarm itself failed on this cell");
         let (cells, logs) = gather(selected, &results, why_unfinished);
         let toolchains = self.records_of_used_toolchains(selected);
-        let (cases, mut notices) = summarise(&selected.cases, &cells, &toolchains);
+        let mut run = run_of(kind, &selected.cases, cells, toolchains);
+        run.selection = selected.selection.clone();
         // In part of a case, a watched name may well be absent.
         if selected.selection.shard.is_some() {
-            notices.clear();
+            run.notices.clear();
         }
-        let mut run = Run {
-            format: FORMAT,
-            linkfarm: env!("CARGO_PKG_VERSION").into(),
-            id,
-            kind,
-            complete: false,
-            finished_with_gaps: false,
-            started,
-            seconds: (clock.elapsed().as_secs_f64() * 100.0).round() / 100.0,
-            selection: selected.selection.clone(),
-            notices,
-            flaky: Vec::new(),
-            toolchains,
-            cases,
-            cells,
-        };
         run.set_finished(stopped.is_none());
+        start.stamp(&mut run);
         Finished { run, logs }
     }
 
@@ -233,8 +243,35 @@ fn unit_toolchains(case: &Case) -> Vec<String> {
     case.unit_toolchains().cloned().sorted().dedup().collect()
 }
 
+/// A run of these cells, with a record of each case. It has yet to be given its selection, be marked as
+/// finished, and be stamped by a [`RunStart`].
+pub fn run_of(
+    kind: RunKind,
+    cases: &[Arc<Case>],
+    cells: Vec<Cell>,
+    toolchains: BTreeMap<String, ToolchainRecord>,
+) -> Run {
+    let (cases, notices) = summarise(cases, &cells, &toolchains);
+    Run {
+        format: FORMAT,
+        linkfarm: env!("CARGO_PKG_VERSION").into(),
+        id: String::new(),
+        kind,
+        complete: false,
+        finished_with_gaps: false,
+        started: String::new(),
+        seconds: 0.0,
+        selection: Selection::default(),
+        notices,
+        flaky: Vec::new(),
+        toolchains,
+        cases,
+        cells,
+    }
+}
+
 /// What a run says of each case, and a warning for each `watch` that matched nothing.
-pub fn summarise(
+fn summarise(
     cases: &[Arc<Case>],
     cells: &[Cell],
     toolchains: &BTreeMap<String, ToolchainRecord>,

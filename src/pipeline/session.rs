@@ -1,8 +1,8 @@
 //! Runs the commands for one unit or target, and keeps their log.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{collections::VecDeque, fmt::Display, sync::Arc, time::Duration};
 
-use super::{Farm, Toolchain};
+use super::{Farm, Toolchain, ToolchainError};
 use crate::{
     engine::{self, ExecTarget},
     facts::{Evidence, Failure},
@@ -14,16 +14,40 @@ use crate::{
 const LOGGED_BYTES: usize = 16 << 10;
 
 /// Why a cell ends without an observation.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Halt {
+    #[error("{0}")]
     Unsupported(String),
+    #[error("{0}")]
     Indeterminate(String),
+}
+
+impl Halt {
+    pub fn indeterminate(cause: impl Display) -> Self {
+        Self::Indeterminate(cause.to_string())
+    }
 }
 
 impl From<engine::Error> for Halt {
     fn from(error: engine::Error) -> Self {
-        Self::Indeterminate(error.to_string())
+        Self::indeterminate(error)
     }
+}
+
+impl From<ToolchainError> for Halt {
+    fn from(error: ToolchainError) -> Self {
+        Self::indeterminate(error)
+    }
+}
+
+/// Why a build that only serves a question gave no answer.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Setback {
+    /// The farm is sound, and what was tried does not work, for this reason.
+    #[error("{0}")]
+    Failed(String),
+    #[error(transparent)]
+    Halted(#[from] Halt),
 }
 
 pub struct Session<'a> {
@@ -52,6 +76,13 @@ pub fn failure(command: &Command, result: &StepResult) -> Result<Option<Failure>
     Ok(Some(failure))
 }
 
+pub(super) fn require_success(command: &Command, result: &StepResult) -> Result<(), Setback> {
+    match failure(command, result)? {
+        Some(failure) => Err(Setback::Failed(failure.reason)),
+        None => Ok(()),
+    }
+}
+
 impl Farm {
     pub(super) async fn step(
         &self,
@@ -62,6 +93,14 @@ impl Farm {
             return self.engine.run_fresh(site, step).await;
         }
         self.engine.run(site, step).await
+    }
+
+    /// What an earlier run cached under `key`, unless the user wants everything built again.
+    pub(super) fn recall(&self, key: Digest) -> Option<Vec<u8>> {
+        if self.options.fresh {
+            return None;
+        }
+        self.engine.cache_get(key)
     }
 }
 
@@ -115,6 +154,22 @@ impl<'a> Session<'a> {
             self.cacheable = false;
         }
         Ok(result)
+    }
+
+    /// Runs the commands in order and unlogged, and adds what each writes to `files`. Gives the last result.
+    pub(super) async fn run_all(
+        &mut self,
+        commands: &[Command],
+        files: &mut Files,
+    ) -> Result<Option<Arc<StepResult>>, Setback> {
+        let mut last = None;
+        for command in commands {
+            let result = self.run_unlogged(command, files).await?;
+            require_success(command, &result)?;
+            files.extend(result.files.clone());
+            last = Some(result);
+        }
+        Ok(last)
     }
 
     /// Runs a command that reads files where they lie. Which they are is known only afterwards, so its

@@ -1,6 +1,6 @@
 //! A toolchain's name into a place to run steps and a probed installation.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use super::{Event, Farm};
 use crate::{
@@ -21,6 +21,17 @@ pub struct Toolchain {
     pub site: ExecTarget,
     pub installation: Arc<Installation>,
     pub record: ToolchainRecord,
+}
+
+impl Toolchain {
+    /// The same one, whose steps see these folders. Those on the host see them anyway.
+    pub(super) fn with_mounts(&self, folders: &[PathBuf]) -> Self {
+        let mut toolchain = self.clone();
+        if let ExecTarget::Image { mounts, .. } = &mut toolchain.site {
+            *mounts = folders.to_vec();
+        }
+        toolchain
+    }
 }
 
 /// Why a toolchain cannot be used.
@@ -145,7 +156,26 @@ impl Farm {
         })
     }
 
-    pub(super) async fn image_with_progress(
+    /// An image that is not going to be probed. It is built if need be, and the farm's progress shows that.
+    pub async fn image(&self, name: &str, spec: &ToolchainSpec) -> Result<Image, engine::Error> {
+        let image = self.image_with_progress(name, spec).await;
+        (self.progress)(Event::Probed { toolchain: name });
+        image
+    }
+
+    /// As [`Self::image`], with the newest packages.
+    pub async fn refresh_image(
+        &self,
+        name: &str,
+        spec: &ToolchainSpec,
+    ) -> Result<Image, engine::Error> {
+        let building = self.image_progress(name);
+        let image = self.engine.refresh_image(name, spec, &building).await;
+        (self.progress)(Event::Probed { toolchain: name });
+        image
+    }
+
+    async fn image_with_progress(
         &self,
         toolchain: &str,
         spec: &ToolchainSpec,
@@ -155,7 +185,7 @@ impl Farm {
     }
 
     /// What the engine calls with each line of an image's build, so that the farm's progress shows it.
-    pub fn image_progress(&self, toolchain: &str) -> impl Fn(&str) + Send + Sync {
+    fn image_progress(&self, toolchain: &str) -> impl Fn(&str) + Send + Sync {
         let spec = self.matrix.toolchains.get(toolchain);
         let non_free = spec.and_then(ToolchainSpec::non_free);
         move |line| {

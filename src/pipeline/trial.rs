@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Farm, Halt, LoadedCase, Session, build::Toolchains, precompiled, session::failure};
+use super::{
+    Farm, Halt, LoadedCase, Session, Setback, build::Toolchains, precompiled,
+    session::require_success,
+};
 use crate::{
     binary::{Body, Module},
     facts::{Evidence, UnitFacts},
-    input::case::{Settings, UnitPlan},
+    input::case::UnitPlan,
     model::{CellId, Files, Form, Gap, Place, Side, StepResult},
     toolchain::{
         Command, Compile, Compiled, LinkCommand, Linked, flags,
@@ -29,20 +32,6 @@ pub struct Trials<'a> {
     side: Side,
 }
 
-/// Why a build gave nothing to read.
-#[derive(Clone, Debug)]
-pub enum TrialError {
-    /// The compiler or the linker refused, for this reason.
-    Failed(String),
-    Halted(Halt),
-}
-
-impl From<Halt> for TrialError {
-    fn from(halt: Halt) -> Self {
-        Self::Halted(halt)
-    }
-}
-
 impl<'a> Trials<'a> {
     pub async fn new(
         farm: &'a Farm,
@@ -51,10 +40,7 @@ impl<'a> Trials<'a> {
         place: &Place,
         side: Side,
     ) -> Result<Self, Halt> {
-        let settings = Settings::new(&farm.matrix, &case.case, id)
-            .map_err(|error| Halt::Indeterminate(error.to_string()))?;
-        let toolchains = farm.toolchains_of(&case.case, id).await?;
-        let plan = case.plan(&settings, id, &toolchains)?;
+        let (plan, toolchains) = farm.plan_cell(case, id).await?;
 
         let (mut units, mut links) = (plan.units, Vec::new());
         let mut targets = plan.targets.iter();
@@ -135,7 +121,7 @@ impl<'a> Trials<'a> {
         &self,
         changes: &[FlagChange],
         with_outline: bool,
-    ) -> Result<UnitFacts, TrialError> {
+    ) -> Result<UnitFacts, Setback> {
         let mut evidence = Evidence {
             module: Module::unreadable(),
             ..Evidence::default()
@@ -148,7 +134,7 @@ impl<'a> Trials<'a> {
     }
 
     /// The code of every function. `None` where the step makes none of this form.
-    pub async fn code(&self, form: Form) -> Result<Option<Vec<Body>>, TrialError> {
+    pub async fn code(&self, form: Form) -> Result<Option<Vec<Body>>, Setback> {
         let maker = self.maker();
         let Some(shown) = maker.tuner().show(maker, self.side, form) else {
             return Ok(None);
@@ -157,7 +143,9 @@ impl<'a> Trials<'a> {
             Maker::Compile(_) => (&self.units[0].toolchain, self.sources.clone()),
             Maker::Link(_) => (&self.toolchain, self.inputs_of_link(&[]).await?),
         };
-        self.run(toolchain, &shown.commands, &mut files).await?;
+        self.open(toolchain)
+            .run_all(&shown.commands, &mut files)
+            .await?;
         Ok(files.get(&shown.file).map(shown.read))
     }
 
@@ -166,7 +154,7 @@ impl<'a> Trials<'a> {
         changes: &[FlagChange],
         with_outline: bool,
         evidence: &mut Evidence,
-    ) -> Result<(), TrialError> {
+    ) -> Result<(), Setback> {
         let unit = &self.units[0];
         let mut session = self.open(&unit.toolchain);
         let mut headers = Vec::new();
@@ -196,11 +184,11 @@ impl<'a> Trials<'a> {
         link: &LinkCommand,
         changes: &[FlagChange],
         evidence: &mut Evidence,
-    ) -> Result<(), TrialError> {
+    ) -> Result<(), Setback> {
         let mut files = self.inputs_of_link(changes).await?;
         let link = changed_link(link, changes);
-        let commands = link.commands();
-        let Some(result) = self.run(&self.toolchain, &commands, &mut files).await? else {
+        let mut session = self.open(&self.toolchain);
+        let Some(result) = session.run_all(&link.commands(), &mut files).await? else {
             return Ok(());
         };
         let linked = Linked {
@@ -209,12 +197,11 @@ impl<'a> Trials<'a> {
             finished: &[],
         };
         let questions = link.compiler().read_link(linked, self.side, evidence);
-        let mut session = self.open(&self.toolchain);
         Ok(session.follow_up(questions, &files, None, evidence).await?)
     }
 
     /// The sources, the objects, and the targets before the last.
-    async fn inputs_of_link(&self, changes: &[FlagChange]) -> Result<Files, TrialError> {
+    async fn inputs_of_link(&self, changes: &[FlagChange]) -> Result<Files, Setback> {
         let mut files = self.sources.clone();
         for unit in &self.units {
             let command = changed_compile(unit, changes).plain();
@@ -223,26 +210,11 @@ impl<'a> Trials<'a> {
         }
         for link in &self.links[..self.links.len().saturating_sub(1)] {
             let commands = changed_link(link, changes).commands();
-            self.run(&self.toolchain, &commands, &mut files).await?;
+            self.open(&self.toolchain)
+                .run_all(&commands, &mut files)
+                .await?;
         }
         Ok(files)
-    }
-
-    /// Adds what each command writes to `files`, and gives the result of the last.
-    async fn run(
-        &self,
-        toolchain: &str,
-        commands: &[Command],
-        files: &mut Files,
-    ) -> Result<Option<Arc<StepResult>>, TrialError> {
-        let mut session = self.open(toolchain);
-        let mut last = None;
-        for command in commands {
-            let result = succeed(&mut session, command, files).await?;
-            files.extend(result.files.clone());
-            last = Some(result);
-        }
-        Ok(last)
     }
 
     fn open(&self, toolchain: &str) -> Session<'_> {
@@ -254,12 +226,10 @@ async fn succeed(
     session: &mut Session<'_>,
     command: &Command,
     files: &Files,
-) -> Result<Arc<StepResult>, TrialError> {
+) -> Result<Arc<StepResult>, Setback> {
     let result = session.run_unlogged(command, files).await?;
-    match failure(command, &result)? {
-        Some(failure) => Err(TrialError::Failed(failure.reason)),
-        None => Ok(result),
-    }
+    require_success(command, &result)?;
+    Ok(result)
 }
 
 fn changed_compile(unit: &UnitPlan, changes: &[FlagChange]) -> Compile {

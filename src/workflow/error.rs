@@ -7,7 +7,12 @@ use std::{
 };
 
 use super::{Stopped, cluster, reduce};
-use crate::{engine, input::config, pipeline::ToolchainError, report, store};
+use crate::{
+    engine,
+    input::config,
+    pipeline::{Halt, ToolchainError, command, files},
+    report, store,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,11 +34,17 @@ pub enum Error {
     #[error("cannot find linkfarm itself: {0}")]
     NoExecutable(io::Error),
     #[error(transparent)]
+    BuiltFiles(#[from] files::Error),
+    #[error(transparent)]
     Cluster(#[from] cluster::Error),
     #[error(transparent)]
     Config(#[from] config::Error),
     #[error(transparent)]
     Engine(#[from] engine::Error),
+    #[error(transparent)]
+    Halted(#[from] Halt),
+    #[error(transparent)]
+    Link(#[from] command::Error),
     #[error(transparent)]
     Reduce(#[from] reduce::Error),
     #[error(transparent)]
@@ -51,12 +62,15 @@ impl Error {
     pub fn is_bad_input(&self) -> bool {
         match self {
             Self::BadInput(_) | Self::BadDestination { .. } | Self::Config(_) => true,
+            Self::BuiltFiles(error) => error.is_bad_input(),
             Self::Cluster(error) => error.is_bad_input(),
+            Self::Link(error) => error.is_bad_input(),
             Self::Store(error) => error.is_bad_input(),
             Self::Indeterminate(_)
             | Self::Io { .. }
             | Self::NoExecutable(_)
             | Self::Engine(_)
+            | Self::Halted(_)
             | Self::Reduce(_)
             | Self::Report(_)
             | Self::Stopped(_)

@@ -1,7 +1,7 @@
 //! A hunt from start to end: its toolchains, its rounds within the budget, and the cases that it writes.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
     time::{Duration, Instant},
@@ -96,8 +96,7 @@ pub(super) async fn prepare<'a>(
     if wanted.is_empty() {
         wanted = &farm.matrix.hunt.languages;
     }
-    let made = Hunter::new(farm, &ready, wanted).await;
-    let (hunter, handicaps) = made.map_err(trouble)?;
+    let (hunter, handicaps) = Hunter::new(farm, &ready, wanted).await?;
     notices.extend(handicaps);
     let languages = hunter.languages();
     if languages.is_empty() {
@@ -122,7 +121,7 @@ pub(super) async fn prepare<'a>(
         toolchains: names
             .iter()
             .map(|it| (it.clone(), farm.record(it)))
-            .collect::<BTreeMap<_, _>>(),
+            .collect(),
         languages,
         probes: Tally::default(),
         disagreements: Vec::new(),
@@ -137,11 +136,6 @@ fn new_seed() -> u64 {
     getrandom::u32()
         .unwrap_or_else(|_| std::process::id())
         .into()
-}
-
-pub(super) fn trouble(halt: Halt) -> Error {
-    let (Halt::Unsupported(reason) | Halt::Indeterminate(reason)) = halt;
-    Error::Indeterminate(reason)
 }
 
 /// However it ends, `hunt` holds what was confirmed by then. The budget starts here, after the images are built.
@@ -162,7 +156,7 @@ pub(super) async fn search(
     };
     hunt.ending = ended.unwrap_or_else(|halt| {
         hunt.notices
-            .push(format!("The hunt failed on the way: {}", trouble(halt)));
+            .push(format!("The hunt failed on the way: {halt}"));
         Ending::Failed
     });
     hunt.complete &= hunt.ending <= Ending::OutOfTime;

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, env, sync::Arc, time::Duration};
 
 use itertools::Itertools;
 
-use super::{Error, Result, Stop, Workspace};
+use super::{Error, Result, Workspace};
 use crate::{
     binary::{Signatures, names},
     facts::{Failure, Observation},
@@ -15,7 +15,7 @@ use crate::{
     },
     pipeline::{
         Farm, Options,
-        command::{self, Ending, GivenLink, OWN_LINK},
+        command::{Ending, GivenLink, OWN_LINK},
         conductor::{self, Judged},
         scan,
     },
@@ -42,15 +42,11 @@ pub async fn explain(workspace: &Workspace, request: Request) -> Result<Explaine
     scan::add_compilers(&mut matrix, &pasted.build());
     lift(&mut matrix.limits);
 
-    let work = async |farm: &Arc<Farm>, stop: &Stop| stop.race(judge(farm, &pasted)).await;
-    match workspace
-        .with_farm_of(matrix, Options::default(), work)
-        .await?
-    {
-        Ok((judged, ending)) => explained(&pasted, &request.watch, judged, ending),
-        Err(error) if error.is_bad_input() => Err(Error::bad_input(error)),
-        Err(error) => Err(Error::indeterminate(error)),
-    }
+    let judged = workspace.with_farm_of(matrix, Options::default(), async |farm, stop| {
+        stop.race(judge(farm, &pasted)).await?
+    });
+    let (judged, ending) = judged.await?;
+    explained(&pasted, &request.watch, judged, ending)
 }
 
 /// The limits are for small cases. A user's own command gets what it would get in a shell.
@@ -61,7 +57,7 @@ fn lift(limits: &mut Limits) {
     limits.output_bytes = limits.output_bytes.max(64 << 20);
 }
 
-async fn judge(farm: &Arc<Farm>, pasted: &PastedLink) -> Result<(Judged, Ending), command::Error> {
+async fn judge(farm: &Arc<Farm>, pasted: &PastedLink) -> Result<(Judged, Ending)> {
     let mut given = GivenLink::new(farm, pasted);
     let judged = Box::pin(conductor::judge(&mut given)).await?;
     Ok((judged, given.ending))

@@ -10,8 +10,8 @@ use std::{
 use super::{Result, Workspace};
 use crate::{
     engine,
-    model::{Files, Fingerprint, short},
-    pipeline::Finished,
+    model::Files,
+    pipeline::{Finished, paths},
     store::Store,
 };
 
@@ -26,9 +26,7 @@ fn all_folders() -> PathBuf {
 
 impl Workspace {
     fn store_of_tries(&self) -> Store {
-        let root = self.project.root.as_os_str().as_encoded_bytes();
-        let name = short(Fingerprint::default().add(root).finish());
-        Store::new(&all_folders().join(name))
+        Store::new(&all_folders().join(paths::tag(&self.project.root)))
     }
 
     /// It takes the place of the try before it.

@@ -9,16 +9,17 @@ use crate::{
     facts::{Observation, UnitFacts},
     input::case::Settings,
     model::{Case, Cell, Footprint, Outcome, Side, Varied, edited},
-    pipeline::{Halt, LoadedCase, copies, declarations},
+    pipeline::{Halt, LoadedCase, Setback, copies, declarations},
     vary::{self, Catalogue, Function, Source, Variation},
 };
 
 impl Build<'_> {
     /// `self` is the build of the sources as they are written.
     pub async fn varied_cell(&mut self, settings: &Settings<'_>) -> Result<Cell, Halt> {
-        let catalogue = match self.catalogue().await? {
+        let catalogue = match self.catalogue().await {
             Ok(catalogue) => catalogue,
-            Err(why) => return self.cell_that_does_not_preprocess(why).await,
+            Err(Setback::Failed(why)) => return self.cell_that_does_not_preprocess(why).await,
+            Err(Setback::Halted(halt)) => return Err(halt),
         };
         let functions = match catalogue.select(&self.case.case.vary, &Vec::new) {
             Ok(functions) => functions,
@@ -58,7 +59,7 @@ impl Build<'_> {
         Ok(cell)
     }
 
-    pub async fn catalogue(&mut self) -> Result<Result<Catalogue, String>, Halt> {
+    pub async fn catalogue(&mut self) -> Result<Catalogue, Setback> {
         let (plans, files) = (&self.plan.units, &self.case.case.files);
         let open = |path: &str| {
             let name = copies::name_in_case("", path)?;
@@ -79,12 +80,15 @@ impl Build<'_> {
         }
         let mut catalogue = Catalogue::default();
         for (unit, read) in reads.into_iter().enumerate() {
-            match read? {
+            match read {
                 Ok(declarations) => catalogue.add(unit, declarations),
-                Err(why) => return Ok(Err(format!("{}: {why}", plans[unit].name))),
+                Err(Setback::Failed(why)) => {
+                    return Err(Setback::Failed(format!("{}: {why}", plans[unit].name)));
+                }
+                Err(halted) => return Err(halted),
             }
         }
-        Ok(Ok(catalogue))
+        Ok(catalogue)
     }
 
     /// No specifier would mend that, so the compile's own failure is the cell's.

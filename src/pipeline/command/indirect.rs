@@ -2,7 +2,6 @@
 
 use std::{
     collections::{HashMap, VecDeque},
-    env,
     fs::File,
     path::{Path, PathBuf},
     sync::Arc,
@@ -10,14 +9,18 @@ use std::{
 
 use object::ReadCache;
 
-use super::inputs::{Inputs, external, link};
+use super::{
+    inputs::{Inputs, external, link},
+    variable,
+};
 use crate::{
     binary,
     input::project::pasted::PastedLink,
-    model::{External, ExternalContent, LinkItem, LinkKind},
+    model::{External, ExternalContent, LinkItem, LinkKind, text::file_name},
     pipeline::{
         Farm, Halt, OwnInput,
-        link_inputs::{Survey, Surveyed, in_real_folder},
+        link_inputs::{Survey, Surveyed},
+        paths::in_real_folder,
     },
     toolchain::linker,
 };
@@ -70,8 +73,7 @@ pub async fn add(
 fn first_folders(pasted: &PastedLink) -> Vec<PathBuf> {
     let mut lists = linker::run_paths(&pasted.linker_words());
     for name in ["LD_RUN_PATH", "LD_LIBRARY_PATH"] {
-        let given = pasted.tool.launch.environment.get(name).map(String::from);
-        lists.extend(given.or_else(|| env::var(name).ok()));
+        lists.extend(variable(pasted, name));
     }
     let output = pasted.folder.join(&pasted.output);
     let folders = lists.iter().flat_map(|list| folders_in(list, &output));
@@ -95,8 +97,7 @@ impl Finder<'_, '_> {
         let ExternalContent::Shared { soname, .. } = &names.content else {
             return None;
         };
-        let file_name = file.path.rsplit('/').next().unwrap_or_default();
-        let soname = soname.as_deref().unwrap_or(file_name);
+        let soname = soname.as_deref().unwrap_or(file_name(&file.path));
         if let Some(item) = self.known.get(soname) {
             return Some(item.clone());
         }

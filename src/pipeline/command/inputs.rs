@@ -14,6 +14,7 @@ use crate::{
         OwnInput,
         files::{BuiltFiles, Error},
         link_inputs::Surveyed,
+        paths::real_path,
     },
 };
 
@@ -162,8 +163,4 @@ impl<'a> Inputs<'a> {
         );
         Some(Gap::not_tried(Gap::DEVICE_CODE, place, why))
     }
-}
-
-fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or(path.into())
 }

@@ -23,7 +23,9 @@ use crate::{
     facts::{LinkResult, Observation, ObservedLink, ObservedUnit, UnitFacts},
     input::project::pasted::PastedLink,
     link::{Binding, Resolver, Why, device_image_name},
-    model::{DeviceLink, Files, Finding, Gap, Language, LinkId, Program, Side, Unit},
+    model::{
+        DeviceLink, Files, Finding, Gap, Language, LinkId, Program, Side, Unit, text::file_name,
+    },
     rules::{Origin, Sources},
     toolchain::{flags, linker},
 };
@@ -45,14 +47,8 @@ pub enum Error {
     Damaged(files::Error),
     #[error("cannot write a temporary file: {0}")]
     Scratch(#[from] io::Error),
-    #[error("{0}")]
-    Halted(String),
-}
-
-impl From<Halt> for Error {
-    fn from((Halt::Indeterminate(reason) | Halt::Unsupported(reason)): Halt) -> Self {
-        Self::Halted(reason)
-    }
+    #[error(transparent)]
+    Halted(#[from] Halt),
 }
 
 impl Error {
@@ -173,7 +169,6 @@ impl<'a> GivenLink<'a> {
                 Err(error) if error.is_damage() && self.has_failed_over(&file.path) => {
                     return Err(Error::Damaged(error));
                 }
-                // The link has an opaque item for any other.
                 Err(error) if file.names.is_ok() || !error.is_damage() => {
                     gaps.push(Gap::failed(
                         Gap::SYMBOLS,
@@ -181,6 +176,7 @@ impl<'a> GivenLink<'a> {
                         error.to_string(),
                     ));
                 }
+                // The survey could not read it either, so the link has an opaque item for it.
                 Err(_) => {}
             }
         }
@@ -212,9 +208,10 @@ impl<'a> GivenLink<'a> {
         let Some(failure) = &self.ending.failure else {
             return false;
         };
-        let name = path.rsplit('/').next().unwrap_or(path);
+
         let is_empty = fs::metadata(path).is_ok_and(|file| file.len() == 0);
-        self.ending.messages.contains(name) || is_empty && !failure.undefined.is_empty()
+        self.ending.messages.contains(file_name(path))
+            || (is_empty && !failure.undefined.is_empty())
     }
 
     fn observation(&self, inputs: &mut Inputs, mut gaps: Vec<Gap>) -> Observation {
@@ -250,18 +247,15 @@ impl<'a> GivenLink<'a> {
     }
 }
 
+/// As the command sees it, which may set a variable for itself.
+fn variable(pasted: &PastedLink, name: &str) -> Option<String> {
+    let given = pasted.tool.launch.environment.get(name).map(String::from);
+    given.or_else(|| env::var(name).ok())
+}
+
 /// A driver adds the folders of `LIBRARY_PATH` to its own, and those may well be the user's.
 fn toolchain_folders(pasted: &PastedLink, survey: &Survey) -> Vec<PathBuf> {
-    const VARIABLE: &str = "LIBRARY_PATH";
-    let given = pasted
-        .tool
-        .launch
-        .environment
-        .get(VARIABLE)
-        .map(String::from);
-    let list = given
-        .or_else(|| env::var(VARIABLE).ok())
-        .unwrap_or_default();
+    let list = variable(pasted, "LIBRARY_PATH").unwrap_or_default();
     let named = list.split(':').map(|folder| pasted.folder.join(folder));
     let of_user: Vec<_> = named.filter_map(|path| path.canonicalize().ok()).collect();
     let added = survey.system_folders.iter().map(PathBuf::from);

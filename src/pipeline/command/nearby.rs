@@ -16,10 +16,7 @@ use crate::{
     binary,
     input::project::{is_library, is_object},
     model::{LinkItem, LinkKind},
-    pipeline::{
-        Farm, Halt, OwnInput,
-        link_inputs::{Survey, in_real_folder},
-    },
+    pipeline::{Farm, Halt, OwnInput, link_inputs::Survey, paths::in_real_folder},
 };
 
 /// The command may run in a home folder, or at the root.
@@ -65,16 +62,19 @@ async fn add_file(farm: &Farm, path: String, inputs: &mut Inputs<'_>) -> Result<
         return Ok(false);
     };
     // A shared library gets a link as it is read, and an object belongs to none.
-    if let OwnInput::Shared(library) = input {
-        let why = "its own libraries were not looked for";
-        inputs.links[library].items.push(LinkItem::Open(why.into()));
-    }
-    if let OwnInput::Archive(members) = input {
-        let items = members.into_iter().map(LinkItem::Object).collect();
-        let name = inputs.name(&file.path);
-        inputs
-            .links
-            .push(link(Some(name), LinkKind::Collection, items));
+    match input {
+        OwnInput::Object(_) => {}
+        OwnInput::Shared(library) => {
+            let why = "its own libraries were not looked for";
+            inputs.links[library].items.push(LinkItem::Open(why.into()));
+        }
+        OwnInput::Archive(members) => {
+            let items = members.into_iter().map(LinkItem::Object).collect();
+            let name = inputs.name(&file.path);
+            inputs
+                .links
+                .push(link(Some(name), LinkKind::Collection, items));
+        }
     }
     Ok(true)
 }

@@ -14,7 +14,7 @@ use crate::{
     facts::ObservedUnit,
     input::{files::FileKind, project::pasted::PastedLink},
     model::{Gap, Outcome},
-    pipeline::{Farm, OwnInput, link_inputs::normalised, scan},
+    pipeline::{Farm, OwnInput, paths::normalised, scan},
 };
 
 pub fn check(pasted: &PastedLink) -> Result<(), Error> {

@@ -13,7 +13,7 @@ use crate::{
     facts::ObservedUnit,
     input::project::lies_in_the_system,
     model::{Copies, Gap, Side},
-    pipeline::copies::without_dots,
+    pipeline::paths::normalised,
 };
 
 /// `units` are those of one file. It is not read if nothing could differ from it.
@@ -54,7 +54,7 @@ fn attach(unit: &mut ObservedUnit, bytes: &[u8]) {
 
 /// A built file does not tell where its project ends, so all but the system's headers count.
 fn name_file(folder: &str, path: &str) -> Option<String> {
-    let whole = without_dots(&Path::new(folder).join(path).to_string_lossy());
+    let whole = normalised(&Path::new(folder).join(path).to_string_lossy());
     let is_in_folder = folder.len() > 1 && Path::new(&whole).starts_with(folder);
     (is_in_folder || !lies_in_the_system(Path::new(&whole))).then_some(whole)
 }

@@ -17,7 +17,7 @@ use std::{
 use itertools::Itertools;
 
 use self::contents::Contents;
-use super::{Farm, conductor::FrontEnd};
+use super::{Farm, conductor::FrontEnd, paths::real_path};
 use crate::{
     binary::{self, Content, Piece, names},
     facts::{Evidence, Observation, ObservedLink, ObservedUnit, UnitFacts},
@@ -344,10 +344,6 @@ impl<'a> BuiltFiles<'a> {
         }
         false
     }
-}
-
-fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or(path.to_path_buf())
 }
 
 /// A member's device code follows its host code, and two members may share a name.

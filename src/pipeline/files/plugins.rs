@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Error, real_path};
-use crate::model::{Link, LinkKind, NamedPlugins, Plugin, Program};
+use super::Error;
+use crate::{
+    model::{Link, LinkKind, NamedPlugins, Plugin, Program},
+    pipeline::paths::real_path,
+};
 
 /// Gives every program the plug-ins, which are among the links.
 pub fn add_to(program: &mut Program, named: &NamedPlugins<PathBuf>) -> Result<(), Error> {

@@ -9,7 +9,7 @@ use std::{
 use super::Error;
 use crate::{
     model::Files,
-    pipeline::{Farm, Halt, LinkLine},
+    pipeline::{Farm, LinkLine},
     toolchain::linker::input_script,
 };
 
@@ -54,10 +54,8 @@ async fn files_of(farm: &Farm, script: &Path) -> Result<Vec<PathBuf>, Error> {
         files: &Files::new(),
         own: &HashMap::new(),
     };
-    let survey = match farm.survey(None, &line).await {
-        Ok(survey) => survey,
-        Err(Halt::Indeterminate(cause) | Halt::Unsupported(cause)) => return Err(refusal(cause)),
-    };
+    let survey = farm.survey(None, &line).await;
+    let survey = survey.map_err(|halt| refusal(halt.to_string()))?;
     if let Some(name) = survey.missing.first() {
         return Err(refusal(format!("it names {name}, which cannot be found")));
     }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::Path,
     sync::Arc,
 };
 
@@ -11,12 +10,9 @@ use futures_util::future::try_join_all;
 use crate::{
     binary::Module,
     hunt::{Answer, Batch, Dialect, PROFILE, Probe, Unit},
-    input::{
-        case::{self, CaseSources, Settings},
-        config,
-    },
-    model::{Case, CellId, Files, Outcome, Side},
-    pipeline::{Farm, Halt, Session, Toolchain, session::failure},
+    input::case::Settings,
+    model::{CellId, Outcome, Side},
+    pipeline::{Farm, Halt, LoadedCase, Session, Toolchain, session::failure},
     toolchain::{Compile, messages},
 };
 
@@ -35,32 +31,27 @@ struct Refusal {
     output: String,
 }
 
-pub fn load(farm: &Farm, name: &str, files: Files) -> Result<Case, Halt> {
-    config::load_case(name, files, Path::new(name), &farm.matrix)
-        .map_err(|error| Halt::Indeterminate(error.to_string()))
-}
-
 impl<'a> Asker<'a> {
     /// The compile is planned as a case's is, so the toolchain's own flags apply.
     pub fn new(
         farm: &'a Farm,
-        toolchain: &'a Toolchain,
+        toolchain: &'a Arc<Toolchain>,
         dialect: &'static Dialect,
         flag: Option<&str>,
     ) -> Result<Self, Halt> {
-        let case = load(farm, "probes", Batch::case(dialect, flag))?;
+        let files = Batch::case(dialect, flag);
+        let loaded =
+            LoadedCase::from_files("probes", files, &farm.matrix).map_err(Halt::indeterminate)?;
+        let case = &loaded.case;
         let id = CellId {
             case: case.name.clone(),
             variant: case.variants[0].clone(),
             toolchain: toolchain.name.clone(),
             profile: PROFILE.into(),
         };
-        let settings = Settings::new(&farm.matrix, &case, &id)
-            .map_err(|error| Halt::Indeterminate(error.to_string()))?;
-        let installations = [(id.toolchain.clone(), Arc::clone(&toolchain.installation))].into();
-        let texts = CaseSources::new(&case.files);
-        let plan = case::plan(&settings, &texts, &id.toolchain, &installations)
-            .map_err(|lack| Halt::Unsupported(lack.0))?;
+        let settings = Settings::new(&farm.matrix, case, &id).map_err(Halt::indeterminate)?;
+        let toolchains = [(id.toolchain.clone(), toolchain.clone())].into();
+        let plan = loaded.plan(&settings, &id, &toolchains)?;
         Ok(Self {
             farm,
             toolchain,

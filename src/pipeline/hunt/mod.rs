@@ -246,8 +246,8 @@ impl<'a> Hunter<'a> {
 
     /// Builds the draft's case as `run` would.
     async fn confirm(&self, draft: Disagreement) -> Result<Option<Disagreement>, Halt> {
-        let case = asking::load(self.farm, &draft.id, draft.case_files())?;
-        let (case, ids) = (LoadedCase::new(Arc::new(case)), draft.cells());
+        let case = LoadedCase::from_files(&draft.id, draft.case_files(), &self.farm.matrix);
+        let (case, ids) = (case.map_err(Halt::indeterminate)?, draft.cells());
         let built = join_all(ids.iter().map(|id| self.farm.cell(&case, id))).await;
         let cells = built.into_iter().map(|result| result.cell).collect_vec();
         if let Some(untold) = cells.iter().find(|it| it.outcome == Outcome::Indeterminate) {

@@ -13,25 +13,23 @@ mod tests;
 
 use std::{collections::HashMap, fs, io, path::PathBuf, sync::Arc};
 
+pub(super) use self::survey::{Survey, Surveyed};
 use self::{
     questions::DriverAnswer,
     reading::Content,
     search::{Place, Search},
 };
-pub(super) use self::{
-    search::{in_real_folder, normalised},
-    survey::{Survey, Surveyed},
-};
-use super::{Farm, Halt, Toolchain};
+use super::{Farm, Halt, Toolchain, paths::normalised};
 pub use crate::toolchain::linker::OwnInput;
 use crate::{
     engine::ExecTarget,
     model::{External, ExternalContent, Files, Launch, LinkItem, LinkOptions},
     toolchain::{
-        flags,
-        flags::words::{ResponseFileError, expand_response_files, split_response_file},
-        linker,
-        linker::{Argument, DriverWords, LinkState, layout_script, version_script},
+        flags::{
+            self,
+            words::{ResponseFileError, expand_response_files, split_response_file},
+        },
+        linker::{self, Argument, DriverWords, LinkState, layout_script, version_script},
     },
 };
 
@@ -74,18 +72,13 @@ impl Farm {
     /// The C, maths and C++ libraries of this machine's `c++` or `cc`. Empty if there is no compiler.
     pub async fn host_libraries(&self) -> Vec<LinkItem> {
         for driver in ["c++", "cc"] {
-            let libraries = self
-                .default_libraries(&ExecTarget::Host, None, driver)
-                .await;
-            match libraries {
-                Ok(items)
-                    if items
-                        .iter()
-                        .any(|item| !matches!(item, LinkItem::Opaque(_))) =>
-                {
-                    return items;
-                }
-                _ => {}
+            let libraries = self.default_libraries(&ExecTarget::Host, None, driver);
+            let items = libraries.await.unwrap_or_default();
+            if items
+                .iter()
+                .any(|item| !matches!(item, LinkItem::Opaque(_)))
+            {
+                return items;
             }
         }
         Vec::new()
@@ -301,7 +294,7 @@ impl LinkLine<'_> {
 
     fn read_text(&self, path: &str) -> io::Result<String> {
         if self.is_for_case() {
-            let file = self.files.get(&search::normalised(path));
+            let file = self.files.get(&normalised(path));
             let file = file.ok_or_else(|| io::Error::other("it is no file of the case"))?;
             return Ok(file.text().into());
         }

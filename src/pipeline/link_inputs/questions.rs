@@ -153,7 +153,7 @@ impl Farm {
         } else {
             self.engine.run_uncached(site, &step).await
         };
-        let result = result.map_err(|error| Halt::Indeterminate(error.to_string()))?;
+        let result = result?;
         if result.status == Status::TimedOut {
             let reason = "a question about the link's libraries timed out";
             return Err(Halt::Indeterminate(reason.into()));

@@ -7,7 +7,10 @@ use itertools::Itertools;
 use super::{LinkLine, OwnInput, reading::Source};
 use crate::{
     engine::ExecTarget,
-    pipeline::{Farm, Halt},
+    pipeline::{
+        Farm, Halt,
+        paths::{in_real_folder, normalised},
+    },
     sync::{Once, locked},
     toolchain::linker::{Argument, LinkerFacts, library_file_names, listing},
 };
@@ -201,29 +204,4 @@ impl<'a> Search<'a> {
         });
         found.await.cloned()
     }
-}
-
-/// `None` if it is no file.
-pub fn in_real_folder(path: &Path) -> Option<String> {
-    if !path.is_file() {
-        return None;
-    }
-    let folder = path.parent()?.canonicalize().ok()?;
-    Some(folder.join(path.file_name()?).to_string_lossy().into())
-}
-
-/// The path without `.`, doubled slashes, and each `..` that follows a folder's name.
-pub fn normalised(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => {
-                parts.pop();
-            }
-            _ => parts.push(part),
-        }
-    }
-    let root = if path.starts_with('/') { "/" } else { "" };
-    format!("{root}{}", parts.join("/"))
 }

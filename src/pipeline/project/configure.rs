@@ -12,10 +12,10 @@ use super::{real_folder, revision};
 use crate::{
     engine::{self, ExecTarget},
     model::{
-        CellId, Fingerprint, Language, ProjectBuild, ProjectSpec, Role, Source, Status, Step,
-        StepLog, StepResult, ToolchainSpec, short, text::shell_line,
+        CellId, Language, ProjectBuild, ProjectSpec, Role, Source, Status, Step, StepLog,
+        StepResult, ToolchainSpec, text::shell_line,
     },
-    pipeline::{Event, Farm, Halt, Toolchain, session::shortened},
+    pipeline::{Farm, Halt, Toolchain, paths, session::shortened},
 };
 
 /// For a word of a command, the programs that it takes, each with its Debian package.
@@ -74,9 +74,8 @@ impl Drop for Configured {
 
 impl From<Halt> for Unconfigured {
     fn from(halt: Halt) -> Self {
-        let (Halt::Indeterminate(reason) | Halt::Unsupported(reason)) = halt;
         Self {
-            reason,
+            reason: halt.to_string(),
             log: Vec::new(),
         }
     }
@@ -103,7 +102,7 @@ pub async fn prepare(
         }
     };
     let toolchain = farm.toolchain(&id.toolchain).await;
-    let toolchain = toolchain.map_err(|error| Halt::Indeterminate(error.to_string()))?;
+    let toolchain = toolchain.map_err(Halt::from)?;
     let mut mounts = vec![source.clone()];
     for path in &spec.mounts {
         mounts.push(real_folder(path)?);
@@ -147,11 +146,9 @@ pub async fn prepare(
 
 /// The folder has the same path every time, so that the units' commands are found in the cache.
 async fn empty_folder(id: &CellId, source: &Path) -> io::Result<(PathBuf, File)> {
-    let source = source.as_os_str().as_encoded_bytes();
-    let tag = short(Fingerprint::default().add(source).finish());
     let parent = engine::default_cache_dir().join("projects");
     fs::create_dir_all(&parent)?;
-    let name = format!("{}-{}-{tag}", id.case, id.toolchain);
+    let name = format!("{}-{}-{}", id.case, id.toolchain, paths::tag(source));
     let lock = File::create(parent.join(format!("{name}.lock")))?;
     loop {
         match lock.try_lock() {
@@ -238,10 +235,8 @@ async fn site_with_tools(
         packages,
         ..spec.clone()
     };
-    let image = farm.image_with_progress(name, &spec).await;
-    (farm.progress)(Event::Probed { toolchain: name });
     Ok(ExecTarget::Image {
-        id: image?.id,
+        id: farm.image(name, &spec).await?.id,
         mounts,
     })
 }

@@ -52,7 +52,7 @@ impl Annex {
 
 impl From<project::Error> for Halt {
     fn from(error: project::Error) -> Self {
-        Self::Indeterminate(error.to_string())
+        Self::indeterminate(error)
     }
 }
 
@@ -121,8 +121,7 @@ async fn scan_cell(
     let build = load(spec, configured)?;
     let revision = revision::checked_out(&build.layout.root).await;
     let commands = request::digest_of_commands(&build);
-    let toolchain = farm.toolchain(&id.toolchain).await;
-    let toolchain = toolchain.map_err(|error| Halt::Indeterminate(error.to_string()))?;
+    let toolchain = farm.toolchain(&id.toolchain).await?;
     let request = request::of_cell(build, spec, settings, &toolchain)?;
     let job = Job {
         context: ScanContext::new(farm.clone(), request, Arc::new(|_| ())),

@@ -18,7 +18,7 @@ use crate::{
         Blob, Copies, Digest, Files, Fingerprint, Footprint, Instructions, LinkItem, Program, Side,
         UnitId,
     },
-    pipeline::{Farm, Halt, Session, copies},
+    pipeline::{Farm, Halt, Session, copies, paths::normalised},
     toolchain::{Compile, comparable, files, flags},
 };
 
@@ -45,8 +45,7 @@ impl Compared {
             (context.progress)(Step::Read {
                 unit: &program.units[id].name,
             });
-            let read =
-                read.unwrap_or_else(|(Halt::Unsupported(why) | Halt::Indeterminate(why))| Err(why));
+            let read = read.unwrap_or_else(|halt| Err(halt.to_string()));
             (id, read.map(Arc::new))
         });
         let reads =
@@ -67,10 +66,7 @@ impl Compared {
 }
 
 fn recall<T: DeserializeOwned>(farm: &Farm, key: Digest) -> Option<T> {
-    if farm.options.fresh {
-        return None;
-    }
-    postcard::from_bytes(&farm.engine.cache_get(key)?).ok()
+    postcard::from_bytes(&farm.recall(key)?).ok()
 }
 
 fn keep(farm: &Farm, key: Digest, value: &impl Serialize, footprint: Footprint) {
@@ -136,7 +132,7 @@ async fn choose(scan: &ToolchainScan, replay: &Replay, program: &Program) -> Cho
         };
         let own = scanned.files.iter().filter(|file| file.is_own);
         // One header is one file, however it was reached.
-        let paths: Vec<String> = own.map(|file| copies::without_dots(&file.path)).collect();
+        let paths: Vec<String> = own.map(|file| normalised(&file.path)).collect();
         doubts.add(id, facts, setting, paths.iter().map(String::as_str), &text);
         all.push(id);
     }

@@ -11,6 +11,7 @@ use super::mirror::{Mirror, Plan};
 use crate::{
     input::project::{Layout, SourceFile, Unit},
     model::{Blob, Files},
+    pipeline::paths::real_path,
     sync::locked,
 };
 
@@ -29,8 +30,7 @@ impl Overlay {
     pub fn new(files: &Files, layout: &Layout) -> Self {
         let mut replaced = BTreeMap::new();
         for (name, text) in files {
-            let path = layout.path(name);
-            replaced.insert(path.canonicalize().unwrap_or(path), text.clone());
+            replaced.insert(real_path(&layout.path(name)), text.clone());
         }
         Self {
             replaced,

@@ -6,11 +6,9 @@ use futures_util::future::join_all;
 
 use super::{Request, ScanContext};
 use crate::{
-    engine::ExecTarget,
     input::project::{Build, Kind, LinkCommand, Target, Tool, Unit},
-    model,
     model::{
-        Files, Gap, Language, Link, LinkId, LinkItem, LinkKind, LinkOptions, Program, UnitId,
+        self, Files, Gap, Language, Link, LinkId, LinkItem, LinkKind, LinkOptions, Program, UnitId,
         text::{and_list, shortlist},
     },
     pipeline::{Farm, Halt, LinkLine, OwnInput, Toolchain},
@@ -109,11 +107,6 @@ fn objects(units: &[UnitId]) -> Vec<LinkItem> {
     units.iter().copied().map(LinkItem::Object).collect()
 }
 
-fn opaque(halt: Halt) -> LinkItem {
-    let (Halt::Unsupported(reason) | Halt::Indeterminate(reason)) = halt;
-    LinkItem::Opaque(reason)
-}
-
 impl Reader<'_> {
     async fn link(&self, target: &Target) -> Link {
         if target.kind == Kind::Loose {
@@ -124,7 +117,7 @@ impl Reader<'_> {
             Ok(read) => read,
             Err(halt) => {
                 let mut items = objects(&target.units);
-                items.push(opaque(halt));
+                items.push(LinkItem::Opaque(halt.to_string()));
                 (items, LinkOptions::default())
             }
         };
@@ -162,7 +155,7 @@ impl Reader<'_> {
         let mut items = objects(units);
         match self.default_libraries(units).await {
             Ok(libraries) => items.extend(libraries),
-            Err(halt) => items.push(opaque(halt)),
+            Err(halt) => items.push(LinkItem::Opaque(halt.to_string())),
         }
         items.push(LinkItem::Open(why_open.into()));
         Link {
@@ -210,14 +203,9 @@ impl Reader<'_> {
 
     async fn toolchain(&self, tool: &Tool) -> Result<Toolchain, Halt> {
         let name = self.stand_in.map_or_else(|| tool.name(), String::from);
-        let probed = self.farm.toolchain(&name).await;
-        let probed = probed.map_err(|error| Halt::Indeterminate(error.to_string()))?;
-        let mut toolchain = Toolchain::clone(&probed);
+        let probed = self.farm.toolchain(&name).await?;
         // With the mounts of the compiles, the steps can use the same workers.
-        if let ExecTarget::Image { mounts, .. } = &mut toolchain.site {
-            mounts.clone_from(&self.mounts);
-        }
-        Ok(toolchain)
+        Ok(probed.with_mounts(&self.mounts))
     }
 
     fn driver(&self, toolchain: &Toolchain, tool: &Tool, language: Language) -> String {

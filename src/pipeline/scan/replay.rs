@@ -218,7 +218,7 @@ impl Replay {
         let slot = self.toolchains.slot(name.clone());
         match slot.get_or_init(|| self.probe_and_mount(&name)).await {
             Ok(toolchain) => Ok(toolchain.clone()),
-            Err(error) if self.name.is_some() => Err(Halt::Indeterminate(error.to_string())),
+            Err(error) if self.name.is_some() => Err(Halt::indeterminate(error)),
             Err(error) => Err(Halt::Indeterminate(format!(
                 "{error}. --toolchain replays the units on another compiler"
             ))),
@@ -229,12 +229,10 @@ impl Replay {
         let (farm, request) = (&self.context.farm, &self.context.request);
         let probed = farm.toolchain(name).await;
         locked(&self.records).insert(name.into(), farm.record(name));
-        let mut toolchain = Toolchain::clone(&*probed?);
-        if let ExecTarget::Image { mounts, .. } = &mut toolchain.site {
-            let build = &request.build;
-            *mounts = build.layout.mounts(&build.units, &request.mounts);
-        }
-        Ok(Arc::new(toolchain))
+        let probed = probed?;
+        let build = &request.build;
+        let mounts = build.layout.mounts(&build.units, &request.mounts);
+        Ok(Arc::new(probed.with_mounts(&mounts)))
     }
 
     /// The compile with all the flags that come before the unit's own.

@@ -17,7 +17,7 @@ use crate::{
         project::{SourceFile, any_forces},
     },
     model::{Blob, Files, Selector, SymbolKind, UnitId, text::closest},
-    pipeline::{Halt, Session, declarations},
+    pipeline::{Halt, Session, Setback, declarations},
     sync::locked,
     vary::{self, Catalogue, Declaration, Function, Source, Unmatched},
 };
@@ -208,15 +208,16 @@ async fn read_unit(
         Some(Source { name, text })
     };
     let mut session = Session::new(&context.farm, &toolchain, &unit.name);
-    let read = declarations::of_unit(&mut session, &compile, None, &open).await?;
+    let read = declarations::of_unit(&mut session, &compile, None, &open).await;
     (context.progress)(Step::Read { unit: &unit.name });
-    let fault = |why| {
-        Halt::Indeterminate(format!(
+    match read {
+        Ok(declarations) => Ok((id, declarations)),
+        Err(Setback::Failed(why)) => Err(Halt::Indeterminate(format!(
             "the functions to vary could not be looked for in {}: {why}",
             unit.name
-        ))
-    };
-    Ok((id, read.map_err(fault)?))
+        ))),
+        Err(Setback::Halted(halt)) => Err(halt),
+    }
 }
 
 /// The word that a declaration of the named function must hold. `None` if it could be any.

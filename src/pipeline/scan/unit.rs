@@ -33,8 +33,8 @@ pub async fn read(replay: &Replay, index: usize, depth: &Depth) -> Read {
     let context = &*replay.context;
     match recall_or_compile(replay, &context.request.build.units[index], depth).await {
         Ok(read) => read,
-        Err(Halt::Indeterminate(reason) | Halt::Unsupported(reason)) => {
-            let failure = Failure::new(Outcome::Indeterminate, reason);
+        Err(halt) => {
+            let failure = Failure::new(Outcome::Indeterminate, halt.to_string());
             failed(context, failure, String::new(), false)
         }
     }
@@ -168,17 +168,9 @@ impl<'a> FactsCache<'a> {
         }
     }
 
-    fn get(&self, key: Digest) -> Option<Vec<u8>> {
-        let farm = &self.context.farm;
-        if farm.options.fresh {
-            return None;
-        }
-        farm.engine.cache_get(key)
-    }
-
     /// The files that the command last read, as they are now.
     fn earlier_reads(&self) -> Option<Reads> {
-        let list = self.get(self.command)?;
+        let list = self.context.farm.recall(self.command)?;
         let paths: Vec<&str> = postcard::from_bytes(&list).ok()?;
         Some(
             paths
@@ -191,7 +183,7 @@ impl<'a> FactsCache<'a> {
     /// With the key that they are under.
     fn facts(&self, reads: &[Arc<SourceFile>], depth: &Depth) -> Option<(CachedFacts, Digest)> {
         let key = self.key_of_facts(reads, depth)?;
-        let facts = CachedFacts(self.get(key)?);
+        let facts = CachedFacts(self.context.farm.recall(key)?);
         facts.index().is_ok().then_some((facts, key))
     }
 

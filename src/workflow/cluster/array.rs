@@ -5,7 +5,7 @@ use std::{
     env, fs,
     num::NonZeroUsize,
     path::{Path, PathBuf},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use super::{
@@ -18,8 +18,7 @@ use super::{
 use crate::{
     input::config::{self, Project, Selected},
     model::RunKind,
-    pipeline::{Farm, Finished, Options},
-    store,
+    pipeline::{Farm, Finished, Options, RunStart},
     workflow::{self, Workspace},
 };
 
@@ -106,10 +105,10 @@ impl Array {
         kind: RunKind,
         stop: impl Future<Output = String>,
     ) -> Result<Finished, Error> {
-        let ((id, started), clock) = (store::new_id(), Instant::now());
+        let start = RunStart::now();
         let mut stop = std::pin::pin!(stop);
         fs::create_dir_all(&self.shared).map_err(Error::io(&self.shared))?;
-        let folder = self.shared.join(&id);
+        let folder = self.shared.join(&start.id);
         let mut watch = Watch::new(self, &folder);
 
         let images = tokio::select! {
@@ -133,9 +132,7 @@ impl Array {
         let mut finished = join(selected, self.shards, kind, parts, fate)?;
         let run = &mut finished.run;
         run.notices.splice(..0, notices);
-        run.id = id;
-        run.started = started;
-        run.seconds = (clock.elapsed().as_secs_f64() * 100.0).round() / 100.0;
+        start.stamp(run);
         if lost.is_empty() {
             // What cannot be removed now is swept up later.
             let _ = fs::remove_dir_all(&folder);

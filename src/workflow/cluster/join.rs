@@ -8,11 +8,10 @@ use super::Error;
 use crate::{
     input::config::{Selected, Shard},
     model::{
-        CaseLog, Cell, CellId, FORMAT, Outcome, Run, RunKind, Selection, ToolchainRecord,
+        CaseLog, Cell, CellId, Outcome, RunKind, Selection, ToolchainRecord,
         text::{and_list, count},
     },
-    pipeline::{CellResult, Finished, summarise},
-    store,
+    pipeline::{CellResult, Finished, RunStart, run_of},
 };
 
 /// One try at one shard.
@@ -60,26 +59,13 @@ pub fn join(
         cells.push(cell);
     }
     notices.extend(notices_of_unbuilt_cells(&unbuilt_in_shard, shards, fate));
-    let (cases, warnings) = summarise(&selected.cases, &cells, &toolchains);
-    notices.extend(warnings);
-
-    let (id, started) = store::new_id();
-    let mut run = Run {
-        format: FORMAT,
-        linkfarm: env!("CARGO_PKG_VERSION").into(),
-        id,
-        kind,
-        complete: false,
-        finished_with_gaps: false,
-        started,
-        seconds,
-        selection: unsharded(&selected.selection),
-        notices: notices.into_iter().unique().collect(),
-        flaky: Vec::new(),
-        toolchains,
-        cases,
-        cells,
-    };
+    let mut run = run_of(kind, &selected.cases, cells, toolchains);
+    notices.append(&mut run.notices);
+    run.notices = notices.into_iter().unique().collect();
+    run.selection = unsharded(&selected.selection);
+    RunStart::now().stamp(&mut run);
+    // The shards ran side by side.
+    run.seconds = seconds;
     run.set_finished(unbuilt_in_shard.is_empty());
     Ok(Finished { run, logs })
 }

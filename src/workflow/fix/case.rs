@@ -3,7 +3,6 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use futures_util::future::join_all;
@@ -12,10 +11,11 @@ use super::{Bench, case_toml, edits_of, search, trial::Observed};
 use crate::{
     input::config::{self, CASE_FILE, Request},
     model::{
-        Blob, Candidate, Cell, CellId, Edit, Files, Finding, Fixes, Outcome, Target, edited,
+        Blob, Candidate, Cell, CellId, Edit, Files, Finding, Fixes, Language, Outcome, Target,
+        edited,
         text::{and_list, shortlist},
     },
-    pipeline::{Farm, Halt, LoadedCase, Options},
+    pipeline::{Farm, Halt, LoadedCase, Options, Setback},
     report,
     vary::mend::{self, Proposals, Surroundings, TargetOutline},
     workflow::{
@@ -187,18 +187,24 @@ impl<'a> CaseBench<'a> {
     }
 
     /// The files that the changes give.
-    fn changed(&self, changes: &[Candidate]) -> Result<Files, String> {
+    fn changed(&self, changes: &[Candidate]) -> Result<Files, Setback> {
         let mut edits = Vec::new();
         for edit in edits_of(changes) {
-            let moved = self.in_saved_file(&edit);
-            edits.push(moved.ok_or_else(|| format!("{} is not saved as UTF-8", edit.file))?);
+            let Some(moved) = self.in_saved_file(&edit) else {
+                let why = format!("{} is not saved as UTF-8", edit.file);
+                return Err(Setback::Failed(why));
+            };
+            edits.push(moved);
         }
         let mut files = edited(&self.as_saved, &edits);
         let mut of_build = changes.iter().flat_map(|it| &it.build).peekable();
         if of_build.peek().is_some() {
             let original = self.failing.case.case_toml.clone().unwrap_or_default();
-            let toml = case_toml::changed(&original, &self.failing.id.variant, of_build);
-            let toml = toml.ok_or("the link in case.toml has no place for it")?;
+            let Some(toml) = case_toml::changed(&original, &self.failing.id.variant, of_build)
+            else {
+                let why = "the link in case.toml has no place for it";
+                return Err(Setback::Failed(why.into()));
+            };
             files.insert(self.toml_name.clone(), toml);
         }
         Ok(files)
@@ -246,11 +252,8 @@ impl Bench for CaseBench<'_> {
         };
         let ways = mend::selectors(finding);
         if !ways.is_empty() {
-            let read = self.farm.catalogue(&self.failing.loaded_case(), id).await;
-            let (catalogue, units) =
-                read.map_err(|(Halt::Unsupported(why) | Halt::Indeterminate(why))| {
-                    Error::Indeterminate(why)
-                })?;
+            let loaded = self.failing.loaded_case();
+            let (catalogue, units) = self.farm.catalogue(&loaded, id).await?;
             let mut found = ways.iter().map(|way| catalogue.select(way, &Vec::new));
             around.functions = found.find_map(Result::ok).unwrap_or_default();
             around.units = units;
@@ -258,24 +261,14 @@ impl Bench for CaseBench<'_> {
         Ok(mend::propose(finding, &around))
     }
 
-    async fn observe(
-        &self,
-        place: usize,
-        changes: &[Candidate],
-    ) -> Result<Result<Observed, String>> {
+    async fn observe(&self, place: usize, changes: &[Candidate]) -> Result<Observed, Setback> {
         let mut files = self.as_saved.clone();
-        match self.changed(changes) {
-            Ok(changed) => files.extend(changed),
-            Err(why) => return Ok(Err(why)),
-        }
-        let name = &self.failing.id.case;
-        let case = match config::load_case(name, files, Path::new(name), &self.farm.matrix) {
-            Ok(case) => LoadedCase::new(Arc::new(case)),
-            Err(error) => return Ok(Err(error.to_string())),
-        };
+        files.extend(self.changed(changes)?);
+        let case = LoadedCase::from_files(&self.failing.id.case, files, &self.farm.matrix)
+            .map_err(|error| Setback::Failed(error.to_string()))?;
         let cell = self.farm.cell(&case, &self.cells[place]).await.cell;
         check_told(&cell)?;
-        Ok(Ok(Observed::of_cell(cell)))
+        Ok(Observed::of_cell(cell))
     }
 
     fn files(&self, changes: &[Candidate]) -> (Files, Files) {
@@ -298,7 +291,7 @@ fn outline(target: &Target) -> TargetOutline {
         kind: target.kind,
         file: Some(target.name.clone()),
         units: (target.inputs.iter())
-            .filter(|input| crate::model::Language::of(input).is_some())
+            .filter(|input| Language::of(input).is_some())
             .cloned()
             .collect(),
         words: target.inputs.iter().chain(flags).cloned().collect(),
@@ -306,11 +299,11 @@ fn outline(target: &Target) -> TargetOutline {
 }
 
 /// A fix that was not tried somewhere must not pass for one that works everywhere.
-fn check_told(cell: &Cell) -> Result<()> {
+fn check_told(cell: &Cell) -> Result<(), Halt> {
     if cell.outcome != Outcome::Indeterminate {
         return Ok(());
     }
-    Err(Error::Indeterminate(format!(
+    Err(Halt::Indeterminate(format!(
         "the farm could not tell about {}: {}. --toolchain chooses where fixes are tried",
         cell.id,
         cell.reason.as_deref().unwrap_or_default()

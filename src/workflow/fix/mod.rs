@@ -19,6 +19,7 @@ use crate::{
         Candidate, Edit, Files, Finding, Fix, Fixes, Rejected, any_failed,
         text::{and_list, shortlist},
     },
+    pipeline::Setback,
     vary::mend::Proposals,
 };
 
@@ -29,12 +30,8 @@ trait Bench {
     /// `place` is one that has the finding.
     async fn propose(&self, finding: &Finding, place: usize) -> Result<Proposals>;
 
-    /// The inner error says why the changes cannot be made.
-    async fn observe(
-        &self,
-        place: usize,
-        changes: &[Candidate],
-    ) -> Result<Result<Observed, String>>;
+    /// It fails if the changes cannot be made.
+    async fn observe(&self, place: usize, changes: &[Candidate]) -> Result<Observed, Setback>;
 
     /// The files that the changes touch, as they are on disk and as they would be.
     fn files(&self, changes: &[Candidate]) -> (Files, Files);
@@ -88,15 +85,16 @@ impl<B: Bench> Search<'_, B> {
         let mut rejected = proposals.refused;
         for candidate in proposals.candidates {
             (self.say)(&format!("trying: {}", candidate.what));
-            match self.try_everywhere(&candidate, finding, place).await? {
+            match self.try_everywhere(&candidate, finding, place).await {
                 Ok(after) => {
                     self.accept(candidate, after);
                     break;
                 }
-                Err(why) => rejected.push(Rejected {
+                Err(Setback::Failed(why)) => rejected.push(Rejected {
                     candidate: candidate.what,
                     why,
                 }),
+                Err(Setback::Halted(halt)) => return Err(halt.into()),
             }
         }
         Ok(rejected)
@@ -108,10 +106,11 @@ impl<B: Bench> Search<'_, B> {
         candidate: &Candidate,
         finding: &Finding,
         first: usize,
-    ) -> Result<Result<Vec<Observed>, String>> {
+    ) -> Result<Vec<Observed>, Setback> {
         let mut earlier = self.accepted.iter().flat_map(|it| &it.edits);
         if earlier.any(|one| candidate.edits.iter().any(|other| overlap(one, other))) {
-            return Ok(Err("it changes the same text as an earlier fix".into()));
+            let why = "it changes the same text as an earlier fix";
+            return Err(Setback::Failed(why.into()));
         }
         let changes = [&self.accepted[..], std::slice::from_ref(candidate)].concat();
         self.try_changes(&changes, finding, first).await
@@ -122,20 +121,18 @@ impl<B: Bench> Search<'_, B> {
         changes: &[Candidate],
         finding: &Finding,
         first: usize,
-    ) -> Result<Result<Vec<Observed>, String>> {
+    ) -> Result<Vec<Observed>, Setback> {
         let others = (0..self.places.len()).filter(|place| *place != first);
         let mut all = BTreeMap::new();
         for place in [first].into_iter().chain(others) {
-            let after = match self.bench.observe(place, changes).await? {
-                Ok(after) => after,
-                Err(why) => return Ok(Err(why)),
-            };
+            let after = self.bench.observe(place, changes).await?;
             if let Some(fault) = fault(finding, &self.now[place], &after) {
-                return Ok(Err(format!("on {}, {fault}", self.places[place])));
+                let why = format!("on {}, {fault}", self.places[place]);
+                return Err(Setback::Failed(why));
             }
             all.insert(place, after);
         }
-        Ok(Ok(all.into_values().collect()))
+        Ok(all.into_values().collect())
     }
 
     fn accept(&mut self, candidate: Candidate, after: Vec<Observed>) {
@@ -161,10 +158,14 @@ impl<B: Bench> Search<'_, B> {
             };
             let mut fewer = self.accepted.clone();
             fewer.remove(at);
-            if let Ok(after) = self.try_changes(&fewer, &finding, 0).await? {
-                (self.accepted, self.now) = (fewer, after);
-                let gone = self.mended.remove(at);
-                self.mended[later - 1].extend(gone);
+            match self.try_changes(&fewer, &finding, 0).await {
+                Ok(after) => {
+                    (self.accepted, self.now) = (fewer, after);
+                    let gone = self.mended.remove(at);
+                    self.mended[later - 1].extend(gone);
+                }
+                Err(Setback::Failed(_)) => {}
+                Err(Setback::Halted(halt)) => return Err(halt.into()),
             }
         }
         Ok(())

@@ -9,7 +9,7 @@ use crate::{
         Blob, BuildChange, Candidate, Files, Finding, Fixes, Gap, Rejected, TargetKind, edited,
         is_inside,
     },
-    pipeline::{Halt, scan::ToolchainScan},
+    pipeline::{Setback, scan::ToolchainScan},
     sync::locked,
     vary::mend::{self, Proposals, Surroundings, TargetOutline},
     workflow::Result,
@@ -123,7 +123,7 @@ impl Bench for ProjectBench<'_> {
             targets: build.targets.iter().map(|it| self.outline(it)).collect(),
             ..Surroundings::default()
         };
-        let mut troubles = Vec::new();
+        let mut trouble = None;
         for way in mend::selectors(finding) {
             match pass.functions(&way).await {
                 Ok(Some((functions, sources))) => {
@@ -131,7 +131,7 @@ impl Bench for ProjectBench<'_> {
                     break;
                 }
                 Ok(None) => {}
-                Err(Halt::Unsupported(why) | Halt::Indeterminate(why)) => troubles = vec![why],
+                Err(halt) => trouble = Some(halt),
             }
         }
         let units = finding.sites().filter_map(|site| pass.id_of(&site.unit));
@@ -143,9 +143,9 @@ impl Bench for ProjectBench<'_> {
         }
 
         let mut proposals = mend::propose(finding, &around);
-        let unsearched = troubles.into_iter().map(|why| Rejected {
+        let unsearched = trouble.map(|halt| Rejected {
             candidate: "edit the function".into(),
-            why,
+            why: halt.to_string(),
         });
         proposals.refused.extend(unsearched);
         let mut known = locked(&self.sources);
@@ -157,14 +157,10 @@ impl Bench for ProjectBench<'_> {
         Ok(proposals)
     }
 
-    async fn observe(
-        &self,
-        place: usize,
-        changes: &[Candidate],
-    ) -> Result<Result<Observed, String>> {
+    async fn observe(&self, place: usize, changes: &[Candidate]) -> Result<Observed, Setback> {
         let (_, files) = self.files(changes);
         if let Some(why) = files.keys().find_map(|file| self.obstacle(file)) {
-            return Ok(Err(why));
+            return Err(Setback::Failed(why));
         }
         let pass = &self.passes[place];
         let mut of_build = changes.iter().flat_map(|it| &it.build).peekable();
@@ -172,11 +168,12 @@ impl Bench for ProjectBench<'_> {
             pass.overlaid(&files)
         } else {
             let Some(build) = self.with_changes(of_build) else {
-                return Ok(Err("the link's command has no place for it".into()));
+                let why = "the link's command has no place for it";
+                return Err(Setback::Failed(why.into()));
             };
             pass.of_other_build(build).await.overlaid(&files)
         };
-        Ok(Ok(Observed::of_scan(scan.judge().await)))
+        Ok(Observed::of_scan(scan.judge().await))
     }
 
     fn files(&self, changes: &[Candidate]) -> (Files, Files) {

@@ -2,18 +2,18 @@
 
 mod gate;
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::{Error, Result, Stop, Workspace};
+use super::{Error, Result, Workspace};
 use crate::{
     binary::names,
     facts::UnitFacts,
     input::{config, files},
     model::{FORMAT, Gap, NamedPlugins, Pattern, SymbolRecord, any_failed},
     pipeline::{
-        self, Farm, Options,
+        Farm, Options,
         conductor::{self, Judged},
         files::BuiltFiles,
     },
@@ -43,19 +43,13 @@ pub async fn inspect(workspace: &Workspace, mut request: Request) -> Result<Insp
             .allow
             .extend(files::read_patterns(path).map_err(Error::bad_input)?);
     }
-    let work =
-        async |farm: &Arc<Farm>, stop: &Stop| stop.race(read_and_judge(farm, &request)).await;
-    match workspace.with_farm(Options::default(), work).await? {
-        Ok(inspected) => Ok(inspected),
-        Err(error) if error.is_bad_input() => Err(Error::bad_input(error)),
-        Err(error) => Err(Error::indeterminate(error)),
-    }
+    let inspected = workspace.with_farm(Options::default(), async |farm, stop| {
+        stop.race(read_and_judge(farm, &request)).await?
+    });
+    inspected.await
 }
 
-async fn read_and_judge(
-    farm: &Farm,
-    request: &Request,
-) -> Result<Inspected, pipeline::files::Error> {
+async fn read_and_judge(farm: &Farm, request: &Request) -> Result<Inspected> {
     let mut built = BuiltFiles::new(farm, &request.files, request.toolchain.as_deref());
     built.plugins.clone_from(&request.plugins);
     let Judged {

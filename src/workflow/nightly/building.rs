@@ -96,6 +96,7 @@ impl Builder<'_> {
             }
             refreshes.push(async move {
                 let notice = self.stop.race(self.refresh(farm, name, spec)).await;
+                // A refresh that was given up has not ended its own display.
                 (farm.progress)(Event::Probed { toolchain: name });
                 notice.unwrap_or_default()
             });
@@ -104,8 +105,7 @@ impl Builder<'_> {
     }
 
     async fn refresh(&self, farm: &Farm, name: &str, spec: &ToolchainSpec) -> Option<String> {
-        let progress = farm.image_progress(name);
-        let refresh = farm.engine.refresh_image(name, spec, &progress);
+        let refresh = farm.refresh_image(name, spec);
         let cause = match timeout(self.plan.deadline / REFRESH_SHARE, refresh).await {
             Ok(Ok(_)) => return None,
             Ok(Err(error)) => error.to_string(),

@@ -165,8 +165,7 @@ impl Hunting {
             if !self.refresh || !is_left || !has_floating_image(spec) {
                 continue;
             }
-            let progress = farm.image_progress(name);
-            if let Err(error) = farm.engine.refresh_image(name, spec, &progress).await {
+            if let Err(error) = farm.refresh_image(name, spec).await {
                 notices.push(format!("{name} could not be refreshed: {error}"));
             }
         }
@@ -189,7 +188,7 @@ async fn sight(
         let entry = entries.iter().find(|entry| entry.disagreement.id == id);
         entry.is_some_and(|entry| !entry.is_unchanged_in(sighting))
     };
-    hunter.sight(&all, has_changed).await.map_err(hunt::trouble)
+    Ok(hunter.sight(&all, has_changed).await?)
 }
 
 fn keep(workspace: &Workspace, known: &Known) -> Result<()> {

@@ -8,10 +8,8 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWriteExt};
 use super::Error;
 use crate::{
     engine::ExecTarget,
-    model::{
-        Blob, FileKind, Files, Flags, Language, Output, Recipe, Runner, Source, Step, ToolchainSpec,
-    },
-    pipeline::{Event, Farm},
+    model::{Blob, FileKind, Files, Language, Output, Recipe, Source, Step, ToolchainSpec},
+    pipeline::Farm,
 };
 
 const NAME: &str = "cvise";
@@ -31,10 +29,7 @@ pub struct Cvise<'a> {
 impl<'a> Cvise<'a> {
     /// Builds the image if need be.
     pub async fn new(farm: &'a Farm) -> Result<Self, Error> {
-        let (spec, progress) = (image_spec(), farm.image_progress(NAME));
-        let image = farm.engine.ensure_image(NAME, &spec, &progress).await;
-        (farm.progress)(Event::Probed { toolchain: NAME });
-        let image = image?.id;
+        let image = farm.image(NAME, &image_spec()).await?.id;
         Ok(Self { farm, image })
     }
 
@@ -108,15 +103,7 @@ fn image_spec() -> ToolchainSpec {
             files: Files::from([("Dockerfile".into(), dockerfile)]),
             args: BTreeMap::new(),
         }),
-        cc: None,
-        cxx: None,
-        hip: None,
-        cuda: None,
-        packages: Vec::new(),
-        floating: false,
-        flags: Flags::default(),
-        launch: None,
-        runner: Runner::Direct,
+        ..ToolchainSpec::on_host()
     }
 }
 

@@ -1,10 +1,10 @@
 //! What every candidate of a reduction must keep.
 
-use std::{collections::BTreeSet, path::Path, sync::Arc};
+use std::collections::BTreeSet;
 
 use super::new_case;
 use crate::{
-    input::config::{self, CASE_FILE},
+    input::config::CASE_FILE,
     model::{
         Blob, Breach, Case, Cell, CellId, Files, Outcome, Place, Role, Status, Symptom, WrongValue,
     },
@@ -113,8 +113,7 @@ fn with_new_target(mut symptom: Symptom, old: &Case, new: &Case) -> Symptom {
 fn load(farm: &Farm, name: &str, case_toml: &Blob, sources: &Files) -> Result<LoadedCase> {
     let mut files = sources.clone();
     files.insert(CASE_FILE.into(), case_toml.clone());
-    let case = config::load_case(name, files, Path::new(name), &farm.matrix)?;
-    Ok(LoadedCase::new(Arc::new(case)))
+    Ok(LoadedCase::from_files(name, files, &farm.matrix)?)
 }
 
 async fn build(farm: &Farm, case: &LoadedCase, id: &CellId) -> Result<CellResult, Undecided> {

@@ -13,7 +13,7 @@ use crate::{
     model::{
         Case, Cell, FORMAT, Outcome, Role, Run, RunKind, Selection, StepLog, text::shell_line,
     },
-    pipeline::{Farm, Finished, Options},
+    pipeline::{Farm, Finished, Options, toolchain_names},
     report::command::repro::{Repeat, Restored},
     store::change::CellChange,
 };
@@ -99,14 +99,8 @@ async fn restore_toolchains(
     stored: &StoredCell,
     case: &Case,
 ) -> Result<BTreeMap<String, Restored>> {
-    let own = &stored.cell.id.toolchain;
     let mut all = BTreeMap::new();
-    let units = case.units_in(&stored.cell.id.variant).iter();
-    let of_units = units.filter_map(|unit| unit.toolchain.as_ref());
-    for name in [own].into_iter().chain(of_units) {
-        if all.contains_key(name) {
-            continue;
-        }
+    for name in toolchain_names(case, &stored.cell.id) {
         let record = stored.toolchain(name);
         if record.host {
             workspace.note(format!("{name} runs on this machine, with no sandbox"));

@@ -3,10 +3,10 @@
 use super::{bundle, options, restore_toolchains};
 use crate::{
     model::{Blob, Case, Files, Output, Role, StepLog, text::shell_line},
-    pipeline::{Farm, Halt, Session},
+    pipeline::{Farm, Session},
     report::{cell::script, command::repro::shell_greeting},
     toolchain::Command,
-    workflow::{Error, Result, Workspace, stored::StoredCell},
+    workflow::{Result, Workspace, stored::StoredCell},
 };
 
 const HISTORY: &str = ".history";
@@ -77,10 +77,6 @@ async fn compile_again(farm: &Farm, step: &StepLog, sources: &Files) -> Result<F
         command.outputs = vec![Output::File(object.trim_start_matches("./").into())];
     }
     let mut session = Session::new(farm, &toolchain, &step.subject);
-    match session.run_unlogged(&command, sources).await {
-        Ok(result) => Ok(result.files.clone()),
-        Err(Halt::Unsupported(reason) | Halt::Indeterminate(reason)) => {
-            Err(Error::Indeterminate(reason))
-        }
-    }
+    let result = session.run_unlogged(&command, sources).await?;
+    Ok(result.files.clone())
 }

@@ -4,7 +4,6 @@ use std::{
     collections::BTreeMap,
     path::{self, Path},
     sync::Arc,
-    time::Instant,
 };
 
 use super::Settings;
@@ -15,15 +14,14 @@ use crate::{
         project::Layout,
     },
     model::{
-        AS_BUILT, Case, CaseLog, Cell, CellId, FORMAT, Files, Finding, Fingerprint, Flags, Matrix,
-        Run, RunKind, Selection, Selector, ToolchainRecord, is_name, short, text::count,
+        AS_BUILT, Case, CaseLog, Cell, CellId, Files, Finding, Flags, Matrix, RunKind, Selector,
+        ToolchainRecord, is_name, text::count,
     },
     pipeline::{
-        CellResult,
+        CellResult, RunStart, paths, run_of,
         scan::{Progress, ScanContext, ToolchainScan, Varying},
-        summarise,
     },
-    report, store,
+    report,
     workflow::{Error, Result, Workspace, run::Published},
 };
 
@@ -54,7 +52,7 @@ pub async fn vary(
     progress: Progress,
     reports: Option<&Path>,
 ) -> Result<Published> {
-    let ((id, started), clock) = (store::new_id(), Instant::now());
+    let start = RunStart::now();
     let mut matrix = workspace.project.matrix.clone();
     let variants = variants(&matrix, &question.variants)?;
     let options = settings.options.clone();
@@ -74,35 +72,26 @@ pub async fn vary(
     built.cells.sort_by_key(place);
 
     let name = case.name.clone();
-    let (cases, mut notices) = summarise(&[Arc::new(case)], &built.cells, &built.toolchains);
+    let mut run = run_of(
+        RunKind::Try,
+        &[Arc::new(case)],
+        built.cells,
+        built.toolchains,
+    );
     if built.findings_left_out > 0 {
-        notices.push(format!(
+        run.notices.push(format!(
             "The cells leave out {} that the project has anyway. A scan without --vary lists them.",
             count(built.findings_left_out, "finding")
         ));
     }
-    let mut run = Run {
-        format: FORMAT,
-        linkfarm: env!("CARGO_PKG_VERSION").into(),
-        id,
-        kind: RunKind::Try,
-        complete: false,
-        finished_with_gaps: false,
-        started,
-        seconds: (clock.elapsed().as_secs_f64() * 100.0).round() / 100.0,
-        selection: Selection::default(),
-        notices,
-        flaky: Vec::new(),
-        toolchains: built.toolchains,
-        cases,
-        cells: built.cells,
-    };
     run.set_finished(true);
+    start.stamp(&mut run);
 
-    let build = Fingerprint::default()
-        .add(layout.build.as_os_str().as_encoded_bytes())
-        .finish();
-    let in_cache = || engine::default_cache_dir().join("scan").join(short(build));
+    let in_cache = || {
+        engine::default_cache_dir()
+            .join("scan")
+            .join(paths::tag(&layout.build))
+    };
     let folder = reports.map_or_else(in_cache, |reports| reports.join("scan/vary"));
     let sources = built.sources.into_iter();
     let sources = sources

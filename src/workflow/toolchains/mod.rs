@@ -6,6 +6,7 @@ pub(super) mod toolchain_status;
 use std::{collections::BTreeMap, path::Path};
 
 use futures_util::future::join_all;
+use itertools::Itertools;
 
 pub use self::prune::prune;
 use super::{Error, Result, Workspace};
@@ -84,9 +85,7 @@ pub async fn save(
         let Farm { engine, matrix, .. } = farm;
         let mut ids = BTreeMap::new();
         for name in &names {
-            let (spec, progress) = (&matrix.toolchains[name], farm.image_progress(name));
-            let image = engine.ensure_image(name, spec, &progress).await?;
-            (farm.progress)(Event::Probed { toolchain: name });
+            let image = farm.image(name, &matrix.toolchains[name]).await?;
             ids.insert(name.clone(), image.id);
         }
         let specs: Vec<_> = ids.keys().map(|name| &matrix.toolchains[name]).collect();
@@ -157,9 +156,9 @@ async fn update_one(farm: &Farm, name: &str) -> ToolchainStatus {
 }
 
 async fn refresh_image(farm: &Farm, name: &str) -> Result<State, engine::Error> {
-    let (spec, progress) = (&farm.matrix.toolchains[name], farm.image_progress(name));
+    let spec = &farm.matrix.toolchains[name];
     let before = farm.engine.find_image(spec).await?;
-    let after = farm.engine.refresh_image(name, spec, &progress).await?;
+    let after = farm.refresh_image(name, spec).await?;
     Ok(match before {
         None => State::Ready,
         Some(before) if before.id == after.id => State::Unchanged,
@@ -172,12 +171,10 @@ fn named_or_default(matrix: &Matrix, names: &[String]) -> Result<Vec<String>> {
     if names.is_empty() {
         return Ok(matrix.default_toolchains.clone());
     }
-    let mut chosen: Vec<String> = Vec::new();
-    for name in names.iter().flat_map(|list| list.split(',')) {
+    let mut chosen = Vec::new();
+    for name in names.iter().flat_map(|list| list.split(',')).unique() {
         config::check_toolchain(matrix, name)?;
-        if !chosen.iter().any(|known| known == name) {
-            chosen.push(name.into());
-        }
+        chosen.push(name.into());
     }
     Ok(chosen)
 }

@@ -14,7 +14,7 @@ use crate::{
         config::{self, Project, Request},
     },
     model::{CallSite, Case, Matrix, Source, SymbolRecord},
-    pipeline::{Farm, Halt, LoadedCase, Options, TrialError, Trials},
+    pipeline::{Farm, Halt, LoadedCase, Options, Setback, Trials, toolchain_names},
     sync::locked,
     toolchain::tuning::FlagChange,
     workflow::{Error, Stop, Workspace, restore, stored::StoredCell},
@@ -56,16 +56,15 @@ pub enum Unmeasured {
 
 impl From<Halt> for Unmeasured {
     fn from(halt: Halt) -> Self {
-        let (Halt::Unsupported(reason) | Halt::Indeterminate(reason)) = halt;
-        Self::Other(reason)
+        Self::Other(halt.to_string())
     }
 }
 
-impl From<TrialError> for Unmeasured {
-    fn from(error: TrialError) -> Self {
+impl From<Setback> for Unmeasured {
+    fn from(error: Setback) -> Self {
         match error {
-            TrialError::Failed(reason) => Self::Failed(reason),
-            TrialError::Halted(halt) => halt.into(),
+            Setback::Failed(reason) => Self::Failed(reason),
+            Setback::Halted(halt) => halt.into(),
         }
     }
 }
@@ -127,10 +126,7 @@ fn permitted(
         return Err(Unmeasured::NotWanted);
     }
     let (matrix, case) = stored.matrix_and_case()?;
-    let id = &stored.cell.id;
-    let units = case.units_in(&id.variant).iter();
-    let of_units = units.filter_map(|unit| unit.toolchain.as_ref());
-    for name in of_units.chain([&id.toolchain]) {
+    for name in toolchain_names(&case, &stored.cell.id) {
         let spec = matrix.toolchains.get(name);
         let is_on_host = spec.is_some_and(|spec| spec.source == Source::Host);
         if !is_on_host || leave == Leave::AlsoOnHost {
@@ -245,8 +241,8 @@ impl Experiment<'_> {
                 });
                 seen.ok_or_else(|| "its calls could not be counted".into())
             }
-            Err(TrialError::Failed(reason)) => Err(reason),
-            Err(TrialError::Halted(halt)) => return Err(halt.into()),
+            Err(Setback::Failed(reason)) => Err(reason),
+            Err(Setback::Halted(halt)) => return Err(halt.into()),
         };
         locked(&self.seen).insert(changes.to_vec(), built.clone());
         Ok(built)
