@@ -11,11 +11,18 @@ pub fn is_of_the_implementation(raw: &str) -> bool {
     if !is_mangled(raw) {
         return raw.starts_with(['_', '.']) || MADE_UP.iter().any(|start| raw.starts_with(start));
     }
-    // Rust ends a name with a hash, and links its own library into every module.
-    let is_rust = raw
-        .rsplit_once("17h")
-        .is_some_and(|(_, hash)| hash.len() == 17);
-    is_special(raw) || is_standard(raw) || is_rust
+    // Rust links its own library into every module.
+    is_special(raw) || is_standard(raw) || ends_in_rusts_hash(raw)
+}
+
+/// A C++ name may also end in a part of 17 letters that starts with `h`.
+fn ends_in_rusts_hash(raw: &str) -> bool {
+    let last_part = raw
+        .strip_suffix('E')
+        .and_then(|name| name.rsplit_once("17h"));
+    last_part.is_some_and(|(_, hash)| {
+        hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
+    })
 }
 
 /// Whether a name is in a namespace of the C++ library or its runtime. A program's own
@@ -70,4 +77,19 @@ pub fn is_initialiser(raw: &str) -> bool {
 pub fn is_constructor_section(name: &str) -> bool {
     let starts = [".init_array", ".preinit_array", ".ctors"];
     starts.iter().any(|start| name.starts_with(start))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_hash_makes_a_name_rusts() {
+        assert!(is_of_the_implementation(
+            "_ZN4core3fmt5write17h0123456789abcdefE"
+        ));
+        for raw in ["_Z17handle_connectionv", "_ZN3net17handlers_registryE"] {
+            assert!(!is_of_the_implementation(raw), "{raw}");
+        }
+    }
 }

@@ -20,21 +20,54 @@ pub fn has_internal_linkage(raw: &str) -> bool {
     let Some(mut rest) = raw.strip_prefix("_Z") else {
         return false;
     };
-    // Identifiers are skipped whole, as they may hold any letter.
+    // A name that starts with the mark is no value, whatever follows.
+    if starts_with_static_mark(rest.trim_start_matches('Z')) {
+        return true;
+    }
     while let Some(first) = rest.chars().next() {
-        if let Some((identifier, after)) = length_prefixed(rest).filter(|_| first != '0') {
+        if let Some(after) = after_value(rest).or_else(|| after_numbered_part(rest)) {
+            rest = after;
+        } else if starts_with_static_mark(rest) {
+            return true;
+        } else if first != '0'
+            && let Some((identifier, after)) = length_prefixed(rest)
+        {
             if identifier.starts_with("_GLOBAL__N") {
                 return true;
             }
+            // It is skipped whole, as it may hold any letter.
             rest = after;
-            continue;
-        }
-        rest = &rest[first.len_utf8()..];
-        if first == 'L' && rest.starts_with(|next: char| next.is_ascii_digit()) {
-            return true;
+        } else {
+            rest = &rest[first.len_utf8()..];
         }
     }
     false
+}
+
+fn starts_with_static_mark(text: &str) -> bool {
+    text.strip_prefix('L')
+        .is_some_and(|name| name.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+/// What follows a template's argument that is a number or an enumerator, such as `Li3E` or `L6Colour1E`.
+fn after_value(text: &str) -> Option<&str> {
+    let typed = text.strip_prefix('L')?;
+    let value = match length_prefixed(typed) {
+        Some((_enumeration, value)) => value,
+        None => typed.strip_prefix(|c: char| c.is_ascii_lowercase())?,
+    };
+    after_digits(value.strip_prefix('n').unwrap_or(value))?.strip_prefix('E')
+}
+
+/// What follows a substitution, a template's parameter or an array's bound, whose digits are no length.
+fn after_numbered_part(text: &str) -> Option<&str> {
+    after_digits(text.strip_prefix(['S', 'T', 'A'])?)?.strip_prefix('_')
+}
+
+/// `None` unless `text` starts with a digit.
+fn after_digits(text: &str) -> Option<&str> {
+    let is_digit = |c: char| c.is_ascii_digit();
+    Some(text.strip_prefix(is_digit)?.trim_start_matches(is_digit))
 }
 
 /// What the raw name of the function may be in which a static local stands.
@@ -112,6 +145,25 @@ mod tests {
         }
         for raw in ["L1", "_ZN3GL21nE", "_ZN1SILi3EE1nE", "_ZZ1fvE1n"] {
             assert!(!has_internal_linkage(raw), "{raw}");
+        }
+    }
+
+    /// The names are gcc's.
+    #[test]
+    fn the_value_of_an_argument_says_nothing_of_linkage() {
+        for raw in [
+            "_ZN3BoxIL6Colour1EE1nE",
+            "_ZN3BoxIL6Colourn1EE1nE",
+            "_ZN3BoxILN2ns4SideE1EE1nE",
+        ] {
+            assert!(!has_internal_linkage(raw), "{raw}");
+        }
+        for raw in [
+            "_ZL1f1E",
+            "_ZZL1f1EE1n",
+            "_ZN3TwoILi9EN12_GLOBAL__N_11AEE1nE",
+        ] {
+            assert!(has_internal_linkage(raw), "{raw}");
         }
     }
 
