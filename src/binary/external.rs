@@ -1,10 +1,11 @@
 //! The global names of a file from outside the program. No code is read, so a large library is cheap.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use object::{
-    Object, ObjectComdat, ObjectKind, ObjectSection, ObjectSymbol, ReadRef, SectionIndex,
-    SymbolFlags, SymbolKind, elf,
+    Object, ObjectKind, ObjectSymbol, ReadRef, SectionIndex,
+    archive::{MAGIC, THIN_MAGIC},
+    elf,
     read::{
         archive::ArchiveFile,
         elf::{ElfFile, FileHeader},
@@ -13,7 +14,11 @@ use object::{
 
 use super::{
     Error, SymbolVersion, bitcode,
-    elf::{dynamic, versions},
+    elf::{
+        dynamic,
+        properties::{grouped_sections, is_elf, is_hidden, is_initialised},
+        versions,
+    },
     offload,
 };
 use crate::model::{Exports, External, ExternalContent, SymbolStrength};
@@ -22,8 +27,8 @@ use crate::model::{Exports, External, ExternalContent, SymbolStrength};
 /// script, is [`Error::Foreign`].
 pub fn external<'a>(path: &str, data: impl ReadRef<'a>) -> Result<External, Error> {
     let content = match data.read_bytes_at(0, 8) {
-        Ok(b"!<thin>\n") => return Err(Error::ThinArchive),
-        Ok(b"!<arch>\n") => archive(data)?,
+        Ok(start) if start == THIN_MAGIC => return Err(Error::ThinArchive),
+        Ok(start) if start == MAGIC => archive(data)?,
         _ => object_or_library(data)?,
     };
     Ok(External {
@@ -51,7 +56,7 @@ fn run_path_of<'a, Header: FileHeader, R: ReadRef<'a>>(
 }
 
 fn parse<'a, R: ReadRef<'a>>(data: R) -> Result<object::File<'a, R>, Error> {
-    if data.read_bytes_at(0, 4) != Ok(b"\x7fELF") {
+    if !data.read_bytes_at(0, 4).is_ok_and(is_elf) {
         return Err(Error::Foreign);
     }
     Ok(object::File::parse(data)?)
@@ -81,7 +86,6 @@ fn shared<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Result<ExternalCont
 
 fn archive<'a>(data: impl ReadRef<'a>) -> Result<ExternalContent, Error> {
     let mut members = Vec::new();
-    let mut index = HashMap::new();
     for member in ArchiveFile::parse(data)?.members() {
         let member = member?;
         let name = String::from_utf8_lossy(member.name()).into_owned();
@@ -94,12 +98,9 @@ fn archive<'a>(data: impl ReadRef<'a>) -> Result<ExternalContent, Error> {
             }
             Err(error) => return Err(Error::Member(name, Box::new(error))),
         };
-        for defined in exports.defined.keys() {
-            index.entry(defined.clone()).or_insert(members.len());
-        }
         members.push((name, exports));
     }
-    Ok(ExternalContent::Archive { members, index })
+    Ok(ExternalContent::archive(members))
 }
 
 fn library<'a, Header: FileHeader, R: ReadRef<'a>>(
@@ -124,8 +125,7 @@ fn library<'a, Header: FileHeader, R: ReadRef<'a>>(
 }
 
 fn object_exports<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Result<Exports, Error> {
-    let grouped: HashSet<SectionIndex> =
-        file.comdats().flat_map(|group| group.sections()).collect();
+    let grouped = grouped_sections(file);
     let mut exports = Exports::default();
     for symbol in file.symbols().filter(|symbol| !symbol.is_local()) {
         let spelt = String::from_utf8_lossy(symbol.name_bytes()?);
@@ -159,16 +159,6 @@ fn library_exports<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Result<Exp
     Ok(exports)
 }
 
-/// Whether the symbol is no function, and has its bytes in the file.
-pub(super) fn is_initialised<'a, R: ReadRef<'a>>(
-    file: &object::File<'a, R>,
-    symbol: &impl ObjectSymbol<'a>,
-) -> bool {
-    let index = symbol.section_index();
-    let section = index.and_then(|index| file.section_by_index(index).ok());
-    symbol.kind() != SymbolKind::Text && section.is_some_and(|section| !section.kind().is_bss())
-}
-
 fn add<'a>(
     exports: &mut Exports,
     symbol: &impl ObjectSymbol<'a>,
@@ -199,11 +189,4 @@ fn strength<'a>(symbol: &impl ObjectSymbol<'a>, grouped: &HashSet<SectionIndex>)
     } else {
         SymbolStrength::Strong
     }
-}
-
-fn is_hidden<'a>(symbol: &impl ObjectSymbol<'a>) -> bool {
-    let SymbolFlags::Elf { st_other, .. } = symbol.flags() else {
-        return false;
-    };
-    matches!(st_other.visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL)
 }

@@ -4,11 +4,11 @@
 //! caller can pass over it.
 
 use itertools::Itertools;
-use object::{ObjectKind, read::archive::ArchiveFile};
+use object::{ObjectKind, archive, read::archive::ArchiveFile};
 
 use super::{
     CudaCompiler, Error, Module, bitcode,
-    elf::{Elf, dynamic},
+    elf::{Elf, dynamic, properties::is_elf},
     embedded::Embedded,
     llvm::ir::Ir,
     nvidia::{cubin, fatbin, ptx, ptx::Ptx, twins},
@@ -126,10 +126,10 @@ pub fn device_targets(bytes: &[u8]) -> Vec<String> {
 }
 
 pub fn pieces(bytes: &[u8]) -> Result<Vec<Piece>, Error> {
-    if bytes.starts_with(b"!<thin>\n") {
+    if bytes.starts_with(&archive::THIN_MAGIC) {
         return Err(Error::ThinArchive);
     }
-    if !bytes.starts_with(b"!<arch>\n") {
+    if !bytes.starts_with(&archive::MAGIC) {
         return file_pieces(bytes);
     }
     let mut pieces = Vec::new();
@@ -174,7 +174,7 @@ fn file_pieces(bytes: &[u8]) -> Result<Vec<Piece>, Error> {
         let content = nvidia_code(bytes, Role::Object, false)?;
         return Ok(vec![Piece::new(None, content)]);
     }
-    if bytes.starts_with(b"\x7fELF") {
+    if is_elf(bytes) {
         return elf_pieces(bytes);
     }
     Ok(vec![Piece::new(None, bitcode_or_text(bytes)?)])
@@ -281,7 +281,7 @@ fn image_content(bytes: &[u8]) -> Result<Content, Error> {
     if is_nvidia_code(bytes) {
         return nvidia_code(bytes, Role::Object, false);
     }
-    if bytes.starts_with(b"\x7fELF") {
+    if is_elf(bytes) {
         return machine(&Elf::parse(bytes)?, bytes);
     }
     match bitcode_or_text(bytes) {

@@ -1,10 +1,10 @@
 //! A thin archive holds only the names of its members.
 
-use object::read::archive::ArchiveFile;
+use object::{archive, read::archive::ArchiveFile};
 
 use super::Error;
 
-pub const MAGIC: &[u8] = b"!<thin>\n";
+pub const MAGIC: &[u8] = &archive::THIN_MAGIC;
 
 /// Their paths, which start at the archive's folder.
 pub fn members(bytes: &[u8]) -> Result<Vec<String>, Error> {
@@ -17,7 +17,7 @@ pub fn members(bytes: &[u8]) -> Result<Vec<String>, Error> {
 
 /// An ordinary archive with no members, for [`add_member`].
 pub fn empty_archive() -> Vec<u8> {
-    b"!<arch>\n".into()
+    archive::MAGIC.into()
 }
 
 /// In the BSD form, where a name of any length stands before the member's bytes.

@@ -46,6 +46,19 @@ pub enum ExternalContent {
     },
 }
 
+impl ExternalContent {
+    /// An archive of these members, each with its name.
+    pub fn archive(members: Vec<(String, Exports)>) -> Self {
+        let mut index = HashMap::default();
+        for (place, (_, exports)) in members.iter().enumerate() {
+            for name in exports.defined.keys() {
+                index.entry(name.clone()).or_insert(place);
+            }
+        }
+        Self::Archive { members, index }
+    }
+}
+
 /// The global names of one object or shared library.
 ///
 /// A default version, `f@@V`, stands under both `f` and `f@V`. Any other stands only under `f@V`.

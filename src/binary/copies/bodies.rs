@@ -14,9 +14,12 @@ use object::{
     Symbol, SymbolIndex, SymbolKind, elf,
 };
 
-use super::{bytes_of, grouped_sections};
 use crate::{
-    binary::{Error, arch, names},
+    binary::{
+        Error, arch,
+        elf::properties::{bytes_of, grouped_sections},
+        names,
+    },
     model::{Body, Copies},
 };
 
@@ -27,9 +30,12 @@ pub fn add(file: &object::File, copies: &mut Copies) -> Result<(), Error> {
     let grouped = grouped_sections(file);
     let mut reader = Reader::new(file);
     for symbol in file.symbols() {
-        let Some(section) = symbol.section_index().filter(|_| symbol.is_global()) else {
+        let Some(section) = symbol.section_index() else {
             continue;
         };
+        if !symbol.is_global() {
+            continue;
+        }
         let raw = symbol.name()?;
         if is_read_only(file.section_by_index(section)?) {
             copies.constants.insert(raw.into());

@@ -2,8 +2,13 @@
 
 use object::{Object, ObjectSymbol, SymbolKind};
 
-use super::{bytes_of, grouped_sections};
-use crate::{binary::arch, model::Instructions};
+use crate::{
+    binary::{
+        arch,
+        elf::properties::{bytes_of, grouped_sections},
+    },
+    model::Instructions,
+};
 
 pub fn of(file: &object::File) -> Option<Instructions> {
     let arch = arch::of(file.architecture())?;

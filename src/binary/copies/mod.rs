@@ -7,12 +7,9 @@ mod types;
 
 use std::collections::HashSet;
 
-use object::{
-    Object, ObjectComdat, ObjectKind, ObjectSection, ObjectSymbol, SectionIndex,
-    read::archive::ArchiveFile,
-};
+use object::{Object, ObjectKind, ObjectSymbol, read::archive::ArchiveFile};
 
-use super::Error;
+use super::{Error, elf::properties::is_elf};
 use crate::model::{Copies, Instructions};
 
 /// Gives the name that reports use for a source file, or `None` for a system header. It gets the folder
@@ -28,7 +25,7 @@ pub fn elf_files(bytes: &[u8]) -> Vec<(Option<String>, &[u8])> {
             files.push((Some(name), member.data(bytes).unwrap_or_default()));
         }
     }
-    files.retain(|(_, bytes)| bytes.starts_with(b"\x7fELF"));
+    files.retain(|(_, bytes)| is_elf(bytes));
     files
 }
 
@@ -62,14 +59,4 @@ pub fn instructions(bytes: &[u8]) -> Option<Instructions> {
         return None;
     }
     instructions::of(&file)
-}
-
-/// The bytes of a symbol in an object.
-fn bytes_of<'a>(file: &object::File<'a>, symbol: &object::Symbol<'a, '_>) -> Option<&'a [u8]> {
-    let section = file.section_by_index(symbol.section_index()?).ok()?;
-    section.data_range(symbol.address(), symbol.size()).ok()?
-}
-
-fn grouped_sections(file: &object::File) -> HashSet<SectionIndex> {
-    file.comdats().flat_map(|group| group.sections()).collect()
 }

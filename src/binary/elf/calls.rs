@@ -11,7 +11,7 @@ use object::{
     SectionIndex, SectionKind, SymbolKind,
 };
 
-use super::symbol_name;
+use super::properties::symbol_name;
 use crate::binary::{
     Call, Error, arch,
     arch::{Address, Arch, Function, Relocation, Target},

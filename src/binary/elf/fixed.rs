@@ -2,10 +2,10 @@
 
 use object::{
     Architecture, File, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
-    SectionFlags, Symbol, SymbolFlags, elf,
+    Symbol, SymbolFlags, elf,
 };
 
-use super::symbol_name;
+use super::properties::{is_loaded, symbol_name};
 use crate::binary::FixedReferences;
 
 /// `None` for a CPU whose relocations are not known.
@@ -14,12 +14,7 @@ pub fn references(file: &File<'_>) -> Option<FixedReferences> {
         return None;
     }
     let mut fixed = FixedReferences::default();
-    for section in file.sections() {
-        let is_loaded = matches!(section.flags(), SectionFlags::Elf { sh_flags, .. }
-            if sh_flags.contains(elf::SHF_ALLOC));
-        if !is_loaded {
-            continue;
-        }
+    for section in file.sections().filter(is_loaded) {
         for (_, relocation) in section.relocations() {
             let (RelocationTarget::Symbol(index), RelocationFlags::Elf { r_type }) =
                 (relocation.target(), relocation.flags())

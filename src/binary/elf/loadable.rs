@@ -6,15 +6,17 @@ use std::{
 };
 
 use object::{
-    File, Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionFlags, Symbol, SymbolFlags,
-    SymbolIndex, elf,
+    File, Object, ObjectSymbol, RelocationTarget, Symbol, SymbolFlags, SymbolIndex, elf,
     read::elf::{ElfFile, FileHeader, ProgramHeader},
 };
 
-use super::{symbol_name, versions};
+use super::{
+    properties::{is_hidden, is_in_writable_section, is_protected, symbol_name},
+    versions,
+};
 use crate::{
     binary::{Error, LinkedScope, LinkedSymbol, Loadable},
-    model::{Language, SymbolKind},
+    model::{Language, SymbolKind, text::file_name},
 };
 
 /// `destroyed` are the variables for which its start-up code registers a destructor.
@@ -62,19 +64,6 @@ fn read_headers<Header: FileHeader>(file: &ElfFile<'_, Header>) -> (Loadable, Ra
     (loadable, start..end)
 }
 
-/// Whether a symbol lies in a section that a program may write to as it runs.
-pub fn is_in_writable_section(file: &File<'_>, symbol: &Symbol<'_, '_>) -> bool {
-    let index = symbol.section_index();
-    let Some(section) = index.and_then(|index| file.section_by_index(index).ok()) else {
-        return symbol.is_common();
-    };
-    let SectionFlags::Elf { sh_flags, .. } = section.flags() else {
-        return false;
-    };
-    let is_only_relocated = section.name().is_ok_and(|name| name.contains(".rel.ro"));
-    sh_flags.contains(elf::SHF_WRITE) && !is_only_relocated
-}
-
 /// Whose local symbols follow in the symbol table.
 enum Owner {
     Source(String),
@@ -85,7 +74,7 @@ enum Owner {
 
 impl Owner {
     fn named(file: &str) -> Self {
-        let file = file.rsplit('/').next().unwrap_or(file);
+        let file = file_name(file);
         if file == "crtstuff.c" || file.ends_with(".o") || file.ends_with(".o)") {
             return Self::Runtime;
         }
@@ -213,16 +202,10 @@ impl Reader<'_, '_> {
     }
 }
 
-fn is_hidden(symbol: &Symbol<'_, '_>) -> bool {
-    matches!(symbol.flags(), SymbolFlags::Elf { st_other, .. }
-        if matches!(st_other.visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL))
-}
-
 fn exported_scope(symbol: &Symbol<'_, '_>) -> LinkedScope {
-    match symbol.flags() {
-        SymbolFlags::Elf { st_other, .. } if st_other.visibility() == elf::STV_PROTECTED => {
-            LinkedScope::Protected
-        }
-        _ => LinkedScope::Exported,
+    if is_protected(symbol) {
+        LinkedScope::Protected
+    } else {
+        LinkedScope::Exported
     }
 }

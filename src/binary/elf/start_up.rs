@@ -7,7 +7,7 @@ use object::{
     RelocationKind, RelocationTarget, Section, SectionKind, Symbol, SymbolKind,
 };
 
-use super::symbol_name;
+use super::properties::symbol_name;
 use crate::binary::{
     Module, names,
     start_up::{Graph, NodeKind},

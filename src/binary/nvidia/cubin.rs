@@ -12,7 +12,7 @@ use super::{
     sass::{Callee, Encoding},
 };
 use crate::{
-    binary::{Call, Error, Module, ObjectSymbol, names::split_suffix},
+    binary::{Call, Error, Module, ObjectSymbol, elf::properties::is_elf, names::split_suffix},
     model::{Linkage, SymbolKind},
 };
 
@@ -34,7 +34,7 @@ pub struct Cubin {
 
 pub fn is_cubin(bytes: &[u8]) -> bool {
     const MACHINE: [u8; 2] = [190, 0];
-    bytes.starts_with(b"\x7fELF") && bytes.get(18..20) == Some(&MACHINE)
+    is_elf(bytes) && bytes.get(18..20) == Some(&MACHINE)
 }
 
 pub fn read(bytes: &[u8]) -> Result<Cubin, Error> {

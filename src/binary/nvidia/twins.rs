@@ -3,9 +3,9 @@
 
 use std::collections::HashMap;
 
-use object::{Architecture, File, Object, ObjectSection, ObjectSymbol, Symbol};
+use object::{Architecture, File, Object, ObjectSymbol};
 
-use crate::binary::Module;
+use crate::binary::{Module, elf::properties::bytes_of};
 
 /// Unoptimised, a twin also stores its parameters. None comes near this size.
 const LARGEST: u64 = 256;
@@ -27,7 +27,10 @@ pub fn mark(bytes: &[u8], host: &mut Module, device: &[&Module]) {
         let name = symbol.name().unwrap_or_default();
         if only_exits.get(name) == Some(&true) {
             let is_twin = match file.architecture() {
-                Architecture::X86_64 => code_of(&file, &symbol).is_some_and(stores_one_on_stack),
+                Architecture::X86_64 => {
+                    symbol.size() <= LARGEST
+                        && bytes_of(&file, &symbol).is_some_and(stores_one_on_stack)
+                }
                 _ => device.iter().any(|code| code.symbols.contains_key(name)),
             };
             twins.insert((symbol.section_index(), symbol.address()), is_twin);
@@ -40,14 +43,6 @@ pub fn mark(bytes: &[u8], host: &mut Module, device: &[&Module]) {
             entry.host_twin = true;
         }
     }
-}
-
-fn code_of<'a>(file: &File<'a>, symbol: &Symbol<'_, '_>) -> Option<&'a [u8]> {
-    if symbol.size() > LARGEST {
-        return None;
-    }
-    let section = file.section_by_index(symbol.section_index()?).ok()?;
-    section.data_range(symbol.address(), symbol.size()).ok()?
 }
 
 /// Whether x86-64 code has `movl $1` to the stack, and at once loads that again.

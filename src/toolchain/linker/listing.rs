@@ -1,7 +1,5 @@
 //! Finds and lists a library where only a step can reach it. The answer is text, and far smaller than the file.
 
-use std::collections::HashMap;
-
 use crate::{
     model::{Exports, External, ExternalContent, Role, SymbolStrength},
     toolchain::Command,
@@ -55,7 +53,7 @@ pub fn parse(path: &str, listing: &str) -> Result<External, ListingError> {
     }
     let content = match kind {
         Some("object") => ExternalContent::Object(exports),
-        Some("archive") => archive(members),
+        Some("archive") => ExternalContent::archive(members),
         Some("shared") => ExternalContent::Shared {
             soname,
             libraries,
@@ -99,14 +97,4 @@ fn add_symbol(exports: &mut Exports, letter: &str, name: &str) -> Result<(), Lis
         None => exports.defined.insert(name.into(), strength),
     };
     Ok(())
-}
-
-fn archive(members: Vec<(String, Exports)>) -> ExternalContent {
-    let mut index = HashMap::new();
-    for (place, (_, exports)) in members.iter().enumerate() {
-        for name in exports.defined.keys() {
-            index.entry(name.clone()).or_insert(place);
-        }
-    }
-    ExternalContent::Archive { members, index }
 }

@@ -9,7 +9,7 @@ use object::{
 
 use crate::binary::{
     arch::{Address, Target},
-    elf::symbol_name,
+    elf::properties::symbol_name,
 };
 
 const SLOT_BYTES: usize = 8;
