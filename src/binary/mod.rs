@@ -3,6 +3,7 @@
 mod arch;
 pub mod bitcode;
 mod body;
+mod compression;
 pub mod copies;
 pub mod cpu;
 mod elf;

@@ -1,8 +1,11 @@
 //! Device code inside host files: offload bundles, compressed or not, and LLVM's offload binaries.
 
-use std::{borrow::Cow, io::Read};
+use std::borrow::Cow;
 
-use super::Error;
+use super::{
+    Error,
+    compression::{expand_zlib, expand_zstd},
+};
 
 pub const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED: &[u8] = b"CCOB";
@@ -240,16 +243,11 @@ impl<'a> Compressed<'a> {
     }
 
     fn expand(&self) -> Option<Vec<u8>> {
-        let decoder: Box<dyn Read> = match self.method {
-            Self::ZLIB => Box::new(flate2::read::ZlibDecoder::new(self.data)),
-            Self::ZSTD => Box::new(ruzstd::decoding::StreamingDecoder::new(self.data).ok()?),
+        let expanded = match self.method {
+            Self::ZLIB => expand_zlib(self.data, self.expanded_size)?,
+            Self::ZSTD => expand_zstd(self.data, self.expanded_size)?,
             _ => return None,
         };
-        let mut expanded = Vec::new();
-        decoder
-            .take(self.expanded_size)
-            .read_to_end(&mut expanded)
-            .ok()?;
         (expanded.len() as u64 == self.expanded_size).then_some(expanded)
     }
 }

@@ -1,12 +1,15 @@
 //! A slim object for gcc's link-time optimiser. Its ELF symbol table is empty: the global symbols
 //! are in a table of gcc's own, and each function body is a section.
 
-use std::{io::Read, sync::LazyLock};
+use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
 use crate::{
-    binary::{Error, Intermediate, MissingInfo, Module, ObjectSymbol, VersionDirective},
+    binary::{
+        Error, Intermediate, MissingInfo, Module, ObjectSymbol, VersionDirective,
+        compression::{expand_zlib, expand_zstd},
+    },
     model::{Linkage, SymbolKind},
 };
 
@@ -61,18 +64,12 @@ fn directives(section: &[u8]) -> Vec<VersionDirective> {
     static SYMVER: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?-u)\.symver\s+([\w.$]+)\s*,\s*([\w.$]+@+[\w.]+)").expect("a valid pattern")
     });
-    let decoder: Box<dyn Read> = if section.starts_with(ZSTD_MAGIC) {
-        match ruzstd::decoding::StreamingDecoder::new(section) {
-            Ok(decoder) => Box::new(decoder),
-            Err(_) => return Vec::new(),
-        }
+    let expanded = if section.starts_with(ZSTD_MAGIC) {
+        expand_zstd(section, MOST_ASSEMBLY)
     } else {
-        Box::new(flate2::read::ZlibDecoder::new(section))
+        expand_zlib(section, MOST_ASSEMBLY)
     };
-    let mut text = Vec::new();
-    if decoder.take(MOST_ASSEMBLY).read_to_end(&mut text).is_err() {
-        return Vec::new();
-    }
+    let text = expanded.unwrap_or_default();
     let found = SYMVER.captures_iter(&text).map(|parts| VersionDirective {
         definition: String::from_utf8_lossy(&parts[1]).into(),
         alias: String::from_utf8_lossy(&parts[2]).into(),

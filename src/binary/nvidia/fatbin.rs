@@ -1,9 +1,10 @@
 //! Fat binaries: the cubins and PTX of one unit or one device link, for each GPU that it was built for.
 
-use std::{borrow::Cow, collections::HashSet, io::Read};
+use std::{borrow::Cow, collections::HashSet};
 
 use crate::binary::{
     Error,
+    compression::expand_zstd,
     offload::{Fields, MAX_DECOMPRESSED},
 };
 
@@ -140,7 +141,7 @@ impl<'a> Entry<'a> {
             _ => return Err(Error::Format("an entry of a new kind")),
         }
         let expanded = if self.flags & ZSTD != 0 {
-            self.expand_zstd()
+            expand_zstd(self.stored, self.expanded_size as u64)
         } else if self.flags & LZ4 != 0 {
             self.expand_lz4()
         } else {
@@ -150,16 +151,6 @@ impl<'a> Entry<'a> {
             Some(bytes) if bytes.len() == self.expanded_size => Ok(bytes.into()),
             _ => Err(Error::Damaged("its compressed code")),
         }
-    }
-
-    fn expand_zstd(&self) -> Option<Vec<u8>> {
-        let decoder = ruzstd::decoding::StreamingDecoder::new(self.stored).ok()?;
-        let mut expanded = Vec::new();
-        decoder
-            .take(self.expanded_size as u64)
-            .read_to_end(&mut expanded)
-            .ok()?;
-        Some(expanded)
     }
 
     fn expand_lz4(&self) -> Option<Vec<u8>> {
