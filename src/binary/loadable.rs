@@ -12,6 +12,8 @@ pub struct Loadable {
     pub libraries: Vec<String>,
     /// `-Bsymbolic`: the loader searches this file first for its references.
     pub is_symbolic: bool,
+    /// Whether it runs code before `main` that could not be followed, as in a stripped file.
+    pub hides_start_up: bool,
     /// The source files that its symbol table names, without their folders.
     pub sources: BTreeSet<String>,
     /// Its variables and functions, less those of the compiler's runtime.

@@ -120,7 +120,7 @@ impl Node {
             && !is_made_up
             && !names::is_initialiser(&self.name)
             && !self.name.contains('.')
-            && self.name != "frame_dummy"
+            && self.name != names::RUNTIME_CONSTRUCTOR
     }
 
     fn is_own_code(&self) -> bool {

@@ -29,7 +29,7 @@ the code only sets up the member's own variables or the C++ library, or if it co
 defines the variable also includes.
 
 gcc's LTO objects do not show what their start-up code does, and a linked library shows only part of it, so `link` and
-`inspect` may give a gap for those. They do not judge the start-up code of a stripped library.
+`inspect` may give a gap for those. They give one for a dropped library that is stripped and has start-up code.
 
 Name the object itself on the link, or put its archive between `-Wl,--whole-archive` and `-Wl,--no-whole-archive`. The
 case `self-registering-member-dropped` shows it, and `as-needed-drops-plugin` shows a dropped library.

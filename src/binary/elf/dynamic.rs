@@ -30,6 +30,16 @@ pub fn is_pie(bytes: &[u8]) -> bool {
     }
 }
 
+/// How many functions the loader calls from the file's `DT_INIT_ARRAY`.
+pub fn constructor_count(bytes: &[u8]) -> u64 {
+    let count = match FileKind::parse(bytes) {
+        Ok(FileKind::Elf32) => Segment::<Header32>::parse(bytes).map(|it| it.constructor_count()),
+        _ => Segment::<Header64>::parse(bytes).map(|it| it.constructor_count()),
+    };
+    // A static program has no dynamic segment.
+    count.unwrap_or(0)
+}
+
 struct Segment<'a, Header: FileHeader> {
     bytes: &'a [u8],
     header: &'a Header,
@@ -78,6 +88,10 @@ impl<'a, Header: FileHeader<Endian = Endianness>> Segment<'a, Header> {
     fn is_pie(&self) -> bool {
         let flags = self.value(elf::DT_FLAGS_1).unwrap_or(0);
         flags & elf::DF_1_PIE.0 != 0 || self.value(elf::DT_DEBUG).is_some()
+    }
+
+    fn constructor_count(&self) -> u64 {
+        self.value(elf::DT_INIT_ARRAYSZ).unwrap_or(0) / size_of::<Header::Word>() as u64
     }
 
     /// From the address that an entry gives to the end of the segment that holds it.

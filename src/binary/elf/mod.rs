@@ -14,15 +14,17 @@ use std::{collections::HashSet, sync::Arc};
 
 use object::{Object, ObjectKind, ObjectSection, elf};
 
-use super::{Body, Error, Module, names};
+use super::{Body, Error, Loadable, Module, names};
 
 pub struct Elf<'a> {
+    bytes: &'a [u8],
     file: object::File<'a>,
 }
 
 impl<'a> Elf<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
         Ok(Self {
+            bytes,
             file: object::File::parse(bytes)?,
         })
     }
@@ -118,11 +120,14 @@ impl<'a> Elf<'a> {
             }
             (module.calls, destroyed) = (Some(found.calls), found.destroyed);
         }
-        if self.is_linked() && !self.is_gpu_code() {
-            module.loadable = Some(Arc::new(loadable::read(&self.file, &destroyed)?));
-        }
         if !self.is_gpu_code() {
-            start_up::note(&self.file, &mut module);
+            let followed = start_up::note(&self.file, &mut module);
+            if self.is_linked() {
+                module.loadable = Some(Arc::new(Loadable {
+                    hides_start_up: dynamic::constructor_count(self.bytes) > followed,
+                    ..loadable::read(&self.file, &destroyed)?
+                }));
+            }
         }
         if !self.is_linked() && !self.awaits_link() {
             module.summary.fixed = fixed::references(&self.file);

@@ -16,8 +16,9 @@ use crate::binary::{
 /// A distance counts from the end of its own field, which is mostly the end of the instruction.
 const DISTANCE_FIELD: u64 = 4;
 
-/// Of a linked file only the calls are known, so its functions get no effects.
-pub fn note(file: &File<'_>, module: &mut Module) {
+/// Of a linked file only the calls are known, so its functions get no effects. Returns how many of such a
+/// file's constructors are accounted for: those whose calls were followed, and that of the start-up files.
+pub fn note(file: &File<'_>, module: &mut Module) -> u64 {
     let is_linked = file.kind() != ObjectKind::Relocatable;
     let mut reader = Reader {
         file,
@@ -28,9 +29,10 @@ pub fn note(file: &File<'_>, module: &mut Module) {
     for symbol in file.symbols() {
         reader.add_definition(&symbol);
     }
+    let mut followed = 0;
     for section in file.sections() {
         if is_linked {
-            reader.add_linked_constructors(&section);
+            followed += reader.add_linked_constructors(&section);
         } else {
             reader.add_relocations(&section, module.calls.is_none());
         }
@@ -47,6 +49,19 @@ pub fn note(file: &File<'_>, module: &mut Module) {
     if !is_linked {
         graph.note_effects(module);
     }
+
+    if module.calls.is_none() {
+        return has_start_up_files(file).into();
+    }
+    let is_runtime_unnamed =
+        has_start_up_files(file) && !module.symbols.contains_key(names::RUNTIME_CONSTRUCTOR);
+    followed + u64::from(is_runtime_unnamed)
+}
+
+/// They refer to this function weakly, which shows even in a stripped file.
+fn has_start_up_files(file: &File<'_>) -> bool {
+    file.dynamic_symbols()
+        .any(|symbol| symbol.is_weak() && symbol.name() == Ok("__cxa_finalize"))
 }
 
 struct Reader<'f, 'a> {
@@ -149,25 +164,33 @@ impl Reader<'_, '_> {
         guesses.find_map(|more| self.node_at(section, address.wrapping_add(DISTANCE_FIELD + more)))
     }
 
-    /// An entry is in the section itself, or the loader writes it there.
-    fn add_linked_constructors(&mut self, section: &Section<'_, '_>) {
+    /// An entry is in the section itself, or the loader writes it there. Returns how many name a function.
+    fn add_linked_constructors(&mut self, section: &Section<'_, '_>) -> u64 {
         if !lists_constructors(section) {
-            return;
+            return 0;
         }
+        let mut by_offset = BTreeMap::new();
         let (entries, _) = section.data().unwrap_or_default().as_chunks::<8>();
-        let mut nodes: Vec<_> = entries
-            .iter()
-            .map(|entry| self.node_at(0, u64::from_le_bytes(*entry)))
-            .collect();
+        for (offset, entry) in (0_u64..).step_by(8).zip(entries) {
+            by_offset.extend(
+                self.node_at(0, u64::from_le_bytes(*entry))
+                    .map(|node| (offset, node)),
+            );
+        }
         for (address, relocation) in self.file.dynamic_relocations().into_iter().flatten() {
-            if address.wrapping_sub(section.address()) < section.size() {
-                nodes.push(self.dynamic_target_of(&relocation));
+            let offset = address.wrapping_sub(section.address());
+            if offset < section.size() {
+                by_offset.extend(
+                    self.dynamic_target_of(&relocation)
+                        .map(|node| (offset, node)),
+                );
             }
         }
-        for node in nodes.into_iter().flatten() {
-            self.graph.nodes[node].runs_at_start |=
-                self.graph.nodes[node].kind == NodeKind::Function;
+        by_offset.retain(|_, node| self.graph.nodes[*node].kind == NodeKind::Function);
+        for node in by_offset.values() {
+            self.graph.nodes[*node].runs_at_start = true;
         }
+        by_offset.len() as u64
     }
 
     fn dynamic_target_of(&mut self, relocation: &Relocation) -> Option<usize> {

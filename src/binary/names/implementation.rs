@@ -5,6 +5,9 @@ use super::{is_mangled, is_special};
 /// The function through which C++ registers the destructor of a variable.
 pub const AT_EXIT: &str = "__cxa_atexit";
 
+/// What gcc's start-up files add to the constructors of every linked file.
+pub const RUNTIME_CONSTRUCTOR: &str = "frame_dummy";
+
 /// Whether a name is the compiler's or its libraries', or one that it makes up beside the user's.
 pub fn is_of_the_implementation(raw: &str) -> bool {
     const MADE_UP: [&str; 4] = ["DW.ref.", "CSWTCH.", "completed.", "data_start"];

@@ -243,12 +243,20 @@ pub fn gaps<'a>(cx: &'a Context<'a>) -> Vec<Gap> {
                 None if hides_its_start_up(member) => {
                     "it is left out, and gcc's intermediate code does not show what its start-up code does".into()
                 }
+                None if is_library_with_unread_start_up(member) => {
+                    "it is left out, and its start-up code cannot be followed, as it is stripped or for a CPU whose code linkfarm does not read".into()
+                }
                 _ => continue,
             };
             gaps.push(Gap::not_tried(RULE.kind.to_string(), member.name(), why));
         }
     }
     gaps
+}
+
+fn is_library_with_unread_start_up(member: &Member) -> bool {
+    let file = member.facts.evidence.module.loadable.as_ref();
+    file.is_some_and(|file| file.hides_start_up)
 }
 
 /// Nothing marks a constructor there. A unit that offers no name can be for nothing else.
