@@ -1,10 +1,15 @@
 //! The linker's symbol table: who defines and who needs each name, among the files taken so far.
 
+mod slot;
+mod versions;
+mod wraps;
+
 use std::{
     collections::{HashMap, HashSet},
     rc::Rc,
 };
 
+pub use self::slot::{Claim, Slot};
 use super::{
     inputs::{Input, Inputs},
     library::Library,
@@ -42,86 +47,6 @@ pub struct TakenLibrary<'a> {
     pub objects_before: usize,
 }
 
-/// One definition, by its object's place in the table and its own place in the object.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Claim {
-    pub object: usize,
-    definition: usize,
-}
-
-pub struct Slot {
-    /// In the order in which the objects were taken.
-    pub claims: Vec<Claim>,
-    /// The first of the claims that hold the name hardest.
-    pub best: Option<Claim>,
-    /// The objects that refer to it, and not weakly.
-    pub needers: Vec<usize>,
-    pub library_needers: Vec<usize>,
-    /// The libraries that need it and that only other libraries bring in.
-    pub indirect_needers: Vec<usize>,
-    pub is_weakly_used: bool,
-    /// An object referred to it before any library did.
-    pub is_used_by_objects_first: bool,
-    /// An option asks for it.
-    pub is_requested: bool,
-    /// An option cannot do without it.
-    pub is_required: bool,
-    /// `--defsym` defines it.
-    pub is_assigned: bool,
-    /// A `--defsym` is computed from it, so no library can supply it.
-    pub is_aliased: bool,
-    /// Any object's definition or reference is hidden.
-    pub is_hidden: bool,
-    /// It was a common symbol, and gave way to an indirect library's variable.
-    pub is_demoted: bool,
-    /// A definition is protected, or comes from an archive of `--exclude-libs`.
-    is_protected: bool,
-    has_comdat: bool,
-    is_listed: bool,
-}
-
-impl Slot {
-    pub const EMPTY: Self = Self {
-        claims: Vec::new(),
-        best: None,
-        needers: Vec::new(),
-        library_needers: Vec::new(),
-        indirect_needers: Vec::new(),
-        is_aliased: false,
-        is_hidden: false,
-        is_demoted: false,
-        is_weakly_used: false,
-        is_used_by_objects_first: false,
-        is_requested: false,
-        is_required: false,
-        is_assigned: false,
-        is_protected: false,
-        has_comdat: false,
-        is_listed: false,
-    };
-
-    pub fn is_needed_by_objects(&self) -> bool {
-        !self.needers.is_empty() || self.is_required
-    }
-
-    pub fn is_needed(&self) -> bool {
-        self.is_needed_by_objects() || self.is_needed_by_libraries()
-    }
-
-    pub fn is_needed_by_libraries(&self) -> bool {
-        !self.library_needers.is_empty() || !self.indirect_needers.is_empty()
-    }
-
-    /// Whether its visibility keeps every library's definition out.
-    pub fn binds_locally(&self) -> bool {
-        self.is_hidden || self.is_protected
-    }
-
-    pub fn is_defined(&self) -> bool {
-        self.best.is_some() || self.is_assigned
-    }
-}
-
 pub struct Table<'a> {
     pub inputs: Rc<Inputs<'a>>,
     pub objects: Vec<TakenObject>,
@@ -134,7 +59,6 @@ pub struct Table<'a> {
     taken: HashSet<Position>,
     /// What `--wrap` makes of a reference.
     redirects: HashMap<Name, Name>,
-    is_redirecting: bool,
     /// The spellings with a version that have become one with the plain name.
     merged: HashSet<Name>,
     /// How many names were undefined when an object first referred to them.
@@ -143,13 +67,8 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub fn new(inputs: Rc<Inputs<'a>>) -> Self {
-        let mut redirects = HashMap::new();
-        for name in &inputs.options.wrapped {
-            redirects.insert(name.as_str().into(), format!("__wrap_{name}").into());
-            redirects.insert(format!("__real_{name}").into(), name.as_str().into());
-        }
         Self {
-            is_redirecting: !inputs.linker().renames_after_search(),
+            redirects: wraps::redirects(&inputs.options.wrapped),
             inputs,
             objects: Vec::new(),
             libraries: Vec::new(),
@@ -157,7 +76,6 @@ impl<'a> Table<'a> {
             versions: HashMap::new(),
             open: Vec::new(),
             taken: HashSet::new(),
-            redirects,
             merged: HashSet::new(),
             fresh_references: 0,
         }
@@ -204,13 +122,6 @@ impl<'a> Table<'a> {
         libraries.position(|taken| taken.library.defines(name))
     }
 
-    /// Whether the name is the library's `f@@V`, and an earlier library has `f`. bfd then mixes them up.
-    pub fn is_shadowed(&self, name: &str, library: &Library<'a>) -> bool {
-        let first = self.library_defining(without_version(name));
-        library.has_as_default(name)
-            && first.is_some_and(|first| self.libraries[first].library.id != library.id)
-    }
-
     /// Whether something asks for the name, and nothing so far supplies it.
     pub fn is_undefined(&self, name: &str) -> bool {
         let Some(slot) = self.slots.get(name) else {
@@ -241,7 +152,7 @@ impl<'a> Table<'a> {
             if self.is_undefined(&name) || self.is_common(&self.slots[&name]) {
                 self.open.push(name);
             } else {
-                self.slot(&name).is_listed = false;
+                self.slot(&name).is_open = false;
             }
         }
     }
@@ -307,7 +218,7 @@ impl<'a> Table<'a> {
             self.slot(&defined.name).best = Some(claim);
         }
         if defined.strength == SymbolStrength::Common {
-            self.list(&defined.name);
+            self.keep_open(&defined.name);
         }
     }
 
@@ -324,7 +235,7 @@ impl<'a> Table<'a> {
             } else {
                 slot.needers.push(index);
             }
-            self.list(&name);
+            self.keep_open(&name);
         }
     }
 
@@ -332,54 +243,6 @@ impl<'a> Table<'a> {
         let is_known =
             |slot: &Slot| slot.is_defined() || slot.is_weakly_used || !slot.needers.is_empty();
         !self.slots.get(name).is_some_and(is_known) && self.library_defining(name).is_none()
-    }
-
-    /// What `--wrap` makes of a reference, if anything.
-    pub fn redirect_of(&self, reference: &str) -> Option<&Name> {
-        if self.inputs.linker().wraps_every_version() {
-            return self.redirects.get(without_version(reference));
-        }
-        self.redirects.get(reference)
-    }
-
-    pub fn target_of(&self, reference: &Name) -> Name {
-        match self.redirect_of(reference) {
-            Some(target) if self.is_redirecting => target.clone(),
-            _ => reference.clone(),
-        }
-    }
-
-    /// Hands the objects' references to `f@V` over to `f`.
-    pub fn merge_into_plain(&mut self, name: &Name) {
-        let needers = std::mem::take(&mut self.slot(name).needers);
-        let plain = self.slot(&without_version(name).into());
-        plain.needers.extend(needers);
-        plain.needers.sort_unstable();
-        self.merged.insert(name.clone());
-    }
-
-    /// Lets the definitions of `f` that have no version compete for `f@V` too.
-    pub fn add_plain_claims_to(&mut self, name: &Name) {
-        let Some(plain) = self.slots.get(without_version(name)) else {
-            return;
-        };
-        let mut claims = plain.claims.clone();
-        claims.retain(|&claim| {
-            self.defined(claim).version.is_none() && !self.is_discarded(plain, claim)
-        });
-        self.slot(name).claims.extend(claims);
-    }
-
-    pub fn after_merging<'n>(&self, name: &'n str) -> &'n str {
-        if self.merged.contains(name) {
-            return without_version(name);
-        }
-        name
-    }
-
-    pub fn stop_wrapping(&mut self, name: &str) {
-        self.redirects.remove(name);
-        self.redirects.remove(format!("__real_{name}").as_str());
     }
 
     pub fn forget_needers(&mut self, name: &Name) {
@@ -394,19 +257,6 @@ impl<'a> Table<'a> {
             .extend(slot.best.take().map(|claim| claim.object));
     }
 
-    /// Applies `--wrap` to the references that are already in the table.
-    pub fn redirect_references(&mut self) {
-        let mut moved = Vec::new();
-        for (from, to) in &self.redirects {
-            if let Some(slot) = self.slots.get_mut(from) {
-                moved.push((to.clone(), std::mem::take(&mut slot.needers)));
-            }
-        }
-        for (to, needers) in moved {
-            self.slot(&to).needers.extend(needers);
-        }
-    }
-
     pub fn take_library(&mut self, library: &Rc<Library<'a>>) {
         let index = self.libraries.len();
         self.libraries.push(TakenLibrary {
@@ -416,7 +266,7 @@ impl<'a> Table<'a> {
         for need in &library.needs {
             let name = self.target_of_library(need);
             self.slot(&name).library_needers.push(index);
-            self.list(&name);
+            self.keep_open(&name);
         }
     }
 
@@ -428,13 +278,6 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn target_of_library(&self, need: &Name) -> Name {
-        if self.inputs.linker().wraps_needs_of_libraries() {
-            return self.target_of(need);
-        }
-        need.clone()
-    }
-
     pub fn has_library(&self, library: &Library<'a>) -> bool {
         let mut libraries = self.libraries.iter();
         libraries.any(|taken| taken.library.id == library.id)
@@ -442,12 +285,12 @@ impl<'a> Table<'a> {
 
     pub fn request(&mut self, name: &Name) {
         self.slot(name).is_requested = true;
-        self.list(name);
+        self.keep_open(name);
     }
 
     pub fn require(&mut self, name: &Name) {
         self.slot(name).is_required = true;
-        self.list(name);
+        self.keep_open(name);
     }
 
     pub fn alias(&mut self, name: &Name) {
@@ -459,8 +302,8 @@ impl<'a> Table<'a> {
         self.slot(&name.into()).is_assigned = true;
     }
 
-    fn list(&mut self, name: &Name) {
-        if !std::mem::replace(&mut self.slot(name).is_listed, true) {
+    fn keep_open(&mut self, name: &Name) {
+        if !std::mem::replace(&mut self.slot(name).is_open, true) {
             self.open.push(name.clone());
         }
     }
