@@ -57,10 +57,5 @@ pub enum Why {
 
 /// Something that keeps the resolver from an answer, and that no attempt could have read.
 pub(super) fn gap(place: &str, why: impl Into<String>) -> Gap {
-    Gap {
-        check: "link".into(),
-        place: place.into(),
-        why: why.into(),
-        failed: false,
-    }
+    Gap::not_tried(Gap::LINK, place, why)
 }

@@ -103,9 +103,11 @@ impl<'a> Inputs<'a> {
 
     /// Whether the linker refuses a name that a library on the link needs and nothing defines.
     pub fn checks_needs_of_libraries(&self) -> bool {
-        let by_default = self.kind() != LinkKind::Executable;
-        let is_allowed = self.options.allows_undefined_in_libraries;
-        self.linker().checks_needs_of_libraries() && !is_allowed.unwrap_or(by_default)
+        let is_asked_to = match self.options.allows_undefined_in_libraries {
+            Some(allows) => !allows,
+            None => self.kind() == LinkKind::Executable,
+        };
+        is_asked_to && self.linker().checks_needs_of_libraries()
     }
 
     /// bfd opens them only for that check.

@@ -1,6 +1,6 @@
 //! Feeds the resolver with what was observed, and holds its answers against those of a real linker.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::{collections::BTreeSet, rc::Rc, sync::LazyLock};
 
 use itertools::Itertools;
 
@@ -67,7 +67,7 @@ pub fn disagreements(observed: &Observation) -> Vec<Gap> {
 struct Comparison<'a> {
     observed: &'a Observation,
     place: &'a str,
-    sides: [(Side, std::rc::Rc<Resolution<'a>>); 2],
+    sides: [(Side, Rc<Resolution<'a>>); 2],
 }
 
 #[derive(Clone, Copy, strum::Display)]
@@ -260,12 +260,7 @@ impl Comparison<'_> {
     }
 
     fn gap(&self, why: String) -> Gap {
-        Gap {
-            check: "link".into(),
-            place: self.place.into(),
-            why,
-            failed: true,
-        }
+        Gap::failed(Gap::LINK, self.place, why)
     }
 }
 

@@ -169,7 +169,9 @@ impl<'a> Outcome<'a> {
 
     pub fn kept_libraries(&self) -> impl Iterator<Item = &Rc<Library<'a>>> {
         let libraries = self.table.libraries.iter().zip(&self.is_kept);
-        libraries.filter_map(|(taken, is_kept)| is_kept.then_some(&taken.library))
+        libraries
+            .filter(|(_, is_kept)| **is_kept)
+            .map(|(taken, _)| &taken.library)
     }
 
     /// The output's `DT_NEEDED` entries.
@@ -212,7 +214,7 @@ impl<'a> Outcome<'a> {
         let Some(later) = weak.iter().find(|claim| claim.object >= read_after) else {
             let was_weak =
                 !weak.is_empty() && common.iter().all(|claim| claim.object >= read_after);
-            return slot.best.filter(|_| was_weak);
+            return if was_weak { slot.best } else { None };
         };
         let still_later = common.iter().find(|claim| claim.object > later.object);
         Some(*still_later.unwrap_or(later))

@@ -6,26 +6,22 @@ use crate::model::{LinkKind, Linker};
 impl Verdict<'_, '_> {
     /// Whether the linker stops because the name has no definition.
     pub fn is_refused(&self) -> bool {
-        if self.outcome.inputs().kind() == LinkKind::Collection {
+        let inputs = self.outcome.inputs();
+        if inputs.kind() == LinkKind::Collection || self.is_duplicate() {
             return false;
         }
-        match self.winner() {
-            _ if !self.outcome.clashing_claims(self.slot).is_empty() => false,
-            _ if self.claim().is_some() => self.is_refused_as_hidden(),
-            Ok(_) if self.is_needed() => false,
-            _ if self.slot.is_defined() && !self.slot.is_aliased => false,
-            _ if self.outcome.inputs().provides(self.name) => false,
-            _ => self.is_refused_for_objects() || self.is_refused_for_a_library(),
+        if self.claim().is_some() {
+            return self.is_refused_as_hidden();
         }
+        let is_supplied = (self.is_needed() && self.winner().is_ok())
+            || (self.slot.is_defined() && !self.slot.is_aliased)
+            || inputs.provides(self.name);
+        !is_supplied && (self.is_refused_for_objects() || self.is_refused_for_a_library())
     }
 
     fn is_refused_as_hidden(&self) -> bool {
         let inputs = self.outcome.inputs();
-        if inputs
-            .options
-            .lld_release
-            .is_some_and(|release| release >= 18)
-        {
+        if inputs.options.lld_release >= Some(18) {
             return self.is_refused_as_hidden_by_lld();
         }
         if inputs.linker() != Linker::Bfd || inputs.kind() != LinkKind::Executable {

@@ -125,8 +125,8 @@ impl<'a> Resolution<'a> {
         let mut needed_version = None;
         for spelling in [name].into_iter().chain(versions.iter().map(|one| &**one)) {
             let verdict = Verdict::on(&self.outcome, spelling);
-            if is_duplicate(&verdict)
-                || is_unresolved(&verdict)
+            if verdict.is_duplicate()
+                || verdict.is_unresolved()
                 || verdict.mixes_versions()
                 || verdict.asks_for_shadowed_version()
                 || verdict.asks_mold_for_a_version()
@@ -167,7 +167,7 @@ impl<'a> Resolution<'a> {
     /// The names that a linked-in object or a library on the link needs and that surely get no
     /// definition, whether or not this kind of link tolerates it. Sorted, and without versions.
     pub fn unresolved(&self) -> Vec<String> {
-        self.names_where(is_unresolved)
+        self.names_where(|verdict| verdict.is_unresolved())
     }
 
     /// The names whose lack of a definition surely makes this linker refuse this link.
@@ -180,7 +180,7 @@ impl<'a> Resolution<'a> {
         if self.inputs.kind() == LinkKind::Collection {
             return Vec::new();
         }
-        self.names_where(is_duplicate)
+        self.names_where(|verdict| verdict.is_duplicate())
     }
 
     fn names_where(&self, holds: impl Fn(&Verdict) -> bool) -> Vec<String> {
@@ -193,12 +193,4 @@ impl<'a> Resolution<'a> {
         }
         names.into_iter().sorted().dedup().collect()
     }
-}
-
-fn is_unresolved(verdict: &Verdict) -> bool {
-    verdict.is_needed() && verdict.winner().is_err()
-}
-
-fn is_duplicate(verdict: &Verdict) -> bool {
-    !verdict.outcome.clashing_claims(verdict.slot).is_empty()
 }

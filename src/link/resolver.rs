@@ -2,7 +2,7 @@
 
 use std::{
     cell::{OnceCell, RefCell},
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap},
     hash::Hash,
     rc::Rc,
 };
@@ -49,7 +49,7 @@ pub struct Resolver<'a> {
     archives: Memo<(&'a [UnitId], Side), OwnArchive>,
     own_libraries: Memo<(LinkId, Cycles), Library<'a>>,
     external_libraries: Memo<&'a str, Library<'a>>,
-    links_below: Memo<LinkId, HashSet<LinkId>>,
+    links_below: Memo<LinkId, BTreeSet<LinkId>>,
     sonames: OnceCell<HashMap<&'a str, &'a External>>,
 }
 
@@ -158,7 +158,7 @@ impl<'a> Resolver<'a> {
     pub(super) fn leads_to(&self, from: LinkId, to: LinkId) -> bool {
         let below = self
             .links_below
-            .get(from, || links_below(self.program, from));
+            .get(from, || self.program.shared_libraries_of(from));
         below.contains(&to)
     }
 }
@@ -189,21 +189,6 @@ fn sonames_in(program: &Program) -> HashMap<&str, &External> {
         }
     }
     sonames
-}
-
-fn links_below(program: &Program, top: LinkId) -> HashSet<LinkId> {
-    let mut below = HashSet::new();
-    let mut pending = vec![top];
-    while let Some(next) = pending.pop() {
-        for item in LinkItem::flatten(&program.links[next].items) {
-            if let LinkItem::Shared { link, .. } = item
-                && below.insert(*link)
-            {
-                pending.push(*link);
-            }
-        }
-    }
-    below
 }
 
 struct Memo<Key, Value>(RefCell<HashMap<Key, Rc<Value>>>);

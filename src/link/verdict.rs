@@ -90,6 +90,14 @@ impl<'o, 'a> Verdict<'o, 'a> {
         taken.object.definer.clone()
     }
 
+    pub fn is_duplicate(&self) -> bool {
+        !self.outcome.clashing_claims(self.slot).is_empty()
+    }
+
+    pub fn is_unresolved(&self) -> bool {
+        self.is_needed() && self.winner().is_err()
+    }
+
     /// Whether the objects or a library that will be loaded need the name.
     pub fn is_needed(&self) -> bool {
         self.slot.is_needed_by_objects() || self.loaded_needers().next().is_some()
@@ -207,7 +215,9 @@ impl<'o, 'a> Verdict<'o, 'a> {
         if let Some((_, member)) = self.left_out_definers().into_iter().next() {
             return Why::Passed(member);
         }
-        if let Some(library) = self.indirect_definer().filter(|_| self.slot.is_demoted) {
+        if self.slot.is_demoted
+            && let Some(library) = self.indirect_definer()
+        {
             return Why::Indirect(library);
         }
         let inputs = self.outcome.inputs();

@@ -263,7 +263,10 @@ impl Change {
 fn correct<'a>(image: &mut Image<'a>, output: &Module, file: &'a Loadable) {
     image.has_unknown_exports = false;
     image.is_symbolic = file.is_symbolic;
-    let linked: HashMap<&str, &LinkedSymbol> = (file.definitions.iter().rev())
+    let linked: HashMap<&str, &LinkedSymbol> = file
+        .definitions
+        .iter()
+        .rev()
         .map(|symbol| (&*symbol.name, symbol))
         .collect();
     if output.missing == MissingInfo::Nothing {

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, ops::Range, rc::Rc};
 
 use super::image::{Held, Image, Reach};
-use crate::model::{Exports, LinkId};
+use crate::model::{Exports, LinkId, text::file_name};
 
 /// A place in the order of loading. The program is the first.
 pub type ModuleId = usize;
@@ -141,10 +141,8 @@ impl<'a> Process<'a> {
     }
 
     pub fn has_library(&self, start_of_soname: &str) -> bool {
-        (0..self.modules.len()).any(|module| {
-            let file = self.name(module).rsplit('/').next();
-            file.is_some_and(|file| file.starts_with(start_of_soname))
-        })
+        (0..self.modules.len())
+            .any(|module| file_name(self.name(module)).starts_with(start_of_soname))
     }
 
     pub fn held(&self, module: ModuleId, name: &str) -> Option<&Held<'a>> {
