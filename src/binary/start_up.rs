@@ -178,7 +178,10 @@ impl Graph {
             is_explicit,
             serves_own_code: !used.is_empty(),
             hands_over_code,
-            offers_names: (module.symbols.values()).any(|it| it.linkage == Linkage::External),
+            offers_names: module
+                .symbols
+                .values()
+                .any(|it| it.linkage == Linkage::External),
             reaches,
             runs: self.strong_names(module, &(&running | &mentioned)),
         };

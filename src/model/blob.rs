@@ -4,6 +4,7 @@ use std::{
     borrow::Cow,
     collections::BTreeMap,
     fmt,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
     sync::{Arc, Weak},
 };
 
@@ -122,6 +123,11 @@ impl Fingerprint {
     pub fn finish(&self) -> Digest {
         self.0.finalize()
     }
+}
+
+/// A hash that is the same throughout one build of linkfarm, and may differ in the next.
+pub fn quick_hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 /// A digest short enough for a tag or a stored record.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::text::file_name;
+
 /// A shell script whose output is for [`packages`]. Both installers put a package's version in a file's name.
 pub const LIST: &str = r#"printf '%s\n' /opt/*/conda-meta/*.json /opt/*/*.dist-info /opt/*/lib/python*/site-packages/*.dist-info"#;
 
@@ -10,7 +12,7 @@ pub fn packages(listing: &str) -> BTreeMap<String, String> {
     let mut packages = BTreeMap::new();
     // The shell leaves a pattern that matches nothing as it is.
     for path in listing.lines().filter(|path| !path.contains('*')) {
-        let file = path.rsplit('/').next().unwrap_or(path);
+        let file = file_name(path);
         packages.extend(from_conda(file).or_else(|| from_pip(file)));
     }
     packages

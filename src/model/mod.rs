@@ -40,11 +40,10 @@ mod version;
 
 pub use self::{
     blob::*, breach::*, budget::*, case::*, cell::*, copies::*, expect::*, extension::*,
-    external::*, finding::*, flags::*, footprint::*, gap::*, id::*, launch::*, loading::*, log::*,
-    matrix::*, program::*, release::*, run::*, source::*, step::*, symbol::*, symptom::*,
-    toolchain::*, vary::*, version::*,
+    external::*, finding::*, fix::*, flags::*, footprint::*, gap::*, id::*, inventory::*,
+    launch::*, loading::*, log::*, matrix::*, program::*, project::*, recipe::*, release::*,
+    run::*, source::*, step::*, symbol::*, symptom::*, toolchain::*, vary::*, version::*,
 };
-pub use self::{fix::*, inventory::*, project::*, recipe::*};
 
 /// Declares an enum whose values are public words: kebab-case in JSON, TOML and on screen.
 macro_rules! words {

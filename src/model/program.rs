@@ -194,6 +194,17 @@ impl Link {
     pub fn place(&self) -> &str {
         self.name.as_deref().unwrap_or("the pooled units")
     }
+
+    /// The units that it names, in order, with every member of its archives.
+    pub fn units(&self) -> impl Iterator<Item = UnitId> {
+        let items = LinkItem::flatten(&self.items).into_iter();
+        let units = items.flat_map(|item| match item {
+            LinkItem::Object(unit) => std::slice::from_ref(unit),
+            LinkItem::Archive { members, .. } => members,
+            _ => &[],
+        });
+        units.copied()
+    }
 }
 
 impl LinkItem {

@@ -118,7 +118,10 @@ fn breach_on<'a>(symbol: Option<&str>, cell: &'a Cell) -> Option<&'a Breach> {
     };
     let mut breaches = cell.breaches.iter();
     let on_a_record = breaches.find(|breach| breach.wrong_value().is_some_and(is_wanted));
-    on_a_record.or(cell.breaches.first().filter(|_| symbol.is_none()))
+    match symbol {
+        Some(_) => on_a_record,
+        None => on_a_record.or(cell.breaches.first()),
+    }
 }
 
 /// The user who names a function with calls left says that it should have none.

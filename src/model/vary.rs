@@ -134,22 +134,26 @@ impl Run {
             return None;
         }
         let mut cases = self.cells.chunk_by(|a, b| a.id.case == b.id.case);
-        cases.find_map(|cells| {
-            let tried = || cells.iter().filter(|cell| cell.varied.is_some());
-            let is_built =
-                |cell: &Cell| cell.outcome.is_observed() && cell.id.variant != AS_WRITTEN;
-            let has_unmatched = tried().any(|cell| cell.outcome == Outcome::Indeterminate);
-            if tried().any(is_built)
-                || (has_unmatched && tried().any(|cell| cell.outcome.is_observed()))
-            {
-                return None;
-            }
-            tried()
-                .find(|cell| !cell.outcome.is_observed())?
-                .reason
-                .as_deref()
-        })
+        cases.find_map(why_nothing_was_varied_in)
     }
+}
+
+/// `cells` are those of one case.
+fn why_nothing_was_varied_in(cells: &[Cell]) -> Option<&str> {
+    let tried = cells.iter().filter(|cell| cell.varied.is_some());
+    let (built, unbuilt): (Vec<&Cell>, Vec<&Cell>) =
+        tried.partition(|cell| cell.outcome.is_observed());
+    if built.iter().any(|cell| cell.id.variant != AS_WRITTEN) {
+        return None;
+    }
+    // A selector that one cell could not match is sound if another cell matched it.
+    let has_unmatched = unbuilt
+        .iter()
+        .any(|cell| cell.outcome == Outcome::Indeterminate);
+    if has_unmatched && !built.is_empty() {
+        return None;
+    }
+    unbuilt.first()?.reason.as_deref()
 }
 
 impl Cell {

@@ -5,7 +5,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher},
+    hash::{DefaultHasher, Hash, Hasher},
     rc::Rc,
 };
 
@@ -20,7 +20,7 @@ use crate::{
         elf::properties::{bytes_of, grouped_sections},
         names,
     },
-    model::{Body, Copies},
+    model::{Body, Copies, quick_hash},
 };
 
 /// How many local functions and variables deep a body is followed.
@@ -59,10 +59,6 @@ fn is_read_only(section: object::Section) -> bool {
         || section
             .name()
             .is_ok_and(|name| name.starts_with(".data.rel.ro"))
-}
-
-fn digest(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 struct Reader<'a, 'f> {
@@ -109,7 +105,7 @@ impl<'a, 'f> Reader<'a, 'f> {
         Body {
             size: symbol.size(),
             digest: walk.all.finish(),
-            references: digest(walk.references),
+            references: quick_hash(walk.references),
             ..walk.body
         }
     }
@@ -208,7 +204,7 @@ impl Walk {
         let unwinds =
             matches!(raw, "_Unwind_Resume" | "__clang_call_terminate") || raw.starts_with("__cxa_");
         if !unwinds && !family.contains("::~") && !raw.starts_with("_Zd") {
-            self.references.insert(digest(&family));
+            self.references.insert(quick_hash(&family));
         }
         self.body.cleans_up |= unwinds;
         self.body.asserts |= raw.starts_with("__assert");
@@ -219,9 +215,9 @@ impl Walk {
     }
 
     fn add_data(&mut self, bytes: &[u8]) {
-        self.references.insert(digest(bytes));
+        self.references.insert(quick_hash(bytes));
         if may_name_a_source(bytes) {
-            self.body.file_names = digest((self.body.file_names, bytes));
+            self.body.file_names = quick_hash((self.body.file_names, bytes));
         }
     }
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Unit;
-use crate::model::{LinkItem, Program, UnitId};
+use crate::model::{Program, UnitId};
 
 /// How many of a doubt's units are tried as the partner of each other one.
 const MOST_PARTNERS: usize = 256;
@@ -37,7 +37,7 @@ impl<'a> Chooser<'a> {
         let mut links = vec![vec![0; program.links.len().div_ceil(64)]; units.len()];
         for link in 0..program.links.len() {
             for part in program.shared_libraries_of(link).into_iter().chain([link]) {
-                for unit in named_units(&program.links[part].items) {
+                for unit in program.links[part].units() {
                     links[unit][link / 64] |= 1 << (link % 64);
                 }
             }
@@ -94,16 +94,4 @@ impl<'a> Chooser<'a> {
         };
         self.take(holders.filter(is_cheap).zip(0..).collect());
     }
-}
-
-fn named_units(items: &[LinkItem]) -> Vec<UnitId> {
-    let mut units = Vec::new();
-    for item in LinkItem::flatten(items) {
-        match item {
-            LinkItem::Object(unit) => units.push(*unit),
-            LinkItem::Archive { members, .. } => units.extend(members),
-            _ => {}
-        }
-    }
-    units
 }

@@ -78,9 +78,12 @@ impl<'a> Influence<'a> {
             flags: HashMap::new(),
         };
         for (id, file) in doubts.files.iter().enumerate() {
-            for item in file.sketch.items.iter().filter(|_| file.readers.len() > 1) {
+            if file.readers.len() < 2 {
+                continue;
+            }
+            for item in &file.sketch.items {
                 // A unit that lacks the only declaration of a name cannot use that name.
-                let has_namesake = rivals.by_name[&item.name].len() > 1;
+                let has_namesake = rivals.items_named(item.name).len() > 1;
                 for word in &item.words {
                     if has_namesake || !item.gates.contains(word) {
                         let mentions = influence.mentions.entry(*word).or_default();
@@ -128,10 +131,7 @@ impl<'a> Influence<'a> {
 
     fn has_own_type(&self, symbol: &Symbol) -> bool {
         let words = self.rivals.words(symbol);
-        let mut items = words
-            .iter()
-            .filter_map(|it| self.rivals.by_name.get(it))
-            .flatten();
+        let mut items = words.iter().flat_map(|word| self.rivals.items_named(*word));
         items.any(|(_, item)| item.kind == Kind::Type)
     }
 
@@ -166,11 +166,7 @@ impl<'a> Influence<'a> {
 
     /// For each unit, a hash of what gives a word its meaning. `None` if that cannot vary.
     fn values(&self, word: Word) -> Option<BTreeMap<UnitId, u64>> {
-        let items = self
-            .rivals
-            .by_name
-            .get(&word)
-            .map_or(&[][..], Vec::as_slice);
+        let items = self.rivals.items_named(word);
         if self.is_decoration(word) {
             return None;
         }
@@ -198,17 +194,13 @@ impl<'a> Influence<'a> {
     }
 
     fn is_decoration(&self, word: Word) -> bool {
-        let mut items = self.rivals.by_name.get(&word).into_iter().flatten();
+        let mut items = self.rivals.items_named(word).iter();
         items.any(|(_, item)| item.is_decoration)
     }
 
     /// An overload bears only on the bodies that call it.
     fn is_only_functions(&self, word: Word) -> bool {
-        let items = self
-            .rivals
-            .by_name
-            .get(&word)
-            .map_or(&[][..], Vec::as_slice);
+        let items = self.rivals.items_named(word);
         let is_function = |item: &Item| matches!(item.kind, Kind::Function | Kind::Method);
         items.iter().any(|(_, item)| is_function(item))
             && items
@@ -221,7 +213,7 @@ impl<'a> Influence<'a> {
     fn only_its_own_file_cares(&self, file: FileId, word: Word) -> bool {
         let is_here = |(other, _): &(FileId, &Item)| *other == file;
         self.mentions[&word].iter().all(is_here)
-            && self.rivals.by_name[&word].iter().all(is_here)
+            && self.rivals.items_named(word).iter().all(is_here)
             && !self.flags.contains_key(&word)
     }
 
@@ -241,15 +233,19 @@ impl<'a> Influence<'a> {
             Kind::Macro => true,
             Kind::Type => self.rivals.has_rival(item, id),
             // An overload, or a constant or a typedef that another header has too.
-            _ => self.rivals.by_name[&item.name].iter().any(|(other, it)| {
-                let is_another =
-                    it.head != item.head || (it.kind == Kind::Other && item.kind == Kind::Other);
-                let is_in_another_header = *other != id && !self.doubts.files[*other].is_source;
-                is_another
-                    && is_in_another_header
-                    && it.scoped == item.scoped
-                    && it.kind != Kind::Type
-            }),
+            _ => self
+                .rivals
+                .items_named(item.name)
+                .iter()
+                .any(|(other, it)| {
+                    let is_another = it.head != item.head
+                        || (it.kind == Kind::Other && item.kind == Kind::Other);
+                    let is_in_another_header = *other != id && !self.doubts.files[*other].is_source;
+                    is_another
+                        && is_in_another_header
+                        && it.scoped == item.scoped
+                        && it.kind != Kind::Type
+                }),
         }
     }
 
@@ -308,7 +304,7 @@ impl<'a> Influence<'a> {
 
     /// The files that every unit has read before anything defines a macro. Empty for any other word.
     fn files_read_before(&self, word: Word) -> HashSet<FileId> {
-        let items = self.rivals.by_name.get(&word).into_iter().flatten();
+        let items = self.rivals.items_named(word).iter();
         if self.flags.contains_key(&word) || items.clone().any(|it| it.1.kind != Kind::Macro) {
             return HashSet::new();
         }

@@ -12,9 +12,12 @@ use super::{
 };
 use crate::model::UnitId;
 
+/// An inline function has as many definers as users, and a few speak for all.
+const MOST_DEFINERS: usize = 4;
+
 pub struct Rivals<'a> {
     files: &'a [File],
-    pub by_name: Index<'a>,
+    by_name: Index<'a>,
     by_scoped_name: Index<'a>,
     /// By name, each set of files that define one type, or one function or variable.
     rivalries: HashMap<Word, Vec<Rivalry>>,
@@ -61,6 +64,10 @@ impl<'a> Rivals<'a> {
             by_scoped_name,
             rivalries,
         }
+    }
+
+    pub fn items_named(&self, name: Word) -> &[(FileId, &'a Item)] {
+        self.by_name.get(&name).map_or(&[], Vec::as_slice)
     }
 
     /// Whether the user's files seem to declare it.
@@ -136,7 +143,10 @@ impl<'a> Rivals<'a> {
         let definers = symbol.holders.iter().filter(|it| it.1 != Role::Needed);
         for &(definer, _) in definers.take(MOST_DEFINERS) {
             let defined = self.heads(symbol, definer, |_| true);
-            for &(unit, role) in symbol.holders.iter().filter(|_| !defined.is_empty()) {
+            if defined.is_empty() {
+                continue;
+            }
+            for &(unit, role) in symbol.holders {
                 // A member is declared in its class, and one that seems not to be is a namesake.
                 let declared = self.heads(symbol, unit, |kind| kind != Kind::Method);
                 if declared.is_empty() || !declared.is_disjoint(&defined) {
@@ -172,6 +182,3 @@ fn are_read_together(files: &[File], rivals: &BTreeSet<FileId>) -> bool {
     let mut readers = files[*one].readers.iter();
     readers.any(|unit| files[*other].is_read_by(*unit))
 }
-
-/// An inline function has as many definers as users, and a few speak for all.
-const MOST_DEFINERS: usize = 4;

@@ -109,15 +109,14 @@ pub(super) fn declarator(whole: &[Token], scope: Scope) -> Option<Item> {
     }
     let (mut before, mut owner) = (&head[..at], scope.name);
     if let [rest @ .., (":", _), (":", _)] = before {
-        let class = rest.iter().rposition(|(text, _)| *text == "<");
-        let class = class.filter(|_| text_at(rest, rest.len().wrapping_sub(1)) == ">");
-        let class = class.unwrap_or(rest.len()).saturating_sub(1);
+        let arguments = match rest {
+            [.., (">", _)] => rest.iter().rposition(|(text, _)| *text == "<"),
+            _ => None,
+        };
+        let class = arguments.unwrap_or(rest.len()).saturating_sub(1);
         (before, owner) = (&rest[..class], text_at(rest, class));
     }
-    if matches!(
-        text_at(before, before.len().wrapping_sub(1)),
-        "struct" | "class" | "namespace"
-    ) {
+    if matches!(before, [.., ("struct" | "class" | "namespace", _)]) {
         return None;
     }
     let is_function = text_at(head, end) == "(";

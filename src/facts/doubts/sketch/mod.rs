@@ -7,14 +7,10 @@ mod declarator;
 mod reader;
 mod tokens;
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+pub use crate::model::quick_hash as hash;
 
 /// The hash of an identifier.
 pub type Word = u64;
-
-pub fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
-}
 
 /// A name with the class or namespace right around it.
 pub fn scoped(scope: &str, name: &str) -> Word {

@@ -96,7 +96,7 @@ impl Reader {
         let name = written
             .first()
             .and_then(|it| it.split(['"', '<', '>']).nth(1));
-        if let Some(name) = name.filter(|_| is_unconditional) {
+        if is_unconditional && let Some(name) = name {
             self.sketch.includes.push((line, name.into()));
         }
     }
