@@ -44,8 +44,6 @@ pub struct Inputs<'a> {
     pub list: Vec<Input<'a>>,
     /// The outermost groups, as places in the list.
     pub groups: Vec<Range<usize>>,
-    /// Every unit that the items name, in order.
-    pub units: Vec<UnitId>,
     /// The libraries on the link and all that they lead to, nearest first.
     pub reachable: Vec<Rc<Library<'a>>>,
     places_in_reachable: HashMap<LibraryId<'a>, usize>,
@@ -74,7 +72,6 @@ impl<'a> Inputs<'a> {
                 options,
                 list: Vec::new(),
                 groups: Vec::new(),
-                units: Vec::new(),
                 reachable: Vec::new(),
                 places_in_reachable: HashMap::new(),
                 own_gaps: Vec::new(),
@@ -212,7 +209,7 @@ impl<'a> Gatherer<'_, 'a> {
     fn add(&mut self, item: &'a LinkItem) {
         match item {
             LinkItem::Object(unit) => {
-                self.note_unit(*unit);
+                self.note_if_unread(*unit);
                 let object = self.resolver.object(*unit, self.inputs.side);
                 self.inputs.list.push(Input::Object(object));
             }
@@ -252,7 +249,7 @@ impl<'a> Gatherer<'_, 'a> {
 
     fn add_own_archive(&mut self, name: &'a str, members: &'a [UnitId], whole: bool) {
         for unit in members {
-            self.note_unit(*unit);
+            self.note_if_unread(*unit);
         }
         let side = self.inputs.side;
         let archive = Archive::Own(self.resolver.archive(members, side));
@@ -345,8 +342,7 @@ impl<'a> Gatherer<'_, 'a> {
         }
     }
 
-    fn note_unit(&mut self, unit: UnitId) {
-        self.inputs.units.push(unit);
+    fn note_if_unread(&mut self, unit: UnitId) {
         if self.resolver.module(unit, self.inputs.side).is_none() {
             let name = &self.resolver.program.units[unit].name;
             self.note_own_gap(gap(name, "its symbols were not read"));

@@ -37,8 +37,7 @@ impl Symbols for Observation {
 
 /// Where the resolver does not explain what the links that ran really did. The linker is then right,
 /// and a finding may be missing.
-pub fn disagreements(observed: &Observation) -> Vec<Gap> {
-    let resolver = Resolver::new(&observed.program, observed);
+pub fn disagreements<'a>(observed: &'a Observation, resolver: &Resolver<'a>) -> Vec<Gap> {
     let mut gaps = Vec::new();
     for (id, link) in observed.links.iter().enumerate() {
         if matches!(link.result, LinkResult::Untried { .. }) {

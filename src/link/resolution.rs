@@ -16,7 +16,7 @@ use super::{
     search::{Reading, depends_on_reading},
     verdict::Verdict,
 };
-use crate::model::{Gap, LinkId, LinkKind, UnitId};
+use crate::model::{Gap, Link, LinkId, LinkKind, UnitId};
 
 pub struct Resolution<'a> {
     pub(super) inputs: Rc<Inputs<'a>>,
@@ -43,6 +43,10 @@ impl<'a> Resolution<'a> {
         }
     }
 
+    pub fn link(&self) -> &'a Link {
+        self.inputs.link
+    }
+
     /// Every unit within reach, each once: those linked in (in order of their ids), those left out, then
     /// those linked into the program's shared libraries on this link, direct or indirect.
     pub fn members(&self) -> &[(UnitId, Membership)] {
@@ -51,7 +55,7 @@ impl<'a> Resolution<'a> {
             for unit in self.linked_in() {
                 members.push((unit, Membership::LinkedIn));
             }
-            for &unit in &self.inputs.units {
+            for unit in self.inputs.link.units() {
                 members.push((unit, Membership::LeftOut));
             }
             for (link, library) in self.inputs.reachable.iter().filter_map(|one| one.own()) {
@@ -63,11 +67,6 @@ impl<'a> Resolution<'a> {
             members.retain(|(unit, _)| seen.insert(*unit));
             members
         })
-    }
-
-    /// The units that the link names, also those of its archives that it leaves out.
-    pub fn own_units(&self) -> impl Iterator<Item = UnitId> {
-        self.inputs.units.iter().copied()
     }
 
     /// The units whose code is in the output, in order of their ids.

@@ -19,7 +19,6 @@ use crate::{
     binary::{self, names},
     facts::{Failure, LinkResult, Observation, ObservedUnit},
     input::case::{Plan, TargetPlan, UnitPlan},
-    link::Resolver,
     model::{
         Cell, CellId, Digest, Files, Footprint, Gap, Outcome, Pattern, Program, StepLog,
         SymbolKind, SymbolRecord, TargetKind, Unit,
@@ -341,13 +340,11 @@ impl<'a> Build<'a> {
         for facts in observed.units.iter().flat_map(|unit| &unit.facts) {
             records.extend(self.case.watch.records(facts, true));
         }
-        let resolver = Resolver::new(&observed.program, observed);
         for (id, link) in observed.links.iter().enumerate() {
             for facts in &link.facts {
                 // Unless the link inlined, a target's call sites would only repeat those of its units.
-                let resolution = resolver.resolve(id, facts.side);
-                let mut inputs = resolution
-                    .own_units()
+                let mut inputs = observed.program.links[id]
+                    .units()
                     .filter_map(|unit| observed.units[unit].on(facts.side));
                 let has_inlined =
                     !facts.evidence.deferred && inputs.any(|input| input.evidence.deferred);

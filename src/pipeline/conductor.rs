@@ -2,7 +2,6 @@
 
 use crate::{
     facts::{Observation, ObservedLink},
-    link,
     model::{Finding, Gap, Link, LinkItem, LinkKind, Outcome},
     rules::{self, Judgement, Sources},
 };
@@ -32,10 +31,14 @@ pub struct Judged {
 pub async fn judge<F: FrontEnd>(front_end: &mut F) -> Result<Judged, F::Error> {
     loop {
         let observed = front_end.observe().await?;
-        let Judgement { findings, gaps } = rules::judge(&observed, front_end);
+        let Judgement {
+            findings,
+            gaps,
+            disagreements,
+        } = rules::judge(&observed, front_end);
         if let Some(findings) = front_end.settle(&observed, findings) {
             return Ok(Judged {
-                gaps: all_gaps(&observed, gaps),
+                gaps: all_gaps(&observed, [gaps, disagreements].concat()),
                 observed,
                 findings,
             });
@@ -50,7 +53,6 @@ fn all_gaps(observed: &Observation, of_rules: Vec<Gap>) -> Vec<Gap> {
     for (given, link) in observed.program.links.iter().zip(&observed.links) {
         gaps.extend(gaps_of_items(given, link));
     }
-    gaps.extend(link::disagreements(observed));
     gaps.sort_by(|a, b| (!a.failed, a).cmp(&(!b.failed, b)));
     gaps.dedup();
     gaps

@@ -145,8 +145,8 @@ fn units_of_optimising_links(cx: &Context) -> HashSet<(UnitId, Side)> {
         for side in [Side::Host, Side::Device] {
             let has_finished = link.on(side).is_some_and(|facts| !facts.evidence.deferred);
             if has_finished || link.failure().is_some() {
-                let resolution = cx.resolver.resolve(id, side);
-                units.extend(resolution.own_units().map(|unit| (unit, side)));
+                let named = cx.observed.program.links[id].units();
+                units.extend(named.map(|unit| (unit, side)));
             }
         }
     }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     binary::names,
     facts::Observation,
-    link::device_image_name,
+    link::{device_image_name, disagreements},
     model::{Finding, Gap, Side},
 };
 
@@ -22,6 +22,8 @@ pub struct Judgement {
     /// Each cause once, with those that did harm first.
     pub findings: Vec<Finding>,
     pub gaps: Vec<Gap>,
+    /// Where a real linker and the resolver differ. The rules have resolved those links already.
+    pub disagreements: Vec<Gap>,
 }
 
 pub fn judge(observed: &Observation, sources: &dyn Sources) -> Judgement {
@@ -58,6 +60,7 @@ pub fn judge(observed: &Observation, sources: &dyn Sources) -> Judgement {
     Judgement {
         findings: merge_by_cause(findings),
         gaps,
+        disagreements: disagreements(observed, &cx.resolver),
     }
 }
 

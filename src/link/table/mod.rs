@@ -309,10 +309,12 @@ impl<'a> Table<'a> {
     }
 
     fn slot(&mut self, name: &Name) -> &mut Slot {
-        if name.contains('@') && !self.slots.contains_key(name) {
-            let versions = self.versions.entry(without_version(name).into());
-            versions.or_default().push(name.clone());
-        }
-        self.slots.entry(name.clone()).or_insert(Slot::EMPTY)
+        self.slots.entry(name.clone()).or_insert_with(|| {
+            if name.contains('@') {
+                let versions = self.versions.entry(without_version(name).into());
+                versions.or_default().push(name.clone());
+            }
+            Slot::EMPTY
+        })
     }
 }

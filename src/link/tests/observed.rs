@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Sketch;
 use crate::{
     facts::{Evidence, Failure, LinkResult, Observation, ObservedLink, ObservedUnit, UnitFacts},
-    link::disagreements,
+    link::{Resolver, disagreements},
     model::{Outcome, Place, Side},
 };
 
@@ -37,7 +37,7 @@ fn gaps(text: &str, outcome: Outcome, undefined: &[&str]) -> Vec<String> {
             ..ObservedLink::untried(Vec::new())
         }],
     };
-    let gaps = disagreements(&observed).into_iter();
+    let gaps = disagreements(&observed, &Resolver::new(&observed.program, &observed)).into_iter();
     gaps.map(|gap| gap.why).collect()
 }
 

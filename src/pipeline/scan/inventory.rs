@@ -110,7 +110,7 @@ impl Interfaces {
 
     fn of_shared_library(&self, resolver: &Resolver, link: LinkId) -> Option<Vec<Export>> {
         let resolution = resolver.resolve(link, Side::Host);
-        if !resolution.own_units().all(|id| self.0.contains_key(&id)) {
+        if !resolution.link().units().all(|id| self.0.contains_key(&id)) {
             return None;
         }
         let mut exports = self.definitions(resolution.linked_in())?;
