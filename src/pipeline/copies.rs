@@ -16,7 +16,7 @@ use crate::{
 
 /// `None` for a unit that has nothing to compare. `compiler` names its toolchain.
 pub(super) fn setting(compile: &Compile, compiler: &str) -> Option<Setting> {
-    compile.compiler().comparable(compile)?;
+    compile.front_end().comparable(compile)?;
     Some(Setting {
         translation: comparable::translation(compile, compiler),
         macros: comparable::macros(compile),
@@ -32,7 +32,7 @@ pub(super) async fn read(
     inputs: &Files,
     name_file: FileNamer<'_>,
 ) -> Result<Result<Copies, String>, Halt> {
-    let Some(command) = compile.compiler().comparable(compile) else {
+    let Some(command) = compile.front_end().comparable(compile) else {
         return Ok(Ok(Copies::default()));
     };
     let result = session.run_unlogged(&command, inputs).await?;

@@ -2,8 +2,7 @@
 //! so the object tells all that there is to know.
 
 use super::{
-    Command, Compile, Compiled, Compiler, FollowUp, Headers, LinkCommand, Linked, QuickCompiled,
-    Wanted,
+    Command, Compile, Compiled, Compiler, FollowUp, FrontEnd, Headers, LinkCommand, Linked, Wanted,
     output::{self, Code},
 };
 use crate::{
@@ -13,10 +12,6 @@ use crate::{
 };
 
 pub struct Assembler;
-
-fn c_compiler(compile: &Compile) -> &'static dyn Compiler {
-    compile.installation.compiler(Driver::C)
-}
 
 /// An assembler leaves out nothing that the source defines.
 fn outline_of(module: &Module) -> SourceFacts {
@@ -35,21 +30,22 @@ fn outline_of(module: &Module) -> SourceFacts {
 }
 
 impl Compiler for Assembler {
+    fn front_end(&self) -> &'static dyn FrontEnd {
+        &Assembler
+    }
+
     fn driver(
         &self,
         compile: &Compile,
         side: Option<Side>,
         keep: &dyn Fn(&str) -> bool,
     ) -> Command {
-        c_compiler(compile).driver(compile, side, keep)
-    }
-
-    fn plain(&self, compile: &Compile) -> Command {
-        c_compiler(compile).plain(compile)
+        let c_compiler = compile.installation.compiler(Driver::C);
+        c_compiler.driver(compile, side, keep)
     }
 
     fn explained(&self, compile: &Compile, _: &Headers) -> Command {
-        self.plain(compile)
+        compile.plain()
     }
 
     fn read<'a>(
@@ -67,29 +63,6 @@ impl Compiler for Assembler {
         follow_ups
     }
 
-    fn ask<'a>(
-        &self,
-        _: Compiled<'a>,
-        _: Side,
-        _: Wanted<'_>,
-        _: &mut Evidence,
-    ) -> Vec<FollowUp<'a>> {
-        Vec::new()
-    }
-
-    fn quick_compile(&self, compile: &Compile, side: Side, _: bool) -> Command {
-        self.list_reads(compile, side)
-    }
-
-    /// Nothing is quicker than the real command.
-    fn read_quick_compile(&self, _: QuickCompiled<'_>, _: Side) -> Option<Evidence> {
-        None
-    }
-
-    fn list_reads(&self, compile: &Compile, side: Side) -> Command {
-        c_compiler(compile).list_reads(compile, side)
-    }
-
     fn link(&self, link: &LinkCommand) -> Command {
         link.compiler().link(link)
     }
@@ -101,5 +74,17 @@ impl Compiler for Assembler {
         evidence: &mut Evidence,
     ) -> Vec<FollowUp<'a>> {
         linked.link.compiler().read_link(linked, side, evidence)
+    }
+}
+
+impl FrontEnd for Assembler {
+    fn ask<'a>(
+        &self,
+        _: Compiled<'a>,
+        _: Side,
+        _: Wanted<'_>,
+        _: &mut Evidence,
+    ) -> Vec<FollowUp<'a>> {
+        Vec::new()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::launch;
+use super::{Compiler, launch};
 use crate::model::{Driver, Files, GpuVendor, Launch, Output, Role, Step};
 
 /// One command, with what a person would type kept apart from what linkfarm adds to it.
@@ -83,6 +83,21 @@ impl Command {
     pub(super) fn explaining(mut self, flags: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.evidence_flags
             .extend(flags.into_iter().map(Into::into));
+        self
+    }
+
+    /// With its arguments in the words of the compiler that it starts.
+    pub(super) fn spelt_by(mut self, compiler: &dyn Compiler) -> Self {
+        let arguments = self.argv.split_off(self.argv.len().min(1));
+        self.evidence_flags = compiler.spell(&self.evidence_flags);
+        self.args(compiler.spell(&arguments))
+    }
+
+    /// Has a shell run `script`, with `zeroth` as `$0` and this command as `"$@"`.
+    pub(super) fn in_shell(mut self, script: &str, zeroth: &str) -> Self {
+        let shell = ["sh", "-c", script, zeroth].map(String::from);
+        self.argv.splice(..0, shell);
+        self.driver = None;
         self
     }
 

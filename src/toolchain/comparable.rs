@@ -108,8 +108,7 @@ pub(super) fn command(compile: &Compile, describing: &[&str]) -> Command {
         ..compile.clone()
     };
     let mut command = compile
-        .compiler()
-        .driver(&compile, Some(Side::Host), &|_| true)
+        .with_all_flags(Some(Side::Host))
         .args(PLAIN_CODE)
         .args(describing.iter().copied());
     // `-march` also tunes, which changes code that needs no newer instruction.

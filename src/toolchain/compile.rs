@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Command, Compiler, Installation, assembler::Assembler, cuda, family, files, flags};
+use super::{
+    Command, Compiler, FrontEnd, Installation, assembler::Assembler, cuda, family, files, flags,
+};
 use crate::{
     binary::Intermediate,
     model::{Driver, Family, FileKind, Language, Role, Side},
@@ -31,6 +33,10 @@ impl Compile {
             return &Assembler;
         }
         self.installation.compiler(self.driver())
+    }
+
+    pub fn front_end(&self) -> &'static dyn FrontEnd {
+        self.compiler().front_end()
     }
 
     pub fn family(&self) -> Family {
@@ -89,7 +95,22 @@ impl Compile {
 
     /// The compile as a person would type it.
     pub fn plain(&self) -> Command {
-        self.compiler().plain(self)
+        self.plain_in_gccs_words().spelt_by(self.compiler())
+    }
+
+    /// [`Self::plain`], before [`Compiler::spell`] has seen it.
+    pub(super) fn plain_in_gccs_words(&self) -> Command {
+        let driver = if self.bitcode {
+            self.with_all_flags(Some(Side::Device)).arg("-emit-llvm")
+        } else {
+            self.with_all_flags(None)
+        };
+        self.writing_object(driver).in_role(Role::Compile)
+    }
+
+    /// The driver with all the unit's flags. With a `side`, it works on that alone.
+    pub(super) fn with_all_flags(&self, side: Option<Side>) -> Command {
+        self.compiler().driver(self, side, &|_| true)
     }
 
     /// A path that the compiler gave, as it must be written to mean the same outside the folder that it ran in.
@@ -120,12 +141,9 @@ impl Compile {
 
     /// The start of a question about one side. What it warns of does not matter.
     pub(super) fn question(&self, side: Side) -> Command {
-        let compiler = self.compiler();
-        compiler
-            .driver(self, Some(side), &|flag| {
-                compiler.asks_with(flag) && !flags::is_for_profiles(flag)
-            })
-            .arg("-w")
+        let front_end = self.front_end();
+        let keep = |flag: &str| front_end.asks_with(flag) && !flags::is_for_profiles(flag);
+        self.compiler().driver(self, Some(side), &keep).arg("-w")
     }
 
     /// What `-x` calls the source.
@@ -156,11 +174,14 @@ impl Compile {
 
     /// Writes one side to [`files::EXPANDED`], preprocessed, with each macro's definition left where it stood.
     pub fn expanding_with_macros(&self, side: Side) -> Command {
-        let compiler = self.compiler();
-        let for_side = compiler.flags_for_preprocessing(side).iter().copied();
+        let for_side = self
+            .front_end()
+            .flags_for_preprocessing(side)
+            .iter()
+            .copied();
         let command = self.of_source(self.question(side).args(for_side).args(["-E", "-dD"]));
         let command = command.writing(files::EXPANDED).in_role(Role::Compile);
-        command.spelt_by(compiler)
+        command.spelt_by(self.compiler())
     }
 
     /// Only preprocesses one side. Its errors are those of a compile, such as a missing header.

@@ -3,16 +3,16 @@
 //! A compiler gives commands and reads their results. Where a result does not tell enough, the reading
 //! returns a [`FollowUp`]: one more command, with what to make of its result.
 
-use std::collections::BTreeSet;
-
-use super::{Command, Compile, LinkCommand};
+use super::{Command, Compile, FollowUp, FrontEnd, LinkCommand};
 use crate::{
     binary::Module,
     facts::{Evidence, Failure},
-    model::{Blob, Files, Outcome, Side, SourceSymbol, StepResult},
+    model::{Blob, Outcome, Side, StepResult},
 };
 
 pub trait Compiler: Sync {
+    fn front_end(&self) -> &'static dyn FrontEnd;
+
     /// The driver with those of the unit's flags that pass `keep`. With a `side`, it works on that alone.
     fn driver(&self, compile: &Compile, side: Option<Side>, keep: &dyn Fn(&str) -> bool)
     -> Command;
@@ -38,26 +38,12 @@ pub trait Compiler: Sync {
         false
     }
 
-    /// What has `-E` show one side, where [`Self::driver`] does not see to that.
-    fn flags_for_preprocessing(&self, _side: Side) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// Whether a question about the source is put with this flag of the unit. As few as possible are left
-    /// out, because others may be valid only with them, as `-fwhole-program-vtables` is with `-flto`.
-    fn asks_with(&self, _flag: &str) -> bool {
-        true
-    }
-
     /// The flags that tell the driver which GPU to compile and link for, whatever the language.
     fn gpu_flags(&self, _gpu: &str) -> Vec<String> {
         Vec::new()
     }
 
-    /// The compile as a person would type it.
-    fn plain(&self, compile: &Compile) -> Command;
-
-    /// The same compile, with the compiler asked to explain itself.
+    /// [`Compile::plain`], with the compiler asked to explain itself.
     fn explained(&self, compile: &Compile, headers: &Headers) -> Command;
 
     /// Fills in what a compile shows of one side. `evidence` comes with an unreadable module and no remarks.
@@ -70,70 +56,6 @@ pub trait Compiler: Sync {
 
     /// Corrects what was read of each side alone, once all are read.
     fn reconcile(&self, _sides: &mut [(Side, Evidence)]) {}
-
-    /// Settles what it can of the wanted symbols that [`Self::read`] left open, and asks about the rest.
-    fn ask<'a>(
-        &self,
-        compiled: Compiled<'a>,
-        side: Side,
-        wanted: Wanted<'_>,
-        evidence: &mut Evidence,
-    ) -> Vec<FollowUp<'a>>;
-
-    /// Asks where the bodies stand that only serve inlining and whose names end in one of `last_parts`,
-    /// if the compile did not tell.
-    fn place<'a>(
-        &self,
-        _compiled: Compiled<'a>,
-        _last_parts: &BTreeSet<&str>,
-        _evidence: &Evidence,
-    ) -> Option<FollowUp<'a>> {
-        None
-    }
-
-    /// Writes one side, preprocessed, to [`super::files::EXPANDED`]. `None` for a compiler that itself
-    /// refuses a call to an `always_inline` function with no body, so that none has to be looked for.
-    fn expand(&self, _compile: &Compile, _side: Side) -> Option<Command> {
-        None
-    }
-
-    /// The cheapest command that tells what one side defines and uses. It does not tell what an optimiser
-    /// leaves, and it lists what it read as [`Self::list_reads`] does.
-    ///
-    /// `may_force` is false where the unit is not thought to hold an `always_inline` function.
-    fn quick_compile(&self, compile: &Compile, side: Side, may_force: bool) -> Command;
-
-    /// `None` if the quick compile cannot stand in for a real one.
-    fn read_quick_compile(&self, compiled: QuickCompiled<'_>, side: Side) -> Option<Evidence>;
-
-    /// Only lists in [`super::files::READS`] what one side reads.
-    fn list_reads(&self, compile: &Compile, side: Side) -> Command;
-
-    /// Compiles the host side into [`super::comparable::OBJECT`]. `None` if the unit has nothing to compare.
-    fn comparable(&self, _compile: &Compile) -> Option<Command> {
-        None
-    }
-
-    /// What a unit needs to be compiled from another folder than its own, and still name its files in full.
-    fn flags_for_another_folder(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// What a unit needs to get the profile that was recorded for `object`, although it writes another.
-    /// `None` where a profile does not go by the names of files. Empty where no flag can do it.
-    fn flags_for_profile_of(&self, _compile: &Compile, _object: &str) -> Option<Vec<String>> {
-        None
-    }
-
-    /// What spares a compile on the host lookups that change no code. The tracer stops it at each one.
-    fn flags_for_fewer_lookups(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// What has a compile tell every error, each in one line, and spend no time on advice.
-    fn flags_for_every_error(&self) -> &'static [&'static str] {
-        &[]
-    }
 
     /// `None` where precompiling would not pay, or might change the evidence.
     fn precompiler(&self, _compile: &Compile) -> Option<&'static dyn Precompiler> {
@@ -158,66 +80,6 @@ pub trait Compiler: Sync {
     ) -> Vec<FollowUp<'a>>;
 }
 
-/// One more command to run, and what to make of its result.
-pub struct FollowUp<'a> {
-    /// The check that has a gap if the command fails.
-    pub check: &'static str,
-    pub command: Command,
-    /// A command that only converts a file gets that file alone, and is no part of the build's log.
-    /// Any other sees the unit's files.
-    pub own_inputs: Option<Files>,
-    read: Reader<'a>,
-}
-
-type Reader<'a> = Box<dyn FnOnce(&StepResult, &mut Evidence) -> Vec<FollowUp<'a>> + Send + 'a>;
-
-impl<'a> FollowUp<'a> {
-    /// A question whose answer may raise more.
-    pub(super) fn new(
-        check: &'static str,
-        command: Command,
-        read: impl FnOnce(&StepResult, &mut Evidence) -> Vec<Self> + Send + 'a,
-    ) -> Self {
-        Self {
-            check,
-            command,
-            own_inputs: None,
-            read: Box::new(read),
-        }
-    }
-
-    /// A question whose answer raises no more.
-    pub(super) fn last(
-        check: &'static str,
-        command: Command,
-        read: impl FnOnce(&StepResult, &mut Evidence) + Send + 'a,
-    ) -> Self {
-        Self::new(check, command, |result, evidence| {
-            read(result, evidence);
-            Vec::new()
-        })
-    }
-
-    pub(super) fn spelt_by(self, compiler: &dyn Compiler) -> Self {
-        Self {
-            command: self.command.spelt_by(compiler),
-            ..self
-        }
-    }
-
-    pub(super) fn with_own_inputs(self, inputs: Files) -> Self {
-        Self {
-            own_inputs: Some(inputs),
-            ..self
-        }
-    }
-
-    /// What it returns is to be asked before any question that is already waiting.
-    pub fn read(self, result: &StepResult, evidence: &mut Evidence) -> Vec<Self> {
-        (self.read)(result, evidence)
-    }
-}
-
 /// A real compile that has ended, well or not.
 #[derive(Clone, Copy)]
 pub struct Compiled<'a> {
@@ -231,15 +93,6 @@ pub struct Compiled<'a> {
     pub may_force: bool,
     /// False where it cannot spell a C++ body that serves only inlining.
     pub may_have_inline_bodies: bool,
-}
-
-impl Command {
-    /// With its arguments in the words of the compiler that it starts.
-    pub(super) fn spelt_by(mut self, compiler: &dyn Compiler) -> Self {
-        let arguments = self.argv.split_off(self.argv.len().min(1));
-        self.evidence_flags = compiler.spell(&self.evidence_flags);
-        self.args(compiler.spell(&arguments))
-    }
 }
 
 impl<'a> Compiled<'a> {
@@ -256,26 +109,6 @@ impl<'a> Compiled<'a> {
         }
         self.result.files.get(&self.compile.object)
     }
-}
-
-/// What is worth a further step to know.
-#[derive(Clone, Copy)]
-pub struct Wanted<'a> {
-    /// The functions whose attributes, raw names and lines are wanted.
-    pub function: &'a (dyn Fn(&str, &SourceSymbol) -> bool + Sync),
-    /// The last parts of the names of variables that the unit may define without using them.
-    pub variables: &'a [&'a str],
-}
-
-/// A quick compile of one side that has succeeded.
-#[derive(Clone, Copy)]
-pub struct QuickCompiled<'a> {
-    pub compile: &'a Compile,
-    pub result: &'a StepResult,
-    /// Whether a file is the user's own.
-    pub is_own: &'a dyn Fn(&str) -> bool,
-    /// The last parts of the names that the unit's files declare `always_inline` without a body.
-    pub forced_prototypes: &'a BTreeSet<&'a str>,
 }
 
 /// A link that has succeeded.

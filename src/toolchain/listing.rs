@@ -43,7 +43,7 @@ impl Shown {
 
 /// Compiles one side with all the unit's flags, and stops at text.
 pub(super) fn stopping_at_text(compile: &Compile, side: Side, more: &[&str]) -> Command {
-    let driver = compile.compiler().driver(compile, Some(side), &|_| true);
+    let driver = compile.with_all_flags(Some(side));
     compile.of_source(driver.args(["-w", "-S"]).args(more.iter().copied()))
 }
 

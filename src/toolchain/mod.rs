@@ -1,7 +1,8 @@
 //! What differs between compilers: their commands, and how to read what they write. Nothing here runs them.
 //!
-//! [`Compiler`] is all that the rest of linkfarm knows of a family, and each family has a folder. To add
-//! one, add its folder, its value of `Family` with a line in [`family::about`], and a clause in the probe.
+//! [`Compiler`] and its [`FrontEnd`] are all that the rest of linkfarm knows of a family, and each family
+//! has a folder. To add one, add its folder, its value of `Family` with a line in [`family::about`], and a
+//! clause in the probe.
 
 mod assembler;
 mod clang;
@@ -17,6 +18,8 @@ pub mod exercise;
 pub mod family;
 pub mod files;
 pub mod flags;
+mod follow_up;
+mod front_end;
 mod gcc;
 pub mod hip_runtime;
 mod installation;
@@ -42,11 +45,11 @@ pub use self::{
     clang::coverage::is_instrument,
     command::Command,
     compile::Compile,
-    compiler::{
-        Compiled, Compiler, FollowUp, Headers, Linked, Precompiler, Prelude, QuickCompiled, Wanted,
-    },
+    compiler::{Compiled, Compiler, Headers, Linked, Precompiler, Prelude},
     defaults::Defaults,
     dpcpp::messages::why_sycl_cannot_run,
+    follow_up::FollowUp,
+    front_end::{FrontEnd, QuickCompiled, Wanted},
     installation::Installation,
     link::LinkCommand,
     nvcc::HostLink,

@@ -11,7 +11,7 @@ use crate::{
 
 impl Compile {
     pub fn for_symbols(&self, side: Side) -> Command {
-        let every_error = self.compiler().flags_for_every_error();
+        let every_error = self.front_end().flags_for_every_error();
         let command = self.question(side).args(every_error.iter().copied());
         let command = match side {
             Side::Host => self.writing_object(command),

@@ -292,7 +292,7 @@ impl Mirror {
         }
         compile.flags.extend(maps);
         // gcc would follow the link of a header under `-isystem`, and go on beside the original.
-        let keeping_paths = compile.compiler().flags_for_fewer_lookups();
+        let keeping_paths = compile.front_end().flags_for_fewer_lookups();
         compile
             .flags
             .extend(keeping_paths.iter().map(|flag| flag.to_string()));

@@ -183,7 +183,7 @@ impl Replay {
             "its profile is for the project's own compiler, and is not used"
         } else {
             let Some(more) = compile
-                .compiler()
+                .front_end()
                 .flags_for_profile_of(compile, &unit.output)
             else {
                 return;
@@ -265,9 +265,9 @@ impl Replay {
         // may be older than that.
         let mut words = vec!["-w", "-include", "/dev/null"];
         if toolchain.site == ExecTarget::Host {
-            words.extend(compile.compiler().flags_for_fewer_lookups());
+            words.extend(compile.front_end().flags_for_fewer_lookups());
         }
-        words.extend(compile.compiler().flags_for_another_folder());
+        words.extend(compile.front_end().flags_for_another_folder());
         words.push(level);
         if let Some(spec) = self.context.farm.matrix.toolchains.get(&toolchain.name) {
             let own = spec.flags.for_compile(compile.family(), language);

@@ -28,7 +28,7 @@ pub async fn ask(
     for (side, evidence) in &mut unit.sides {
         let questions = plan
             .compile
-            .compiler()
+            .front_end()
             .ask(compiled, *side, wanted, evidence);
         let foreseen = compiled.refusal();
         session
@@ -50,7 +50,7 @@ pub async fn place(
     for (_, evidence) in &mut unit.sides {
         let question = plan
             .compile
-            .compiler()
+            .front_end()
             .place(compiled, last_parts, evidence);
         session
             .follow_up(

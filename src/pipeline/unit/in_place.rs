@@ -116,7 +116,10 @@ impl InPlace<'_> {
         if self.tree.has_seen_a_header() || self.compile.language == Language::C {
             return Ok(false);
         }
-        let command = self.compile.compiler().list_reads(self.compile, Side::Host);
+        let command = self
+            .compile
+            .front_end()
+            .list_reads(self.compile, Side::Host);
         let listed = session.run_uncached(&command).await?;
         let reads = self.listed_reads(&[listed]);
         Ok(reads.is_some_and(|reads| self.may_force(&reads)))
@@ -132,7 +135,7 @@ impl InPlace<'_> {
     async fn forced_prototypes(&self, session: &mut Session<'_>) -> Result<BTreeSet<String>, Halt> {
         let mut words = BTreeSet::new();
         for &side in self.compile.sides() {
-            let Some(command) = self.compile.compiler().expand(self.compile, side) else {
+            let Some(command) = self.compile.front_end().expand(self.compile, side) else {
                 continue;
             };
             let result = session.run_uncached(&command).await?;
@@ -171,7 +174,7 @@ impl InPlace<'_> {
         }
         let mut results = Vec::new();
         for &side in self.compile.sides() {
-            let command = self.compile.compiler().list_reads(self.compile, side);
+            let command = self.compile.front_end().list_reads(self.compile, side);
             let result = session.run_uncached(&command).await?;
             if let Some(failure) = failure(&command, &result)? {
                 return Ok(Reading::Unlisted {

@@ -13,7 +13,7 @@ use crate::{
 pub fn commands(compile: &Compile, may_force: bool) -> Vec<Command> {
     let sides = compile.sides().iter();
     sides
-        .map(|side| compile.compiler().quick_compile(compile, *side, may_force))
+        .map(|side| compile.front_end().quick_compile(compile, *side, may_force))
         .collect()
 }
 
@@ -43,7 +43,7 @@ pub fn read(
             is_own,
             forced_prototypes,
         };
-        let mut evidence = compile.compiler().read_quick_compile(compiled, side)?;
+        let mut evidence = compile.front_end().read_quick_compile(compiled, side)?;
         // These are not the calls that the real flags would leave.
         evidence.module.calls = None;
         evidence.module.summary.fixed = None;

@@ -102,18 +102,11 @@ pub fn words_near_forcing(compile: &Compile, side: Side, words: &[&str]) -> Comm
         r#""$@" -o {expanded} && tr '\n;' ' \n' <{expanded} | grep -aF -e always_inline -e __forceinline | {{ grep -aowF {patterns} || [ $? = 1 ]; }}"#
     );
     let question = compile.question(side).args(["-E", "-P"]);
-    in_shell(compile.of_source(question), &script)
+    compile.of_source(question).in_shell(&script, "sh")
 }
 
 /// The same command, with its standard output in a file.
 pub fn printing_to(command: Command, file: &str) -> Command {
-    in_shell(command, &format!(r#""$@" >{file}"#)).bringing(file)
-}
-
-/// `script` has the command as its arguments.
-fn in_shell(mut command: Command, script: &str) -> Command {
-    let shell = ["sh", "-c", script, "sh"].map(String::from);
-    command.argv.splice(..0, shell);
-    command.driver = None;
-    command
+    let script = format!(r#""$@" >{file}"#);
+    command.in_shell(&script, "sh").bringing(file)
 }

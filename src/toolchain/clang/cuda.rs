@@ -13,8 +13,7 @@ use crate::{
     facts::Evidence,
     model::{Gap, Side, TargetKind},
     toolchain::{
-        Command, Compile, Compiled, Compiler, FollowUp, Headers, LinkCommand, Linked,
-        QuickCompiled, Wanted,
+        Command, Compile, Compiled, Compiler, FollowUp, FrontEnd, Headers, LinkCommand, Linked,
         cuda::{self, listing},
         files, flags,
         listing::Shown,
@@ -30,6 +29,10 @@ pub const DEVICE_LINK_FLAG: &str = "--offload-link";
 pub struct Cuda;
 
 impl Compiler for Cuda {
+    fn front_end(&self) -> &'static dyn FrontEnd {
+        &Clang
+    }
+
     fn driver(
         &self,
         compile: &Compile,
@@ -50,12 +53,8 @@ impl Compiler for Cuda {
         Some(format!("clang has no option like nvcc's {name}"))
     }
 
-    fn plain(&self, compile: &Compile) -> Command {
-        Clang.plain(compile)
-    }
-
     fn explained(&self, compile: &Compile, _: &Headers) -> Command {
-        commands::with_record(compile, self.plain(compile))
+        commands::with_record(compile, compile.plain())
     }
 
     fn read<'a>(
@@ -75,46 +74,6 @@ impl Compiler for Cuda {
         evidence.module.summary.cuda_compiler = Some(CudaCompiler::Clang);
         follow_ups.push(front_end::ask_for_outline(compiled, side));
         follow_ups
-    }
-
-    fn ask<'a>(
-        &self,
-        compiled: Compiled<'a>,
-        side: Side,
-        wanted: Wanted<'_>,
-        evidence: &mut Evidence,
-    ) -> Vec<FollowUp<'a>> {
-        Clang.ask(compiled, side, wanted, evidence)
-    }
-
-    fn expand(&self, compile: &Compile, side: Side) -> Option<Command> {
-        Clang.expand(compile, side)
-    }
-
-    fn quick_compile(&self, compile: &Compile, side: Side, may_force: bool) -> Command {
-        Clang.quick_compile(compile, side, may_force)
-    }
-
-    fn read_quick_compile(&self, compiled: QuickCompiled<'_>, side: Side) -> Option<Evidence> {
-        let mut evidence = Clang.read_quick_compile(compiled, side)?;
-        evidence.module.summary.cuda_compiler = Some(CudaCompiler::Clang);
-        Some(evidence)
-    }
-
-    fn list_reads(&self, compile: &Compile, side: Side) -> Command {
-        Clang.list_reads(compile, side)
-    }
-
-    fn flags_for_every_error(&self) -> &'static [&'static str] {
-        Clang.flags_for_every_error()
-    }
-
-    fn flags_for_another_folder(&self) -> &'static [&'static str] {
-        Clang.flags_for_another_folder()
-    }
-
-    fn comparable(&self, compile: &Compile) -> Option<Command> {
-        Clang.comparable(compile)
     }
 
     fn gpu_flags(&self, gpu: &str) -> Vec<String> {

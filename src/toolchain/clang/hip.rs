@@ -12,8 +12,8 @@ use crate::{
     facts::{Evidence, Remarks},
     model::{Gap, Language, Side, StepResult},
     toolchain::{
-        Command, Compile, Compiled, Compiler, FollowUp, Headers, LinkCommand, Linked, Precompiler,
-        QuickCompiled, Wanted, files,
+        Command, Compile, Compiled, Compiler, FollowUp, FrontEnd, Headers, LinkCommand, Linked,
+        Precompiler, files,
         output::{self, Code},
     },
 };
@@ -21,6 +21,10 @@ use crate::{
 pub struct Hip;
 
 impl Compiler for Hip {
+    fn front_end(&self) -> &'static dyn FrontEnd {
+        &Clang
+    }
+
     fn driver(
         &self,
         compile: &Compile,
@@ -42,12 +46,8 @@ impl Compiler for Hip {
         vec![format!("--offload-arch={gpu}")]
     }
 
-    fn plain(&self, compile: &Compile) -> Command {
-        Clang.plain(compile)
-    }
-
     fn explained(&self, compile: &Compile, headers: &Headers) -> Command {
-        precompiled::for_all_sides(with_remarks(compile, self.plain(compile)), headers)
+        precompiled::for_all_sides(with_remarks(compile, compile.plain()), headers)
     }
 
     fn read<'a>(
@@ -67,49 +67,11 @@ impl Compiler for Hip {
         follow_ups
     }
 
-    fn ask<'a>(
-        &self,
-        compiled: Compiled<'a>,
-        side: Side,
-        wanted: Wanted<'_>,
-        evidence: &mut Evidence,
-    ) -> Vec<FollowUp<'a>> {
-        Clang.ask(compiled, side, wanted, evidence)
-    }
-
-    fn expand(&self, compile: &Compile, side: Side) -> Option<Command> {
-        Clang.expand(compile, side)
-    }
-
-    fn quick_compile(&self, compile: &Compile, side: Side, may_force: bool) -> Command {
-        Clang.quick_compile(compile, side, may_force)
-    }
-
-    fn read_quick_compile(&self, compiled: QuickCompiled<'_>, side: Side) -> Option<Evidence> {
-        Clang.read_quick_compile(compiled, side)
-    }
-
-    fn list_reads(&self, compile: &Compile, side: Side) -> Command {
-        Clang.list_reads(compile, side)
-    }
-
-    fn flags_for_every_error(&self) -> &'static [&'static str] {
-        Clang.flags_for_every_error()
-    }
-
-    fn flags_for_another_folder(&self) -> &'static [&'static str] {
-        Clang.flags_for_another_folder()
-    }
-
     fn precompiler(&self, compile: &Compile) -> Option<&'static dyn Precompiler> {
         if !precompiled::suits(compile) {
             return None;
         }
         Some(&precompiled::HipHeaders)
-    }
-
-    fn comparable(&self, compile: &Compile) -> Option<Command> {
-        Clang.comparable(compile)
     }
 
     fn link(&self, link: &LinkCommand) -> Command {

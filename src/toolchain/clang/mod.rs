@@ -18,15 +18,15 @@ mod tests;
 pub(super) mod tuning;
 
 use super::{
-    Command, Compile, Compiled, Compiler, FollowUp, Headers, LinkCommand, Linked, QuickCompiled,
-    Wanted, comparable,
+    Command, Compile, Compiled, Compiler, FollowUp, FrontEnd, Headers, LinkCommand, Linked,
+    QuickCompiled, Wanted, comparable,
     family::{About, DebianCompiler},
     files,
     output::{self, Code},
 };
 use crate::{
     facts::{Evidence, Remark, Remarks},
-    model::{Family, Language, Role, Side, StepResult, TargetKind},
+    model::{Family, Language, Side, StepResult, TargetKind},
 };
 
 pub(super) static ABOUT: About = About {
@@ -50,6 +50,10 @@ pub(super) static ABOUT: About = About {
 pub(super) struct Clang;
 
 impl Compiler for Clang {
+    fn front_end(&self) -> &'static dyn FrontEnd {
+        &Clang
+    }
+
     fn driver(&self, compile: &Compile, _: Option<Side>, keep: &dyn Fn(&str) -> bool) -> Command {
         if compile.language == Language::Cl {
             return compile.start(&commands::opencl_target(&compile.gpu), keep);
@@ -61,19 +65,8 @@ impl Compiler for Clang {
         compile.start(&[], keep)
     }
 
-    fn plain(&self, compile: &Compile) -> Command {
-        let compiler = compile.compiler();
-        let driver = if compile.bitcode {
-            let device_alone = compiler.driver(compile, Some(Side::Device), &|_| true);
-            device_alone.arg("-emit-llvm")
-        } else {
-            compiler.driver(compile, None, &|_| true)
-        };
-        compile.writing_object(driver).in_role(Role::Compile)
-    }
-
     fn explained(&self, compile: &Compile, _: &Headers) -> Command {
-        commands::with_record(compile, self.plain(compile))
+        commands::with_record(compile, compile.plain())
     }
 
     fn read<'a>(
@@ -88,55 +81,6 @@ impl Compiler for Clang {
         }
         follow_ups.push(front_end::ask_for_outline(compiled, side));
         follow_ups
-    }
-
-    fn ask<'a>(
-        &self,
-        compiled: Compiled<'a>,
-        side: Side,
-        wanted: Wanted<'_>,
-        evidence: &mut Evidence,
-    ) -> Vec<FollowUp<'a>> {
-        front_end::ask_for_declarations(compiled, side, wanted, evidence)
-    }
-
-    fn expand(&self, compile: &Compile, side: Side) -> Option<Command> {
-        let command = compile.question(side).arg("-E");
-        Some(compile.of_source(command).writing(files::EXPANDED))
-    }
-
-    fn quick_compile(&self, compile: &Compile, side: Side, _: bool) -> Command {
-        commands::listing_reads(commands::front_end_with_inline_bodies(compile, side), side)
-    }
-
-    fn read_quick_compile(&self, compiled: QuickCompiled<'_>, side: Side) -> Option<Evidence> {
-        quick_compile::read(compiled, side)
-    }
-
-    fn list_reads(&self, compile: &Compile, side: Side) -> Command {
-        commands::listing_reads(compile.preprocess(side), side)
-    }
-
-    /// clang would otherwise shorten paths by what they share with the step's folder.
-    fn flags_for_every_error(&self) -> &'static [&'static str] {
-        &[
-            "-ferror-limit=0",
-            "-fno-caret-diagnostics",
-            "-fno-spell-checking",
-            "-fno-crash-diagnostics",
-        ]
-    }
-
-    fn flags_for_another_folder(&self) -> &'static [&'static str] {
-        &["-fdebug-compilation-dir=."]
-    }
-
-    fn comparable(&self, compile: &Compile) -> Option<Command> {
-        if compile.bitcode || !compile.sides().contains(&Side::Host) {
-            return None;
-        }
-        let describing = ["-fstandalone-debug", "-fdebug-compilation-dir=."];
-        Some(comparable::command(compile, &describing))
     }
 
     fn link(&self, link: &LinkCommand) -> Command {
@@ -166,6 +110,57 @@ impl Compiler for Clang {
         evidence.remarks = recorded_by_link(link, result);
         let file = result.files.get(&link.output);
         output::read_module(&link.installation, file, Code::Own, evidence)
+    }
+}
+
+impl FrontEnd for Clang {
+    fn ask<'a>(
+        &self,
+        compiled: Compiled<'a>,
+        side: Side,
+        wanted: Wanted<'_>,
+        evidence: &mut Evidence,
+    ) -> Vec<FollowUp<'a>> {
+        front_end::ask_for_declarations(compiled, side, wanted, evidence)
+    }
+
+    fn expand(&self, compile: &Compile, side: Side) -> Option<Command> {
+        let command = compile.question(side).arg("-E");
+        Some(compile.of_source(command).writing(files::EXPANDED))
+    }
+
+    fn quick_compile(&self, compile: &Compile, side: Side, _: bool) -> Command {
+        commands::listing_reads(commands::front_end_with_inline_bodies(compile, side), side)
+    }
+
+    fn read_quick_compile(&self, compiled: QuickCompiled<'_>, side: Side) -> Option<Evidence> {
+        quick_compile::read(compiled, side)
+    }
+
+    fn list_reads(&self, compile: &Compile, side: Side) -> Command {
+        commands::listing_reads(compile.preprocess(side), side)
+    }
+
+    fn comparable(&self, compile: &Compile) -> Option<Command> {
+        if compile.bitcode || !compile.sides().contains(&Side::Host) {
+            return None;
+        }
+        let describing = ["-fstandalone-debug", "-fdebug-compilation-dir=."];
+        Some(comparable::command(compile, &describing))
+    }
+
+    /// clang would otherwise shorten paths by what they share with the step's folder.
+    fn flags_for_another_folder(&self) -> &'static [&'static str] {
+        &["-fdebug-compilation-dir=."]
+    }
+
+    fn flags_for_every_error(&self) -> &'static [&'static str] {
+        &[
+            "-ferror-limit=0",
+            "-fno-caret-diagnostics",
+            "-fno-spell-checking",
+            "-fno-crash-diagnostics",
+        ]
     }
 }
 

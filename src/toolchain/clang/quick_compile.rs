@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::front_end;
 use crate::{
-    binary::{Module, names},
+    binary::{CudaCompiler, Module, names},
     facts::Evidence,
     link::device_image_name,
-    model::{Definition, Linkage, Side, SourceFacts, SourceSymbol},
+    model::{Definition, Language, Linkage, Side, SourceFacts, SourceSymbol},
     toolchain::{QuickCompiled, files, output::written_ir},
 };
 
@@ -47,6 +47,9 @@ pub fn read(compiled: QuickCompiled<'_>, side: Side) -> Option<Evidence> {
         let is_image = |raw: &str| device_image_name(raw).is_some();
         module.symbols.retain(|raw, _| !is_image(raw));
         outline.symbols.retain(|raw, _| !is_image(raw));
+    }
+    if compile.language == Language::Cuda {
+        module.summary.cuda_compiler = Some(CudaCompiler::Clang);
     }
     Some(Evidence {
         module,

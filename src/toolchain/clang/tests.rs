@@ -139,7 +139,10 @@ fn after_a_failed_device_link_each_side_is_compiled_alone() {
 #[test]
 fn a_device_pass_lists_its_reads_without_the_driver() {
     assert_eq!(
-        line(&Hip.list_reads(&compile("a.hip", ""), Side::Device)),
+        line(
+            &Hip.front_end()
+                .list_reads(&compile("a.hip", ""), Side::Device)
+        ),
         "hipcc --offload-arch=gfx906 --cuda-device-only -w -E -o /dev/null -x hip a.hip \
          -Xclang -dependency-file -Xclang .linkfarm.d -Xclang -MT -Xclang unit -Xclang -sys-header-deps"
     );

@@ -11,10 +11,9 @@ mod tests;
 pub(super) mod tuning;
 
 use super::{
-    Command, Compile, Compiled, Compiler, FollowUp, Headers, LinkCommand, Linked, QuickCompiled,
-    Wanted,
+    Command, Compile, Compiled, Compiler, FollowUp, FrontEnd, Headers, LinkCommand, Linked, Wanted,
     clang::{self, Clang, commands::PRINT_REMARKS, remarks},
-    compile, flags,
+    flags,
     output::{self, Code},
 };
 use crate::{
@@ -25,6 +24,10 @@ use crate::{
 pub struct Dpcpp;
 
 impl Compiler for Dpcpp {
+    fn front_end(&self) -> &'static dyn FrontEnd {
+        &Dpcpp
+    }
+
     /// The host's pass reads a header that the device's writes, so it never runs alone.
     fn driver(
         &self,
@@ -39,15 +42,11 @@ impl Compiler for Dpcpp {
         command
     }
 
-    fn plain(&self, compile: &Compile) -> Command {
-        Clang.plain(compile)
-    }
-
     /// Both passes write one record, and the host's comes last. So the device's remarks are printed.
     fn explained(&self, compile: &Compile, headers: &Headers) -> Command {
         match compile.sides() {
             [Side::Host] => Clang.explained(compile, headers),
-            [Side::Device] => self.plain(compile).explaining(PRINT_REMARKS),
+            [Side::Device] => compile.plain().explaining(PRINT_REMARKS),
             _ => {
                 let printing = PRINT_REMARKS.map(|flag| ["-Xarch_device", flag]);
                 Clang
@@ -78,45 +77,6 @@ impl Compiler for Dpcpp {
         }
     }
 
-    fn ask<'a>(
-        &self,
-        compiled: Compiled<'a>,
-        side: Side,
-        wanted: Wanted<'_>,
-        evidence: &mut Evidence,
-    ) -> Vec<FollowUp<'a>> {
-        Clang.ask(compiled, side, wanted, evidence)
-    }
-
-    fn expand(&self, compile: &Compile, side: Side) -> Option<Command> {
-        Clang.expand(compile, side)
-    }
-
-    /// No single command shows what a side defines, so this only lists what a real compile will read.
-    fn quick_compile(&self, compile: &Compile, side: Side, _: bool) -> Command {
-        self.list_reads(compile, side)
-    }
-
-    fn read_quick_compile(&self, _: QuickCompiled<'_>, _: Side) -> Option<Evidence> {
-        None
-    }
-
-    fn list_reads(&self, compile: &Compile, side: Side) -> Command {
-        compile::listing_reads(compile.preprocess(side))
-    }
-
-    fn flags_for_every_error(&self) -> &'static [&'static str] {
-        Clang.flags_for_every_error()
-    }
-
-    fn flags_for_another_folder(&self) -> &'static [&'static str] {
-        Clang.flags_for_another_folder()
-    }
-
-    fn comparable(&self, compile: &Compile) -> Option<Command> {
-        Clang.comparable(compile)
-    }
-
     fn link(&self, link: &LinkCommand) -> Command {
         let command = Clang.link(link);
         if link.kind != TargetKind::Bitcode && flags::sycl(&link.flags) {
@@ -135,6 +95,35 @@ impl Compiler for Dpcpp {
             Side::Host => Clang.read_link(linked, side, evidence),
             Side::Device => device_link::read(linked, evidence),
         }
+    }
+}
+
+/// It is clang's, but with no IR to print it has no quick compile.
+impl FrontEnd for Dpcpp {
+    fn ask<'a>(
+        &self,
+        compiled: Compiled<'a>,
+        side: Side,
+        wanted: Wanted<'_>,
+        evidence: &mut Evidence,
+    ) -> Vec<FollowUp<'a>> {
+        Clang.ask(compiled, side, wanted, evidence)
+    }
+
+    fn expand(&self, compile: &Compile, side: Side) -> Option<Command> {
+        Clang.expand(compile, side)
+    }
+
+    fn comparable(&self, compile: &Compile) -> Option<Command> {
+        Clang.comparable(compile)
+    }
+
+    fn flags_for_another_folder(&self) -> &'static [&'static str] {
+        Clang.flags_for_another_folder()
+    }
+
+    fn flags_for_every_error(&self) -> &'static [&'static str] {
+        Clang.flags_for_every_error()
     }
 }
 

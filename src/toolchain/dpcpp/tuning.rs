@@ -73,9 +73,7 @@ fn bodies(object: &Blob) -> Vec<Body> {
 }
 
 fn print_unit(compile: &Compile) -> Vec<Command> {
-    let driver = compile
-        .compiler()
-        .driver(compile, Some(Side::Device), &|_| true);
+    let driver = compile.with_all_flags(Some(Side::Device));
     let bitcode = compile.of_source(driver.args(["-w", "-c"]));
     let disassembler = llvm_tools::any_disassembler(&compile.installation);
     let print = Command::new(Role::Evidence, disassembler).arg(files::BITCODE);

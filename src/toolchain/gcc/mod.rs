@@ -19,8 +19,8 @@ use self::{
     symbol_table::SymbolTable,
 };
 use super::{
-    Command, Compile, Compiled, Compiler, FollowUp, Headers, LinkCommand, Linked, QuickCompiled,
-    Wanted, comparable,
+    Command, Compile, Compiled, Compiler, FollowUp, FrontEnd, Headers, LinkCommand, Linked,
+    QuickCompiled, Wanted, comparable,
     compile::listing_reads,
     family::{About, DebianCompiler},
     files, flags,
@@ -29,7 +29,7 @@ use super::{
 use crate::{
     binary::{Content, names},
     facts::{Evidence, Remarks},
-    model::{Definition, Gap, Role, Side, SourceFacts, SourceSymbol, StepResult, SymbolKind},
+    model::{Definition, Gap, Side, SourceFacts, SourceSymbol, StepResult, SymbolKind},
 };
 
 pub(super) static ABOUT: About = About {
@@ -53,22 +53,16 @@ pub(super) static ABOUT: About = About {
 pub(super) struct Gcc;
 
 impl Compiler for Gcc {
+    fn front_end(&self) -> &'static dyn FrontEnd {
+        &Gcc
+    }
+
     fn driver(&self, compile: &Compile, _: Option<Side>, keep: &dyn Fn(&str) -> bool) -> Command {
         compile.start(&[], keep)
     }
 
-    /// Under `-flto` gcc would stop before the passes that the questions are about.
-    fn asks_with(&self, flag: &str) -> bool {
-        !flags::is_lto(flag)
-    }
-
-    fn plain(&self, compile: &Compile) -> Command {
-        let driver = self.driver(compile, None, &|_| true);
-        compile.writing_object(driver).in_role(Role::Compile)
-    }
-
     fn explained(&self, compile: &Compile, _: &Headers) -> Command {
-        commands::explain_compile(compile, self.plain(compile))
+        commands::explain_compile(compile, compile.plain())
     }
 
     fn read<'a>(
@@ -97,6 +91,35 @@ impl Compiler for Gcc {
             Code::Own,
             evidence,
         )
+    }
+
+    fn link(&self, link: &LinkCommand) -> Command {
+        if link.lto {
+            return commands::with_inliner_dumps(link.plain());
+        }
+        link.plain()
+    }
+
+    fn read_link<'a>(
+        &self,
+        linked: Linked<'a>,
+        _: Side,
+        evidence: &mut Evidence,
+    ) -> Vec<FollowUp<'a>> {
+        let Linked { link, result, .. } = linked;
+        if let Some(dump) = result.files.get(SYMBOL_TABLE) {
+            let table = SymbolTable::parse(&dump.text(), "");
+            evidence.remarks = dumped_remarks(result, &table);
+        }
+        let file = result.files.get(&link.output);
+        output::read_module(&link.installation, file, Code::Own, evidence)
+    }
+}
+
+impl FrontEnd for Gcc {
+    /// Under `-flto` gcc would stop before the passes that the questions are about.
+    fn asks_with(&self, flag: &str) -> bool {
+        !flags::is_lto(flag)
     }
 
     fn ask<'a>(
@@ -142,8 +165,10 @@ impl Compiler for Gcc {
         })
     }
 
-    fn list_reads(&self, compile: &Compile, side: Side) -> Command {
-        listing_reads(compile.preprocess(side))
+    fn comparable(&self, compile: &Compile) -> Option<Command> {
+        // Strings are told apart only in the sections that a linker may merge.
+        let describing = ["-femit-class-debug-always", "-fmerge-constants"];
+        Some(comparable::command(compile, &describing))
     }
 
     fn flags_for_profile_of(&self, compile: &Compile, object: &str) -> Option<Vec<String>> {
@@ -151,40 +176,12 @@ impl Compiler for Gcc {
     }
 
     /// gcc would resolve every part of the path of every system header that it tries.
-    fn flags_for_every_error(&self) -> &'static [&'static str] {
-        &["-fmax-errors=0", "-fno-diagnostics-show-caret"]
-    }
-
     fn flags_for_fewer_lookups(&self) -> &'static [&'static str] {
         &["-fno-canonical-system-headers"]
     }
 
-    fn comparable(&self, compile: &Compile) -> Option<Command> {
-        // Strings are told apart only in the sections that a linker may merge.
-        let describing = ["-femit-class-debug-always", "-fmerge-constants"];
-        Some(comparable::command(compile, &describing))
-    }
-
-    fn link(&self, link: &LinkCommand) -> Command {
-        if link.lto {
-            return commands::with_inliner_dumps(link.plain());
-        }
-        link.plain()
-    }
-
-    fn read_link<'a>(
-        &self,
-        linked: Linked<'a>,
-        _: Side,
-        evidence: &mut Evidence,
-    ) -> Vec<FollowUp<'a>> {
-        let Linked { link, result, .. } = linked;
-        if let Some(dump) = result.files.get(SYMBOL_TABLE) {
-            let table = SymbolTable::parse(&dump.text(), "");
-            evidence.remarks = dumped_remarks(result, &table);
-        }
-        let file = result.files.get(&link.output);
-        output::read_module(&link.installation, file, Code::Own, evidence)
+    fn flags_for_every_error(&self) -> &'static [&'static str] {
+        &["-fmax-errors=0", "-fno-diagnostics-show-caret"]
     }
 }
 

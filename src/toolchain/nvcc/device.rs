@@ -100,23 +100,21 @@ fn read_source(result: &StepResult, evidence: &mut Evidence) {
 pub fn ask_for_unused<'a>(compile: &Compile) -> FollowUp<'a> {
     // Keeping every member of a class template can be an error that the unit itself does not have.
     let script = format!(r#"printf '%s\n' "$0" >{KEEPING} && "$@" || rm -f {LOWERED}"#);
-    let mut command = lowering(compile).args(["-include", KEEPING]);
-    let shell = ["sh", "-c", &script, KEEPING_TEXT].map(String::from);
-    command.argv.splice(..0, shell);
-    command.driver = None;
+    let command = lowering(compile).args(["-include", KEEPING]);
     FollowUp::last(
         Gap::DEFINITIONS,
-        command,
-        |result, evidence| {
-            match lowered(result) {
-            Some(kept) => add_unused(&mut evidence.outline, kept.outline),
-            None => evidence.skip(
-                Gap::DEFINITIONS,
-                "nvcc does not show the inline and static device functions that this unit never uses",
-            ),
-        }
-        },
+        command.in_shell(&script, KEEPING_TEXT),
+        read_unused,
     )
+}
+
+fn read_unused(result: &StepResult, evidence: &mut Evidence) {
+    const NOT_SHOWN: &str =
+        "nvcc does not show the inline and static device functions that this unit never uses";
+    match lowered(result) {
+        Some(kept) => add_unused(&mut evidence.outline, kept.outline),
+        None => evidence.skip(Gap::DEFINITIONS, NOT_SHOWN),
+    }
 }
 
 fn add_unused(outline: &mut SourceFacts, kept: SourceFacts) {

@@ -17,8 +17,8 @@ use std::collections::BTreeSet;
 
 pub use self::link::HostLink;
 use super::{
-    Command, Compile, Compiled, Compiler, FollowUp, Headers, Installation, LinkCommand, Linked,
-    QuickCompiled, Wanted,
+    Command, Compile, Compiled, Compiler, FollowUp, FrontEnd, Headers, Installation, LinkCommand,
+    Linked, Wanted,
     family::{About, DebianCompiler},
     files, flags,
     gcc::{self, Gcc},
@@ -57,6 +57,10 @@ const GENERATED: [&str; 2] = [".cudafe1.", ".fatbin.c"];
 pub(super) struct Nvcc;
 
 impl Compiler for Nvcc {
+    fn front_end(&self) -> &'static dyn FrontEnd {
+        &Nvcc
+    }
+
     fn driver(
         &self,
         compile: &Compile,
@@ -103,23 +107,8 @@ impl Compiler for Nvcc {
         true
     }
 
-    fn asks_with(&self, flag: &str) -> bool {
-        Gcc.asks_with(flag)
-    }
-
-    fn flags_for_preprocessing(&self, side: Side) -> &'static [&'static str] {
-        match side {
-            Side::Host => &["-Xcompiler", "-U__CUDA_ARCH__"],
-            Side::Device => &[],
-        }
-    }
-
-    fn plain(&self, compile: &Compile) -> Command {
-        in_gccs_words(compile).spelt_by(self)
-    }
-
     fn explained(&self, compile: &Compile, _: &Headers) -> Command {
-        gcc::commands::explain_compile(compile, in_gccs_words(compile))
+        gcc::commands::explain_compile(compile, compile.plain_in_gccs_words())
             .explaining(["--keep", remarks::FLAG])
             .bringing_all(device::PTX_SUFFIX)
             .spelt_by(self)
@@ -138,55 +127,6 @@ impl Compiler for Nvcc {
             return vec![ask_for_host_side(compiled)];
         }
         read_host_side(compiled, evidence)
-    }
-
-    fn ask<'a>(
-        &self,
-        compiled: Compiled<'a>,
-        side: Side,
-        wanted: Wanted<'_>,
-        evidence: &mut Evidence,
-    ) -> Vec<FollowUp<'a>> {
-        if side == Side::Host {
-            let questions = Gcc.ask(compiled, side, wanted, evidence).into_iter();
-            return questions.map(|it| it.spelt_by(self)).collect();
-        }
-        if !evidence.outline_is_whole || !may_have_unused(compiled, wanted, &evidence.outline) {
-            return Vec::new();
-        }
-        vec![device::ask_for_unused(compiled.compile)]
-    }
-
-    fn place<'a>(
-        &self,
-        compiled: Compiled<'a>,
-        last_parts: &BTreeSet<&str>,
-        evidence: &Evidence,
-    ) -> Option<FollowUp<'a>> {
-        Some(Gcc.place(compiled, last_parts, evidence)?.spelt_by(self))
-    }
-
-    /// nvcc has no compile that is much cheaper than a real one.
-    fn quick_compile(&self, compile: &Compile, side: Side, _: bool) -> Command {
-        self.list_reads(compile, side)
-    }
-
-    fn read_quick_compile(&self, _: QuickCompiled<'_>, _: Side) -> Option<Evidence> {
-        None
-    }
-
-    /// The list is of both sides.
-    fn list_reads(&self, compile: &Compile, _: Side) -> Command {
-        let command = compile
-            .question(Side::Device)
-            .args(["-M", "-MT", "unit", "-MF", files::READS])
-            .bringing(files::READS);
-        let command = compile.of_source(command).in_role(Role::Compile);
-        command.spelt_by(self)
-    }
-
-    fn comparable(&self, compile: &Compile) -> Option<Command> {
-        Some(Gcc.comparable(compile)?.spelt_by(self))
     }
 
     fn plain_link(&self, link: &LinkCommand) -> Command {
@@ -216,9 +156,57 @@ impl Compiler for Nvcc {
     }
 }
 
-fn in_gccs_words(compile: &Compile) -> Command {
-    let driver = Nvcc.driver(compile, None, &|_| true);
-    compile.writing_object(driver).in_role(Role::Compile)
+impl FrontEnd for Nvcc {
+    fn asks_with(&self, flag: &str) -> bool {
+        Gcc.asks_with(flag)
+    }
+
+    fn flags_for_preprocessing(&self, side: Side) -> &'static [&'static str] {
+        match side {
+            Side::Host => &["-Xcompiler", "-U__CUDA_ARCH__"],
+            Side::Device => &[],
+        }
+    }
+
+    fn ask<'a>(
+        &self,
+        compiled: Compiled<'a>,
+        side: Side,
+        wanted: Wanted<'_>,
+        evidence: &mut Evidence,
+    ) -> Vec<FollowUp<'a>> {
+        if side == Side::Host {
+            let questions = Gcc.ask(compiled, side, wanted, evidence).into_iter();
+            return questions.map(|it| it.spelt_by(self)).collect();
+        }
+        if !evidence.outline_is_whole || !may_have_unused(compiled, wanted, &evidence.outline) {
+            return Vec::new();
+        }
+        vec![device::ask_for_unused(compiled.compile)]
+    }
+
+    fn place<'a>(
+        &self,
+        compiled: Compiled<'a>,
+        last_parts: &BTreeSet<&str>,
+        evidence: &Evidence,
+    ) -> Option<FollowUp<'a>> {
+        Some(Gcc.place(compiled, last_parts, evidence)?.spelt_by(self))
+    }
+
+    /// The list is of both sides.
+    fn list_reads(&self, compile: &Compile, _: Side) -> Command {
+        let command = compile
+            .question(Side::Device)
+            .args(["-M", "-MT", "unit", "-MF", files::READS])
+            .bringing(files::READS);
+        let command = compile.of_source(command).in_role(Role::Compile);
+        command.spelt_by(self)
+    }
+
+    fn comparable(&self, compile: &Compile) -> Option<Command> {
+        Some(Gcc.comparable(compile)?.spelt_by(self))
+    }
 }
 
 /// The GPU whose code is read. The unit's own flags may name it.
