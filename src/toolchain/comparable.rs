@@ -102,9 +102,8 @@ fn is_of_translation(option: &flags::Argument) -> bool {
 
 /// `describing` are the family's flags that have every class described in full.
 pub(super) fn command(compile: &Compile, describing: &[&str]) -> Command {
-    let kept = flags::parse(&compile.flags).filter(|option| !is_of_translation(option));
     let compile = Compile {
-        flags: kept.flat_map(|option| option.words.to_vec()).collect(),
+        flags: flags::keeping(&compile.flags, |option| !is_of_translation(option)),
         ..compile.clone()
     };
     let mut command = compile

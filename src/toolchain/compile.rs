@@ -10,6 +10,9 @@ use crate::{
     model::{Driver, Family, FileKind, Language, Role, Side},
 };
 
+/// Raises the level from `-O0`, and hides that from the source.
+pub(super) const OPTIMISING_UNSEEN: [&str; 3] = ["-O1", "-U__OPTIMIZE__", "-D__NO_INLINE__=1"];
+
 #[derive(Clone, Debug)]
 pub struct Compile {
     pub installation: Arc<Installation>,
@@ -124,10 +127,7 @@ impl Compile {
 
     /// A file that the compiler writes beside the object.
     pub(super) fn beside_object(&self, extension: &str) -> String {
-        match self.object.rsplit_once('.') {
-            Some((stem, _)) => format!("{stem}.{extension}"),
-            None => format!("{}.{extension}", self.object),
-        }
+        format!("{}.{extension}", files::without_extension(&self.object))
     }
 
     /// The driver with the flags that choose a `target`, and then those of the unit that pass `keep`.

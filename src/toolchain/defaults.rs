@@ -4,7 +4,7 @@ use super::{
     Command, Installation, cuda, flags,
     flags::words::{Quoting, split},
 };
-use crate::model::{DEFAULT_GPU, Role};
+use crate::model::{DEFAULT_GPU, Role, text::file_name};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Defaults {
@@ -56,7 +56,7 @@ impl Defaults {
 
     fn of_command(words: &[String]) -> Option<Self> {
         let (program, arguments) = words.split_first()?;
-        let language = match program.rsplit('/').next()? {
+        let language = match file_name(program) {
             "cc1" => "c",
             "cc1plus" => "c++",
             _ if arguments.first()? == "-cc1" => {

@@ -3,7 +3,7 @@
 use strum::VariantArray;
 
 use super::{Compiler, clang, gcc, messages::Wording, nvcc, tuning::Tuner};
-use crate::model::Family;
+use crate::model::{Family, text::file_name};
 
 pub struct About {
     /// For C and C++, or for the one language that it has.
@@ -57,7 +57,7 @@ pub fn name_globs() -> impl Iterator<Item = (Family, &'static [&'static str])> {
 
 /// The level at which a compiler of this name optimises unasked, for one that is not here to be asked.
 pub fn level_by_name(program: &str) -> &'static str {
-    let name = program.rsplit('/').next().unwrap_or(program);
+    let name = file_name(program);
     if name.starts_with("hipcc") {
         "-O3"
     } else if ["icx", "icpx", "dpcpp"].contains(&name) {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::{Blob, Side, StepResult};
+use crate::model::{Blob, Side, StepResult, text::file_name};
 
 /// An input that holds a digest of all that a step reads outside its folder.
 pub const STAMP: &str = ".linkfarm.stamp";
@@ -21,6 +21,15 @@ pub const WORDS: &str = ".linkfarm.words";
 
 pub fn precompiled_header(side: Side) -> String {
     format!(".linkfarm.{side}.pch")
+}
+
+pub fn without_extension(path: &str) -> &str {
+    path.rsplit_once('.').map_or(path, |(stem, _)| stem)
+}
+
+/// The part of a path after which a compiler names the files that it leaves.
+pub(super) fn stem(path: &str) -> &str {
+    without_extension(file_name(path))
 }
 
 /// The text of a file that a step wrote. It is empty if the step did not write it.

@@ -15,8 +15,11 @@ done
 exec "$@""#;
 
 pub fn apply(launch: &Launch, mut step: Step) -> Step {
-    let folder = launch.folder.as_ref();
-    let folder = folder.filter(|_| !writes_where_it_runs(&step));
+    let folder = if writes_where_it_runs(&step) {
+        None
+    } else {
+        launch.folder.as_ref()
+    };
     let mut argv = Vec::new();
     if let Some(folder) = folder {
         argv.extend(["sh", "-c", SCRIPT, "sh", folder].map(String::from));

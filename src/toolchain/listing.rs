@@ -33,9 +33,14 @@ impl Shown {
 
     /// The machine code of a program or a shared library.
     pub(super) fn linked(link: &LinkCommand) -> Self {
+        Self::machine_code(link.commands(), &link.output)
+    }
+
+    /// For commands that end in an object, a program or a shared library.
+    pub(super) fn machine_code(commands: Vec<Command>, file: &str) -> Self {
         Self {
-            commands: link.commands(),
-            file: link.output.clone(),
+            commands,
+            file: file.into(),
             read: |file| binary::bodies(file.bytes(), &|_| true).unwrap_or_default(),
         }
     }

@@ -76,13 +76,13 @@ pub(super) fn disassemble<'a>(
         return then(None, evidence);
     };
     let unread = binary::bitcode::modules(bitcode).into_iter();
-    disassemble_rest(command, unread, Vec::new(), evidence, Box::new(then))
+    disassemble_modules(command, unread, Vec::new(), evidence, Box::new(then))
 }
 
 type Then<'a> = Box<dyn FnOnce(Option<Module>, &mut Evidence) -> Vec<FollowUp<'a>> + Send + 'a>;
 
 /// One file may hold several modules. `read` are those that are read so far.
-fn disassemble_rest<'a>(
+fn disassemble_modules<'a>(
     command: Command,
     mut unread: vec::IntoIter<Blob>,
     mut read: Vec<Module>,
@@ -100,9 +100,48 @@ fn disassemble_rest<'a>(
             return then(None, evidence);
         };
         read.push(ir.module());
-        disassemble_rest(command, unread, read, evidence, then)
+        disassemble_modules(command, unread, read, evidence, then)
     });
     vec![follow_up.with_own_inputs(Files::from([(files::BITCODE.into(), next)]))]
+}
+
+/// Calls `then` with the module in each of the files, unless there are none. A file that cannot be read
+/// gives an unreadable module.
+pub(super) fn disassemble_all<'a>(
+    installation: &'a Installation,
+    files: Vec<Blob>,
+    evidence: &mut Evidence,
+    then: impl FnOnce(Vec<Module>, &mut Evidence) + Send + 'a,
+) -> Vec<FollowUp<'a>> {
+    if files.is_empty() {
+        return Vec::new();
+    }
+    disassemble_files(
+        installation,
+        files.into_iter(),
+        Vec::new(),
+        evidence,
+        Box::new(then),
+    )
+}
+
+type Finish<'a> = Box<dyn FnOnce(Vec<Module>, &mut Evidence) + Send + 'a>;
+
+fn disassemble_files<'a>(
+    installation: &'a Installation,
+    mut unread: vec::IntoIter<Blob>,
+    mut read: Vec<Module>,
+    evidence: &mut Evidence,
+    then: Finish<'a>,
+) -> Vec<FollowUp<'a>> {
+    let Some(next) = unread.next() else {
+        then(read, evidence);
+        return Vec::new();
+    };
+    disassemble(installation, next, evidence, move |module, evidence| {
+        read.push(module.unwrap_or_else(Module::unreadable));
+        disassemble_files(installation, unread, read, evidence, then)
+    })
 }
 
 /// The IR that a step wrote, if it succeeded.

@@ -34,6 +34,13 @@ impl<'a> Maker<'a> {
             Self::Link(link) => &link.flags,
         }
     }
+
+    /// The number that the step's flags last give an option of LLVM's, by whichever way they pass it on.
+    pub(super) fn value_given(self, option: &str) -> Option<i64> {
+        let setting = format!("-{option}=");
+        let mut words = self.flags().iter().rev();
+        words.find_map(|word| word.split_once(&setting)?.1.parse().ok())
+    }
 }
 
 /// The words that give each of an optimiser's options the value that it has, by the option's name.

@@ -35,8 +35,6 @@ const WRITING_IN_THE_FRONT_END: [&str; 6] = [
     "-ftime-trace",
 ];
 
-const NAMING_GPUS: [&str; 3] = ["--offload-arch=", "--amdgpu-target=", "--cuda-gpu-arch="];
-
 /// These say which files a command makes, or only a linker reads them.
 const PLUMBING: &str = "-c -S -E -v -H -w -pipe -fsyntax-only -shared -Xlinker -Wl, -L -l -z -u";
 
@@ -65,10 +63,7 @@ impl Arguments {
         if name == "-include-pch" && self.precompiled_header.is_none() {
             self.precompiled_header = flag.path().map(String::from);
         }
-        if let Some(gpus) = NAMING_GPUS
-            .iter()
-            .find_map(|start| name.strip_prefix(start))
-        {
+        if let Some(gpus) = flags::gpus_named_by(name) {
             self.add_gpus(gpus);
         } else if name == "-x" {
             // The language is given anew before the source. Only a processor of Intel's stays.

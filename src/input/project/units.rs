@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     model::{FileKind, Language, UnitId, text::file_name},
-    toolchain::{cuda, flags},
+    toolchain::{cuda, files::without_extension, flags},
 };
 
 /// hipcc compiles these as HIP, whatever another driver would take them for.
@@ -206,10 +206,6 @@ fn language_by_extension(program: &str, source: &str) -> Option<Language> {
         Language::Cl | Language::Asm => None,
         language => Some(language),
     }
-}
-
-fn without_extension(path: &str) -> &str {
-    path.rsplit_once('.').map_or(path, |(stem, _)| stem)
 }
 
 /// The source of the precompiled header that a compiler would take in place of `path`.

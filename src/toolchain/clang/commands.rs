@@ -73,7 +73,7 @@ pub fn with_inline_bodies(compile: &Compile, question: Command) -> Command {
     if flags::optimises(&compile.flags) {
         return question;
     }
-    question.args(["-O1", "-U__OPTIMIZE__", "-D__NO_INLINE__=1"])
+    question.args(compile::OPTIMISING_UNSEEN)
 }
 
 fn emitting_unoptimised_ir(compile: &Compile, question: Command) -> Command {

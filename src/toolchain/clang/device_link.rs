@@ -56,40 +56,25 @@ pub fn explained(link: Command) -> Command {
 }
 
 pub fn read<'a>(linked: Linked<'a>, evidence: &mut Evidence) -> Vec<FollowUp<'a>> {
-    let result = linked.result;
+    let Linked { link, result, .. } = linked;
     if !result.truncated {
         let messages = result.stdout.text() + result.stderr.text();
         evidence.remarks = Some(heard(remarks::from_messages(&messages)));
     }
-    read_remaining_parts(linked, Vec::new(), evidence)
-}
-
-/// The optimiser may have saved several parts. `parts` are those that are read so far.
-fn read_remaining_parts<'a>(
-    linked: Linked<'a>,
-    mut parts: Vec<Module>,
-    evidence: &mut Evidence,
-) -> Vec<FollowUp<'a>> {
-    let Linked { link, result, .. } = linked;
-    if let Some(next) = saved_bitcode(result, Some(link)).nth(parts.len()) {
-        return output::disassemble(
-            &link.installation,
-            next.clone(),
-            evidence,
-            move |part, evidence| {
-                parts.push(part.unwrap_or_else(Module::unreadable));
-                read_remaining_parts(linked, parts, evidence)
-            },
-        );
-    }
-    if !parts.is_empty() {
-        let whole = Module::merged(parts.iter().chain(linked.finished.iter().copied()));
-        let file = result.files.get(&link.output);
-        if !lacks_a_part(&whole, file) {
-            evidence.module = as_shipped(whole, file);
-        }
-    }
-    Vec::new()
+    // The optimiser may have saved several parts.
+    let saved = saved_bitcode(result, Some(link)).cloned().collect();
+    output::disassemble_all(
+        &link.installation,
+        saved,
+        evidence,
+        move |parts, evidence| {
+            let whole = Module::merged(parts.iter().chain(linked.finished.iter().copied()));
+            let file = result.files.get(&link.output);
+            if !lacks_a_part(&whole, file) {
+                evidence.module = as_shipped(whole, file);
+            }
+        },
+    )
 }
 
 /// Nothing tells how many parts there were, but each function and variable of the code came from one.

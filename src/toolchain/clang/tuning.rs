@@ -41,7 +41,8 @@ impl Tuner for ClangTuner {
         let choices: [&[&str]; 4] = [&[USUAL], &[HINTED], &[HINTED, USUAL], &[COLD]];
         let mut thresholds = Vec::new();
         for names in choices {
-            let value = value_of(names[0], maker.flags());
+            let value = maker.value_given(names[0]);
+            let value = value.unwrap_or_else(|| usual_value(names[0], maker.flags()));
             let options: Vec<String> = names.iter().map(|name| format!("-{name}=")).collect();
             thresholds.push(Threshold {
                 name: names[0].into(),
@@ -85,12 +86,7 @@ fn may_come_from(printed: i64, value: i64) -> bool {
     rest.is_some_and(|rest| rest <= 2)
 }
 
-fn value_of(name: &str, flags: &[String]) -> i64 {
-    let setting = format!("-{name}=");
-    let mut given = flags.iter().rev();
-    if let Some(value) = given.find_map(|word| word.split_once(&setting)?.1.parse().ok()) {
-        return value;
-    }
+fn usual_value(name: &str, flags: &[String]) -> i64 {
     match (name, flags::level(flags)) {
         (HINTED, _) => 325,
         (COLD, _) => 45,

@@ -9,7 +9,7 @@ use regex::Regex;
 use crate::{
     binary::Module,
     facts::Evidence,
-    model::{Blob, Gap, StepResult, text::file_name},
+    model::{Blob, Gap, StepResult},
     toolchain::{Command, FollowUp, LinkCommand, Linked, files, flags, output},
 };
 
@@ -17,12 +17,10 @@ const BITCODE_SUFFIX: &str = ".bc";
 
 /// What the driver saves is named after the inputs, so two of one name would overwrite each other.
 fn can_save(link: &LinkCommand) -> bool {
-    link.inputs.iter().map(|path| stem(path)).all_unique()
-}
-
-fn stem(path: &str) -> &str {
-    let name = file_name(path);
-    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+    link.inputs
+        .iter()
+        .map(|path| files::stem(path))
+        .all_unique()
 }
 
 pub fn explained(link: &LinkCommand, command: Command) -> Command {
@@ -63,28 +61,9 @@ pub fn read<'a>(linked: Linked<'a>, evidence: &mut Evidence) -> Vec<FollowUp<'a>
         evidence.fail(Gap::SYMBOLS, why);
         return Vec::new();
     }
-    read_remaining_images(linked, Vec::new(), evidence)
-}
-
-/// `read` are those that are read so far.
-fn read_remaining_images<'a>(
-    linked: Linked<'a>,
-    mut read: Vec<Module>,
-    evidence: &mut Evidence,
-) -> Vec<FollowUp<'a>> {
-    if let Some(&next) = images(linked.result).get(read.len()) {
-        return output::disassemble(
-            &linked.link.installation,
-            next.clone(),
-            evidence,
-            move |image, evidence| {
-                read.push(image.unwrap_or_else(Module::unreadable));
-                read_remaining_images(linked, read, evidence)
-            },
-        );
-    }
-    if !read.is_empty() {
-        evidence.module = Module::merged(&read);
-    }
-    Vec::new()
+    let saved = images(linked.result).into_iter().cloned().collect();
+    let installation = &linked.link.installation;
+    output::disassemble_all(installation, saved, evidence, |images, evidence| {
+        evidence.module = Module::merged(&images);
+    })
 }

@@ -2,8 +2,7 @@
 
 use super::device_link;
 use crate::{
-    binary::{self, Body},
-    model::{Blob, CallSite, Form, Role, Side},
+    model::{CallSite, Form, Role, Side},
     toolchain::{
         Command, Compile, LinkCommand,
         clang::tuning::{self, ClangTuner},
@@ -61,15 +60,7 @@ fn machine_code(compile: &Compile) -> Option<Shown> {
     if compile.defers(Side::Host) {
         return None;
     }
-    Some(Shown {
-        commands: vec![compile.plain()],
-        file: compile.object.clone(),
-        read: bodies,
-    })
-}
-
-fn bodies(object: &Blob) -> Vec<Body> {
-    binary::bodies(object.bytes(), &|_| true).unwrap_or_default()
+    Some(Shown::machine_code(vec![compile.plain()], &compile.object))
 }
 
 fn print_unit(compile: &Compile) -> Vec<Command> {

@@ -9,8 +9,8 @@ pub mod words;
 pub use self::{
     message_style::without_message_style,
     offload::{
-        hip_sides, naming_gpus, offload_model, sycl, sycl_crosses_libraries, sycl_sides,
-        without_gpus,
+        gpus_named_by, hip_sides, naming_gpus, offload_model, sycl, sycl_crosses_libraries,
+        sycl_sides, without_gpus,
     },
     parse::{Argument, WITH_NAMED_PATH, WITH_PATH, is_language, parse, takes_next_word},
 };
@@ -42,6 +42,12 @@ pub const STOPPING_EARLY: [&str; 19] = [
 fn last(flags: &[String], is_about: impl Fn(&str) -> bool) -> Option<&str> {
     let names = parse(flags).map(|argument| argument.name);
     names.filter(|name| is_about(name)).last()
+}
+
+/// The words of the arguments that pass `keep`.
+pub fn keeping(flags: &[String], keep: impl Fn(&Argument) -> bool) -> Vec<String> {
+    let kept = parse(flags).filter(keep);
+    kept.flat_map(|argument| argument.words).cloned().collect()
 }
 
 /// What follows the last `-O`.
@@ -146,8 +152,7 @@ pub fn language(flags: &[String]) -> Option<&str> {
 
 /// The flags without any `-x`.
 pub fn without_language(flags: &[String]) -> Vec<String> {
-    let others = parse(flags).filter(|option| option.name != "-x");
-    others.flat_map(|option| option.words.to_vec()).collect()
+    keeping(flags, |option| option.name != "-x")
 }
 
 /// The macro that a `-D` or `-U` flag names.

@@ -1,6 +1,6 @@
 //! What a list of flags says about device code.
 
-use super::{Argument, last, nvcc, parse};
+use super::{Argument, keeping, last, nvcc, parse};
 use crate::model::Side;
 
 const DEVICE_ONLY: [&str; 3] = ["--offload-device-only", "--cuda-device-only", "--genco"];
@@ -43,20 +43,23 @@ pub fn sycl_crosses_libraries(flags: &[String]) -> bool {
         || is_on(flags, "sycl-allow-device-dependencies")
 }
 
-fn names_gpus(argument: &Argument) -> bool {
+/// The list of GPUs in one of clang's options that name them.
+pub fn gpus_named_by(flag: &str) -> Option<&str> {
     const STARTS: [&str; 3] = ["--offload-arch=", "--amdgpu-target=", "--cuda-gpu-arch="];
-    nvcc::names_gpus(argument) || STARTS.iter().any(|start| argument.name.starts_with(start))
+    STARTS.iter().find_map(|start| flag.strip_prefix(start))
+}
+
+fn names_gpus(argument: &Argument) -> bool {
+    nvcc::names_gpus(argument) || gpus_named_by(argument.name).is_some()
 }
 
 /// The options that say for which GPUs a unit is built.
 pub fn naming_gpus(flags: &[String]) -> Vec<String> {
-    let options = parse(flags).filter(names_gpus);
-    options.flat_map(|option| option.words.to_vec()).collect()
+    keeping(flags, names_gpus)
 }
 
 pub fn without_gpus(flags: &[String]) -> Vec<String> {
-    let others = parse(flags).filter(|argument| !names_gpus(argument));
-    others.flat_map(|option| option.words.to_vec()).collect()
+    keeping(flags, |argument| !names_gpus(argument))
 }
 
 /// The programming model in which these flags give a C or C++ unit a device side.

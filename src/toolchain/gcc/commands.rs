@@ -2,7 +2,7 @@
 
 use crate::{
     model::Side,
-    toolchain::{Command, Compile, flags},
+    toolchain::{Command, Compile, compile::OPTIMISING_UNSEEN, files, flags},
 };
 
 pub const SYMBOL_TABLE: &str = ".linkfarm.cgraph";
@@ -56,8 +56,7 @@ pub fn naming_side_files_after(compile: &Compile, object: &str) -> Vec<String> {
         return Vec::new();
     }
     let (folder, name) = object.split_at(object.rfind('/').map_or(0, |at| at + 1));
-    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    let base = format!("{stem}.x");
+    let base = format!("{}.x", files::without_extension(name));
     let words = [
         "-dumpdir",
         folder,
@@ -81,10 +80,13 @@ pub fn keeping_unused(compile: &Compile) -> Command {
 /// At `-O0` gcc does not look into a body that only serves inlining. This raises the level, hides that
 /// from the source, and stops before the code generator.
 pub fn with_inline_bodies(compile: &Compile) -> Command {
-    let command = compile
-        .question(Side::Host)
-        .args(["-O1", "-U__OPTIMIZE__", "-D__NO_INLINE__=1"])
-        .args(["-flto", "-fno-fat-lto-objects", "-S", "-o", "/dev/null"]);
+    let command = compile.question(Side::Host).args(OPTIMISING_UNSEEN).args([
+        "-flto",
+        "-fno-fat-lto-objects",
+        "-S",
+        "-o",
+        "/dev/null",
+    ]);
     with_all_dumps(compile.of_source(command))
 }
 

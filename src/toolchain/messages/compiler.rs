@@ -1,6 +1,6 @@
 //! A compiler's crash and its errors about inlining, in any family's words.
 
-use std::collections::HashSet;
+use itertools::Itertools;
 
 use super::{Line, Severity, line, wordings};
 use crate::facts::InliningError;
@@ -47,17 +47,15 @@ fn tells_nothing(line: &Line<'_>) -> bool {
 }
 
 pub fn inlining_errors(lines: &[Line<'_>]) -> Vec<InliningError> {
-    let mut errors: Vec<_> = wordings()
-        .flat_map(|wording| (wording.inlining_errors)(lines))
-        .collect();
+    let errors = wordings().flat_map(|wording| (wording.inlining_errors)(lines));
     // gcc repeats an error each time that an inliner meets the call.
-    let mut seen = HashSet::new();
-    errors.retain(|error| {
-        seen.insert((
-            error.text.clone(),
-            error.caller.clone(),
-            error.location.clone(),
-        ))
-    });
     errors
+        .unique_by(|error| {
+            (
+                error.text.clone(),
+                error.caller.clone(),
+                error.location.clone(),
+            )
+        })
+        .collect()
 }

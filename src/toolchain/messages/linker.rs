@@ -1,7 +1,8 @@
 //! How bfd, gold, lld, mold, llvm-link, ptxas and nvlink word a symbol that they lack or have twice.
 
-use std::{collections::HashSet, sync::LazyLock};
+use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::{Line, any_of, line::from_tools, listing};
@@ -90,19 +91,14 @@ pub fn undefined_names(lines: &[&str]) -> Vec<String> {
 
 /// Each name once, in the order of its first mention.
 fn captured_names(pattern: &Regex, lines: &[&str]) -> Vec<String> {
-    let mut seen = HashSet::new();
-    let mut names = Vec::new();
-    for parts in lines.iter().filter_map(|line| pattern.captures(line)) {
-        // Each alternative of a pattern has a group of its own.
-        let Some(name) = parts.iter().skip(1).flatten().next() else {
-            continue;
-        };
-        let name = name.as_str().trim();
-        if seen.insert(name) {
-            names.push(name.to_owned());
-        }
-    }
+    let matches = lines.iter().filter_map(|line| pattern.captures(line));
+    // Each alternative of a pattern has a group of its own.
+    let names = matches.filter_map(|parts| parts.iter().skip(1).flatten().next());
     names
+        .map(|name| name.as_str().trim())
+        .unique()
+        .map(String::from)
+        .collect()
 }
 
 /// Whether a compile failed in the link of its own device code.

@@ -45,8 +45,7 @@ fn is_optimised(flags: &[String]) -> bool {
 
 /// The file is named after the source, and with several GPUs after each of those too.
 fn kept_ptx<'r>(compile: &Compile, result: &'r StepResult) -> Option<&'r Blob> {
-    let name = compile.source.rsplit('/').next()?;
-    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let stem = files::stem(&compile.source);
     let of_several = format!("{stem}.compute_");
     let of_first = format!("{stem}.{}", gpu_of(compile).replace("sm_", "compute_"));
     for stem in [&of_first, stem] {

@@ -71,8 +71,7 @@ impl Compiler for Nvcc {
         if side.is_some() {
             // One GPU is enough for a question, and most cannot be put for several.
             compile.gpu = gpu_of(&compile);
-            let others = flags::parse(&compile.flags).filter(|it| !flags::nvcc::names_gpus(it));
-            compile.flags = others.flat_map(|it| it.words.to_vec()).collect();
+            compile.flags = flags::keeping(&compile.flags, |it| !flags::nvcc::names_gpus(it));
         }
         let target = target_flags(&compile.installation, &compile.gpu, &compile.flags);
         let command = compile.start(&target, keep);

@@ -54,14 +54,12 @@ impl Tuner for NvccTuner {
         if !matches!(site.reason, Reason::TooCostly | Reason::Profitable) {
             return Vec::new();
         }
-        let setting = format!("-{BUDGET}=");
-        let mut given = maker.flags().iter().rev();
-        let value = given.find_map(|word| word.split_once(&setting)?.1.parse().ok());
+
         vec![Threshold {
             name: BUDGET.into(),
-            value: value.unwrap_or(USUAL_BUDGET),
+            value: maker.value_given(BUDGET).unwrap_or(USUAL_BUDGET),
             foreseen: None,
-            setting: FlagChange::adding(["-Xcicc", &format!("--Xopt,{setting}")]),
+            setting: FlagChange::adding(["-Xcicc", &format!("--Xopt,-{BUDGET}=")]),
         }]
     }
 
