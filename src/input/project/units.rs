@@ -13,7 +13,11 @@ use super::{
 };
 use crate::{
     model::{FileKind, Language, UnitId, text::file_name},
-    toolchain::{cuda, files::without_extension, flags},
+    toolchain::{
+        cuda,
+        files::without_extension,
+        flags::{self, Addressing},
+    },
 };
 
 /// hipcc compiles these as HIP, whatever another driver would take them for.
@@ -54,15 +58,15 @@ impl Unit {
     }
 
     pub fn asks_for_pic(&self) -> bool {
-        let mut flags = self.flags.iter().rev();
-        let last = flags.find_map(|flag| flags::makes_pic(flag.name()));
-        last.unwrap_or(false)
+        flags::addressing(&self.words()) == Some(Addressing::Pic)
     }
 
     pub fn asks_for_fixed_addresses(&self) -> bool {
-        let mut flags = self.flags.iter().rev();
-        let last = flags.find_map(|flag| flags::fixes_addresses(flag.name()));
-        last.unwrap_or(false)
+        flags::addressing(&self.words()) == Some(Addressing::Fixed)
+    }
+
+    pub fn asks_for_lto(&self) -> bool {
+        flags::lto(&self.words())
     }
 
     pub fn asks_for_rdc(&self) -> bool {
@@ -83,12 +87,6 @@ impl Unit {
 
     fn words(&self) -> Vec<String> {
         self.flags.iter().flat_map(|flag| flag.0.clone()).collect()
-    }
-
-    pub fn asks_for_lto(&self) -> bool {
-        let mut flags = self.flags.iter().rev();
-        let last = flags.find(|flag| flags::is_lto(flag.name()));
-        last.is_some_and(|flag| flags::lto(&flag.0))
     }
 }
 

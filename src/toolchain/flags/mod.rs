@@ -61,22 +61,27 @@ pub fn optimises(flags: &[String]) -> bool {
     level(flags) != "0"
 }
 
-/// Whether a flag asks for code that fits a shared library. `None` if it is about something else.
-pub fn makes_pic(flag: &str) -> Option<bool> {
-    match flag {
-        "-fPIC" | "-fpic" => Some(true),
-        "-fPIE" | "-fpie" | "-fno-PIC" | "-fno-pic" => Some(false),
-        _ => None,
-    }
+/// Where code may be loaded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Addressing {
+    /// Anywhere, and it fits a shared library.
+    Pic,
+    /// Anywhere, but only in a program.
+    Pie,
+    /// At one place, so it may hold addresses as constants.
+    Fixed,
 }
 
-/// Whether the code may hold addresses as constants. `None` for a flag that does not say.
-pub fn fixes_addresses(flag: &str) -> Option<bool> {
-    match flag {
-        "-fPIC" | "-fpic" | "-fPIE" | "-fpie" => Some(false),
-        "-fno-PIC" | "-fno-pic" | "-fno-PIE" | "-fno-pie" => Some(true),
+/// `None` where the flags leave it to the compiler. Any of these options undoes all the others, so
+/// `-fno-pie` turns `-fPIC` off too.
+pub fn addressing(flags: &[String]) -> Option<Addressing> {
+    let asked = parse(flags).filter_map(|option| match option.name {
+        "-fPIC" | "-fpic" => Some(Addressing::Pic),
+        "-fPIE" | "-fpie" => Some(Addressing::Pie),
+        "-fno-PIC" | "-fno-pic" | "-fno-PIE" | "-fno-pie" => Some(Addressing::Fixed),
         _ => None,
-    }
+    });
+    asked.last()
 }
 
 /// Whether an object for link-time optimisation holds machine code too.
@@ -208,6 +213,18 @@ mod tests {
             assert_eq!(level(&words(line)), "0", "{line}");
         }
         assert!(!lto(&words("-Xarch_device -flto")));
+    }
+
+    #[test]
+    fn any_option_about_addresses_undoes_the_others() {
+        for (line, expected) in [
+            ("-fPIC -fno-pie", Some(Addressing::Fixed)),
+            ("-fno-pie -fPIC", Some(Addressing::Pic)),
+            ("-fPIC -fpie", Some(Addressing::Pie)),
+            ("-O2", None),
+        ] {
+            assert_eq!(addressing(&words(line)), expected, "{line}");
+        }
     }
 
     #[test]
