@@ -23,9 +23,8 @@ const PLAIN_CODE: [&str; 10] = [
 
 /// The starts of the flags that change code or messages, and not what the source means. Each `-fNAME`
 /// stands for `-fno-NAME` too.
-const OF_TRANSLATION: [&str; 43] = [
+const OF_TRANSLATION: [&str; 42] = [
     "-O",
-    "-g",
     "-pg",
     "-pipe",
     "-pedantic",
@@ -97,7 +96,9 @@ fn starts_with_any(flag: &str, starts: &[&str]) -> bool {
 fn is_of_translation(option: &flags::Argument) -> bool {
     let is_warning =
         option.name.starts_with("-W") && option.name != "-Wp," && option.name != "-Wa,";
-    is_warning || starts_with_any(option.name, &OF_TRANSLATION)
+    is_warning
+        || flags::steers_debug_information(option.name)
+        || starts_with_any(option.name, &OF_TRANSLATION)
 }
 
 /// `describing` are the family's flags that have every class described in full.

@@ -1,7 +1,10 @@
 //! Whether a cell's toolchains suit its case: by their CPU, and by what they are for.
 
 use super::{Planner, UnitPlan, Unsupported};
-use crate::model::{Language, cpu_of_triple, text::and_list};
+use crate::{
+    model::{Language, cpu_of_triple, text::and_list},
+    toolchain::flags,
+};
 
 impl Planner<'_, '_> {
     pub(super) fn check_cpus(&self) -> Result<(), Unsupported> {
@@ -47,13 +50,12 @@ impl Planner<'_, '_> {
         ))
     }
 
-    /// A `--target=` among the flags overrides what the probe found.
+    /// A target among the flags overrides what the probe found.
     fn cpu_of(&self, toolchain: &str) -> Result<String, Unsupported> {
         let installation = self.installation(toolchain)?;
         let layers = self.settings.shared(toolchain);
-        let flags = self.compile_flags(&layers, installation, Language::Cxx);
-        let mut targets = flags.iter().filter_map(|it| it.strip_prefix("--target="));
-        let triple = targets.next_back().unwrap_or(&installation.triple);
+        let words = self.compile_flags(&layers, installation, Language::Cxx);
+        let triple = flags::target(&words).unwrap_or(&installation.triple);
         Ok(cpu_of_triple(triple).into())
     }
 }

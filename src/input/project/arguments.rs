@@ -121,8 +121,7 @@ fn reason_to_drop(flag: &Flag) -> Option<&'static str> {
     if word.starts_with("-W") && !is_no_warning {
         return Some(WARNS);
     }
-    let only_starts_with_g = ["-gcc", "-gxx"].iter().any(|start| word.starts_with(start));
-    if word.starts_with("-g") && !only_starts_with_g {
+    if flags::steers_debug_information(word) {
         return Some(DEBUGS);
     }
     None

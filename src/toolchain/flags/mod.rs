@@ -97,6 +97,20 @@ pub fn lto(flags: &[String]) -> bool {
     last(flags, is_lto).is_some_and(|flag| flag != "-fno-lto")
 }
 
+/// A few options that choose a toolchain only start as these do.
+pub fn steers_debug_information(flag: &str) -> bool {
+    flag.starts_with("-g") && !flag.starts_with("-gcc") && !flag.starts_with("-gxx")
+}
+
+/// The triple that the last `--target=` or `-target` names.
+pub fn target(flags: &[String]) -> Option<&str> {
+    let named = parse(flags).filter_map(|option| match option.name {
+        "-target" => Some(option.value),
+        name => name.strip_prefix("--target="),
+    });
+    named.last()
+}
+
 /// Whether a flag has the compiler count what runs, or optimise by such counts.
 pub fn is_for_profiles(flag: &str) -> bool {
     let starts = [
@@ -225,6 +239,14 @@ mod tests {
         ] {
             assert_eq!(addressing(&words(line)), expected, "{line}");
         }
+    }
+
+    #[test]
+    fn the_options_that_choose_a_toolchain_are_known_in_each_spelling() {
+        assert_eq!(target(&words("--target=a -target b")), Some("b"));
+        assert_eq!(target(&words("-target a --target=b")), Some("b"));
+        assert!(steers_debug_information("-gdwarf-4"));
+        assert!(!steers_debug_information("-gcc-toolchain"));
     }
 
     #[test]

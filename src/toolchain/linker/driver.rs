@@ -84,10 +84,9 @@ impl DriverWords {
 }
 
 fn cannot_change_a_link(name: &str) -> bool {
-    let steers_debug_information = name.starts_with("-g") && !name.starts_with("-gcc");
     let mut starts = ONLY_FOR_COMPILES.split_whitespace();
     ["-o", "-x", "-w", "-v", "-pipe"].contains(&name)
-        || steers_debug_information
+        || flags::steers_debug_information(name)
         || starts.any(|start| name.starts_with(start))
 }
 
