@@ -1,7 +1,5 @@
 //! The options that only nvcc has. They may stand among those of gcc and clang.
 
-use itertools::Itertools;
-
 use super::{
     Argument, parse,
     words::{Quoting, split},
@@ -161,21 +159,23 @@ pub fn makes_no_object(flags: &[String]) -> bool {
     parse(flags).any(|argument| PHASES.contains(&argument.name))
 }
 
-/// nvcc splits a list at the commas that no backslash guards, and a shell then splits each part.
+/// nvcc splits a list at its commas, and a shell then splits each item.
 fn items(list: &str) -> Vec<String> {
-    let mut parts = vec![String::new()];
-    let mut letters = list.chars();
+    let items: Vec<String> = split_list(list).into_iter().map(unescaped).collect();
+    split(&items.join(" "), Quoting::Shell).unwrap_or(items)
+}
+
+fn unescaped(item: &str) -> String {
+    let mut plain = String::new();
+    let mut letters = item.chars();
     while let Some(letter) = letters.next() {
-        let last = parts.len() - 1;
         match letter {
-            ',' => parts.push(String::new()),
-            '\\' => parts[last].extend(letters.next()),
+            '\\' => plain.extend(letters.next()),
             '"' => {}
-            _ => parts[last].push(letter),
+            _ => plain.push(letter),
         }
     }
-    let line = parts.iter().join(" ");
-    split(&line, Quoting::Shell).unwrap_or(parts)
+    plain
 }
 
 #[cfg(test)]
@@ -207,6 +207,12 @@ mod tests {
         ] {
             assert_eq!(flags::rdc(&words(line)), expected, "{line}");
         }
+    }
+
+    #[test]
+    fn quotes_keep_a_comma_in_a_flag_for_the_host_compiler() {
+        let flags = words(r#"-Xcompiler ,"-fPIC","-Wl,-z,defs""#);
+        assert_eq!(for_host_compiler(&flags), ["-fPIC", "-Wl,-z,defs"]);
     }
 
     #[test]
