@@ -14,6 +14,11 @@ pub enum Quoting {
 }
 
 impl Quoting {
+    /// Whether a backslash at the end of a line goes, together with the line break.
+    fn joins_lines(self, quote: Option<char>) -> bool {
+        self == Self::Shell && quote != Some('\'')
+    }
+
     fn escapes(self, quote: Option<char>, next: char) -> bool {
         match (self, quote) {
             (Self::ResponseFile, _) | (_, None) => true,
@@ -31,6 +36,9 @@ pub fn split(line: &str, quoting: Quoting) -> Option<Vec<String>> {
     let mut letters = line.chars().peekable();
     while let Some(letter) = letters.next() {
         if letter == '\\' {
+            if quoting.joins_lines(quote) && letters.next_if_eq(&'\n').is_some() {
+                continue;
+            }
             let escaped = letters.next_if(|next| quoting.escapes(quote, *next));
             word.get_or_insert_default().push(escaped.unwrap_or('\\'));
         } else if quote == Some(letter) {

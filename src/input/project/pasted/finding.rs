@@ -75,7 +75,8 @@ fn line_of(text: &str, folder: &Path) -> Result<Line, Error> {
         Regex::new(r"^\s*(\[ *\d+/\d+\]|libtool: (re)?link:|FAILED:.*\n|\$ )")
             .expect("a valid pattern")
     });
-    let text = PREFIX.replace(text, "");
+    // A log may have been copied from a browser or from another system.
+    let text = PREFIX.replace(text, "").replace("\r\n", "\n");
     shell::parse(&text).ok_or(Error::OpenQuote)?;
     Ok(Line::of_text(folder.into(), &text))
 }

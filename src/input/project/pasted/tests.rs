@@ -13,6 +13,8 @@ fn the_link_is_found_in_a_line_from_a_log() {
         "[7/7] : && ccache cc a.o -o app -lm && strip app && :",
         "FAILED: app \n: && cc a.o -o app -lm && :",
         "libtool: link: cc a.o -o app -lm",
+        "cc a.o\\\n  -o app -lm",
+        "cc \\\r\n  a.o -o app \\\r\n  -lm\r\n",
         "rm -f app; env A=1 nice cc a.o \\\n -oapp -lm 2>&1 | tee log",
     ] {
         let link = read(line).unwrap();
