@@ -19,7 +19,10 @@ use super::{
     links::is_archiver,
     paths::{absolute, is_source, text},
 };
-use crate::{model::Environment, toolchain::flags};
+use crate::{
+    model::Environment,
+    toolchain::{flags, linker},
+};
 
 const EVENTS: [&str; 2] = ["events.json", "compile_commands.events.json"];
 
@@ -90,7 +93,8 @@ pub fn read_events(path: &Path) -> Result<Vec<Invocation>, Error> {
 /// start none.
 fn invocation(execution: Execution) -> Option<Invocation> {
     let program = execution.executable;
-    let joins_objects = program.ends_with("ld") && execution.arguments.contains(&"-r".into());
+    let joins_objects =
+        linker::is_linker(&program) && linker::asks_for(&execution.arguments, &linker::PARTIAL);
     let compiles = launchers::has_compiler_name(&program) || launchers::is_cache(&program);
     if !compiles && !is_archiver(&program) && !joins_objects {
         return None;

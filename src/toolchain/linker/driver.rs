@@ -32,10 +32,22 @@ const ONLY_FOR_COMPILES: &str = "-D -U -I -include -imacros -isystem -iquote -id
 /// The spellings of the option that joins objects into one.
 pub const PARTIAL: [&str; 4] = ["-r", "--relocatable", "-relocatable", "-Ur"];
 
+/// The spellings of the option that makes a shared library.
+pub const SHARED: [&str; 3] = ["-shared", "--shared", "-Bshareable"];
+
+/// Whether a driver's words hold one of these options, for the driver itself or for the linker.
+pub fn asks_for(words: &[String], options: &[&str]) -> bool {
+    let for_linker = DriverWords::sort(words).for_linker;
+    flags::parse(words).any(|argument| options.contains(&argument.name))
+        || for_linker
+            .iter()
+            .any(|word| options.contains(&word.as_str()))
+}
+
 /// Whether a program is named as linkers are, and so takes a linker's arguments and adds none.
 pub fn is_linker(program: &str) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        let names = r"ld(\.(bfd|gold|lld|mold))?|gold|mold|collect2";
+        let names = r"ld(\.(bfd|gold|lld|mold))?|gold|mold|xild|collect2";
         Regex::new(&format!(r"(^|[/-])({names})(-[0-9.]+)?$")).expect("a valid pattern")
     });
     NAME.is_match(program)

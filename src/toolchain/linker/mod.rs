@@ -20,7 +20,7 @@ pub mod version_script;
 
 pub use self::{
     arguments::{Argument, Setting, Switch, library_file_names, parse, run_paths},
-    driver::{DriverPlan, DriverWords, LinkerFacts, PARTIAL, is_linker},
+    driver::{DriverPlan, DriverWords, LinkerFacts, PARTIAL, SHARED, asks_for, is_linker},
     order::{arguments_of, split_at_inputs},
     state::{LinkState, OwnInput},
     tokens::ScriptError,

@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::{
     input::project::{Reader, Tool, invocation::Invocation, line::Line, paths::is_object},
     model::text::file_name,
-    toolchain::flags,
+    toolchain::{flags, linker},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,8 +80,8 @@ fn is_link(invocation: &Invocation, reader: &mut Reader) -> bool {
     if invocation.has_option(&flags::STOPPING_EARLY) {
         return false;
     }
-    if file_name(invocation.program()).ends_with("ld") {
-        return invocation.has_option(&["-r", "--relocatable"]);
+    if linker::is_linker(invocation.program()) {
+        return invocation.has_option(&linker::PARTIAL);
     }
     let has_input = flags::parse(invocation.arguments()).any(|argument| argument.is_operand())
         || flags::nvcc::has(invocation.arguments(), &flags::words::OPTIONS_FILE);
@@ -92,14 +92,13 @@ fn product_of_link(invocation: &Invocation, file: &str) -> Option<Product> {
     if flags::nvcc::is_device_link(invocation.arguments()) {
         return Some(Product::DeviceImage);
     }
-    let mut arguments = invocation.arguments().iter();
-    if invocation.has_option(&["-r", "--relocatable"]) || arguments.any(|word| word == "-Wl,-r") {
+    if linker::asks_for(invocation.arguments(), &linker::PARTIAL) {
         return Some(Product::Object);
     }
     if invocation.has_option(&["--emit-static-lib"]) {
         return Some(Product::Archive);
     }
-    if invocation.has_option(&["-shared"]) {
+    if linker::asks_for(invocation.arguments(), &linker::SHARED) {
         return Some(Product::Shared);
     }
     // Some lists of compiles leave out the `-c`.
@@ -168,6 +167,15 @@ mod tests {
                 "nvcc -shared -dlink a.o -o d.o",
                 "DeviceImage /b/d.o -shared -dlink a.o -o d.o",
             ),
+            ("ld.bfd -r a.o -o all.o", "Object /b/all.o -r a.o -o all.o"),
+            (
+                "cc -Wl,-x,-r a.o -o all.o",
+                "Object /b/all.o -Wl,-x,-r a.o -o all.o",
+            ),
+            (
+                "cc -Wl,-shared a.o -o l.so",
+                "Shared /b/l.so -Wl,-shared a.o -o l.so",
+            ),
             ("ld -r a.o -o all.o", "Object /b/all.o -r a.o -o all.o"),
         ] {
             assert_eq!(made(line), [expected]);
@@ -179,6 +187,7 @@ mod tests {
             "cc -v",
             "nvcc -dc a.cu -o a",
             "gen a.o -o p",
+            "build -r a.o",
         ] {
             assert_eq!(made(line), [""; 0], "{line}");
         }

@@ -131,15 +131,19 @@ impl PastedLink {
         linker::DriverWords::sort(&self.arguments).for_linker
     }
 
-    fn has_word_among(&self, wanted: &[&str]) -> bool {
-        let of_driver = flags::parse(&self.arguments).map(|argument| argument.name.to_owned());
-        let mut words = of_driver.chain(self.linker_words());
-        words.any(|word| wanted.contains(&word.as_str()))
+    fn asks_for(&self, options: &[&str]) -> bool {
+        if self.is_bare {
+            return self
+                .arguments
+                .iter()
+                .any(|word| options.contains(&word.as_str()));
+        }
+        linker::asks_for(&self.arguments, options)
     }
 
     /// Whether it joins objects into one, with `-r`.
     pub fn is_partial(&self) -> bool {
-        self.has_word_among(&linker::PARTIAL)
+        self.asks_for(&linker::PARTIAL)
     }
 
     /// Whether it only links device code, as `nvcc -dlink` does.
@@ -150,10 +154,7 @@ impl PastedLink {
     /// A partial link takes members and refuses duplicates as a library's does. A device link leaves the
     /// host's needs open too.
     pub fn kind(&self) -> LinkKind {
-        if self.is_partial()
-            || self.is_device_link()
-            || self.has_word_among(&["-shared", "--shared", "-Bshareable"])
-        {
+        if self.is_partial() || self.is_device_link() || self.asks_for(&linker::SHARED) {
             return LinkKind::Shared;
         }
         LinkKind::Executable
