@@ -12,6 +12,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use regex::bytes::Regex;
+
 use super::Layout;
 use crate::{
     binary::names,
@@ -20,13 +22,6 @@ use crate::{
     model::{Blob, Digest, FileKind, Files},
     sync::locked,
 };
-
-static INCLUDES_CODE: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-    regex::bytes::Regex::new(
-        r#"(?-u)include\s*["<][^">\n]*\.(c|cc|cpp|cxx|hip|inc|inl|ipp|tpp|def)[">]"#,
-    )
-    .expect("a valid pattern")
-});
 
 /// A file as it was when a scan first came upon it.
 pub struct SourceFile {
@@ -156,7 +151,7 @@ impl Tree {
         let Some(text) = contents(source) else {
             return false;
         };
-        words.iter().any(|word| holds_word(&text, word)) || INCLUDES_CODE.is_match(&text)
+        words.iter().any(|word| holds_word(&text, word)) || includes_code(&text)
     }
 
     /// The text of those of the project's own `files` that hold a word.
@@ -200,4 +195,31 @@ fn holds_word(text: &[u8], word: &str) -> bool {
             .map(char::from)
             .any(names::is_identifier)
     })
+}
+
+/// Whether a text includes a source, as a unity build's does, or a part of one.
+fn includes_code(text: &[u8]) -> bool {
+    static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?-u)include\s*["<]([^">\n]*)[">]"#).expect("a valid pattern")
+    });
+    INCLUDE.captures_iter(text).any(|include| {
+        let kind = FileKind::of(&String::from_utf8_lossy(&include[1]));
+        matches!(kind, Some(FileKind::Source(_) | FileKind::Included))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_included_source_of_any_language_may_hold_definitions() {
+        for name in ["a.cpp", "a.cu", "a.C", "a.c++", "a.inl"] {
+            assert!(
+                includes_code(format!("#include \"{name}\"").as_bytes()),
+                "{name}"
+            );
+        }
+        assert!(!includes_code(b"#include <vector>\n#include \"a.h\""));
+    }
 }
