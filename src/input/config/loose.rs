@@ -134,6 +134,10 @@ impl Command {
                     return Err(Error::request(Problem::new(cause, hint)));
                 }
                 "-shared" => self.is_shared = true,
+                // It would take for its value whatever a step puts after it.
+                name if argument.words.len() == 1 && flags::takes_next_word(&argument.words[0]) => {
+                    return Err(Error::request(format!("{name} needs a value after it")));
+                }
                 // The case names its own output.
                 "-o" => {}
                 name if is_own_file(argument) => self.add_file(Path::new(name)),
@@ -320,4 +324,19 @@ fn has_value_after(flag: &str, options: &[&str]) -> bool {
     options
         .iter()
         .any(|option| flag.len() > option.len() && flag.starts_with(option))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_option_without_its_value_is_refused() {
+        let read = |flag: &str| Command::read(&[], &[flag.into()]);
+        assert_eq!(
+            read("-I").err().unwrap().to_string(),
+            "-I needs a value after it"
+        );
+        assert!(read("-Iinclude").is_ok());
+    }
 }
