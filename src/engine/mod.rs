@@ -11,6 +11,7 @@ mod host;
 mod images;
 mod infra_failure;
 mod profile;
+pub mod programs;
 mod sighting;
 #[cfg(test)]
 mod tape;

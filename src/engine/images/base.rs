@@ -11,9 +11,9 @@ use tokio::{
 };
 use tokio_util::io::ReaderStream;
 
-use super::{BASES, Image, Progress, loans::on_path, login, tail::Tail};
+use super::{BASES, Image, Progress, login, tail::Tail};
 use crate::{
-    engine::{Engine, Error},
+    engine::{Engine, Error, programs::on_path},
     model::BaseSource,
 };
 

@@ -3,7 +3,7 @@
 use std::{env, fs, path::PathBuf};
 
 use crate::{
-    engine::Error,
+    engine::{Error, programs::on_path},
     model::{Blob, Files, Loan},
 };
 
@@ -14,12 +14,6 @@ const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/ca-bundle.pem",
     "/etc/ssl/cert.pem",
 ];
-
-pub fn on_path(program: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?)
-        .map(|folder| folder.join(program))
-        .find(|path| path.is_file())
-}
 
 /// Where this machine has the file.
 pub fn find_loan(loan: Loan) -> Result<PathBuf, Error> {

@@ -2,7 +2,6 @@
 
 use std::{
     env, fs,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
@@ -10,9 +9,12 @@ use std::{
 use regex::Regex;
 
 use super::{Error, error::Problem, names, shown};
-use crate::model::{
-    FlagLists, Flags, Language, Matrix, Scope, Source, ToolchainSpec,
-    text::{and_list, file_name},
+use crate::{
+    engine::programs::{all_on_path, is_program},
+    model::{
+        FlagLists, Flags, Language, Matrix, Scope, Source, ToolchainSpec,
+        text::{and_list, file_name},
+    },
 };
 
 /// The name of a driver, with or without a target before it and a version after it.
@@ -56,9 +58,8 @@ fn locate(typed: &str, cwd: &Path) -> Result<PathBuf, Error> {
         _ => cwd.join(typed),
     };
     if !typed.contains('/') && !path.exists() {
-        let folders = env::var_os("PATH").unwrap_or_default();
-        let mut commands = env::split_paths(&folders).map(|folder| cwd.join(folder).join(typed));
-        if let Some(command) = commands.find(|command| is_program(command)) {
+        let search = env::var_os("PATH").unwrap_or_default();
+        if let Some(command) = all_on_path(typed, &search, cwd).next() {
             return Ok(command);
         }
     }
@@ -70,10 +71,6 @@ fn locate(typed: &str, cwd: &Path) -> Result<PathBuf, Error> {
         }
         _ => Ok(real),
     }
-}
-
-fn is_program(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 fn is_for_cxx(driver: &str) -> bool {

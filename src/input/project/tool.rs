@@ -3,9 +3,12 @@
 use std::{collections::HashMap, env, path::Path};
 
 use super::{invocation::Invocation, launchers, paths::text};
-use crate::model::{
-    Environment, Launch,
-    text::{file_name, shell_line},
+use crate::{
+    engine::programs::all_on_path,
+    model::{
+        Environment, Launch,
+        text::{file_name, shell_line},
+    },
 };
 
 /// A compiler driver, and how the build starts it.
@@ -80,9 +83,7 @@ impl Tools {
 /// A cache that poses as the compiler would answer without the evidence.
 fn real_compiler(program: &str, search: Option<&str>, folder: &Path) -> String {
     let search = search.map_or_else(|| env::var_os("PATH").unwrap_or_default(), Into::into);
-    let mut namesakes = env::split_paths(&search)
-        .map(|place| folder.join(place).join(file_name(program)))
-        .filter(|path| path.is_file());
+    let mut namesakes = all_on_path(file_name(program), &search, folder);
     let named = if program.contains('/') {
         Some(program.into())
     } else {
