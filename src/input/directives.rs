@@ -27,7 +27,7 @@ pub struct Directive {
 }
 
 static START: LazyLock<Regex> = LazyLock::new(|| {
-    let directive = r"^[\s\u{feff}]*(?:#|%:)\s*(?:(?<code>include_next|include|import)|embed)\b";
+    let directive = r"^\s*(?:#|%:)\s*(?:(?<code>include_next|include|import)|embed)\b";
     Regex::new(&format!(r"{directive}|__has_include(?:_next)?\s*\(")).expect("a valid pattern")
 });
 
@@ -40,10 +40,14 @@ static FOR_ASSEMBLER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"\.(?:include|incbin)\s+\\?"([^"\\\n]+)"#).expect("a valid pattern")
 });
 
+/// A backslash at the end of a line may split any word.
+pub fn with_lines_joined(source: &str) -> String {
+    source.replace("\\\r\n", "").replace("\\\n", "")
+}
+
 /// What a comment or a string only quotes is left out.
 pub fn directives(source: &str) -> Vec<Directive> {
-    // A backslash at the end of a line may split any word.
-    let source = source.replace("\\\r\n", "").replace("\\\n", "");
+    let source = with_lines_joined(source);
     let code = code_only(&source);
     let mut found = Vec::new();
     let mut is_first = true;
@@ -90,10 +94,7 @@ fn add_directives_of_line(found: &mut Vec<Directive>, code: &str, line: &str, is
 }
 
 fn is_idle(code: &str) -> bool {
-    matches!(
-        code.trim_start_matches('\u{feff}').trim(),
-        "" | "#pragma once"
-    )
+    matches!(code.trim(), "" | "#pragma once")
 }
 
 /// Whether the file asks to be read once, which a compiler settles by the file's identity.

@@ -8,6 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::saved::decoded;
 use crate::{
     binary::{self, thin},
     model::{
@@ -95,9 +96,9 @@ pub fn read_built(path: &Path) -> Result<Vec<u8>, Error> {
 /// Reads a file with a name or a glob on each line, in which `#` starts a comment.
 pub fn read_patterns(path: &Path) -> Result<Vec<Pattern>, Error> {
     let bytes = read(path)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+
     let mut patterns = Vec::new();
-    for (line, written) in (1..).zip(text.lines()) {
+    for (line, written) in (1..).zip(decoded(&bytes).lines()) {
         let name = written.split('#').next().unwrap_or_default().trim();
         if !name.is_empty() {
             patterns.push(name.parse().map_err(|source| Error::Pattern {

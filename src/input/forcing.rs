@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, sync::LazyLock};
 
 use regex::bytes::Regex;
 
+use super::{directives::with_lines_joined, saved::decoded};
 use crate::{binary::names, model::text::code_only};
 
 /// The attributes, the macros that usually hide them, and the halves from which a macro may paste them.
@@ -23,9 +24,7 @@ pub fn macros_that_hide_forcing(header: &[u8]) -> Vec<String> {
     if !may_force_inlining(header) {
         return Vec::new();
     }
-    let text = String::from_utf8_lossy(header)
-        .replace("\\\r\n", "")
-        .replace("\\\n", "");
+    let text = with_lines_joined(&decoded(header));
     let mut hiding: Vec<String> = Vec::new();
     for line in text
         .lines()
@@ -142,6 +141,12 @@ mod tests {
         let header = "#define MY_FORCE_INLINE [[gnu::always_inline]]\n# define HOT \\\n MY_FORCE_INLINE\n\
             #define API HOT\n#define COLD cold\n";
         assert_eq!(macros_that_hide_forcing(header.as_bytes()), ["HOT", "API"]);
+    }
+
+    #[test]
+    fn a_byte_order_mark_does_not_hide_the_first_macro() {
+        let header = "\u{feff}#define HOT \\\r\n __attribute__((always_inline))";
+        assert_eq!(macros_that_hide_forcing(header.as_bytes()), ["HOT"]);
     }
 
     #[test]

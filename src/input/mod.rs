@@ -7,3 +7,4 @@ pub mod files;
 pub mod forcing;
 pub mod project;
 mod response_files;
+mod saved;

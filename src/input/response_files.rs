@@ -15,7 +15,7 @@ pub fn words_of(path: &str, files: &Files) -> Result<Vec<String>, ResponseFileEr
                 "it is no file of the case",
             ));
         };
-        split_response_file(path, &super::config::text(file))
+        split_response_file(path, &super::saved::text(file))
     })?;
     Ok(words)
 }

@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    input::directives::{Directive, Purpose, directives},
+    input::{
+        directives::{Directive, Purpose, directives, with_lines_joined},
+        saved::decoded,
+    },
     model::{FileKind, Files, text::file_name},
 };
 
@@ -21,8 +24,7 @@ pub struct IncludeClosure(BTreeSet<String>);
 
 impl Text {
     fn new(text: &str) -> Self {
-        // A backslash at the end of a line may split any word.
-        let text = text.replace("\\\r\n", "").replace("\\\n", "");
+        let text = with_lines_joined(text);
         let includes = directives(&text);
         Self { text, includes }
     }
@@ -45,7 +47,7 @@ impl CaseSources {
     pub fn new(files: &Files) -> Self {
         let mut texts = BTreeMap::new();
         for (path, blob) in files {
-            texts.insert(path.clone(), Text::new(&blob.text()));
+            texts.insert(path.clone(), Text::new(&decoded(blob.bytes())));
         }
         Self(texts)
     }

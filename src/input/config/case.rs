@@ -7,10 +7,10 @@ use super::{
     bounds::CASE_UNITS,
     document::Document,
     error::Problem,
-    folder::{is_aside, is_built, is_inside, plain_source, text},
+    folder::{is_aside, is_built, is_inside, plain_source},
     layouts, names, parse_rules,
     syntax::{CaseFile, GridTable, NeedsTable, OwnVariantTable},
-    targets,
+    targets, text,
 };
 use crate::model::{
     AS_WRITTEN, Blob, CPUS, Case, Files, GridFunction, GridPlace, Matrix, Needs, SPECIFIER_MACRO,

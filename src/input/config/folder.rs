@@ -1,14 +1,10 @@
-//! Folders to and from files in memory: within bounds, and with what an editor did undone.
+//! Folders to and from files in memory: within bounds, and without what an editor left behind.
 
 use std::{
     fs,
     io::Read,
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
-
-use encoding_rs::{Encoding, UTF_8};
-use regex::bytes::Regex;
 
 use super::{
     Error,
@@ -16,7 +12,10 @@ use super::{
     error::Problem,
     links,
 };
-use crate::model::{Blob, FileKind, Files, Language};
+use crate::{
+    input::saved,
+    model::{Blob, FileKind, Files, Language},
+};
 
 /// Whether an editor, a file manager or version control left this file or folder behind.
 pub fn is_leaving(name: &str) -> bool {
@@ -78,29 +77,13 @@ fn is_source(path: &str) -> bool {
     !matches!(FileKind::in_case(path), None | Some(FileKind::Foreign(_)))
 }
 
-/// A file's text, with plain line ends. It is UTF-8 unless a byte order mark says otherwise.
-pub fn text(blob: &Blob) -> String {
-    UTF_8
-        .decode(blob.bytes())
-        .0
-        .replace("\r\n", "\n")
-        .replace('\r', "\n")
-}
-
-/// A source with plain line ends and no byte order mark. Latin-1 stays: compilers skip it in
-/// comments, and in a string its bytes are the program's data.
+/// A file as steps get it.
 pub fn plain_source(path: &str, blob: Blob) -> Blob {
-    static LINE_END: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("\r\n?").expect("a valid pattern"));
-    if !is_source(path) {
-        return blob;
-    }
-    let blob = if Encoding::for_bom(blob.bytes()).is_some() {
-        Blob::new(text(&blob))
+    if is_source(path) {
+        saved::for_compiler(&blob)
     } else {
         blob
-    };
-    Blob::new(LINE_END.replace_all(blob.bytes(), b"\n"))
+    }
 }
 
 /// The files of a case folder, with its TOML files.

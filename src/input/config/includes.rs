@@ -14,7 +14,10 @@ use super::{
     path_flags::{NewPath, Role, with_paths},
 };
 use crate::{
-    input::directives::{Directive, Purpose, directives, is_read_once},
+    input::{
+        directives::{Directive, Purpose, directives, is_read_once},
+        saved::decoded,
+    },
     model::{Blob, Files},
     toolchain::linker::{self, Argument},
 };
@@ -209,7 +212,7 @@ impl<'a> Closure<'a> {
             self.files.insert(place.copy, blob);
             return Ok(());
         }
-        let text = blob.text();
+        let text = decoded(blob.bytes());
         let identity = if is_read_once(&text) {
             place.real.canonicalize()
         } else {

@@ -11,7 +11,10 @@ use std::{
 
 use super::{Error, error::Problem};
 use crate::{
-    input::directives::{directives, is_read_once},
+    input::{
+        directives::{directives, is_read_once},
+        saved::decoded,
+    },
     model::{Blob, FileKind, Files},
 };
 
@@ -59,7 +62,7 @@ pub fn keep_their_meaning(folder: &Path, files: &mut Files) -> Result<(), Error>
         if !is_preprocessor_input(path) {
             continue;
         }
-        let (copy, text) = (root.join(path), blob.text());
+        let (copy, text) = (root.join(path), decoded(blob.bytes()));
         let real = original(&copy, &text).map_err(Error::read(&copy))?;
         let inside = real.strip_prefix(&root).ok().and_then(Path::to_str);
         if real != copy && inside.is_some_and(|inside| files.contains_key(inside)) {

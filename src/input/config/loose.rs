@@ -8,11 +8,12 @@ use toml::Value;
 use super::{
     CASE_FILE, Error,
     error::Problem,
-    folder::{any_unit_is_in, is_linker_input, read_file, text},
+    folder::{any_unit_is_in, is_linker_input, read_file},
     includes::{Gathered, gather},
     links::tidy,
     load_case,
     targets::{SOURCE_HINT, cannot_build, default_names, default_target, default_units},
+    text,
     unread::quoted_names,
 };
 use crate::{
@@ -86,7 +87,7 @@ pub fn with_must_inline(case: Case, names: &[Pattern], matrix: &Matrix) -> Resul
         return Ok(case);
     }
     let names: Vec<String> = names.iter().map(Pattern::to_string).collect();
-    let toml = line("must_inline", &names) + &case.case_toml.unwrap_or_default().text();
+    let toml = line("must_inline", &names) + &text(&case.case_toml.unwrap_or_default());
     let mut files = case.files;
     files.insert(CASE_FILE.into(), Blob::new(toml));
     load_case(&case.name, files, Path::new(&case.name), matrix)
@@ -246,7 +247,7 @@ fn is_input(path: &str, typed: &str, files: &Files, flags: &[String]) -> Result<
 
 fn is_quoted_in_another(name: &str, path: &str, files: &Files) -> bool {
     let mut others = files.iter().filter(|(other, _)| *other != path);
-    others.any(|(_, blob)| quoted_names(&blob.text()).any(|quoted| quoted == name))
+    others.any(|(_, blob)| quoted_names(&text(blob)).any(|quoted| quoted == name))
 }
 
 fn line(key: &str, list: &[String]) -> String {

@@ -39,7 +39,7 @@ pub use self::{
     cells::variants_named,
     document::check_toml_size,
     error::{Error, shown},
-    folder::{plain_source, read_folder, text, write_folder},
+    folder::{plain_source, read_folder, write_folder},
     from_project::case_of_excerpt,
     loose::{loose_case, with_must_inline},
     names::{check_toolchain, package},
@@ -50,6 +50,7 @@ pub use self::{
     snapshot::case_digest,
     targets::default_names,
 };
+pub use super::saved::text;
 
 pub const MATRIX_FILE: &str = "matrix.toml";
 pub const CASE_FILE: &str = "case.toml";

@@ -8,7 +8,7 @@ use std::{
 
 use regex::Regex;
 
-use super::{Error, error::Problem, names, shown};
+use super::{Error, error::Problem, folder::read_file, names, shown, text};
 use crate::{
     engine::programs::{all_on_path, is_program},
     model::{
@@ -170,7 +170,7 @@ fn built_cxx_library(build: &Path) -> Option<(String, PathBuf)> {
 }
 
 fn source_folder(configured: &Path) -> Option<PathBuf> {
-    let makefile = fs::read_to_string(configured.join("Makefile")).ok()?;
+    let makefile = text(&read_file(&configured.join("Makefile")).ok()?);
     let mut lines = makefile.lines();
     let source = lines.find_map(|line| line.strip_prefix("srcdir = "))?;
     Some(configured.join(source.trim()))

@@ -8,8 +8,8 @@ use std::{
 use super::{
     CASES_FOLDER, Error, MATRIX_FILE, builtin,
     document::Document,
-    folder::{is_aside, read_file, text},
-    matrix, near_misses, own_compiler,
+    folder::{is_aside, read_file},
+    matrix, near_misses, own_compiler, text,
 };
 use crate::model::Matrix;
 

@@ -15,7 +15,7 @@ use super::{
     syntax::{At, Flag, TargetChange, TargetTable},
 };
 use crate::{
-    input::{directives::directives, response_files},
+    input::{directives::directives, response_files, saved::decoded},
     model::{
         Driver, FileKind, Files, Flags, Language, NamedPlugins, PlacedFlags, Target, TargetKind,
         text::{and_list, code_only, file_name},
@@ -27,7 +27,9 @@ use crate::{
 pub fn default_units(files: &Files) -> Vec<String> {
     let mut units: Vec<String> = unit_paths(files).cloned().collect();
     if units.iter().any(|unit| is_often_included(unit)) {
-        let all = files.values().flat_map(|blob| directives(&blob.text()));
+        let all = files
+            .values()
+            .flat_map(|blob| directives(&decoded(blob.bytes())));
         let included: Vec<String> = all.filter_map(|directive| directive.name).collect();
         let included: BTreeSet<&str> = included.iter().map(|name| file_name(name)).collect();
         units.retain(|unit| !is_often_included(unit) || !included.contains(file_name(unit)));
@@ -93,7 +95,7 @@ fn any_unit_has_main(units: &[String], files: &Files) -> bool {
         let main = if is_assembly { &LABEL } else { &FUNCTION };
         files
             .get(unit)
-            .is_some_and(|blob| main.is_match(&code_only(&blob.text())))
+            .is_some_and(|blob| main.is_match(&code_only(&decoded(blob.bytes()))))
     })
 }
 

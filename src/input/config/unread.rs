@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::folder::is_built;
 use crate::{
-    input::directives::directives,
+    input::{directives::directives, saved::decoded},
     model::{Case, FileKind, Flags, Matrix, text::file_name},
     toolchain::flags::words::split_response_file,
 };
@@ -34,8 +34,12 @@ pub fn unread_files<'a>(case: &'a Case, matrix: &Matrix) -> Vec<&'a str> {
         search.take_names_in(flag);
     }
     // A response file among a target's inputs has left its words, and not its name.
-    let toml = case.case_toml.clone().unwrap_or_default();
-    for name in quoted_names(&toml.text()).filter_map(|name| name.strip_prefix('@')) {
+    let toml = case
+        .case_toml
+        .as_ref()
+        .map(|file| decoded(file.bytes()))
+        .unwrap_or_default();
+    for name in quoted_names(&toml).filter_map(|name| name.strip_prefix('@')) {
         search.take_name(name);
     }
     while let Some(path) = search.pending.pop() {
@@ -124,7 +128,7 @@ impl Search<'_> {
         if is_built(blob) {
             return;
         }
-        let text = blob.text();
+        let text = decoded(blob.bytes());
         for name in quoted_names(&text) {
             self.take_name(name);
         }

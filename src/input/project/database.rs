@@ -6,9 +6,9 @@ use serde::Deserialize;
 
 use super::{
     Error,
-    error::read_json,
     line::Line,
     paths::{absolute, is_source},
+    reading::read_json,
     shell,
 };
 use crate::toolchain::flags::words::{Quoting, split};

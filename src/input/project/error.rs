@@ -1,12 +1,9 @@
-//! What can be wrong with a build's files, and the two ways in which they are read.
+//! What can be wrong with a build's files.
 
 use std::{
-    borrow::Cow,
-    fs, io,
+    io,
     path::{Path, PathBuf},
 };
-
-use serde::de::DeserializeOwned;
 
 use super::database::DATABASE;
 use crate::input::config;
@@ -61,19 +58,4 @@ impl Error {
             cause: cause.into(),
         }
     }
-}
-
-/// UTF-8, unless a byte order mark says otherwise.
-pub fn decoded(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
-}
-
-pub fn read_text(path: &Path) -> Result<String, Error> {
-    let bytes = fs::read(path).map_err(Error::reading(path))?;
-    Ok(decoded(&bytes).into())
-}
-
-pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
-    let bytes = fs::read(path).map_err(Error::reading(path))?;
-    serde_json::from_str(&decoded(&bytes)).map_err(|error| Error::in_json(path, &error))
 }

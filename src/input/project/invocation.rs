@@ -6,11 +6,11 @@ use std::{
 };
 
 use super::{
-    error::decoded,
     launchers,
     paths::{absolute, is_input, text},
 };
 use crate::{
+    input::saved::decoded,
     model::{Environment, text::file_name},
     toolchain::flags::{
         self,

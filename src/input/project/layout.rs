@@ -7,8 +7,8 @@ use std::{
 
 use super::{
     Flag, Unit, cmake,
-    error::read_json,
     paths::{absolute, text},
+    reading::read_json,
 };
 
 const SYSTEM: [&str; 6] = ["/usr", "/opt", "/lib", "/lib64", "/nix", "/dev"];

@@ -19,6 +19,7 @@ mod ninja;
 mod nvcc;
 pub mod pasted;
 mod paths;
+mod reading;
 mod recording;
 mod select;
 mod shell;
@@ -31,12 +32,13 @@ mod units;
 use std::path::{Path, PathBuf};
 
 pub use self::{
-    error::{Error, read_json},
+    error::Error,
     excerpt::{Excerpt, ExcerptInput, ExcerptTarget},
     flag::Flag,
     layout::{Layout, MIRROR, lies_in_the_system, outside_mirror},
     links::LinkInformation,
     paths::{is_library, is_object},
+    reading::read_json,
     select::{Filter, Selection},
     targets::{Kind, LinkCommand, Target},
     tool::{Tool, is_dropped_variable},

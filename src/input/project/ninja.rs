@@ -9,8 +9,8 @@ use std::{
 use super::{
     Error, cmake,
     database::{CheckedEntry, Entry},
-    error::decoded,
 };
+use crate::input::saved::decoded;
 
 const MANIFEST: &str = "build.ninja";
 

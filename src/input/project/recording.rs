@@ -12,12 +12,12 @@ use serde::Deserialize;
 use super::{
     Error, Reader,
     compiles::{Compile, only_preprocesses},
-    error::read_json,
     invocation::Invocation,
     launchers,
     line::Line,
     links::is_archiver,
     paths::{absolute, is_source, text},
+    reading::read_json,
 };
 use crate::{
     model::Environment,

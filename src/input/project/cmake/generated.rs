@@ -5,10 +5,10 @@ use std::{collections::HashMap, fs, mem, path::Path};
 use crate::{
     input::project::{
         Error,
-        error::read_text,
         line::Line,
         links::Label,
         paths::{absolute, text},
+        reading::read_text,
     },
     model::text::file_name,
 };

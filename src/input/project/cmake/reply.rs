@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use serde::Deserialize;
 
-use crate::input::project::{Error, Kind, error::read_json};
+use crate::input::project::{Error, Kind, reading::read_json};
 
 #[derive(Deserialize)]
 struct Index {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::{
     binary::names,
-    input::project::{Error, error::read_json},
+    input::project::{Error, reading::read_json},
     model::{Finding, FindingKind, Fingerprint, Parties, Side, SymbolSite, short},
 };
 

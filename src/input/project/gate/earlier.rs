@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::baseline::check_format;
 use crate::{
-    input::project::{Error, error::read_json},
+    input::project::{Error, reading::read_json},
     model::{Finding, Inventory},
 };
 

@@ -11,13 +11,15 @@ use regex::Regex;
 
 use super::Error;
 use crate::{
-    input::project::{
-        error::decoded,
-        invocation::Invocation,
-        line::{Expansions, Line},
-        links::is_archiver,
-        paths::is_input,
-        shell,
+    input::{
+        project::{
+            invocation::Invocation,
+            line::{Expansions, Line},
+            links::is_archiver,
+            paths::is_input,
+            shell,
+        },
+        saved::decoded,
     },
     toolchain::{flags, linker},
 };
