@@ -136,7 +136,7 @@ fn contents<'a>(targets: &'a [Target], target: &'a Target) -> BTreeSet<&'a str> 
         if !names.contains(&*inner.name) {
             continue;
         }
-        if inner.name == target.name || !is_linked_natively(inner) {
+        if inner.name == target.name || !is_made_by_linker(inner.kind) {
             let inputs = inner.inputs.iter().chain(&inner.libraries);
             names.extend(inputs.map(String::as_str));
         }
@@ -144,9 +144,9 @@ fn contents<'a>(targets: &'a [Target], target: &'a Target) -> BTreeSet<&'a str> 
     names
 }
 
-/// Whether a linker makes the target. The others pass their code on to whatever takes them.
-fn is_linked_natively(target: &Target) -> bool {
-    matches!(target.kind, TargetKind::Executable | TargetKind::Shared)
+/// The other kinds pass their code on to whatever takes them.
+pub fn is_made_by_linker(kind: TargetKind) -> bool {
+    matches!(kind, TargetKind::Executable | TargetKind::Shared)
 }
 
 fn fit_for_driver(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{GpuTrial, Planner, UnitPlan, Unsupported, contents, is_linked_natively};
+use super::{GpuTrial, Planner, UnitPlan, Unsupported, contents, is_made_by_linker};
 use crate::{
     model::{Driver, Flags, Language, Side, Target, TargetKind},
     toolchain::{
@@ -56,7 +56,10 @@ impl<'a> Planner<'a, '_> {
         let installation = self.installation(self.toolchain)?;
         let named_by_flags = self.targets_named_by_flags(installation, target);
         let mut held = contents(self.settings.targets, target);
-        for archive in named_by_flags.iter().filter(|it| !is_linked_natively(it)) {
+        for archive in named_by_flags
+            .iter()
+            .filter(|it| !is_made_by_linker(it.kind))
+        {
             held.extend(contents(self.settings.targets, archive));
         }
         let members: Vec<&UnitPlan> = units
@@ -80,7 +83,7 @@ impl<'a> Planner<'a, '_> {
                 .iter()
                 .any(|unit| unit.compile.has_relocatable_code()),
         };
-        if is_linked_natively(target)
+        if is_made_by_linker(target.kind)
             && let Some(reason) = link.compiler().refuses_link(&link)
         {
             return Err(Unsupported(reason));
@@ -124,7 +127,7 @@ impl<'a> Planner<'a, '_> {
         installation: &Installation,
         target: &'a Target,
     ) -> Vec<&'a Target> {
-        if !is_linked_natively(target) {
+        if !is_made_by_linker(target.kind) {
             return Vec::new();
         }
         let mut flags = self.link_flags(&self.layers_of_link(target), installation, Driver::C);
@@ -159,7 +162,7 @@ impl<'a> Planner<'a, '_> {
         for folder in self.folders_of_built_libraries(target) {
             flags.insert(0, format!("-Wl,-rpath,{folder}"));
         }
-        if is_linked_natively(target) && self.has_shared_library_besides(target) {
+        if is_made_by_linker(target.kind) && self.has_shared_library_besides(target) {
             flags.insert(0, "-Wl,-rpath,.".into());
         }
         flags
@@ -194,7 +197,7 @@ impl<'a> Planner<'a, '_> {
     }
 
     fn smoke_test(&self, target: &Target, link: &LinkCommand) -> Option<SmokeTest> {
-        if !is_linked_natively(target) {
+        if !is_made_by_linker(target.kind) {
             return None;
         }
         let given = self.settings.given(self.toolchain);
@@ -243,7 +246,7 @@ fn choose_driver(
         return Ok(driver);
     }
     let needs_hip_driver = target.driver.is_some() || any_defers(members, Side::Device);
-    if needs_hip_driver && is_linked_natively(target) {
+    if needs_hip_driver && is_made_by_linker(target.kind) {
         let family = installation.family;
         return Err(Unsupported(format!("{family} cannot link HIP device code")));
     }
@@ -281,7 +284,7 @@ fn require_cxx_driver(
     target: &Target,
     driver: Driver,
 ) -> Result<(), Unsupported> {
-    if driver != Driver::Cxx || installation.links_cxx || !is_linked_natively(target) {
+    if driver != Driver::Cxx || installation.links_cxx || !is_made_by_linker(target.kind) {
         return Ok(());
     }
     Err(Unsupported(format!(

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{IncludeClosure, Planner, Unsupported, contents, is_linked_natively};
+use super::{IncludeClosure, Planner, Unsupported, contents, is_made_by_linker};
 use crate::{
     input::forcing::may_force_inlining,
     model::{CaseUnit, Driver, Flags, Language, SPECIFIER_MACRO, Target, TargetKind},
@@ -201,7 +201,7 @@ fn require_bitcode(
     if language == Language::Asm {
         return Err(Unsupported("assembly cannot become LLVM bitcode".into()));
     }
-    if homes.iter().any(|target| is_linked_natively(target)) {
+    if homes.iter().any(|target| is_made_by_linker(target.kind)) {
         let reason = "a unit that is compiled to bitcode cannot be linked into a program or a shared library";
         return Err(Unsupported(reason.into()));
     }

@@ -13,7 +13,7 @@ use super::{
     folder::read_file,
     includes::{Gathered, gather},
     load_case,
-    targets::default_target,
+    targets::{default_target, is_taken},
 };
 use crate::{
     input::project::{Build, Excerpt, ExcerptInput, ExcerptTarget, Unit},
@@ -71,11 +71,7 @@ pub fn case_of_excerpt(
 fn flags_of(unit: &Unit) -> Vec<String> {
     let mut words = Vec::new();
     if Language::of(&unit.source) != Some(unit.language) {
-        let language = match unit.language {
-            Language::Cxx => "c++".into(),
-            other => other.to_string(),
-        };
-        words.extend(["-x".into(), language]);
+        words.extend(["-x", unit.language.dialect(false)].map(String::from));
     }
     words.extend(unit.flags.iter().flat_map(|flag| flag.0.clone()));
     words
@@ -141,8 +137,7 @@ fn target_table(
 
 /// A program is often named like the folder of its sources.
 fn free_name(name: &str, files: &Files) -> String {
-    let is_taken = files.keys().any(|it| it.split('/').next() == Some(name));
-    if is_taken {
+    if is_taken(name, files) {
         return format!("{name}.out");
     }
     name.into()
