@@ -10,7 +10,7 @@ use super::{
     Error,
     bounds::{FILE_BYTES, FOLDER_BYTES, FOLDER_ENTRIES, MIB},
     error::Problem,
-    links,
+    symlinks,
 };
 use crate::{
     input::saved,
@@ -89,7 +89,7 @@ pub fn plain_source(path: &str, blob: Blob) -> Blob {
 /// The files of a case folder, with its TOML files.
 pub fn read_folder(folder: &Path) -> Result<Files, Error> {
     let mut files = read_without(folder, is_aside)?;
-    links::keep_their_meaning(folder, &mut files)?;
+    symlinks::keep_their_meaning(folder, &mut files)?;
     Ok(files)
 }
 

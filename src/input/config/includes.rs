@@ -10,8 +10,8 @@ use super::{
     Error,
     error::Problem,
     folder::{Budget, is_aside, is_built, plain_source},
-    links::{self, forwarder, in_real_folder, tidy},
     path_flags::{NewPath, Role, with_paths},
+    symlinks::{self, forwarder, in_real_folder, tidy},
 };
 use crate::{
     input::{
@@ -289,7 +289,7 @@ impl<'a> Closure<'a> {
             .entry(place.copy.clone())
             .or_insert(meaning.clone());
         if *known != meaning {
-            self.clash = Some(links::misleading(
+            self.clash = Some(symlinks::misleading(
                 &place.copy,
                 &place.real.to_string_lossy(),
             ));

@@ -94,7 +94,7 @@ fn add_projects(
     file: &MatrixFile,
     root: &Path,
 ) -> Result<(), Error> {
-    let reader = super::members::Reader {
+    let reader = super::project_table::Reader {
         document,
         root,
         matrix,

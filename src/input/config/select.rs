@@ -186,7 +186,7 @@ impl Project {
             } else {
                 Default::default()
             };
-            return super::members::load(name, files, folder, &self.matrix);
+            return super::project_table::load(name, files, folder, &self.matrix);
         }
         if let Some(folder) = folder {
             return load_case(name, read_folder(folder)?, folder, &self.matrix);

@@ -113,7 +113,7 @@ fn matrix_table(matrix: &Matrix, recipes: &mut Recipes) -> Table {
         named_tables(&matrix.profiles, profile_table),
     );
     if !matrix.projects.is_empty() {
-        let projects = named_tables(&matrix.projects, super::members::table);
+        let projects = named_tables(&matrix.projects, super::project_table::table);
         set(&mut table, "project", projects);
     }
     set(&mut table, "images", images_table(&matrix.images));
@@ -217,7 +217,7 @@ pub fn case_digest(case: &Case) -> String {
         add_layout(&mut print, &layout.units, &layout.targets);
     }
     if let Some(project) = &case.project {
-        super::members::add_to_digest(&mut print, project);
+        super::project_table::add_to_digest(&mut print, project);
     }
     short(print.finish())
 }

@@ -1,6 +1,6 @@
 //! One link command as a user pastes it from a build's log.
 
-mod finding;
+mod search;
 mod words;
 
 use std::path::{Path, PathBuf};
@@ -74,8 +74,8 @@ impl Source {
 impl PastedLink {
     /// One word is a line for a shell. `folder` is where that starts.
     pub fn read(command: &[String], folder: &Path) -> Result<Self, Error> {
-        let (invocation, passed_over) = finding::the_link(command, folder)?;
-        let is_bare = finding::is_bare_linker(&invocation);
+        let (invocation, passed_over) = search::the_link(command, folder)?;
+        let is_bare = search::is_bare_linker(&invocation);
         let (tool, arguments) = part(&invocation, is_bare);
         let words = if is_bare {
             Words::for_linker(&arguments)
