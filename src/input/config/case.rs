@@ -29,15 +29,9 @@ pub fn load_case(name: &str, files: Files, origin: &Path, matrix: &Matrix) -> Re
     let file: CaseFile = document.read()?;
 
     case.flags = file.flags();
-    for pattern in &file.watch {
-        case.watch.push(document.parse(pattern)?);
-    }
-    for pattern in &file.must_inline {
-        case.must_inline.push(document.parse(pattern)?);
-    }
-    for selector in &file.vary {
-        case.vary.push(document.parse(selector)?);
-    }
+    case.watch = document.parse_all(&file.watch)?;
+    case.must_inline = document.parse_all(&file.must_inline)?;
+    case.vary = document.parse_all(&file.vary)?;
     read_variants_and_profiles(&mut case, &document, &file, matrix)?;
     case.specifiers = specifiers(&case, matrix);
     if let Some(table) = &file.grid {
@@ -48,6 +42,18 @@ pub fn load_case(name: &str, files: Files, origin: &Path, matrix: &Matrix) -> Re
     }
     drop_built_outputs(&mut case, &file);
     layouts::read(&mut case, &document, &file, origin, matrix)?;
+    check_count_of_units(&case, origin)?;
+
+    case.title = file.title;
+    case.about = file.about;
+    case.references = file.references;
+    if let Some(expect) = &case.expect_toml {
+        case.rules = parse_rules(&text(expect), &origin.join(EXPECT_FILE), &case, matrix)?;
+    }
+    Ok(case)
+}
+
+fn check_count_of_units(case: &Case, origin: &Path) -> Result<(), Error> {
     let of_variants = case
         .variant_layouts
         .values()
@@ -58,14 +64,7 @@ pub fn load_case(name: &str, files: Files, origin: &Path, matrix: &Matrix) -> Re
         let problem = Problem::new(cause, "`linkfarm scan` reads a whole project");
         return Err(Error::file(origin, problem));
     }
-
-    case.title = file.title;
-    case.about = file.about;
-    case.references = file.references;
-    if let Some(expect) = &case.expect_toml {
-        case.rules = parse_rules(&text(expect), &origin.join(EXPECT_FILE), &case, matrix)?;
-    }
-    Ok(case)
+    Ok(())
 }
 
 fn read_variants_and_profiles(

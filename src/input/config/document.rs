@@ -58,6 +58,13 @@ impl<'a> Document<'a> {
             .map_err(|error: T::Err| self.error(text, error.to_string()))
     }
 
+    pub fn parse_all<T: FromStr<Err: Display>>(
+        &self,
+        list: &[At<String>],
+    ) -> Result<Vec<T>, Error> {
+        list.iter().map(|text| self.parse(text)).collect()
+    }
+
     pub fn line<T>(&self, of: &At<T>) -> u32 {
         self.line_starts
             .partition_point(|start| *start <= of.span.start) as u32

@@ -86,6 +86,16 @@ pub fn plain_source(path: &str, blob: Blob) -> Blob {
     }
 }
 
+/// The names in a folder, in order. One that cannot be listed has none.
+pub fn names_in(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<String> = entries
+        .map(|entry| entry.file_name().to_string_lossy().into())
+        .collect();
+    names.sort();
+    names
+}
+
 /// The files of a case folder, with its TOML files.
 pub fn read_folder(folder: &Path) -> Result<Files, Error> {
     let mut files = read_without(folder, is_aside)?;

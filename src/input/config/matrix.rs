@@ -7,8 +7,7 @@ use super::{
     document::Document,
     error::Problem,
     folder::{is_leaving, read_without},
-    names,
-    names::is_word,
+    names::{self, is_word},
     syntax::{
         At, HuntTable, LimitsTable, MatrixFile, ProfileTable, RetentionTable, ToolchainTable,
     },
@@ -292,18 +291,13 @@ impl Toolchains<'_> {
     }
 
     fn packages(&self, table: &ToolchainTable) -> Result<Vec<String>, Error> {
-        let mut packages = Vec::new();
-        for package in &table.packages {
-            if table.host {
-                let cause = "`packages` go into an image, never onto the host";
-                return Err(self.document.error(package, cause));
-            }
-            match names::package(package) {
-                Ok(name) => packages.push(name),
-                Err(error) => return Err(self.document.error(package, error.to_string())),
-            }
+        if table.host
+            && let Some(first) = table.packages.first()
+        {
+            let cause = "`packages` go into an image, never onto the host";
+            return Err(self.document.error(first, cause));
         }
-        Ok(packages)
+        names::packages(self.document, &table.packages)
     }
 
     fn recipe(&mut self, named: &At<String>, table: &ToolchainTable) -> Result<Recipe, Error> {

@@ -50,6 +50,12 @@ pub fn package(name: &str) -> Result<String, NotAPackage> {
     Ok(name.into())
 }
 
+pub fn packages(document: &Document, list: &[At<String>]) -> Result<Vec<String>, Error> {
+    list.iter()
+        .map(|name| package(name).map_err(|error| document.error(name, error.to_string())))
+        .collect()
+}
+
 pub fn variant(
     matrix: &Matrix,
     own: &BTreeMap<String, Variant>,

@@ -1,21 +1,15 @@
 //! Files that look meant for a farm, and that it passes over.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use strsim::damerau_levenshtein;
 
-use super::{CASES_FOLDER, MATRIX_FILE, folder::is_aside, shown};
+use super::{
+    CASES_FOLDER, MATRIX_FILE,
+    folder::{is_aside, names_in},
+    shown,
+};
 use crate::model::FileKind;
-
-/// The names in a folder, in order. One that cannot be listed has nothing to warn of.
-fn names_in(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries
-        .map(|entry| entry.file_name().to_string_lossy().into())
-        .collect();
-    names.sort();
-    names
-}
 
 /// A warning for each misspelt matrix on the way from `cwd` up to the one in use, if there is one.
 pub fn of_matrix(cwd: &Path, found: Option<&Path>) -> Vec<String> {

@@ -1,14 +1,21 @@
 //! `NAME=PATH` on a command line into a toolchain on the host.
 
 use std::{
-    env, fs,
+    env,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
 
 use regex::Regex;
 
-use super::{Error, error::Problem, folder::read_file, names, shown, text};
+use super::{
+    Error,
+    error::Problem,
+    folder::{names_in, read_file},
+    names, shown,
+    symlinks::in_real_folder,
+    text,
+};
 use crate::{
     engine::programs::{all_on_path, is_program},
     model::{
@@ -64,13 +71,10 @@ fn locate(typed: &str, cwd: &Path) -> Result<PathBuf, Error> {
         }
     }
     let real = path.canonicalize().map_err(Error::read(&path))?;
-    match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) if !real.is_dir() => {
-            let folder = folder.canonicalize().map_err(Error::read(folder))?;
-            Ok(folder.join(name))
-        }
-        _ => Ok(real),
+    if real.is_dir() {
+        return Ok(real);
     }
+    in_real_folder(&path).map_err(Error::read(&path))
 }
 
 fn is_for_cxx(driver: &str) -> bool {
@@ -79,22 +83,13 @@ fn is_for_cxx(driver: &str) -> bool {
         .any(|mark| driver.contains(mark))
 }
 
-fn entries_of(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .collect();
-    names.sort();
-    names
-}
-
 /// The one compiler in a build or install folder.
 fn driver_in(top: &Path) -> Result<PathBuf, Error> {
     for folder in [top.join("bin"), top.into(), top.join("gcc")] {
         if is_program(&folder.join(UNINSTALLED_GCC)) {
             return Ok(folder.join(UNINSTALLED_GCC));
         }
-        let mut drivers = entries_of(&folder);
+        let mut drivers = names_in(&folder);
         drivers.retain(|name| DRIVER.is_match(name) && is_program(&folder.join(name)));
         // One compiler has many names. A name with no `-` has neither a target nor a version.
         let rank = |name: &String| (name.contains('-'), !is_for_cxx(name));
@@ -162,7 +157,7 @@ fn flags_for_uninstalled_gcc(folder: &Path) -> Flags {
 
 /// The target, and the library's folder in the build. Earlier stages of a bootstrap have a prefix.
 fn built_cxx_library(build: &Path) -> Option<(String, PathBuf)> {
-    entries_of(build).into_iter().find_map(|target| {
+    names_in(build).into_iter().find_map(|target| {
         let library = build.join(&target).join("libstdc++-v3");
         let is_last_stage = library.join("include").join(&target).is_dir();
         is_last_stage.then_some((target, library))

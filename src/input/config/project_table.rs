@@ -36,17 +36,10 @@ impl Reader<'_> {
     /// It looks at no folder, since a machine that only joins shards need not have the sources.
     pub fn project(&self, name: &At<String>, table: &ProjectTable) -> Result<ProjectSpec, Error> {
         let matrix = self.matrix;
-        let mut packages = Vec::new();
-        for package in &table.packages {
-            let refuse =
-                |error: names::NotAPackage| self.document.error(package, error.to_string());
-            packages.push(names::package(package).map_err(refuse)?);
-        }
+        let packages = names::packages(self.document, &table.packages)?;
         let mounts = table.mounts.iter().map(|path| self.path(path));
-        let mut vary = Vec::new();
-        for selector in &table.vary {
-            vary.push(self.document.parse::<Selector>(selector)?.to_string());
-        }
+        let selectors: Vec<Selector> = self.document.parse_all(&table.vary)?;
+        let vary: Vec<String> = selectors.iter().map(Selector::to_string).collect();
         let mut variants = self.names(&table.variants, &[AS_WRITTEN], |name| {
             self.variant(name, !vary.is_empty())
         })?;
@@ -145,9 +138,7 @@ impl Reader<'_> {
     }
 
     fn globs(&self, given: &[At<String>]) -> Result<Vec<String>, Error> {
-        for glob in given {
-            self.document.parse::<Pattern>(glob)?;
-        }
+        self.document.parse_all::<Pattern>(given)?;
         Ok(given.iter().map(|glob| glob.value.clone()).collect())
     }
 

@@ -70,11 +70,7 @@ impl Reader<'_> {
         let Some(names) = &table.inlined else {
             return Ok(None);
         };
-        names
-            .iter()
-            .map(|name| self.document.parse(name))
-            .collect::<Result<_, _>>()
-            .map(Some)
+        self.document.parse_all(names).map(Some)
     }
 
     fn version(&self, table: &RuleTable) -> Result<Option<VersionRange>, Error> {

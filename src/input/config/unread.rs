@@ -46,9 +46,14 @@ pub fn unread_files<'a>(case: &'a Case, matrix: &Matrix) -> Vec<&'a str> {
         search.follow(case, path);
     }
     let unread: BTreeSet<&str> = search.unread.into_values().flatten().collect();
-    let is_idle =
-        |path: &&str| !case.files[*path].bytes().is_empty() || FileKind::in_case(path).is_some();
-    unread.into_iter().filter(is_idle).collect()
+    unread
+        .into_iter()
+        .filter(|path| !only_keeps_its_folder(case, path))
+        .collect()
+}
+
+fn only_keeps_its_folder(case: &Case, path: &str) -> bool {
+    case.files[path].bytes().is_empty() && FileKind::in_case(path).is_none()
 }
 
 /// The last part of every string in a text, as an include, a macro or a program may use it for a file.

@@ -59,10 +59,9 @@ impl Reader<'_> {
                 .error(&table.inputs, "a target needs an input"));
         }
         let (libraries, _) = self.inputs(items(table.libraries.as_ref()), table.kind)?;
-        let mut allow_undefined = Vec::new();
-        for glob in items(table.allow_undefined.as_ref()) {
-            allow_undefined.push(self.document.parse(glob)?);
-        }
+        let allow_undefined = self
+            .document
+            .parse_all(items(table.allow_undefined.as_ref()))?;
         let has_device_code = any_unit_has_two_sides(&inputs)
             || inputs
                 .iter()
