@@ -1,10 +1,6 @@
 //! Joins a build's archiving and linking commands with its units, and with each other.
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    fs,
-    path::Path,
-};
+use std::{collections::HashMap, fs, path::Path};
 
 use itertools::Itertools;
 
@@ -12,6 +8,7 @@ use super::{
     Label,
     files::{BuiltFiles, Made},
     recipe::{Product, Recipe},
+    relations,
 };
 use crate::{
     input::project::{
@@ -20,14 +17,12 @@ use crate::{
         device_links::DeviceInputs,
         paths::{absolute, is_library, is_object, is_source, text},
     },
-    model::{Language, LinkId, UnitId, text::file_name},
+    model::{Language, UnitId, text::file_name},
     toolchain::{cuda, flags},
 };
 
 /// `-r` may take its own output.
 const DEEPEST_PARTIAL_LINK: usize = 16;
-
-const LEFT_OVER: &str = "objects that no link takes";
 
 /// What a build compiles.
 #[derive(Clone, Copy)]
@@ -55,11 +50,7 @@ pub fn targets(recipes: Vec<Recipe>, labels: &[Label], compiled: Compiled) -> Ve
     if targets.iter().all(|target| target.units.is_empty()) {
         return Vec::new();
     }
-    mark_plug_ins(&mut targets);
-    let labels = assembly.labels_of(&targets, labels);
-    name(&mut targets, &labels, compiled.layout);
-    assembly.add_sets_of_objects(&mut targets, &labels);
-    assembly.add_dependencies(&mut targets, &labels);
+    relations::complete(&mut targets, labels, compiled, &mut assembly.files);
     targets
 }
 
@@ -289,80 +280,6 @@ impl<'a> Assembly<'a> {
         let compiled = units.find(|unit| unit.tool.program == recipe.tool.program);
         compiled.map_or(Language::C, |unit| unit.language)
     }
-
-    /// For each target, in order.
-    fn labels_of<'l>(&mut self, targets: &[Target], labels: &'l [Label]) -> Vec<Option<&'l Label>> {
-        let mut by_file = HashMap::new();
-        for label in labels {
-            by_file.insert(self.files.real(&label.file), label);
-        }
-        let files = targets.iter().map(|target| target.file.as_deref());
-        files
-            .map(|file| by_file.get(&self.files.real(file?)).copied())
-            .collect()
-    }
-
-    /// Adds CMake's object libraries, and one target for the units that nothing else holds.
-    fn add_sets_of_objects(&self, targets: &mut Vec<Target>, labels: &[Option<&Label>]) {
-        let linked: HashSet<&str> = labels.iter().flatten().map(|label| &*label.name).collect();
-        let taken: HashSet<UnitId> = targets.iter().flat_map(|one| one.units.clone()).collect();
-        let mut sets: BTreeMap<&str, Vec<UnitId>> = BTreeMap::new();
-        for (id, unit) in self.compiled.units.iter().enumerate() {
-            match unit.owner.as_deref() {
-                Some(owner) if !linked.is_empty() && !linked.contains(owner) => {
-                    sets.entry(owner).or_default().push(id);
-                }
-                _ if taken.contains(&id) => {}
-                _ => sets.entry(LEFT_OVER).or_default().push(id),
-            }
-        }
-        let mut set_of_unit = HashMap::new();
-        let made_by_commands = targets.len();
-        for (name, units) in sets {
-            set_of_unit.extend(units.iter().map(|unit| (*unit, targets.len())));
-            let mut set = Target::new(name, Kind::Loose);
-            set.is_left_over = !units.iter().any(|unit| taken.contains(unit));
-            set.units = units;
-            targets.push(set);
-        }
-        for target in &mut targets[..made_by_commands] {
-            let sets = target.units.iter().filter_map(|unit| set_of_unit.get(unit));
-            target.libraries.extend(sets.unique());
-        }
-    }
-
-    /// Where the build does not tell what an unused archive leans on, it may be any library.
-    fn add_dependencies(&mut self, targets: &mut [Target], labels: &[Option<&Label>]) {
-        let used: HashSet<LinkId> = targets
-            .iter()
-            .flat_map(|one| one.libraries.clone())
-            .collect();
-        let ids = 0..targets.len();
-        let libraries: Vec<LinkId> = ids
-            .filter(|id| targets[*id].kind != Kind::Executable)
-            .collect();
-        let by_name: HashMap<String, LinkId> = libraries
-            .iter()
-            .map(|id| (targets[*id].name.clone(), *id))
-            .collect();
-        for (id, target) in targets.iter_mut().enumerate() {
-            if target.kind != Kind::Loose {
-                continue;
-            }
-            if let Some(Some(label)) = labels.get(id) {
-                let found = label
-                    .dependencies
-                    .iter()
-                    .map(|one| match self.files.get(one) {
-                        Some(Made::Library(id)) => Some(id),
-                        _ => by_name.get(file_name(one)).copied(),
-                    });
-                target.dependencies = found.flatten().collect();
-            } else if !used.contains(&id) {
-                target.dependencies.clone_from(&libraries);
-            }
-        }
-    }
 }
 
 /// An archive may be filled by several commands. Any other file is what its last command makes it.
@@ -391,34 +308,4 @@ fn inputs(recipe: &Recipe) -> impl Iterator<Item = String> {
 fn is_up_to_date(object: &str, source: &str) -> bool {
     let changed = |path| fs::metadata(path).and_then(|file| file.modified()).ok();
     object != source && changed(object).is_some() && changed(object) >= changed(source)
-}
-
-/// A shared library that nothing links is a plug-in, unless it is named for others to link.
-fn mark_plug_ins(targets: &mut [Target]) {
-    let linked: HashSet<LinkId> = targets
-        .iter()
-        .flat_map(|one| one.libraries.clone())
-        .collect();
-    for (id, target) in targets.iter_mut().enumerate() {
-        let mut words = target.command.words.iter();
-        let has_soname = words.any(|word| word.contains("-soname") || word.starts_with("-Wl,-h"));
-        let is_for_others = has_soname && target.name.starts_with("lib");
-        if target.kind == Kind::Shared && !linked.contains(&id) && !is_for_others {
-            target.kind = Kind::Module;
-        }
-    }
-}
-
-/// A target goes by the build's name for it, or else by its file. Namesakes get their paths too.
-fn name(targets: &mut [Target], labels: &[Option<&Label>], layout: &Layout) {
-    for (target, label) in targets.iter_mut().zip(labels) {
-        if let Some(label) = label {
-            target.name = label.name_with_configuration();
-        }
-    }
-    let counts = targets.iter().map(|target| target.name.clone()).counts();
-    for target in targets.iter_mut().filter(|one| counts[&one.name] > 1) {
-        let path = layout.name(target.file.as_deref().unwrap_or_default());
-        target.name = format!("{} ({path})", target.name);
-    }
 }

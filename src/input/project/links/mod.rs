@@ -3,6 +3,7 @@
 mod assembly;
 mod files;
 mod recipe;
+mod relations;
 #[cfg(test)]
 mod tests;
 
