@@ -78,8 +78,10 @@ impl CaseSources {
 
     /// A file that a flag names, and that is no code, may hold more flags.
     fn named_by_file_of_flags(&self, path: &str) -> Vec<&str> {
-        let is_code = FileKind::in_case(path).is_some_and(FileKind::is_code);
-        let Some(Text { text, .. }) = self.0.get(path).filter(|_| !is_code) else {
+        if FileKind::in_case(path).is_some_and(FileKind::is_code) {
+            return Vec::new();
+        }
+        let Some(Text { text, .. }) = self.0.get(path) else {
             return Vec::new();
         };
         self.paths()

@@ -55,17 +55,7 @@ impl<'a> Planner<'a, '_> {
     ) -> Result<TargetPlan<'a>, Unsupported> {
         let installation = self.installation(self.toolchain)?;
         let named_by_flags = self.targets_named_by_flags(installation, target);
-        let mut held = contents(self.settings.targets, target);
-        for archive in named_by_flags
-            .iter()
-            .filter(|it| !is_made_by_linker(it.kind))
-        {
-            held.extend(contents(self.settings.targets, archive));
-        }
-        let members: Vec<&UnitPlan> = units
-            .iter()
-            .filter(|unit| held.contains(&*unit.name))
-            .collect();
+        let members = self.members(target, &named_by_flags, units);
         let driver = choose_driver(installation, target, &members)?;
         require_cxx_driver(installation, target, driver)?;
         let link = LinkCommand {
@@ -91,16 +81,9 @@ impl<'a> Planner<'a, '_> {
         if let Some(tool) = link.missing_tool() {
             return Err(Unsupported(format!("this toolchain has no {tool}")));
         }
-        // A program's device code may all be in its shared libraries.
-        let gpu_trial = if target.lacks_gpu {
-            self.gpu_trial(&link, &members)
-                .or_else(|| self.gpu_trial(&link, &Vec::from_iter(units)))
-        } else {
-            self.gpu_trial(&link, &members).filter(|_| target.run)
-        };
         Ok(TargetPlan {
             target,
-            gpu_trial,
+            gpu_trial: self.gpu_trial_of(target, &link, &members, units),
             named_by_flags: named_by_flags.iter().map(|it| it.name.clone()).collect(),
             runs: target.run
                 && !members
@@ -114,6 +97,44 @@ impl<'a> Planner<'a, '_> {
             smoke_test: self.smoke_test(target, &link),
             link,
         })
+    }
+
+    /// The units whose code can end up in a target, also through an archive that a flag names.
+    fn members<'u>(
+        &self,
+        target: &'a Target,
+        named_by_flags: &[&'a Target],
+        units: &'u [UnitPlan],
+    ) -> Vec<&'u UnitPlan> {
+        let mut held = contents(self.settings.targets, target);
+        for archive in named_by_flags
+            .iter()
+            .filter(|it| !is_made_by_linker(it.kind))
+        {
+            held.extend(contents(self.settings.targets, archive));
+        }
+        units
+            .iter()
+            .filter(|unit| held.contains(&*unit.name))
+            .collect()
+    }
+
+    fn gpu_trial_of(
+        &self,
+        target: &Target,
+        link: &LinkCommand,
+        members: &[&UnitPlan],
+        units: &[UnitPlan],
+    ) -> Option<GpuTrial> {
+        if target.lacks_gpu {
+            // A program's device code may all be in its shared libraries.
+            let own = self.gpu_trial(link, members);
+            return own.or_else(|| self.gpu_trial(link, &Vec::from_iter(units)));
+        }
+        if !target.run {
+            return None;
+        }
+        self.gpu_trial(link, members)
     }
 
     fn layers_of_link(&self, target: &'a Target) -> Vec<&'a Flags> {

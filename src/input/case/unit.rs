@@ -51,16 +51,12 @@ impl<'a> Planner<'a, '_> {
 
         let written = self.compile_flags(&layers, installation, language);
         let sight = self.texts.sight(&unit.path, &written);
+        let sees_outside = written.iter().any(|flag| flags::reaches_outside(flag));
         let uses_hip = self.texts.includes_from(&sight, hip_runtime::FOLDER);
         let mut visible = self.texts.seen_texts(&sight);
         visible.extend(written.iter().map(String::as_str));
 
-        let mut flags = Vec::new();
-        let mut given = self.compile_flags(&self.settings.given(toolchain), installation, language);
-        if uses_hip && language != Language::Hip {
-            flags.push(hip_runtime::PLATFORM_FLAG.into());
-            given.push(hip_runtime::PLATFORM_FLAG.into());
-        }
+        let mut flags = flags_for_hip_headers(uses_hip, language);
         if let Some(driver) = &installation.cuda
             && language != Language::Cuda
             && self.texts.includes_from(&sight, cuda::HEADERS)
@@ -72,7 +68,7 @@ impl<'a> Planner<'a, '_> {
         }
         // A unit that cannot see the macro is the same in every variant.
         if let Some(specifier) = &self.settings.variant.specifier
-            && may_see_specifier_macro(&visible, &written)
+            && (sees_outside || visible.iter().any(|text| may_name_specifier_macro(text)))
         {
             flags.push(format!("-D{SPECIFIER_MACRO}={specifier}"));
             visible.push(specifier);
@@ -91,11 +87,7 @@ impl<'a> Planner<'a, '_> {
         if let Some(reason) = compile.compiler().refuses(&compile) {
             return Err(Unsupported(reason));
         }
-        let without_the_case = Compile {
-            flags: given,
-            ..compile.clone()
-        };
-        let sees_outside = written.iter().any(|flag| flags::reaches_outside(flag));
+
         Ok(UnitPlan {
             name: unit.path.clone(),
             toolchain: toolchain.into(),
@@ -103,11 +95,29 @@ impl<'a> Planner<'a, '_> {
             may_have_inline_bodies: visible.iter().any(|text| INLINE_ONLY.is_match(text))
                 || sees_outside,
             precompiled: self.precompiled(&compile),
-            smoke_test: Some(SmokeTest::compiling(without_the_case, uses_hip)),
+            smoke_test: Some(self.smoke_test_of_compile(toolchain, &compile, uses_hip)),
             compile,
             sight,
             sees_outside,
         })
+    }
+
+    fn smoke_test_of_compile(
+        &self,
+        toolchain: &str,
+        compile: &Compile,
+        uses_hip: bool,
+    ) -> SmokeTest {
+        let given = self.settings.given(toolchain);
+        let mut flags = self.compile_flags(&given, &compile.installation, compile.language);
+        flags.extend(flags_for_hip_headers(uses_hip, compile.language));
+        SmokeTest::compiling(
+            Compile {
+                flags,
+                ..compile.clone()
+            },
+            uses_hip,
+        )
     }
 
     fn targets_that_hold(&self, unit: &CaseUnit) -> Vec<&'a Target> {
@@ -181,6 +191,13 @@ fn naming_unit(lack: String, unit: &CaseUnit, language: Language) -> String {
     lack
 }
 
+fn flags_for_hip_headers(uses_hip: bool, language: Language) -> Vec<String> {
+    if uses_hip && language != Language::Hip {
+        return vec![hip_runtime::PLATFORM_FLAG.into()];
+    }
+    Vec::new()
+}
+
 fn has_kind(targets: &[&Target], kind: TargetKind) -> bool {
     targets.iter().any(|target| target.kind == kind)
 }
@@ -208,10 +225,7 @@ fn require_bitcode(
     Ok(())
 }
 
-fn may_see_specifier_macro(visible: &[&str], written_flags: &[String]) -> bool {
-    // Token pasting could complete the macro's name, and a file from outside could hold anything.
-    visible.iter().any(|text| text.contains("LF_"))
-        || written_flags
-            .iter()
-            .any(|flag| flags::reaches_outside(flag))
+/// Token pasting could complete the name.
+fn may_name_specifier_macro(text: &str) -> bool {
+    text.contains("LF_")
 }

@@ -5,10 +5,7 @@ use std::path::Path;
 use super::paths::{absolute, is_input, text};
 use crate::{
     model::text::shell_line,
-    toolchain::{
-        flags,
-        flags::{Argument, WITH_NAMED_PATH, WITH_PATH},
-    },
+    toolchain::flags::{self, Argument, WITH_NAMED_PATH, WITH_PATH},
 };
 
 /// The compiler searches for their file if it is not in the working folder.
@@ -68,7 +65,7 @@ impl Flag {
                 may_want_value = argument.value.is_empty();
             } else if is_input(argument.name) || argument.name.starts_with('-') {
                 may_want_value = false;
-            } else if let Some(option) = found.last_mut().filter(|_| may_want_value) {
+            } else if may_want_value && let Some(option) = found.last_mut() {
                 option.0.push(argument.name.into());
             } else {
                 found.push(Self(vec![argument.name.into()]));

@@ -2,8 +2,9 @@
 
 use std::{path::Path, sync::LazyLock};
 
-use crate::model::text::file_name;
 use regex::Regex;
+
+use crate::model::text::file_name;
 
 /// They would answer without the evidence. Without a compiler's name they run `cc`.
 const CACHES: [&str; 8] = [

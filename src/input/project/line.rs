@@ -60,9 +60,12 @@ impl Line {
 }
 
 fn with_inner_shells_opened(parts: Vec<Part>, depth: usize) -> Vec<Part> {
+    if depth == 0 {
+        return parts;
+    }
     let mut opened = Vec::new();
     for part in parts {
-        match inner_line(&part).filter(|_| depth > 0) {
+        match inner_line(&part) {
             Some(inner) => {
                 opened.push(Part::StartSubshell);
                 opened.extend(with_inner_shells_opened(inner, depth - 1));

@@ -52,7 +52,7 @@ impl Tools {
             *first = self.find_program(first, invocation);
         }
         let mut launch = Launch {
-            folder: Some(text(&invocation.folder)).filter(|_| invocation.folder.is_dir()),
+            folder: invocation.folder.is_dir().then(|| text(&invocation.folder)),
             environment: for_a_scan(&invocation.environment),
             driver,
         };

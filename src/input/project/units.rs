@@ -6,6 +6,8 @@ use std::{
     path::Path,
 };
 
+use itertools::Itertools;
+
 use super::{
     Flag, Layout, Tool,
     compiles::{Compile, Foreign, include_flags},
@@ -100,10 +102,13 @@ pub fn of(compiles: Vec<Compile>) -> (Vec<Unit>, Vec<Foreign>) {
     for compile in compiles {
         let named = compile.language.as_deref();
         let language = language(&compile.tool.program, &compile.source, named);
-        let Some(language) = language.filter(|_| compile.makes_an_object()) else {
-            let Compile { source, object, .. } = compile;
-            skipped.push(Foreign { source, object });
-            continue;
+        let language = match language {
+            Some(language) if compile.makes_an_object() => language,
+            _ => {
+                let Compile { source, object, .. } = compile;
+                skipped.push(Foreign { source, object });
+                continue;
+            }
         };
         let unit = compile.into_unit(language, &headers);
         // A recorder that appends leaves older commands for the same object.
@@ -281,10 +286,7 @@ pub fn name(units: &mut [Unit], layout: &Layout) {
 }
 
 fn those_sharing_a_name(units: &mut [Unit]) -> impl Iterator<Item = &mut Unit> {
-    let mut counts = HashMap::<String, usize>::new();
-    for unit in units.iter() {
-        *counts.entry(unit.name.clone()).or_default() += 1;
-    }
+    let counts = units.iter().map(|unit| unit.name.clone()).counts();
     units.iter_mut().filter(move |unit| counts[&unit.name] > 1)
 }
 

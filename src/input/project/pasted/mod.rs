@@ -64,7 +64,6 @@ pub struct Source {
 impl Source {
     pub fn language(&self) -> Option<Language> {
         match &self.language {
-            Some(dialect) if dialect == "cu" => Some(Language::Cuda),
             Some(dialect) => Language::of_dialect(dialect),
             None => Language::of(&self.name),
         }
@@ -216,9 +215,10 @@ impl PastedLink {
     }
 
     pub fn output_file_name(&self) -> &str {
-        Some(file_name(&self.output))
-            .filter(|name| !["", ".", ".."].contains(name))
-            .unwrap_or("a.out")
+        match file_name(&self.output) {
+            "" | "." | ".." => "a.out",
+            name => name,
+        }
     }
 }
 

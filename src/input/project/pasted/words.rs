@@ -172,8 +172,10 @@ fn pieces<'a>(
 ) -> Result<Vec<Piece<'a>>, Error> {
     let mut pieces = Vec::new();
     for argument in flags::parse(arguments) {
-        let list = list_for_linker(&argument).filter(|_| is_nvcc);
-        let of_nvcc = flags::nvcc::split_list(list.unwrap_or_default());
+        let of_nvcc = match list_for_linker(&argument) {
+            Some(list) if is_nvcc => flags::nvcc::split_list(list),
+            _ => Vec::new(),
+        };
         let words: Vec<String> = match argument.name {
             "-Wl," => {
                 let words = argument.value.split(',').filter(|word| !word.is_empty());
