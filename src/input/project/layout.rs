@@ -13,6 +13,9 @@ use super::{
 
 const SYSTEM: [&str; 6] = ["/usr", "/opt", "/lib", "/lib64", "/nix", "/dev"];
 
+/// Stands for the build folder in the names of its files, where its place must not show.
+const IN_BUILD: &str = "$BUILD/";
+
 /// The folder that stands for `/` in a mirror of the project, which is where an overlay is compiled.
 pub const MIRROR: &str = ".linkfarm-mirror";
 
@@ -114,7 +117,7 @@ impl Layout {
         if self.hides_build
             && let Ok(inside) = path.strip_prefix(&self.build)
         {
-            return format!("$BUILD/{}", text(inside));
+            return format!("{IN_BUILD}{}", text(inside));
         }
         let common = common_folder(&self.root, &path);
         let steps_up = self.root.components().count() - common.components().count();
@@ -135,6 +138,11 @@ impl Layout {
 
     /// The file that [`Self::name`] gave this name.
     pub fn path(&self, mut name: &str) -> PathBuf {
+        if self.hides_build
+            && let Some(inside) = name.strip_prefix(IN_BUILD)
+        {
+            return self.build.join(inside);
+        }
         let mut folder = self.root.clone();
         while let Some(rest) = name.strip_prefix("../") {
             folder.pop();
@@ -256,6 +264,12 @@ mod tests {
         ] {
             assert_eq!(layout.name(path), name);
         }
+        let hiding = Layout {
+            hides_build: true,
+            ..layout.clone()
+        };
+        assert_eq!(hiding.name("/usr/src/b/gen.h"), "$BUILD/gen.h");
+        assert_eq!(hiding.path("$BUILD/gen.h"), Path::new("/usr/src/b/gen.h"));
         let wide = Layout {
             root: "/".into(),
             sources: BTreeSet::from_iter(tree_of("/opt/app/src/a.c")),
