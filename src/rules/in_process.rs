@@ -17,13 +17,13 @@ use crate::{
 
 /// One module's definition of a name.
 #[derive(Clone, Copy)]
-pub(super) struct Definition<'p> {
+pub(super) struct ModuleDefinition<'p> {
     pub module: ModuleId,
     pub image: &'p Image<'p>,
     pub held: &'p Held<'p>,
 }
 
-impl<'p> Definition<'p> {
+impl<'p> ModuleDefinition<'p> {
     pub fn of(process: &'p Process, module: ModuleId, name: &str) -> Option<Self> {
         Some(Self {
             module,
@@ -50,7 +50,7 @@ pub(super) fn finding_in(process: &Process, kind: FindingKind, raw: &str) -> Fin
     }
 }
 
-pub(super) fn definition_site(cx: &Context, definition: Definition) -> SymbolSite {
+pub(super) fn definition_site(cx: &Context, definition: ModuleDefinition) -> SymbolSite {
     let unit = &cx.observed.units[definition.held.unit].name;
     site(unit, definition.facts(cx), definition.held.name)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     context::Context,
-    in_process::{Definition, definition_site, finding_in, import_sites},
+    in_process::{ModuleDefinition, definition_site, finding_in, import_sites},
     rule::{Check, Need, Rule},
 };
 use crate::{
@@ -51,7 +51,7 @@ const MOST_TOLD_APART: usize = 5;
 /// A library's definition that loses to another module's.
 struct Capture<'p> {
     winner: ModuleId,
-    lost: Definition<'p>,
+    lost: ModuleDefinition<'p>,
     /// The modules, beside the library, that were linked against the lost definition.
     misled: Vec<ModuleId>,
     /// False where stripping has removed what tells an accident from a copy or an override.
@@ -78,7 +78,7 @@ fn check(cx: &Context) -> Vec<Finding> {
     findings
 }
 
-fn contested_in_libraries<'p>(process: &'p Process) -> Vec<Definition<'p>> {
+fn contested_in_libraries<'p>(process: &'p Process) -> Vec<ModuleDefinition<'p>> {
     let mut contested = Vec::new();
     for (module, image) in process.images() {
         if image.is_program || image.has_unknown_exports {
@@ -86,7 +86,7 @@ fn contested_in_libraries<'p>(process: &'p Process) -> Vec<Definition<'p>> {
         }
         for held in image.contested() {
             if held.is_exported() && !names::is_of_the_implementation(held.name) {
-                contested.push(Definition {
+                contested.push(ModuleDefinition {
                     module,
                     image,
                     held,
@@ -114,7 +114,7 @@ fn captures_by_modules<'p>(
     by_modules
 }
 
-fn capture<'p>(process: &'p Process, lost: Definition<'p>) -> Option<Capture<'p>> {
+fn capture<'p>(process: &'p Process, lost: ModuleDefinition<'p>) -> Option<Capture<'p>> {
     let name = lost.held.name;
     if lost.held.strength != Strength::Strong || name == "main" {
         return None;
@@ -128,7 +128,7 @@ fn capture<'p>(process: &'p Process, lost: Definition<'p>) -> Option<Capture<'p>
         return None;
     }
     let mut is_sure = true;
-    if let Some(won) = Definition::of(process, winner, name) {
+    if let Some(won) = ModuleDefinition::of(process, winner, name) {
         if won.held.strength != Strength::Strong
             || won.image.has_unknown_exports
             || names::is_allocator(name)
@@ -157,13 +157,13 @@ fn capture<'p>(process: &'p Process, lost: Definition<'p>) -> Option<Capture<'p>
 
 /// In a linked file, a call that does not ask the loader was bound on purpose. Only a unit's source
 /// shows one that was merely inlined.
-fn uses_what_it_gets(process: &Process, lost: Definition, winner: ModuleId) -> bool {
+fn uses_what_it_gets(process: &Process, lost: ModuleDefinition, winner: ModuleId) -> bool {
     let is_used = lost.held.is_looked_up || (lost.held.is_used && !lost.image.is_only_a_file());
     is_used && process.binding(lost.module, lost.held.name) == Some(winner)
 }
 
 /// Those that need the name and the library, and that know nothing of the winner.
-fn misled_modules(process: &Process, lost: Definition, winner: ModuleId) -> Vec<ModuleId> {
+fn misled_modules(process: &Process, lost: ModuleDefinition, winner: ModuleId) -> Vec<ModuleId> {
     let name = lost.held.name;
     let importers = process
         .images()
@@ -181,13 +181,13 @@ fn misled_modules(process: &Process, lost: Definition, winner: ModuleId) -> Vec<
 
 /// Whether the winner knows of the library. If it then defines a name that it does not use itself, it
 /// does so for the library's sake.
-fn could_override(process: &Process, won: Definition, lost: Definition) -> bool {
+fn could_override(process: &Process, won: ModuleDefinition, lost: ModuleDefinition) -> bool {
     let may_wrap_anything = won.image.imports.contains_key("dlsym");
     won.image.is_program || may_wrap_anything || process.leads_to(won.module, lost.module)
 }
 
 /// A linked file shows neither an inlined call nor, in a program, the use of a variable.
-fn is_seen_in_use(won: Definition) -> bool {
+fn is_seen_in_use(won: ModuleDefinition) -> bool {
     let is_only_assumed = won.image.is_only_a_file() && won.held.kind == SymbolKind::Variable;
     won.held.is_looked_up || (won.held.is_used && !is_only_assumed)
 }
@@ -218,7 +218,7 @@ fn list_names(captures: &[Capture]) -> String {
 fn tell_capture(cx: &Context, process: &Process, capture: &Capture) -> Finding {
     let (lost, name) = (capture.lost, capture.lost.held.name);
     let (winner, library) = (process.name(capture.winner), lost.image.name);
-    let won = Definition::of(process, capture.winner, name);
+    let won = ModuleDefinition::of(process, capture.winner, name);
 
     let mut finding = finding_in(process, RULE.kind, name);
     finding.latent = capture.is_latent();
@@ -253,7 +253,7 @@ fn tell_capture(cx: &Context, process: &Process, capture: &Capture) -> Finding {
     finding
 }
 
-fn described(definition: Definition) -> String {
+fn described(definition: ModuleDefinition) -> String {
     match definition.held.source {
         Some(source) => format!("{} (from {source})", definition.image.name),
         None => definition.image.name.into(),
@@ -261,7 +261,11 @@ fn described(definition: Definition) -> String {
 }
 
 /// A library goes on calling its own default, although an earlier module has a replacement.
-fn default_that_stays(cx: &Context, process: &Process, default: Definition) -> Option<Finding> {
+fn default_that_stays(
+    cx: &Context,
+    process: &Process,
+    default: ModuleDefinition,
+) -> Option<Finding> {
     let (name, library) = (default.held.name, default.image.name);
     if default.held.kind != SymbolKind::Function
         || process.target_of_own_use(default.module, name) != Some(default.module)
@@ -278,7 +282,7 @@ fn default_that_stays(cx: &Context, process: &Process, default: Definition) -> O
     let scope = process.scope(default.module).iter();
     let earlier = scope.take_while(|module| **module != default.module);
     let replacement = earlier
-        .filter_map(|module| Definition::of(process, *module, name))
+        .filter_map(|module| ModuleDefinition::of(process, *module, name))
         .find(|one| is_meant_to_replace(*one, default))?;
 
     let module = replacement.image.name;
@@ -315,7 +319,7 @@ fn default_that_stays(cx: &Context, process: &Process, default: Definition) -> O
     Some(finding)
 }
 
-fn is_meant_to_replace(replacement: Definition, default: Definition) -> bool {
+fn is_meant_to_replace(replacement: ModuleDefinition, default: ModuleDefinition) -> bool {
     let (held, image) = (replacement.held, replacement.image);
     if held.strength != Strength::Strong
         || held.kind != SymbolKind::Function
@@ -339,12 +343,16 @@ fn is_meant_to_replace(replacement: Definition, default: Definition) -> bool {
 }
 
 /// Unlike a linker, the loader takes a weak definition that it finds before a strong one.
-fn override_that_comes_late(cx: &Context, process: &Process, late: Definition) -> Option<Finding> {
+fn override_that_comes_late(
+    cx: &Context,
+    process: &Process,
+    late: ModuleDefinition,
+) -> Option<Finding> {
     let name = late.held.name;
     if late.held.strength != Strength::Strong || late.held.kind != SymbolKind::Function {
         return None;
     }
-    let default = Definition::of(
+    let default = ModuleDefinition::of(
         process,
         process.first_to_serve(late.module, late.held)?,
         name,

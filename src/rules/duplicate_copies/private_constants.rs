@@ -4,7 +4,7 @@ use super::RULE;
 use crate::{
     binary::names,
     facts::UnitFacts,
-    model::{Finding, Linkage, Side, SymbolKind},
+    model::{Definition, Finding, Linkage, Side, SymbolKind},
     rules::{
         view::{LinkView, defining},
         wording::who,
@@ -18,7 +18,7 @@ pub fn is_pointed_to(facts: &UnitFacts, raw: &str) -> bool {
 
 fn is_private_instance(facts: &UnitFacts, raw: &str) -> bool {
     facts.linkage(raw) != Some(Linkage::Discarded)
-        && facts.definition(raw) == crate::model::Definition::Internal
+        && facts.definition(raw) == Definition::Internal
         && facts.kind(raw) == SymbolKind::Variable
         && may_be_instance(raw)
         && names::is_template(raw)

@@ -6,7 +6,7 @@ use crate::{
     model::Finding,
     rules::{
         context::Context,
-        in_process::{Definition, definition_site, finding_in, import_sites},
+        in_process::{ModuleDefinition, definition_site, finding_in, import_sites},
         wording::needed_and_defined,
     },
 };
@@ -34,7 +34,7 @@ fn unexported(cx: &Context, process: &Process, plugin: ModuleId, raw: &str) -> O
         return None;
     }
     let mut scope = process.scope(plugin).iter();
-    let kept = scope.find_map(|module| Definition::of(process, *module, raw))?;
+    let kept = scope.find_map(|module| ModuleDefinition::of(process, *module, raw))?;
     if kept.held.is_exported() || kept.image.has_unknown_exports {
         return None;
     }
