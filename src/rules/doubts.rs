@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{rule, view::LinkView};
+use super::{rule, view::LinkView, wording::quoted};
 use crate::{
-    binary::names,
     link::Binding,
     model::{
         Finding, Gap, LinkItem, LinkKind, Side,
@@ -71,9 +70,7 @@ impl Doubts {
             if symbols.is_empty() {
                 continue;
             }
-            let shown = symbols
-                .iter()
-                .map(|(_, raw)| format!("`{}`", names::display(raw)));
+            let shown = symbols.iter().map(|(_, raw)| quoted(raw));
             gap.why = format!("{} {}", and_list(shortlist(shown, NAMES)), gap.why);
             gaps.push(gap);
         }

@@ -42,8 +42,8 @@ case `self-registering-member-dropped` shows it, and `as-needed-drops-plugin` sh
         Need::RepeatedDefinitions,
     ],
     checks: &[
-        Check::Side(start_up::check),
-        Check::Side(check_overrides),
+        Check::Host(start_up::check),
+        Check::Host(check_overrides),
         Check::Gaps(start_up::gaps),
     ],
 };
@@ -54,8 +54,7 @@ fn is_settled(view: &LinkView) -> bool {
         return false;
     };
     let has_main = || view.definers("main").any(Member::is_linked_in);
-    view.side == Side::Host
-        && view.failure().is_none()
+    view.failure().is_none()
         && link.resolution.gaps().is_empty()
         && (link.given.kind != LinkKind::Collection || (link.given.name.is_none() && has_main()))
 }

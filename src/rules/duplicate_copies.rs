@@ -50,7 +50,7 @@ set of variables lies unused.
     needs: &[Need::Symbols(is_wanted)],
     checks: &[
         Check::Program(check),
-        Check::Side(private_constants::check),
+        Check::Host(private_constants::check),
         Check::Gaps(gaps),
     ],
 };

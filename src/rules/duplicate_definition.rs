@@ -35,7 +35,7 @@ replaces the definition in another archive.
 "#,
     fault_of_program: |_| Some("A symbol that is not inline may have only one definition."),
     needs: &[Need::RepeatedDefinitions],
-    checks: &[Check::Link(check), Check::Side(in_archives::check)],
+    checks: &[Check::Link(check), Check::Host(in_archives::check)],
 };
 
 fn check(host: &LinkView, device: &LinkView) -> Vec<Finding> {
@@ -65,11 +65,8 @@ fn duplicates(view: &LinkView) -> (Vec<Finding>, Vec<Finding>) {
 
 /// Files that are only pooled may be several programs.
 fn is_only_a_pool(view: &LinkView) -> bool {
-    let is_named = view
-        .link
-        .as_ref()
-        .is_some_and(|link| link.given.name.is_some());
-    !is_named && (view.is_open() || matches!(view.binding("main"), Some(Binding::Duplicate(_))))
+    !view.is_named()
+        && (view.is_open() || matches!(view.binding("main"), Some(Binding::Duplicate(_))))
 }
 
 fn was_refused_as_duplicate(view: &LinkView, raw: &str) -> bool {

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use super::{
     context::{Context, Origin},
     rule::{Check, Need, Rule, Suspect},
-    wording::{blank_finding, site},
+    wording::{blank_finding, quoted, site},
 };
 use crate::{
     binary::names,
@@ -42,7 +42,7 @@ name the function in [`must_inline`](inlining.md). The case `builtin-library-cal
     needs: &[Need::Symbols(has_failed), Need::Symbols(is_undecided)],
     checks: &[
         Check::Program(check),
-        Check::Side(at_link::check),
+        Check::Host(at_link::check),
         Check::Program(must_inline::check),
         Check::Gaps(gaps),
         Check::Gaps(must_inline::gaps),
@@ -161,7 +161,7 @@ fn gap_in(cx: &Context, facts: &UnitFacts) -> Option<Gap> {
         }
         let definers = definers(cx, facts, facts.place.is_target(), raw);
         if !is_from_a_system_header(cx, &definers, raw) {
-            undecided.push(format!("`{}`", names::display(raw)));
+            undecided.push(quoted(raw));
         }
     }
     uncounted_gap(facts, undecided, |functions| {

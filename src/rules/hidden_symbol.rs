@@ -38,7 +38,7 @@ The case `hidden-pragma-around-string` shows it with libc++.
     checks: &[
         Check::Needed(check),
         Check::Missing(check_built_libraries),
-        Check::Side(declared::check),
+        Check::Host(declared::check),
         Check::Program(for_plugins::check),
     ],
 };
@@ -86,7 +86,7 @@ fn check_built_libraries(view: &LinkView, raw: &str) -> Option<Finding> {
         return None;
     }
     // A local namesake is beside the point if a file that is not on the link offers the name.
-    let mut outside = view.cx.observed.program.externals().into_iter();
+    let mut outside = view.cx.externals().iter();
     if !view.cx.holders(raw).is_empty() || outside.any(|file| file.defines(raw)) {
         return None;
     }

@@ -91,7 +91,9 @@ pub(super) fn gaps(cx: &Context) -> Vec<Gap> {
             left_over.push(root.name);
         }
         if process.images().nth(1).is_some() {
-            gaps.extend(unread_libraries(process).filter(|_| root.is_only_a_file()));
+            if root.is_only_a_file() {
+                gaps.extend(unread_libraries(process));
+            }
             gaps.extend(unread_export_lists(process));
         }
     }

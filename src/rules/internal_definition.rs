@@ -34,6 +34,10 @@ Give the definition external linkage, or move it into a header that every user i
 const UNNAMED_NAMESPACE: &str = "(anonymous namespace)";
 
 fn check(view: &LinkView, raw: &str) -> Option<Finding> {
+    // The compiler made it private, and the source did not.
+    if needs_rdc::owner_of_device_variable(view, raw).is_some() {
+        return None;
+    }
     let mut candidates = view.namesakes(raw);
     candidates.retain(|other| is_same_but_for_linkage(raw, other));
     candidates.push(raw);
@@ -44,10 +48,7 @@ fn check(view: &LinkView, raw: &str) -> Option<Finding> {
             other,
         ));
     }
-    // The compiler made it private, and the source did not.
-    if needs_rdc::owner_of_device_variable(view, raw).is_some() {
-        return None;
-    }
+
     let unit = defined_by.first()?.unit.clone();
 
     let mut finding = Finding {

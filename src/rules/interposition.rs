@@ -6,6 +6,7 @@ use super::{
     context::Context,
     in_process::{ModuleDefinition, definition_site, finding_in, import_sites},
     rule::{Check, Need, Rule},
+    wording::quoted,
 };
 use crate::{
     binary::names,
@@ -211,7 +212,7 @@ fn tell_captures(cx: &Context, process: &Process, captures: &[Capture]) -> Vec<F
 }
 
 fn list_names(captures: &[Capture]) -> String {
-    let name = |one: &Capture| format!("`{}`", names::display(one.lost.held.name));
+    let name = |one: &Capture| quoted(one.lost.held.name);
     and_list(shortlist(captures.iter().map(name), 4))
 }
 

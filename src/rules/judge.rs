@@ -91,6 +91,7 @@ fn judge_link(host: &LinkView, device: &LinkView, checks: &[&Check], findings: &
     for check in checks {
         match check {
             Check::Link(check) => findings.extend(check(host, device)),
+            Check::Host(check) => findings.extend(check(host)),
             Check::Side(check) => {
                 findings.extend(check(host));
                 findings.extend(check(device));

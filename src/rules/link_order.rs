@@ -45,7 +45,7 @@ fn check_refused(view: &LinkView) -> Vec<Finding> {
 /// Resolves the links of lld and mold once more, as GNU ld would.
 fn check_forgiven<'a>(cx: &'a Context<'a>) -> Vec<Finding> {
     let program = &cx.observed.program;
-    if !program.links.iter().any(looks_back) {
+    if !program.links.iter().any(may_be_forgiven) {
         return Vec::new();
     }
     let mut strict = Program::clone(program);
@@ -55,7 +55,7 @@ fn check_forgiven<'a>(cx: &'a Context<'a>) -> Vec<Finding> {
     let resolver = Resolver::new(&strict, cx.observed);
     let mut findings = Vec::new();
     for (id, link) in program.links.iter().enumerate() {
-        if !looks_back(link) || cx.observed.links[id].failure().is_some() {
+        if !may_be_forgiven(link) || cx.observed.links[id].failure().is_some() {
             continue;
         }
         let resolution = resolver.resolve(id, Side::Host);
@@ -73,8 +73,14 @@ fn check_forgiven<'a>(cx: &'a Context<'a>) -> Vec<Finding> {
     findings
 }
 
-fn looks_back(link: &Link) -> bool {
-    link.kind == LinkKind::Executable && matches!(link.options.linker, Linker::Lld | Linker::Mold)
+/// Only a program has to resolve every name, so only there does a passed archive do harm.
+fn may_be_forgiven(link: &Link) -> bool {
+    link.kind == LinkKind::Executable && looks_back(link)
+}
+
+/// Whether its linker goes back to the archives that it has passed.
+pub(super) fn looks_back(link: &Link) -> bool {
+    matches!(link.options.linker, Linker::Lld | Linker::Mold)
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

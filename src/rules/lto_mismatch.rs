@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     link::{Binding, Definer},
-    model::{Finding, FindingKind, Outcome, Side},
+    model::{Finding, FindingKind, Outcome},
 };
 
 pub static RULE: Rule = Rule {
@@ -39,7 +39,7 @@ Build the object without `-flto`, or with the compiler that links it. Mark a fun
         )
     },
     needs: &[Need::Symbols(foreseen::is_given_a_version)],
-    checks: &[Check::Side(check), Check::Side(foreseen::unread_versions)],
+    checks: &[Check::Host(check), Check::Host(foreseen::unread_versions)],
 };
 
 /// How gcc and LLVM refuse intermediate code that is not of their own version.
@@ -52,9 +52,6 @@ const REFUSALS: [&str; 5] = [
 ];
 
 fn check(view: &LinkView) -> Vec<Finding> {
-    if view.side != Side::Host {
-        return Vec::new();
-    }
     let findings = from_messages(view);
     let was_refused = view
         .failure()

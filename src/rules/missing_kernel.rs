@@ -36,7 +36,7 @@ Let the device pass see the launch or an explicit instantiation. The case `kerne
         Some("A kernel that is launched must be defined or instantiated for the device.")
     },
     needs: &[Need::Symbols(is_kernel_or_stub), Need::EveryUnit],
-    checks: &[Check::Link(check), Check::Link(sycl::check)],
+    checks: &[Check::Host(check), Check::Host(sycl::check)],
 };
 
 const STUB: &str = "__device_stub__";
@@ -48,7 +48,7 @@ fn is_kernel_or_stub(facts: &UnitFacts, raw: &str) -> bool {
         || facts.entry(raw).is_some_and(|symbol| symbol.kernel)
 }
 
-fn check(host: &LinkView, _device: &LinkView) -> Vec<Finding> {
+fn check(host: &LinkView) -> Vec<Finding> {
     let Some(link) = &host.link else {
         return Vec::new();
     };

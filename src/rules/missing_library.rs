@@ -28,7 +28,7 @@ Name the library on the link, after the files that use it. The case `indirect-li
 "#,
     fault_of_program: |_| Some("A link must name every library whose definitions it uses."),
     needs: &[Need::UndefinedNames],
-    checks: &[Check::Side(check)],
+    checks: &[Check::Host(check)],
 };
 
 /// A library that the link lacks.
@@ -56,7 +56,10 @@ fn check(view: &LinkView) -> Vec<Finding> {
 }
 
 pub(super) fn supplier(view: &LinkView, raw: &str) -> Option<Supplier> {
-    let link = view.link.as_ref().filter(|_| view.side == Side::Host)?;
+    if view.side != Side::Host {
+        return None;
+    }
+    let link = view.link.as_ref()?;
     match view.binding(raw)? {
         Binding::Unresolved(Why::Indirect(library)) => {
             return Some(Supplier::Indirect(name_of(view.cx, &library)));

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{
     rule::{Check, Need, Rule},
     view::{LinkView, defining},
-    wording::who,
+    wording::{quoted, who},
 };
 use crate::{
     binary::names,
@@ -61,10 +61,7 @@ fn check(view: &LinkView, raw: &str) -> Option<Finding> {
         defined_by,
         ..view.finding(RULE.kind, raw)
     };
-    let others = finding
-        .defined_by
-        .iter()
-        .map(|site| format!("`{}`", names::display(&site.symbol)));
+    let others = finding.defined_by.iter().map(|site| quoted(&site.symbol));
     finding.message = format!(
         "{} `{}`, and {} only {}.",
         who(&finding.needed_by, "needs", "need"),

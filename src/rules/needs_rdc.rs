@@ -1,6 +1,6 @@
 //! Device code that works only if it is relocatable, from the compile through to the link.
 
-pub(super) mod cuda;
+mod cuda;
 
 use super::{
     device_driver::DeviceDriver,
@@ -41,8 +41,8 @@ keeps a kernel template from being launched in another unit, as in `cuda-kernel-
         Check::Needed(check_lone_device),
         Check::Needed(check_other_library),
         Check::Needed(cuda::check_local_stub),
-        Check::Link(check_link),
-        Check::Link(cuda::check_private_variables),
+        Check::Host(check_link),
+        Check::Host(cuda::check_private_variables),
         Check::Link(cuda::check_silent_link),
     ],
 };
@@ -125,7 +125,7 @@ fn check_other_library(view: &LinkView, raw: &str) -> Option<Finding> {
     Some(finding)
 }
 
-fn check_link(host: &LinkView, _device: &LinkView) -> Vec<Finding> {
+fn check_link(host: &LinkView) -> Vec<Finding> {
     let mut findings = Vec::from_iter(missing_device_image(host));
     let Some(failure) = host.failure() else {
         return findings;

@@ -33,8 +33,10 @@ Define the name in one unit, or link the file that defines it. The case `static-
 "#,
     fault_of_program: |suspect| {
         // What the device needs is often the compiler's own choice.
-        (suspect.finding.side == Side::Host)
-            .then_some("The program uses a name that it never defines.")
+        match suspect.finding.side {
+            Side::Host => Some("The program uses a name that it never defines."),
+            Side::Device => None,
+        }
     },
     needs: &[
         Need::Symbols(lost::may_be_folded),
@@ -44,7 +46,7 @@ Define the name in one unit, or link the file that defines it. The case `static-
     checks: &[
         Check::Lost(check),
         Check::Needed(check_host_twin),
-        Check::Side(check_version_scripts),
+        Check::Host(check_version_scripts),
     ],
 };
 
@@ -177,7 +179,7 @@ fn check_version_scripts(view: &LinkView) -> Vec<Finding> {
     let (Some(link), Some(failure)) = (&view.link, view.failure()) else {
         return Vec::new();
     };
-    if view.side != Side::Host || failure.outcome != Outcome::LinkError {
+    if failure.outcome != Outcome::LinkError {
         return Vec::new();
     }
     let scripts = link.given.options.version_scripts.iter();

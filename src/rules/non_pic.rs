@@ -2,13 +2,13 @@
 
 use super::{
     rule::{Check, Need, Rule},
-    view::{LinkView, Member},
+    view::{LinkView, Member, defining},
     wording::units,
 };
 use crate::{
     facts::{UnfitRelocation, UnitFacts},
     link::{Binding, Definer},
-    model::{Finding, FindingKind, LinkKind, Linkage, Side, SymbolKind, text::member_name},
+    model::{Finding, FindingKind, LinkKind, Linkage, SymbolKind, text::member_name},
 };
 
 pub static RULE: Rule = Rule {
@@ -31,11 +31,11 @@ Compile the unit that the finding names with `-fPIC`, even if it is not one of t
 "#,
     fault_of_program: |_| Some("Every unit of a shared library must be compiled with -fPIC."),
     needs: &[Need::Symbols(is_reached_by_distance)],
-    checks: &[Check::Side(check), Check::Side(foresee)],
+    checks: &[Check::Host(check), Check::Host(foresee)],
 };
 
 fn check(view: &LinkView) -> Vec<Finding> {
-    let Some(failure) = view.failure().filter(|_| view.side == Side::Host) else {
+    let Some(failure) = view.failure() else {
         return Vec::new();
     };
     let unfit = failure.unfit_relocations.iter();
@@ -54,12 +54,12 @@ fn is_reached_by_distance(facts: &UnitFacts, raw: &str) -> bool {
 
 /// What the linker would say, from the relocations.
 fn foresee(view: &LinkView) -> Vec<Finding> {
-    let Some(link) = view.link.as_ref().filter(|_| view.is_untried()) else {
+    let Some(link) = &view.link else {
         return Vec::new();
     };
     let options = &link.given.options;
     let is_library = link.given.kind == LinkKind::Shared;
-    if view.side != Side::Host || options.drops_unused_sections || !(is_library || options.is_pie) {
+    if !view.is_untried() || options.drops_unused_sections || !(is_library || options.is_pie) {
         return Vec::new();
     }
     let mut findings = Vec::new();
@@ -117,21 +117,13 @@ fn explain(view: &LinkView, relocation: &UnfitRelocation) -> Finding {
 fn describe(view: &LinkView, culprit: Option<&Member>, file: &str, raw: &str) -> Finding {
     let mut finding = view.finding(RULE.kind, raw);
     finding.needed_by = Vec::from_iter(culprit.map(|member| member.needing(raw)));
-    finding.defined_by = view
-        .holders(raw)
-        .iter()
-        .map(|member| member.defining(raw))
-        .collect();
+    finding.defined_by = defining(&view.holders(raw), raw);
 
     let unit = match culprit {
         Some(_) => units(&finding.needed_by),
         None => file.into(),
     };
-    let is_library = view
-        .link
-        .as_ref()
-        .is_some_and(|link| link.given.kind == LinkKind::Shared);
-    let (output, fix) = if is_library {
+    let (output, fix) = if view.kind() == Some(LinkKind::Shared) {
         ("a shared library", format!("Compile {unit} with -fPIC."))
     } else {
         (

@@ -50,6 +50,8 @@ pub(super) enum Check {
     Program(for<'a> fn(&'a Context<'a>) -> Vec<Finding>),
     /// Once for each link, with its host side and its device side.
     Link(fn(&LinkView, &LinkView) -> Vec<Finding>),
+    /// Once for the host side of each link.
+    Host(fn(&LinkView) -> Vec<Finding>),
     /// Once for each side of each link.
     Side(fn(&LinkView) -> Vec<Finding>),
     /// For each name that a unit needs.

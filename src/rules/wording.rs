@@ -11,7 +11,7 @@ use crate::{
     link::Definer,
     model::{
         Finding, FindingKind, Link, Linkage, Side, SymbolSite,
-        text::{and_list, shortlist},
+        text::{and_list, file_name, shortlist},
     },
 };
 
@@ -93,21 +93,21 @@ pub(super) fn name_of(cx: &Context, definer: &Definer) -> String {
             .clone()
             .unwrap_or_default(),
         Definer::External(path) => {
-            let file = path
-                .split_once(".a(")
-                .map_or(path.len(), |(start, _)| start.len() + 2);
-            path[..file].rsplit('/').next().unwrap_or(path).into()
+            let end = path.find(".a(").map_or(path.len(), |at| at + ".a".len());
+            file_name(&path[..end]).into()
         }
         Definer::Linker => "the linker".into(),
     }
 }
 
+/// A raw name as a message shows it.
+pub fn quoted(raw: &str) -> String {
+    format!("`{}`", names::display(raw))
+}
+
 /// A sentence on the names after the first, which share its cause.
 pub fn and_others(names: &[String]) -> String {
-    let others = names
-        .iter()
-        .skip(1)
-        .map(|raw| format!("`{}`", names::display(raw)));
+    let others = names.iter().skip(1).map(|raw| quoted(raw));
     let others: Vec<String> = others.dedup().collect();
     if others.is_empty() {
         return String::new();

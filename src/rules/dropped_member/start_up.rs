@@ -40,8 +40,10 @@ struct Unrun<'v, 'a> {
 
 impl<'v, 'a> Linked<'v, 'a> {
     fn of(view: &'v LinkView<'a>) -> Option<Self> {
-        let link = view.link.as_ref().filter(|_| is_settled(view))?;
-        let dropped = link.resolution.dropped_libraries();
+        if !is_settled(view) {
+            return None;
+        }
+        let dropped = view.link.as_ref()?.resolution.dropped_libraries();
         Some(Self { view, dropped })
     }
 

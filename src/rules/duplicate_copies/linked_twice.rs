@@ -11,6 +11,7 @@ use crate::{
     rules::{
         context::Context,
         in_process::{ModuleDefinition, definition_site, finding_in},
+        wording::quoted,
     },
 };
 
@@ -42,9 +43,7 @@ pub fn separate_variables(
     }
     let source = second.held.source.or(first.held.source);
     let source = source.unwrap_or("the same code");
-    let variables = pairs
-        .iter()
-        .map(|[one, _]| format!("`{}`", names::display(one.held.name)));
+    let variables = pairs.iter().map(|[one, _]| quoted(one.held.name));
 
     let mut finding = finding_in(process, RULE.kind, first.held.name);
     finding.latent = is_dormant || may_be_constant(&pairs[0]);

@@ -4,7 +4,7 @@ use super::RULE;
 use crate::{
     binary::names,
     facts::UnitFacts,
-    model::{Definition, Finding, Linkage, Side, SymbolKind},
+    model::{Definition, Finding, Linkage, SymbolKind},
     rules::{
         view::{LinkView, defining},
         wording::who,
@@ -34,12 +34,7 @@ fn may_be_instance(raw: &str) -> bool {
 }
 
 pub fn check(view: &LinkView) -> Vec<Finding> {
-    // Units that are only pooled may be several programs.
-    let is_linked = view
-        .link
-        .as_ref()
-        .is_some_and(|link| link.given.name.is_some());
-    if view.side == Side::Device || !is_linked {
+    if !view.is_named() {
         return Vec::new();
     }
     let candidates = view.defined(may_be_instance).into_iter();

@@ -6,8 +6,9 @@ use super::RULE;
 use crate::{
     binary::names,
     link::{Binding, Definer, Membership},
-    model::{Finding, LinkItem, LinkKind, Linkage, Linker, Side, UnitId, text::member_name},
+    model::{Finding, LinkItem, LinkKind, Linkage, UnitId, text::member_name},
     rules::{
+        link_order,
         view::{LinkView, Member},
         wording::and_others,
     },
@@ -30,7 +31,7 @@ enum Harm {
 }
 
 pub fn check(view: &LinkView) -> Vec<Finding> {
-    let Some(link) = view.link.as_ref().filter(|_| view.side == Side::Host) else {
+    let Some(link) = &view.link else {
         return Vec::new();
     };
     if link.given.kind == LinkKind::Collection || view.failure().is_some() || view.is_open() {
@@ -121,12 +122,15 @@ fn harm(view: &LinkView, raw: &str, winner: &Member, loser: &Member) -> Option<H
     } else {
         is_passed(loser) && is_ahead(winner)
     };
-    (is_split && !is_there_anyway).then_some(Harm::LinkersDiffer)
+    if !is_split || is_there_anyway {
+        return None;
+    }
+    Some(Harm::LinkersDiffer)
 }
 
 fn looks_back(view: &LinkView) -> bool {
-    let linker = view.link.as_ref().map(|link| link.given.options.linker);
-    matches!(linker, Some(Linker::Lld | Linker::Mold))
+    let link = view.link.as_ref();
+    link.is_some_and(|link| link_order::looks_back(link.given))
 }
 
 fn holds(item: &LinkItem, unit: UnitId) -> bool {

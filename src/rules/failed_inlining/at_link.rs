@@ -4,12 +4,12 @@ use super::{MOST_DEFINERS, RULE, why_and_fix};
 use crate::{
     binary::{Intermediate, names},
     facts::{InliningError, UnitFacts},
-    model::{Definition, Finding, Reason, Side, SymbolSite},
+    model::{Definition, Finding, Reason, SymbolSite},
     rules::view::{LinkView, Member},
 };
 
 pub fn check(view: &LinkView) -> Vec<Finding> {
-    let Some(failure) = view.failure().filter(|_| view.side == Side::Host) else {
+    let Some(failure) = view.failure() else {
         return Vec::new();
     };
     let refusals = failure.refusals.iter();
@@ -57,12 +57,12 @@ fn describe(view: &LinkView, refusal: &InliningError) -> Finding {
             location: site.location.or(refused_at),
             ..site
         });
-        let uses = member
+        let mut uses = member
             .facts
             .declared(raw)
             .into_iter()
             .flat_map(|it| &it.uses);
-        is_pointed_to |= uses.into_iter().any(|used| !used.call);
+        is_pointed_to |= uses.any(|used| !used.call);
     }
     finding.message = format!(
         "`{}` is always_inline, and the link-time optimiser refused to link {}: {}.",

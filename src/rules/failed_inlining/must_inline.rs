@@ -10,7 +10,7 @@ use crate::{
     binary::names,
     facts::UnitFacts,
     model::{CallSite, Definition, Finding, Gap, Link, Pattern, Reason, SymbolKind, text::count},
-    rules::context::Context,
+    rules::{context::Context, wording::quoted},
 };
 
 /// The code of a unit or a link, after which no inliner runs here.
@@ -90,7 +90,7 @@ fn uncounted_calls(patterns: &[Pattern], facts: &UnitFacts) -> Option<Gap> {
             None => facts.entry(raw).is_some() || (deferred && facts.is_used(raw)),
         };
         if may_stay {
-            uncounted.push(format!("`{}`", names::display(raw)));
+            uncounted.push(quoted(raw));
         }
     }
     uncounted_gap(facts, uncounted, |functions| {

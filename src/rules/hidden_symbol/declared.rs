@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::RULE;
 use crate::{
     link::{Binding, Definer, Why},
-    model::{Finding, Side},
+    model::Finding,
     rules::{
         view::LinkView,
         wording::{and_others, name_of},
@@ -14,9 +14,6 @@ use crate::{
 
 /// One pragma hides many names, so there is one finding for each library.
 pub fn check(view: &LinkView) -> Vec<Finding> {
-    if view.side == Side::Device {
-        return Vec::new();
-    }
     let mut by_library: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for raw in view.refused_names() {
         if let Some(Binding::Unresolved(Why::HiddenReference(library))) = view.binding(&raw)

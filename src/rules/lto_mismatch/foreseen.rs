@@ -4,7 +4,7 @@ use super::{RULE, first_needed, unread};
 use crate::{
     binary::{Intermediate, Summary, VersionDirective},
     facts::UnitFacts,
-    model::{Finding, LinkKind, LinkOptions, Linker, Side},
+    model::{Finding, LinkKind, LinkOptions, Linker},
     rules::view::{LinkView, Member},
 };
 
@@ -98,8 +98,7 @@ pub fn is_given_a_version(facts: &UnitFacts, raw: &str) -> bool {
 
 /// One finding for each name that a `.symver` directive makes.
 pub fn unread_versions(view: &LinkView) -> Vec<Finding> {
-    let is_linked = (view.link.as_ref()).is_some_and(|it| it.given.kind != LinkKind::Collection);
-    if view.side != Side::Host || !is_linked {
+    if view.kind() == Some(LinkKind::Collection) {
         return Vec::new();
     }
     let mut findings = Vec::new();

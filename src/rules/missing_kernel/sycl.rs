@@ -9,7 +9,7 @@ use crate::{
     },
 };
 
-pub fn check(host: &LinkView, _device: &LinkView) -> Vec<Finding> {
+pub fn check(host: &LinkView) -> Vec<Finding> {
     let Some(link) = &host.link else {
         return Vec::new();
     };

@@ -18,10 +18,7 @@ fn finished_alone<'v, 'a>(host: &'v LinkView<'a>) -> impl Iterator<Item = &'v Me
 }
 
 /// The unit whose source offers a kernel to other units, and whose host side keeps it local all the same.
-pub(in crate::rules) fn owner_of_local_stub<'a>(
-    host: &LinkView<'a>,
-    raw: &str,
-) -> Option<Member<'a>> {
+fn owner_of_local_stub<'a>(host: &LinkView<'a>, raw: &str) -> Option<Member<'a>> {
     let is_owner = |member: &&Member| {
         DeviceDriver::of(member.unit) == DeviceDriver::Nvcc
             && member.unit.on(Side::Device).is_some_and(|device| {
@@ -53,7 +50,7 @@ pub(super) fn check_local_stub(host: &LinkView, raw: &str) -> Option<Finding> {
 }
 
 /// nvcc's front end, or for clang ptxas, only warns of `extern __device__`, and gives the unit its own variable.
-pub(super) fn check_private_variables(host: &LinkView, _device: &LinkView) -> Vec<Finding> {
+pub(super) fn check_private_variables(host: &LinkView) -> Vec<Finding> {
     let mut findings = Vec::new();
     for member in finished_alone(host).filter(|member| member.is_linked_in()) {
         let Some(device) = member.unit.on(Side::Device) else {
@@ -101,7 +98,7 @@ pub(super) fn check_silent_link(host: &LinkView, device: &LinkView) -> Vec<Findi
     let Some(link) = &host.link else {
         return Vec::new();
     };
-    let is_real = link.given.kind != LinkKind::Collection && link.given.name.is_some();
+    let is_real = link.given.kind != LinkKind::Collection && host.is_named();
     let links_devices = link.given.options.device_link != DeviceLink::None;
     if !is_real || links_devices || host.failure().is_some() || host.is_open() {
         return Vec::new();

@@ -4,7 +4,7 @@ use super::meeting::{Holder, Meeting, as_one, place, same_settings};
 use crate::{
     binary::names,
     link::Membership,
-    model::{Body, Finding, Location},
+    model::{Body, Finding, Location, text::file_name},
 };
 
 #[derive(Clone, Copy)]
@@ -99,7 +99,7 @@ fn differ_in_meaning(one: &Defined, other: &Defined) -> bool {
 
 /// A header may be reached by two paths, or be copied to another folder.
 fn is_another_text(one: &Location, other: &Location) -> bool {
-    one.line != other.line || one.file.rsplit('/').next() != other.file.rsplit('/').next()
+    one.line != other.line || file_name(&one.file) != file_name(&other.file)
 }
 
 fn of_mergeable_copies(

@@ -99,8 +99,7 @@ impl<'v, 'a> Meeting<'v, 'a> {
     }
 
     fn is_pool(&self) -> bool {
-        let link = self.view.link.as_ref();
-        link.is_some_and(|link| link.given.name.is_none())
+        !self.view.is_named()
     }
 
     /// Units that are only pooled may be several programs.
@@ -158,11 +157,6 @@ impl<'v, 'a> Meeting<'v, 'a> {
         }
         let translation = holder.copies.translation.as_ref();
         !holder.defines(raw) || translation.is_some_and(|translation| !translation.hides_inlines)
-    }
-
-    /// Whether a program with this link in it ran, and passed.
-    pub fn has_worked(&self) -> bool {
-        self.view.cx.observed.has_worked
     }
 
     /// The unit whose definition the name gets, where the link's order is known.

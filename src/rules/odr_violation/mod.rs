@@ -73,7 +73,7 @@ fn check_link(meeting: &Meeting<'_, '_>, disputes: &Disputes) -> Vec<Finding> {
                 .extend(declared_type::check(meeting, raw).or_else(|| body::check(meeting, raw)));
         }
     }
-    if meeting.has_worked() {
+    if meeting.view.cx.observed.has_worked {
         for finding in &mut findings {
             finding.latent = true;
         }

@@ -201,8 +201,15 @@ impl<'a> LinkView<'a> {
         })
     }
 
-    fn kind(&self) -> Option<LinkKind> {
+    pub fn kind(&self) -> Option<LinkKind> {
         self.link.as_ref().map(|link| link.given.kind)
+    }
+
+    /// Whether a build or a command names this link. Files that are only pooled may be several programs.
+    pub fn is_named(&self) -> bool {
+        self.link
+            .as_ref()
+            .is_some_and(|link| link.given.name.is_some())
     }
 
     /// Whether this is the device side of a SYCL link.
