@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{
+    needs_rdc,
     rule::{Check, Need, Rule, Suspect},
     view::{LinkView, Member, defining},
     wording::who,
@@ -62,6 +63,7 @@ fn check(view: &LinkView, raw: &str) -> Option<Finding> {
         who(&finding.defined_by, "defines", "define"),
     );
     finding.fix = fix.into();
+    needs_rdc::add_advice(view, &mut finding);
     finding.mismatch = Some(Mismatch {
         wanted: raw.into(),
         defined: other.into(),
@@ -72,7 +74,7 @@ fn check(view: &LinkView, raw: &str) -> Option<Finding> {
 }
 
 fn external_holders<'v, 'a>(view: &'v LinkView<'a>, raw: &str) -> Vec<&'v Member<'a>> {
-    let mut holders = view.holders(raw);
+    let mut holders = view.offerers(raw);
     holders.retain(|member| member.facts.definition(raw) != Definition::Internal);
     holders
 }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::{
+    missing_library, needs_rdc,
     rule::{Check, Need, Rule},
     view::{LinkView, defining},
     wording::{quoted, who},
@@ -36,7 +37,7 @@ Define that one too, or make its declaration match one that exists. The case `ha
 
 fn check(view: &LinkView, raw: &str) -> Option<Finding> {
     // A library that has this very overload is the nearer miss.
-    if super::missing_library::supplier(view, raw).is_some() {
+    if missing_library::supplier(view, raw).is_some() {
         return None;
     }
     if !names::is_mangled(raw) {
@@ -52,7 +53,7 @@ fn check(view: &LinkView, raw: &str) -> Option<Finding> {
         let is_same_constructor =
             names::constructor_family(other) == names::constructor_family(raw);
         if names::source_name(other) == name && !is_same_constructor {
-            defined_by.extend(defining(&view.holders(other), other));
+            defined_by.extend(defining(&view.offerers(other), other));
         }
     }
     let unit = defined_by.first()?.unit.clone();
@@ -72,6 +73,7 @@ fn check(view: &LinkView, raw: &str) -> Option<Finding> {
     finding.fix = format!(
         "Define or instantiate this one in {unit} too, or make the declaration match one that exists."
     );
+    needs_rdc::add_advice(view, &mut finding);
     Some(finding)
 }
 

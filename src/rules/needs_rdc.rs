@@ -51,6 +51,18 @@ fn how_to_get_rdc(view: &LinkView) -> &'static str {
     DeviceDriver::of_program(view.cx).how_to_get_rdc()
 }
 
+/// For a near miss in device code that is linked alone. The right name would still be out of reach in another unit.
+pub(super) fn add_advice(view: &LinkView, finding: &mut Finding) {
+    let defines = |unit: &str| finding.defined_by.iter().any(|site| site.unit == unit);
+    if view.link.is_some() || finding.needed_by.iter().all(|site| defines(&site.unit)) {
+        return;
+    }
+    finding.fix += &format!(
+        " A call into another unit also takes relocatable device code. {}.",
+        how_to_get_rdc(view)
+    );
+}
+
 /// A unit whose device code was linked alone needs what another unit defines.
 fn check_lone_device(view: &LinkView, raw: &str) -> Option<Finding> {
     if view.link.is_some() || !view.is_missing(raw) {
@@ -256,6 +268,42 @@ mod tests {
         assert_eq!(example.findings(), "");
         example.0.units[1].failure = Some(undefined("f()"));
         assert_snapshot!(example.findings());
+    }
+
+    /// `b.hip` calls `f(long)`, and each unit's device code is linked alone.
+    fn linked_alone(in_a: &str, in_b: &str) -> String {
+        let mut example = Example::default()
+            .unit_with_sides("a.hip", &[(Side::Device, in_a)])
+            .unit_with_sides(
+                "b.hip",
+                &[(Side::Device, &format!("_Z1fl none undefined;{in_b}"))],
+            );
+        for unit in &mut example.0.units {
+            unit.links_device_alone = true;
+        }
+        example.0.units[1].failure = Some(undefined("f(long)"));
+        example.findings()
+    }
+
+    #[test]
+    fn a_near_miss_is_named_although_the_compiler_dropped_it_or_made_it_private() {
+        for (definition, kind) in [
+            ("_Z1fi guaranteed discarded", "missing-overload"),
+            ("_Z1fi guaranteed internal", "missing-overload"),
+            ("f guaranteed discarded", "mangling-mismatch"),
+        ] {
+            let elsewhere = linked_alone(definition, "");
+            assert!(
+                elsewhere.starts_with(kind) && elsewhere.contains("-fgpu-rdc"),
+                "{elsewhere}"
+            );
+            let beside = linked_alone("", definition);
+            assert!(
+                beside.starts_with(kind) && !beside.contains("-fgpu-rdc"),
+                "{beside}"
+            );
+        }
+        assert!(linked_alone("_ZL1fi internal internal", "").starts_with("no-definition"));
     }
 
     #[test]

@@ -162,6 +162,16 @@ impl<'a> LinkView<'a> {
             .collect()
     }
 
+    /// The members that offer a name to other units. Device code that is linked alone shows that only in
+    /// its source, as its compiler makes every function private, and drops those that no kernel calls.
+    pub fn offerers(&self, raw: &str) -> Vec<&Member<'a>> {
+        let offers = |member: &&Member| {
+            member.holds_global(raw)
+                || (self.link.is_none() && member.facts.definition(raw) == Definition::Guaranteed)
+        };
+        self.definers(raw).filter(offers).collect()
+    }
+
     /// The other defined symbols whose names end as this one's does.
     pub fn namesakes(&self, raw: &str) -> Vec<&'a str> {
         let name = names::source_name(raw);
