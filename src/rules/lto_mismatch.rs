@@ -2,6 +2,8 @@
 
 mod foreseen;
 
+use std::cmp::Reverse;
+
 use super::{
     rule::{Check, Need, Rule},
     view::{LinkView, Member, defining},
@@ -9,7 +11,7 @@ use super::{
 };
 use crate::{
     link::{Binding, Definer},
-    model::{Finding, FindingKind, Outcome},
+    model::{Finding, FindingKind, Outcome, text::file_name},
 };
 
 pub static RULE: Rule = Rule {
@@ -110,13 +112,13 @@ fn refused_object(view: &LinkView, reason: &str) -> Option<Finding> {
     if !REFUSALS.iter().any(|words| reason.contains(words)) {
         return None;
     }
-    let mut deferred = view
+    let deferred = view
         .members
         .iter()
         .filter(|member| member.facts.evidence.deferred);
-    let is_named =
-        |member: &&Member| reason.contains(member.name().rsplit('/').next().unwrap_or_default());
-    let owner = deferred.find(is_named)?;
+    // A message about `strutil.o` holds the name `util.o` too.
+    let named = deferred.filter(|member| reason.contains(file_name(member.name())));
+    let owner = named.min_by_key(|member| Reverse(file_name(member.name()).len()))?;
     Some(unread(view, owner, first_needed(view, owner)?, "refuses"))
 }
 
@@ -149,7 +151,8 @@ mod tests {
     use insta::assert_snapshot;
 
     use crate::{
-        facts::LinkResult,
+        facts::{Failure, LinkResult},
+        model::Outcome,
         rules::example::{Example, undefined},
     };
 
@@ -174,5 +177,26 @@ mod tests {
     #[test]
     fn used_only_in_assembly() {
         assert_snapshot!(refused("main guaranteed external"));
+    }
+
+    #[test]
+    fn the_refused_object_is_not_one_whose_name_lies_within_its_own() {
+        let failure = Failure::new(
+            Outcome::LinkError,
+            "strutil.c.o: file format not recognized",
+        );
+        let mut example = Example::default()
+            .unit("util.c", "main guaranteed external; f none undefined")
+            .unit("strutil.c", "f guaranteed external")
+            .program()
+            .ended(LinkResult::Failed(failure));
+        for unit in &mut example.0.units {
+            unit.facts[0].evidence.deferred = true;
+        }
+        let findings = example.findings();
+        assert!(
+            findings.starts_with("lto-mismatch: strutil.c defines `f`"),
+            "{findings}"
+        );
     }
 }

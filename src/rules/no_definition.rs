@@ -136,6 +136,9 @@ fn renamed(view: &LinkView, lost: &Lost) -> Option<Finding> {
         }
         defined_by.push(site(member.name(), host, raw));
     }
+    if defined_by.is_empty() {
+        return None;
+    }
     let what = "a `static` variable that clang renames when the host first uses it, after the device has used the old name.";
     let mut finding = lost.finding(view, RULE.kind, what);
     finding.defined_by = defined_by;
@@ -207,13 +210,14 @@ fn check_version_scripts(view: &LinkView) -> Vec<Finding> {
 mod tests {
     use insta::assert_snapshot;
 
+    use super::*;
     use crate::{
         model::{LinkItem, LinkKind},
-        rules::example::Example,
+        rules::{context::Context, example::Example},
     };
 
     fn caller(symbols: &str) -> Example {
-        Example::default().unit("a.cpp", &format!("main guaranteed external; {symbols}"))
+        Example::default().unit("a.cpp", &format!("main guaranteed external;{symbols}"))
     }
 
     #[test]
@@ -255,6 +259,20 @@ mod tests {
         assert_eq!(
             caller("_Z1fv none discarded called").program().findings(),
             ""
+        );
+    }
+
+    #[test]
+    fn a_name_that_no_unit_needs_is_no_renamed_variable() {
+        let example = caller("").program();
+        let cx = Context::new(&example.0, &example);
+        let lost = Lost {
+            raw: "f".into(),
+            is_hidden: false,
+        };
+        assert_eq!(
+            renamed(&LinkView::of_link(&cx, 0, Side::Device), &lost),
+            None
         );
     }
 }
