@@ -1,6 +1,11 @@
 //! Makes a case's targets, and checks that they leave nothing undefined.
 
-use std::{collections::HashMap, path::Path, sync::Arc};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeSet, HashMap},
+    path::Path,
+    sync::Arc,
+};
 
 use super::{Halt, LinkLine, OwnInput, Session, link_step, session::failure};
 use crate::{
@@ -239,11 +244,12 @@ impl<'a> Targets<'a> {
 
     fn linked_in(&self, id: LinkId, side: Side) -> Vec<&UnitFacts> {
         let observed = &*self.observed;
-        let resolution = Resolver::new(&observed.program, observed).resolve(id, side);
-        resolution
-            .linked_in()
-            .filter_map(|unit| observed.units[unit].on(side))
-            .collect()
+        let units = units_without_a_search(&observed.program.links[id]).unwrap_or_else(|| {
+            let resolver = Resolver::new(&observed.program, observed);
+            resolver.resolve(id, side).linked_in().collect()
+        });
+        let units = units.into_iter().map(|unit| &observed.units[unit]);
+        units.filter_map(|unit| unit.on(side)).collect()
     }
 
     /// What the output needs, may not leave undefined, and gets from none of the case's libraries.
@@ -260,7 +266,8 @@ impl<'a> Targets<'a> {
             return None;
         }
 
-        let resolution = Resolver::new(&observed.program, observed).resolve(id, Side::Host);
+        let resolution =
+            LazyCell::new(|| Resolver::new(&observed.program, observed).resolve(id, Side::Host));
         let mut open = Vec::new();
         for (raw, symbol) in output
             .iter()
@@ -277,6 +284,21 @@ impl<'a> Targets<'a> {
         open.dedup();
         Some(open)
     }
+}
+
+/// The units of a link. `None` if some stand in an archive, as only resolving then tells which are taken.
+fn units_without_a_search(link: &Link) -> Option<BTreeSet<UnitId>> {
+    let mut units = BTreeSet::new();
+    for item in LinkItem::flatten(&link.items) {
+        match item {
+            LinkItem::Object(unit) => {
+                units.insert(*unit);
+            }
+            LinkItem::Archive { members, .. } if !members.is_empty() => return None,
+            _ => {}
+        }
+    }
+    Some(units)
 }
 
 /// The resolver reads these itself, and a linker need not read them all.
