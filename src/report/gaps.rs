@@ -83,6 +83,7 @@ mod tests {
     use crate::{
         report::{
             command::webhook,
+            grid::Grid,
             junit, markdown, sample,
             terminal::{self, Screen},
             triage::{self, Totals},
@@ -116,7 +117,7 @@ mod tests {
 
             let (matrix, markdown) = (
                 terminal::matrix(&run, false, screen),
-                markdown::render(&run, None),
+                markdown::render(&run, &Grid::all(&run), None),
             );
             assert!(
                 matrix.contains(square) && markdown.contains(square),

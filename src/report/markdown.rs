@@ -24,11 +24,10 @@ const SENTENCE: usize = 600;
 /// Up to this many cases, every table is unfolded.
 const FEW_CASES: usize = 3;
 
-pub(super) fn render(run: &Run, news: Option<&ChangeSummary>) -> String {
-    let grids = Grid::all(run);
+pub(super) fn render(run: &Run, grids: &[Grid], news: Option<&ChangeSummary>) -> String {
     let mut out = head(run, news);
     let mut is_cut = false;
-    for block in blocks(run, &grids, news) {
+    for block in blocks(run, grids, news) {
         if out.len() + block.len() <= BUDGET {
             out += &block;
         } else {
@@ -38,7 +37,7 @@ pub(super) fn render(run: &Run, news: Option<&ChangeSummary>) -> String {
     if is_cut {
         out += "Some of this run does not fit here. The HTML report has all of it.\n\n";
     }
-    out + &legend(run, &grids)
+    out + &legend(run, grids)
 }
 
 fn head(run: &Run, news: Option<&ChangeSummary>) -> String {
@@ -282,9 +281,13 @@ mod tests {
     use super::*;
     use crate::report::sample;
 
+    fn rendered(run: &Run) -> String {
+        render(run, &Grid::all(run), None)
+    }
+
     #[test]
     fn the_news_comes_before_the_matrix() {
-        let out = render(&sample::run(), None);
+        let out = rendered(&sample::run());
         let order = [
             "2 unexpected cells",
             "### Unexpected",
@@ -301,7 +304,7 @@ mod tests {
 
     #[test]
     fn foreign_text_stays_text() {
-        let out = render(&sample::hostile(), None);
+        let out = rendered(&sample::hostile());
         assert!(out.contains(
             r#"&lt;script&gt;alert("x")&lt;/script&gt; 'a' \| \`b\` \*c\* \]\]&gt; \\x1b\[31m"#
         ));
@@ -325,7 +328,7 @@ mod tests {
                 cell
             }));
         }
-        let out = render(&run, None);
+        let out = rendered(&run);
         assert!(out.len() < 65_536 && out.contains("does not fit here"));
     }
 }

@@ -44,7 +44,7 @@ const LATER: usize = 3;
 pub fn write_all(store: &Store, run: &Run) -> Result<PathBuf> {
     // Of two runs that end at once, the one that writes last must have seen both.
     let _lock = files::lock(&store.root().join("html/.lock"))?;
-    let summaries = store.summaries()?;
+    let summaries = store.summaries_with(run)?;
     let last_full = summaries.iter().rfind(|summary| summary.full);
     let front_id = last_full
         .or(summaries.last())
@@ -75,7 +75,8 @@ pub fn write_run(store: &Store, summaries: &[RunSummary], run: &Run) -> Result<(
 /// What [`MARKDOWN`] holds for a stored run.
 pub fn markdown_of(store: &Store, run: &Run) -> Result<String> {
     let changes = store.changes(&run.id)?;
-    Ok(markdown::render(run, Some(&ChangeSummary::of(&changes))))
+    let news = ChangeSummary::of(&changes);
+    Ok(markdown::render(run, &Grid::all(run), Some(&news)))
 }
 
 /// Writes the reports of a run that has no history into `dir`. Returns the page to open.
@@ -95,7 +96,7 @@ pub fn write_loose(
         let log = logs.get(grid.case).unwrap_or(&no_steps);
         html::case::put(&folder, PageRoot::LOOSE, run, grid, log, sources, &[])
     })?;
-    folder.put(MARKDOWN, &markdown::render(run, None))?;
+    folder.put(MARKDOWN, &markdown::render(run, &grids, None))?;
     folder.put(JUNIT, &junit::render(run)?)?;
     Overview::of(run, &grids, None)?.put(&folder, PageRoot::LOOSE)?;
     Ok(dir.join(PAGE))
@@ -166,7 +167,7 @@ impl<'a> StoredRun<'a> {
 
         let is_newest = place + 1 == summaries.len();
         for (name, text) in [
-            (MARKDOWN, markdown::render(run, Some(news))),
+            (MARKDOWN, markdown::render(run, grids, Some(news))),
             (JUNIT, junit::render(run)?),
         ] {
             folder.put(name, &text)?;
@@ -226,11 +227,16 @@ fn put_cases(
     run: &Run,
     grids: &[Grid],
 ) -> Result<BTreeSet<String>> {
-    let (sources, lost_sources) = or_empty(store.sources(&run.id));
+    let (contents, lost_contents) = or_empty(store.contents(&run.id).map(Some));
+    let (sources, lost_sources) = contents
+        .as_ref()
+        .map(|it| or_empty(it.sources()))
+        .unwrap_or_default();
     let lost_logs: Result<Vec<Option<String>>> = grids
         .par_iter()
         .map(|grid| {
-            let (log, lost) = or_empty(store.log(&run.id, grid.case));
+            let log = contents.as_ref().map(|it| or_empty(it.log(grid.case)));
+            let (log, lost) = log.unwrap_or_default();
             let record = run.cases.get(grid.case);
             let fixes = store.fixes(grid.case, record.map_or("", |it| &it.digest));
             html::case::put(folder, PageRoot::STORED, run, grid, &log, &sources, &fixes)?;
@@ -241,6 +247,7 @@ fn put_cases(
         .into_iter()
         .flatten()
         .chain(lost_sources)
+        .chain(lost_contents)
         .collect())
 }
 

@@ -11,9 +11,10 @@ use similar::TextDiff;
 use super::{
     Store,
     change::{Cause, Changes, Edit},
+    files_of_case,
 };
 use crate::{
-    input::config::{CASES_FOLDER, EXPECT_FILE},
+    input::config::EXPECT_FILE,
     model::{Blob, Files, text::shortlist_lines},
 };
 
@@ -59,13 +60,10 @@ impl Store {
 }
 
 fn diff_of_case(case: &str, old: &Files, new: &Files) -> Vec<String> {
-    let folder = format!("{CASES_FOLDER}/{case}/");
+    let [old, new] = [old, new].map(|sources| files_of_case(sources, case));
     let mut lines = Vec::new();
-    for path in old.keys().merge(new.keys()).dedup() {
-        let Some(name) = path.strip_prefix(&folder) else {
-            continue;
-        };
-        let (before, after) = (old.get(path), new.get(path));
+    for name in old.keys().merge(new.keys()).dedup() {
+        let (before, after) = (old.get(name), new.get(name));
         if name != EXPECT_FILE && before != after {
             lines.extend(diff_of_file(name, before, after));
         }

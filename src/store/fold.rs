@@ -53,16 +53,14 @@ impl Index {
         }
         let mut uncompared = BTreeSet::new();
         for (id, cells) in differing {
-            let old = store.load(id)?;
-            let earlier: BTreeMap<&CellId, &Cell> =
-                old.cells.iter().map(|cell| (&cell.id, cell)).collect();
+            let (old, earlier) = earlier_cells(store, id, &cells)?;
             for cell in cells {
                 let Some(before) = earlier.get(&cell.id) else {
                     return Err(Error::damaged(id, RUN, "a cell is missing"));
                 };
                 match Sight::between(before, cell) {
                     Sight::Comparable => {
-                        let [before, cell] = [*before, cell].map(|it| store.with_inventory(it));
+                        let [before, cell] = [before, cell].map(|it| store.with_inventory(it));
                         changes.compare((&old, &before), (run, &cell));
                     }
                     Sight::Regained => changes.changes.push(CellChange::new(run, cell)),
@@ -130,4 +128,20 @@ impl Index {
             changes.toolchains.insert(change);
         }
     }
+}
+
+/// The run `id` with no cells, and what it saw in these.
+fn earlier_cells(
+    store: &Store,
+    id: &str,
+    cells: &[&Cell],
+) -> Result<(Run, BTreeMap<CellId, Cell>)> {
+    let wanted: BTreeSet<&CellId> = cells.iter().map(|cell| &cell.id).collect();
+    let mut earlier = BTreeMap::new();
+    let run = store.visit_cells(id, |cell| {
+        if wanted.contains(&cell.id) {
+            earlier.insert(cell.id.clone(), cell);
+        }
+    })?;
+    Ok((run, earlier))
 }

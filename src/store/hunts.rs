@@ -13,10 +13,7 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{
-    Error, Result, Store,
-    write::{json_line, replace},
-};
+use super::{Error, Result, Store, write::replace_with_json};
 use crate::{
     hunt::{Hunt, Known},
     model::FORMAT,
@@ -72,7 +69,7 @@ impl Store {
     fn put(&self, name: &str, value: &impl Serialize) -> Result<()> {
         let (folder, path) = (self.hunts(), self.hunts().join(name));
         fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
-        replace(&path, &json_line(value, &path)?)
+        replace_with_json(&path, value)
     }
 
     fn shard_files(&self) -> Result<Vec<PathBuf>> {

@@ -1,14 +1,14 @@
 //! The index under `history/`. Each run is folded into it once, so a night's work does not grow with the
 //! runs before it. It holds nothing that the runs do not, and is rebuilt whenever it disagrees with them.
 
-use std::{collections::BTreeMap, fs, os::unix::fs::MetadataExt, path::PathBuf};
+use std::{borrow::Cow, collections::BTreeMap, fs, os::unix::fs::MetadataExt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
     Error, PACKED_RUN, RUN, Result, RunSummary, Store, Timelines,
     change::{Change, Changes},
-    write::{json_line, replace},
+    write::replace_with_json,
 };
 use crate::model::{Run, ToolchainRecord};
 
@@ -64,7 +64,7 @@ impl Store {
         }
         // If the run itself is at fault, that is the error to give.
         self.load(id)?;
-        let changes = self.recorded_changes(self.open_index(Stored::Ignore)?, id);
+        let changes = self.recorded_changes(self.open_index(Stored::Ignore, None)?, id);
         changes.ok_or_else(|| Error::NoSuchRun(id.into()))
     }
 
@@ -84,8 +84,14 @@ impl Store {
     pub fn compare(&self, run: &Run) -> Result<Changes> {
         match self.index()?.fold(run, self) {
             Ok(changes) => Ok(changes),
-            Err(_) => self.open_index(Stored::Ignore)?.fold(run, self),
+            Err(_) => self.open_index(Stored::Ignore, None)?.fold(run, self),
         }
+    }
+
+    /// As [`Self::summaries`], for a caller that holds a stored run. If that is new to the index, it is not
+    /// read into memory a second time.
+    pub fn summaries_with(&self, run: &Run) -> Result<Vec<RunSummary>> {
+        Ok(self.open_index(Stored::Use, Some(run))?.summaries())
     }
 
     /// Every readable run, the oldest first.
@@ -109,16 +115,16 @@ impl Store {
     }
 
     fn index(&self) -> Result<Index> {
-        self.open_index(Stored::Use)
+        self.open_index(Stored::Use, None)
     }
 
-    fn open_index(&self, stored: Stored) -> Result<Index> {
+    fn open_index(&self, stored: Stored, at_hand: Option<&Run>) -> Result<Index> {
         if !self.runs().exists() {
             return Ok(Index::default());
         }
         // A store that cannot be written, being read-only or on a full disk, can still be read.
         let lock = self.lock();
-        let (index, changed) = self.current_index(stored)?;
+        let (index, changed) = self.current_index(stored, at_hand)?;
         if changed && lock.is_ok() {
             let _ = self.write_index(&index);
         }
@@ -126,13 +132,17 @@ impl Store {
     }
 
     /// The index brought up to date, and whether that changed it.
-    pub(super) fn current_index(&self, stored: Stored) -> Result<(Index, bool)> {
+    pub(super) fn current_index(
+        &self,
+        stored: Stored,
+        at_hand: Option<&Run>,
+    ) -> Result<(Index, bool)> {
         let ids = self.ids()?;
         if stored == Stored::Use
             && let Some(mut index) = self.read_index(&ids)
         {
             let added = &ids[index.entries.len()..];
-            if index.add_all(added, self).is_ok() {
+            if index.add_all(added, self, at_hand).is_ok() {
                 return Ok((index, !added.is_empty()));
             }
         }
@@ -140,7 +150,7 @@ impl Store {
             made_by: MADE_BY.into(),
             ..Index::default()
         };
-        index.add_all(&ids, self)?;
+        index.add_all(&ids, self, at_hand)?;
         Ok((index, true))
     }
 
@@ -170,9 +180,9 @@ impl Store {
         let path = self.index_path();
         fs::create_dir_all(self.history()).map_err(Error::io("create", &path))?;
         for (id, changes) in &index.fresh {
-            replace(&self.changes_path(id), &json_line(changes, &path)?)?;
+            replace_with_json(&self.changes_path(id), changes)?;
         }
-        replace(&path, &json_line(index, &path)?)
+        replace_with_json(&path, index)
     }
 
     pub(super) fn changes_path(&self, id: &str) -> PathBuf {
@@ -212,14 +222,18 @@ impl Index {
         readable.cloned().collect()
     }
 
-    fn add_all(&mut self, ids: &[String], store: &Store) -> Result<()> {
-        ids.iter().try_for_each(|id| self.add(id, store))
+    fn add_all(&mut self, ids: &[String], store: &Store, at_hand: Option<&Run>) -> Result<()> {
+        ids.iter().try_for_each(|id| self.add(id, store, at_hand))
     }
 
     /// Fails only if an earlier run that the index relies on can no longer be read.
-    fn add(&mut self, id: &str, store: &Store) -> Result<()> {
+    fn add(&mut self, id: &str, store: &Store, at_hand: Option<&Run>) -> Result<()> {
         let stamp = store.stamp(id);
-        let summary = match store.load(id) {
+        let run = match at_hand {
+            Some(run) if run.id == id => Ok(Cow::Borrowed(run)),
+            _ => store.load(id).map(Cow::Owned),
+        };
+        let summary = match run {
             Ok(run) => {
                 let changes = self.fold(&run, store)?;
                 let packed = stamp.as_ref().is_some_and(|stamp| stamp.packed);

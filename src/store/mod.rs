@@ -11,7 +11,9 @@
 //! history/                  an index of the runs, which is rebuilt when it is missing or stale
 //! ```
 
+mod cell_by_cell;
 pub mod change;
+mod contents;
 mod cover;
 mod edits;
 mod error;
@@ -43,6 +45,7 @@ use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::Offset};
 
 use self::error::Result;
 pub use self::{
+    contents::files_of_case,
     error::Error,
     history::{RunSummary, Span, Timelines, Upgrade},
 };
@@ -52,6 +55,8 @@ const RUN: &str = "run.json";
 const MANIFEST: &str = "sources.json";
 const PACKED_RUN: &str = "run.json.gz";
 const PACKED_FILES: &str = "files.tar.gz";
+/// For the files that are too large to hold in memory.
+const BUFFER_BYTES: usize = 64 << 10;
 const ID_TIME: &str = "%Y%m%dT%H%M%SZ";
 /// How far the clocks of machines that share a store may differ.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);

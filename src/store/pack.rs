@@ -9,7 +9,8 @@ use std::{
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 
 use super::{
-    Error, MANIFEST, PACKED_FILES, PACKED_RUN, RUN, Result, Store, log_path, write::replace,
+    Error, MANIFEST, PACKED_FILES, PACKED_RUN, RUN, Result, Store, log_path,
+    write::{replace, replace_with},
 };
 use crate::model::{Blob, Files};
 
@@ -21,9 +22,12 @@ impl Store {
         if !dir.join(PACKED_FILES).exists() {
             self.pack_files(id, before)?;
         }
-        let to = dir.join(PACKED_RUN);
-        let bytes = compress(&self.run_bytes(id)?).map_err(Error::io("write", &to))?;
-        replace(&to, &bytes)?;
+        let mut text = self.open_run(id)?;
+        replace_with(&dir.join(PACKED_RUN), |out| {
+            let mut encoder = GzEncoder::new(out, Compression::default());
+            io::copy(&mut text, &mut encoder)?;
+            encoder.try_finish()
+        })?;
         remove_unpacked(&dir)
     }
 
@@ -41,9 +45,9 @@ impl Store {
     }
 
     fn sources_and_logs(&self, id: &str) -> Result<Files> {
-        let mut files = self.sources(id)?;
         let contents = self.contents(id)?;
-        for case in self.load(id)?.cases.keys() {
+        let mut files = contents.sources()?;
+        for case in self.visit_cells(id, drop)?.cases.keys() {
             let path = log_path(case);
             if contents.has(&path) {
                 let log = contents.read(&path)?;
@@ -76,14 +80,14 @@ fn remove_path(path: &Path) -> Result<()> {
 
 /// Holds no times or owners, so equal files give equal bytes.
 fn archive(files: &Files) -> io::Result<Vec<u8>> {
-    let mut tar = tar::Builder::new(Vec::new());
+    let mut tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
     for (path, blob) in files {
         let mut header = tar::Header::new_gnu();
         header.set_size(blob.bytes().len() as u64);
         header.set_mode(0o644);
         tar.append_data(&mut header, path, blob.bytes())?;
     }
-    compress(&tar.into_inner()?)
+    tar.into_inner()?.finish()
 }
 
 pub fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {

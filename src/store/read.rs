@@ -1,17 +1,13 @@
 //! Opens a stored run, packed or not.
 
-use std::{
-    collections::BTreeMap,
-    fs::{self, File},
-    io,
-    path::PathBuf,
-};
+use std::{fs::File, io::Read, path::PathBuf};
 
+use flate2::read::GzDecoder;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{Error, MANIFEST, PACKED_FILES, PACKED_RUN, RUN, Result, Store, is_id, log_path, pack};
-use crate::model::{Blob, CaseLog, CellId, FORMAT, Files, Outcome, Run, is_inside, is_name, short};
+use super::{Error, PACKED_RUN, RUN, Result, Store, is_id};
+use crate::model::{CellId, FORMAT, Outcome, Run};
 
 /// What every format of `run.json` has.
 #[derive(Deserialize)]
@@ -37,40 +33,6 @@ impl Store {
         // The folder's name is the one that links and commands use.
         run.id = id.into();
         Ok(run)
-    }
-
-    /// The commands and their output for the cells of one case.
-    pub fn log(&self, id: &str, case: &str) -> Result<CaseLog> {
-        let (contents, path) = (self.contents(id)?, log_path(case));
-        if !is_name(case) || !contents.has(&path) {
-            return Err(Error::NoSuchCase {
-                id: id.into(),
-                case: case.into(),
-            });
-        }
-        serde_json::from_slice(contents.read(&path)?.bytes())
-            .map_err(|error| Error::damaged(id, &path, error))
-    }
-
-    /// The matrix, the recipes and the cases, exactly as they were saved.
-    pub fn sources(&self, id: &str) -> Result<Files> {
-        let contents = self.contents(id)?;
-        let manifest: BTreeMap<String, String> =
-            serde_json::from_slice(contents.read(MANIFEST)?.bytes())
-                .map_err(|error| Error::damaged(id, MANIFEST, error))?;
-        let mut files = Files::new();
-        for (path, digest) in manifest {
-            let blob = contents.read(&path)?;
-            if short(blob.digest()) != digest {
-                return Err(Error::damaged(
-                    id,
-                    &path,
-                    "it is not the file that was stored",
-                ));
-            }
-            files.insert(path, blob);
-        }
-        Ok(files)
     }
 
     /// The newest run in which `cell` is determinate, else the newest that holds it at all.
@@ -99,37 +61,35 @@ impl Store {
         head.started.as_str()?.parse().ok()
     }
 
-    pub(super) fn run_bytes(&self, id: &str) -> Result<Vec<u8>> {
-        let dir = self.existing(id)?;
-        let error = match fs::read(dir.join(RUN)) {
-            Ok(bytes) => return Ok(bytes),
-            Err(error) => error,
-        };
-        let Ok(packed) = File::open(dir.join(PACKED_RUN)) else {
-            return Err(Error::damaged(id, RUN, error));
-        };
-        pack::decompress(packed).map_err(|error| Error::damaged(id, PACKED_RUN, error))
+    fn run_bytes(&self, id: &str) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let read = self.open_run(id)?.read_to_end(&mut bytes);
+        read.map_err(|error| {
+            let is_packed = self.stamp(id).is_some_and(|stamp| stamp.packed);
+            Error::damaged(id, if is_packed { PACKED_RUN } else { RUN }, error)
+        })?;
+        Ok(bytes)
     }
 
-    fn existing(&self, id: &str) -> Result<PathBuf> {
+    /// The text of `run.json`, packed or not.
+    pub(super) fn open_run(&self, id: &str) -> Result<Box<dyn Read>> {
+        let dir = self.existing(id)?;
+        let error = match File::open(dir.join(RUN)) {
+            Ok(file) => return Ok(Box::new(file)),
+            Err(error) => error,
+        };
+        match File::open(dir.join(PACKED_RUN)) {
+            Ok(packed) => Ok(Box::new(GzDecoder::new(packed))),
+            Err(_) => Err(Error::damaged(id, RUN, error)),
+        }
+    }
+
+    pub(super) fn existing(&self, id: &str) -> Result<PathBuf> {
         let dir = self.dir(id);
         if !is_id(id) || !dir.is_dir() {
             return Err(Error::NoSuchRun(id.into()));
         }
         Ok(dir)
-    }
-
-    pub(super) fn contents<'a>(&'a self, id: &'a str) -> Result<Contents<'a>> {
-        let mut packed = None;
-        if let Ok(archive) = File::open(self.existing(id)?.join(PACKED_FILES)) {
-            let files = pack::unpack(archive);
-            packed = Some(files.map_err(|error| Error::damaged(id, PACKED_FILES, error))?);
-        }
-        Ok(Contents {
-            store: self,
-            id,
-            packed,
-        })
     }
 }
 
@@ -143,34 +103,4 @@ fn check_format(id: &str, format: u64) -> Result<()> {
 
 fn outcome_in(run: &Run, id: &CellId) -> Option<Outcome> {
     Some(run.cells.iter().find(|cell| cell.id == *id)?.outcome)
-}
-
-/// The sources and logs of one run.
-pub(super) struct Contents<'a> {
-    store: &'a Store,
-    id: &'a str,
-    packed: Option<Files>,
-}
-
-impl Contents<'_> {
-    pub fn has(&self, path: &str) -> bool {
-        match &self.packed {
-            Some(files) => files.contains_key(path),
-            None => self.store.dir(self.id).join(path).exists(),
-        }
-    }
-
-    pub fn read(&self, path: &str) -> Result<Blob> {
-        if !is_inside(path) {
-            return Err(Error::damaged(self.id, path, "it lies outside the run"));
-        }
-        let read = match &self.packed {
-            Some(files) => files
-                .get(path)
-                .cloned()
-                .ok_or_else(|| io::Error::from(io::ErrorKind::NotFound)),
-            None => fs::read(self.store.dir(self.id).join(path)).map(Blob::new),
-        };
-        read.map_err(|error| Error::damaged(self.id, path, error))
-    }
 }

@@ -25,7 +25,7 @@ impl Store {
     /// A run that cannot be read is never touched: it may be all that a newer linkfarm has.
     pub fn retain(&self, retention: &Retention, now: Timestamp) -> Result<Retained> {
         let _lock = self.lock()?;
-        let (mut index, _) = self.current_index(Stored::Use)?;
+        let (mut index, _) = self.current_index(Stored::Use, None)?;
         let runs = index.summaries();
         let Some(newest) = runs.last() else {
             return Ok(Retained::default());
@@ -77,11 +77,11 @@ impl Store {
     /// The runs that hold the last determinate observation of some cell of the run `id`.
     fn last_observers(&self, id: &str, index: &Index) -> Result<BTreeSet<String>> {
         let mut observers = BTreeSet::new();
-        for cell in self.load(id)?.cells {
+        self.visit_cells(id, |cell| {
             if let Some(span) = index.timelines.last_span(&cell.id) {
                 observers.insert(span.last.clone());
             }
-        }
+        })?;
         Ok(observers)
     }
 

@@ -304,3 +304,47 @@ fn lost_evidence_is_no_change_and_hides_none() {
     let lost = fixture.store.changes(&id(4)).unwrap();
     assert_eq!((lost.same, lost.indeterminate), (0, 1));
 }
+
+#[test]
+fn a_run_is_the_same_when_read_cell_by_cell_packed_or_not() {
+    let fixture = Fixture::with(&[Outcome::LinkError, Outcome::Ok]);
+    fixture.retain(9, 99, 1);
+    for day in 1..=2 {
+        let mut cells = Vec::new();
+        let rest = fixture.store.visit_cells(&id(day), |cell| cells.push(cell));
+        let run = Run {
+            cells,
+            ..rest.unwrap()
+        };
+        assert_eq!(run, fixture.store.load(&id(day)).unwrap());
+    }
+}
+
+#[test]
+fn a_run_at_hand_gives_the_history_that_its_file_does() {
+    let fixture = Fixture::with(&[Outcome::Ok]);
+    let (store, run) = (&fixture.store, night(2, Outcome::LinkError));
+    store.save(&run, &BTreeMap::new(), &sources()).unwrap();
+    let from_memory = (
+        store.summaries_with(&run).unwrap(),
+        store.changes(&run.id).unwrap(),
+    );
+    fs::remove_dir_all(store.history()).unwrap();
+    assert_eq!(
+        from_memory,
+        (store.summaries().unwrap(), store.changes(&run.id).unwrap())
+    );
+}
+
+#[test]
+fn a_packed_run_that_cannot_be_opened_is_not_one_without_logs() {
+    let fixture = Fixture::with(&[Outcome::Ok; 2]);
+    fixture.retain(9, 99, 1);
+    let archive = fixture.store.dir(&id(1)).join(PACKED_FILES);
+    fs::remove_file(&archive).unwrap();
+    std::os::unix::fs::symlink(&archive, &archive).unwrap();
+    assert!(matches!(
+        fixture.store.log(&id(1), "c"),
+        Err(Error::Damaged { .. })
+    ));
+}

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use toml::{Table, Value};
 
-use super::{Result, Store};
+use super::{Result, Store, files_of_case};
 use crate::{
     facts::UnderTest,
-    input::config::{self, CASE_FILE, CASES_FOLDER, MATRIX_FILE},
+    input::config::{self, CASE_FILE, MATRIX_FILE},
     model::{Files, Run},
 };
 
@@ -35,14 +35,6 @@ impl Store {
         }
         Ok(run)
     }
-}
-
-fn files_of_case(sources: &Files, case: &str) -> Files {
-    let folder = format!("{CASES_FOLDER}/{case}/");
-    sources
-        .range(folder.clone()..)
-        .map_while(|(path, blob)| Some((path.strip_prefix(&folder)?.to_owned(), blob.clone())))
-        .collect()
 }
 
 fn table(files: &Files, path: &str) -> Table {

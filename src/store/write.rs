@@ -3,14 +3,14 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    io::{self, Write},
+    io::{self, BufWriter, Write},
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
 
 use serde::Serialize;
 
-use super::{Error, MANIFEST, RUN, Result, Store, is_id, log_path};
+use super::{BUFFER_BYTES, Error, MANIFEST, RUN, Result, Store, is_id, log_path};
 use crate::{
     model::{CaseLog, Files, Run, is_inside, short},
     sync::{Readers, Replacement},
@@ -53,7 +53,7 @@ impl Store {
             .map(|(path, blob)| (path, short(blob.digest())))
             .collect();
         draft.share(MANIFEST, &json_line(&manifest, &folder)?)?;
-        replace(&draft.dir.join(RUN), &json_line(run, &folder)?)?;
+        replace_with_json(&draft.dir.join(RUN), run)?;
         fs::rename(&draft.dir, &folder).map_err(Error::io("create", &folder))?;
         File::open(self.runs())
             .and_then(|dir| dir.sync_all())
@@ -82,11 +82,11 @@ impl Store {
 pub(super) struct Draft {
     pub dir: PathBuf,
     /// Folders of earlier runs, whose equal files are linked rather than written again.
-    pub earlier: Vec<PathBuf>,
+    earlier: Vec<PathBuf>,
 }
 
 impl Draft {
-    pub fn share(&self, path: &str, bytes: &[u8]) -> Result<()> {
+    fn share(&self, path: &str, bytes: &[u8]) -> Result<()> {
         if !is_inside(path) {
             return Err(Error::BadName(path.into()));
         }
@@ -127,7 +127,7 @@ fn is_file_with(path: &Path, bytes: &[u8]) -> bool {
         && fs::read(path).is_ok_and(|old| old == bytes)
 }
 
-pub(super) fn json_line(value: &impl Serialize, destination: &Path) -> Result<Vec<u8>> {
+fn json_line(value: &impl Serialize, destination: &Path) -> Result<Vec<u8>> {
     let mut bytes =
         serde_json::to_vec(value).map_err(|error| Error::io("write", destination)(error.into()))?;
     bytes.push(b'\n');
@@ -135,13 +135,27 @@ pub(super) fn json_line(value: &impl Serialize, destination: &Path) -> Result<Ve
 }
 
 /// Writes a whole file or leaves the old one, also if the machine then loses power.
-pub(super) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    write_durably(path, bytes).map_err(Error::io("write", path))
+pub(super) fn replace_with(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> Result<()> {
+    let written = Replacement::new(path, Readers::Anyone).and_then(|replacement| {
+        let mut out = BufWriter::with_capacity(BUFFER_BYTES, replacement.file());
+        write(&mut out)?;
+        out.into_inner()?.sync_all()?;
+        replacement.commit()
+    });
+    written.map_err(Error::io("write", path))
 }
 
-fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let replacement = Replacement::new(path, Readers::Anyone)?;
-    replacement.file().write_all(bytes)?;
-    replacement.file().sync_all()?;
-    replacement.commit()
+pub(super) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_with(path, |out| out.write_all(bytes))
+}
+
+/// The text is never in memory as a whole, as that of a run is nearly as large as the run.
+pub(super) fn replace_with_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    replace_with(path, |out| {
+        serde_json::to_writer(&mut *out, value)?;
+        out.write_all(b"\n")
+    })
 }

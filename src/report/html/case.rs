@@ -17,6 +17,7 @@ use super::{
     section::Section,
 };
 use crate::{
+    input::config::{CASE_FILE, EXPECT_FILE},
     model::{
         Caller, CaseLog, CaseRecord, CellId, Files, Fixes, Outcome, Role, Run, StepLog, Verdict,
         text::shell_line,
@@ -30,6 +31,7 @@ use crate::{
         triage::{Totals, Triage},
         varied,
     },
+    store::files_of_case,
 };
 
 /// Writes `html/cases/NAME.html` and `html/cases/NAME.js`.
@@ -49,25 +51,20 @@ pub fn put(
         run: "../../",
     };
     let stem = format!("html/cases/{}", grid.case);
-    let mut sources = sources(grid.case, files);
+    let files = files_of_case(files, grid.case);
+    let mut sources = sources(&files);
     folder.put(
         &format!("{stem}.html"),
         &page(site, run, grid, &sources, tested)?,
     )?;
-    sources.retain(|source| !matches!(source.path, "case.toml" | "expect.toml"));
+    sources.retain(|source| !matches!(source.path, CASE_FILE | EXPECT_FILE));
     folder.put(&format!("{stem}.js"), &data(grid, log, &sources)?)
 }
 
-/// The files of one case among those of its run, with the TOML files last.
-fn sources<'a>(case: &str, files: &'a Files) -> Vec<Source<'a>> {
-    let prefix = format!("cases/{case}/");
-    let mut sources = Vec::new();
-    for (path, blob) in files.range(prefix.clone()..) {
-        let Some(path) = path.strip_prefix(&prefix) else {
-            break;
-        };
-        sources.push(Source::of(path, blob));
-    }
+/// The TOML files come last.
+fn sources(files: &Files) -> Vec<Source<'_>> {
+    let sources = files.iter().map(|(path, blob)| Source::of(path, blob));
+    let mut sources: Vec<Source> = sources.collect();
     sources.sort_by_key(|source| source.path.ends_with(".toml"));
     sources
 }

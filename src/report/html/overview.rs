@@ -1,5 +1,6 @@
 //! The pages that name a run: its overview, and the frames of the cell view and the comparison.
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
 
@@ -28,6 +29,10 @@ use crate::{
         triage::{Totals, Triage},
     },
 };
+
+// No text of a user's can hold either of these, as its brackets and quotes are escaped.
+const TABLES: &str = "<!--tables-->";
+const CASE_LINK: &str = "href=\"html/";
 
 #[derive(Serialize)]
 struct Toolchain<'a> {
@@ -61,7 +66,8 @@ pub struct Overview<'a> {
     toolchains: Vec<Toolchain<'a>>,
     columns: Vec<Column<'a>>,
     grid: SummaryView<'a>,
-    /// The list of cases with their tables, as HTML.
+    /// The list of cases with their tables, as HTML. It is most of the page, and tera would copy it.
+    #[serde(skip)]
     tables: String,
     /// What the script must know about the run, as JSON.
     #[serde(skip)]
@@ -116,21 +122,22 @@ impl<'a> Overview<'a> {
     }
 
     /// Writes `index.html`, `cell.html`, `compare.html` and the assets.
-    pub fn put(&mut self, folder: &Folder, site: PageRoot) -> Result<()> {
+    pub fn put(&self, folder: &Folder, site: PageRoot) -> Result<()> {
         super::put_assets(folder)?;
         for (view, title) in [("cell", "Cell"), ("compare", "Compare")] {
             let values = json!({ "view": view, "title": title, "facts": self.facts });
             let page = render("frame.html", site, &values)?;
             folder.put(&format!("{view}.html"), &page)?;
         }
-        // The tables are rendered once, and only their links to case pages depend on the site. No text of
-        // a user's can hold this, as its quotes are escaped.
+        let frame = render("overview.html", site, self)?;
+        let (before, after) = frame
+            .split_once(TABLES)
+            .expect("the template has a place for them");
+        // The tables are rendered once, and only their links to case pages depend on the site.
         let link = format!("href=\"{}html/", site.run);
-        let moved = self.tables.replace("href=\"html/", &link);
-        let tables = std::mem::replace(&mut self.tables, moved);
-        let page = render("overview.html", site, self);
-        self.tables = tables;
-        folder.put("index.html", &page?)
+        let mut page = before.to_owned();
+        page.extend(Itertools::intersperse(self.tables.split(CASE_LINK), &link));
+        folder.put("index.html", &(page + after))
     }
 }
 

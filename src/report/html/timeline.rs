@@ -1,12 +1,11 @@
 //! The data from which the script draws each cell's timeline.
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Map, json};
 
 use crate::{
-    report::{
-        Result, cell_summary::Severity, change_summary, files::Folder, glossary, grid::grouped,
-    },
+    report::{Result, cell_summary::Severity, change_summary, files::Folder, glossary},
     store::{Span, Store},
 };
 
@@ -22,19 +21,18 @@ struct Cell<'a> {
 /// Writes a file for each case, and one that they share. Each run is its id and whether its pages exist.
 pub fn put(folder: &Folder, store: &Store, runs: &[(&str, bool)]) -> Result<()> {
     let timelines = store.timelines()?;
-    let mut cells = Vec::new();
-    for (id, timeline) in &timelines.cells {
-        let cell = Cell {
-            id: id.to_string(),
-            spans: timeline.spans.iter().map(with_colour_and_sign).collect(),
-            last_good: &timeline.last_good,
-            first_bad: &timeline.first_bad,
-            gone: &timeline.gone,
-        };
-        cells.push((&id.case, cell));
-    }
     let mut cases = Vec::new();
-    for (case, cells) in grouped(cells) {
+    for (case, of_case) in &timelines.cells.iter().chunk_by(|(id, _)| &id.case) {
+        let mut cells = Vec::new();
+        for (id, timeline) in of_case {
+            cells.push(Cell {
+                id: id.to_string(),
+                spans: timeline.spans.iter().map(with_colour_and_sign).collect(),
+                last_good: &timeline.last_good,
+                first_bad: &timeline.first_bad,
+                gone: &timeline.gone,
+            });
+        }
         put_data(folder, &format!("html/timelines/{case}.js"), &cells)?;
         cases.push(case);
     }

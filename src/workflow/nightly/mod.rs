@@ -60,14 +60,15 @@ pub async fn run(workspace: &Workspace, cells: Cells) -> Result<Night> {
 
     // What the night found is told even if it cannot be stored.
     let saved = store.save(&run, &finished.logs, &sources);
+    let summaries = store.summaries_with(&run)?;
     let changes = if saved.is_ok() {
         store.changes(&run.id)?
     } else {
         store.compare(&run)?
     };
     let timelines = store.timelines()?;
-    let is_news = webhook::is_news(&run, &changes, &store.summaries()?)
-        || webhook::has_turned_red(&run, &timelines);
+    let is_news =
+        webhook::is_news(&run, &changes, &summaries) || webhook::has_turned_red(&run, &timelines);
     let page = match saved {
         Ok(_) => {
             retention::apply(workspace).await;
