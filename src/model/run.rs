@@ -54,6 +54,10 @@ impl Run {
         self.complete || self.finished_with_gaps
     }
 
+    pub fn case_digest(&self, case: &str) -> Option<&str> {
+        Some(&self.cases.get(case)?.digest)
+    }
+
     /// Sets `complete` too, which also depends on the cells.
     pub fn set_finished(&mut self, is_finished: bool) {
         let has_failed_gap = self.cells.iter().any(Cell::has_failed_gap);

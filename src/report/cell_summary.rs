@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::binary::names;
-use crate::model::{
-    Cell, Definition, FindingKind, Gap, Inlining, Linkage, Outcome, Place, Side, SymbolRecord,
-    text::count, words,
+use crate::{
+    binary::names,
+    model::{
+        Cell, Definition, FindingKind, Gap, Inlining, Linkage, Outcome, Place, Side, SymbolRecord,
+        text::count, words,
+    },
 };
 
 words! {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::markdown::text;
+use super::markdown::{fence_for, text};
 use crate::model::{
     Fix, Fixes,
     text::{and_list, count, printable, shortlist},
@@ -96,9 +96,7 @@ pub fn markdown(fixes: &Fixes) -> Vec<String> {
     }
     blocks.push(format!("\n{}\n\n", text(&closing(fixes).join(" "))));
     if !fixes.patch.is_empty() {
-        // No line of the sources may end the block.
-        let longest = fixes.patch.split(|c| c != '`').map(str::len).max();
-        let fence = "`".repeat(longest.unwrap_or(0).max(2) + 1);
+        let fence = fence_for(&fixes.patch);
         blocks.push(format!(
             "{fence}diff\n{}{fence}\n\n",
             printable(&fixes.patch)

@@ -1,8 +1,10 @@
 //! What each word means, for legends.
 
 use super::cell_summary::{Mark, Severity};
-use crate::model::{Definition, FindingKind, Inlining, Linkage, Outcome};
-use crate::rules;
+use crate::{
+    model::{Definition, Finding, FindingKind, Inlining, Linkage, Outcome},
+    rules,
+};
 
 /// An outcome's word inside a matrix, where columns are narrow.
 pub fn short(outcome: Outcome) -> &'static str {
@@ -126,6 +128,21 @@ pub fn sign(severity: Severity) -> char {
         Severity::Bad => '✕',
         Severity::Unsure => '?',
         Severity::Off => '–',
+    }
+}
+
+/// A finding's kind as a heading has it: `link-order (latent)`.
+pub fn label(finding: &Finding) -> String {
+    let latent = if finding.latent { " (latent)" } else { "" };
+    format!("{}{latent}", finding.kind)
+}
+
+/// What became of a call, by its `inlined`.
+pub fn fate_of_call(inlined: Option<bool>) -> &'static str {
+    match inlined {
+        Some(true) => "inlined",
+        Some(false) => "not inlined",
+        None => "fate unknown",
     }
 }
 

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::model::{
     Finding, Gap, Side, SymbolRecord,
-    text::{and_list, count},
+    text::{and_list, count, file_name},
 };
 
 /// Up to this many records are shown in full, and this many lines in a list.
@@ -116,10 +116,7 @@ fn describe(item: &Denied) -> String {
     if item.display != item.symbol {
         line += &format!(" [{}]", item.symbol);
     }
-    line += &format!(" in {}", item.file.rsplit('/').next().unwrap_or(&item.file));
-    if item.side == Side::Device {
-        line += " (device)";
-    }
+    line += &format!(" in {}", item.side.of(file_name(&item.file)));
     if let Some(left @ 1..) = item.calls_left {
         line += &format!(", {}", count(left as usize, "call"));
     }

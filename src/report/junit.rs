@@ -1,11 +1,12 @@
 //! A run as JUnit XML: a suite for each case and a test for each cell.
 //!
-//! It names no run and no time, so that an unchanged night can share the file with the night before.
+//! It names no time, and its run only under a failure, so that a quiet night can share the file with the
+//! night before.
 
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStatus, TestSuite};
 
-use super::{change_summary::why_command, gaps, grid::grouped};
+use super::{change_summary::why_command, gaps, glossary, grid::grouped};
 use crate::model::{Cell, Outcome, Run, Verdict, text::printable};
 
 pub fn render(run: &Run) -> Result<String, SerializeError> {
@@ -71,10 +72,10 @@ fn story(cell: &Cell, run: &str) -> String {
     let mut lines = cell.mismatches.clone();
     lines.extend(cell.reason.clone());
     for finding in &cell.findings {
-        let latent = if finding.latent { " (latent)" } else { "" };
+        let label = glossary::label(finding);
         lines.push(format!(
-            "{}{latent}: {}\nFix: {}",
-            finding.kind, finding.message, finding.fix
+            "{label}: {}\nFix: {}",
+            finding.message, finding.fix
         ));
     }
     lines.extend(cell.gaps.iter().map(gaps::sentence));

@@ -22,7 +22,7 @@ const GROUPS: usize = 10;
 const LINES: usize = 4;
 const SENTENCE: usize = 600;
 /// Up to this many cases, every table is unfolded.
-const FEW_CASES: usize = 3;
+const UNFOLDED_CASES: usize = 3;
 
 pub(super) fn render(run: &Run, grids: &[Grid], news: Option<&ChangeSummary>) -> String {
     let mut out = head(run, news);
@@ -71,7 +71,7 @@ fn blocks(run: &Run, grids: &[Grid], news: Option<&ChangeSummary>) -> Vec<String
         blocks.push(case(run, grid, true));
     }
     for grid in quiet {
-        blocks.push(case(run, grid, grids.len() <= FEW_CASES));
+        blocks.push(case(run, grid, grids.len() <= UNFOLDED_CASES));
     }
     blocks.extend(grids.iter().filter_map(varied_functions));
     blocks
@@ -183,7 +183,7 @@ fn case(run: &Run, grid: &Grid, is_unfolded: bool) -> String {
         grid.case
     );
     let unrecorded = CaseRecord::default();
-    let record = run.cases.get(grid.case).unwrap_or(&unrecorded);
+    let record = grid.record.unwrap_or(&unrecorded);
     if let Some(title) = &record.title {
         out += &format!("{}\n\n", text(title));
     }
@@ -246,6 +246,12 @@ fn prose(sentence: &str) -> String {
         }
     }
     out
+}
+
+/// The fence of a code block, which nothing in `body` can close.
+pub(super) fn fence_for(body: &str) -> String {
+    let longest = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(longest.max(2) + 1)
 }
 
 /// Foreign text on one line, with nothing in it that Markdown, HTML or GitHub would act on.

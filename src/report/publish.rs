@@ -237,8 +237,7 @@ fn put_cases(
         .map(|grid| {
             let log = contents.as_ref().map(|it| or_empty(it.log(grid.case)));
             let (log, lost) = log.unwrap_or_default();
-            let record = run.cases.get(grid.case);
-            let fixes = store.fixes(grid.case, record.map_or("", |it| &it.digest));
+            let fixes = store.fixes(grid.case, run.case_digest(grid.case).unwrap_or_default());
             html::case::put(folder, PageRoot::STORED, run, grid, &log, &sources, &fixes)?;
             Ok(lost)
         })

@@ -8,9 +8,12 @@ use super::{
     cell_summary::{Mark, Severity},
     grid::{Grid, distinct, grouped},
 };
-use crate::model::{
-    Cell, CellId, Finding, Gap, Outcome, Run, Verdict,
-    text::{and_list, count, shortlist},
+use crate::{
+    model::{
+        Cell, CellId, Finding, Gap, Outcome, Run, Verdict,
+        text::{and_list, count, shortlist},
+    },
+    store::RunSummary,
 };
 
 /// The cause of a group of cells that share a gap.
@@ -42,11 +45,11 @@ impl<'a> Group<'a> {
             .flat_map(|cell| cell.mismatches.iter().chain(&cell.known_bug));
         let is_about_failure = self.finding.is_none() && self.cause != GAP;
         let lacks_cause = is_about_failure && self.cells.iter().all(|cell| cell.lacks_cause());
-        distinct(
-            notes
-                .map(String::as_str)
-                .chain(lacks_cause.then_some(NO_CAUSE)),
-        )
+        let mut notes = distinct(notes.map(String::as_str));
+        if lacks_cause {
+            notes.push(NO_CAUSE);
+        }
+        notes
     }
 
     pub fn globs(&self) -> Vec<String> {
@@ -272,21 +275,50 @@ impl Totals {
             totals.cells += 1;
             totals.with_gap += usize::from(!cell.gaps.is_empty());
             totals.with_failed_gap += usize::from(cell.has_failed_gap());
-            match cell.outcome {
-                Outcome::Ok => totals.ok += 1,
-                Outcome::Unsupported => totals.unsupported += 1,
-                Outcome::Indeterminate => totals.indeterminate += 1,
-                _ => totals.failing += 1,
-            }
-            match cell.verdict {
-                Verdict::Unexpected => totals.unexpected += 1,
-                Verdict::KnownBug => totals.known_bug += 1,
-                Verdict::Fixed => totals.fixed += 1,
-                Verdict::Unchecked if cell.outcome.is_observed() => totals.unchecked += 1,
-                Verdict::Unchecked | Verdict::Expected => {}
+            totals.add_outcome(cell.outcome, 1);
+            if cell.verdict != Verdict::Unchecked || cell.outcome.is_observed() {
+                totals.add_verdict(cell.verdict, 1);
             }
         }
         totals
+    }
+
+    pub fn of_summary(run: &RunSummary) -> Self {
+        let mut totals = Self {
+            cells: run.cells,
+            with_gap: run.with_gap,
+            with_failed_gap: run.with_failed_gap,
+            ..Self::default()
+        };
+        for (&outcome, &cells) in &run.outcomes {
+            totals.add_outcome(outcome, cells);
+        }
+        for (&verdict, &cells) in &run.verdicts {
+            totals.add_verdict(verdict, cells);
+        }
+        // A cell that observed nothing has that verdict too.
+        let unobserved = totals.unsupported + totals.indeterminate;
+        totals.unchecked = totals.unchecked.saturating_sub(unobserved);
+        totals
+    }
+
+    fn add_outcome(&mut self, outcome: Outcome, cells: usize) {
+        match outcome {
+            Outcome::Ok => self.ok += cells,
+            Outcome::Unsupported => self.unsupported += cells,
+            Outcome::Indeterminate => self.indeterminate += cells,
+            _ => self.failing += cells,
+        }
+    }
+
+    fn add_verdict(&mut self, verdict: Verdict, cells: usize) {
+        match verdict {
+            Verdict::Unexpected => self.unexpected += cells,
+            Verdict::KnownBug => self.known_bug += cells,
+            Verdict::Fixed => self.fixed += cells,
+            Verdict::Unchecked => self.unchecked += cells,
+            Verdict::Expected => {}
+        }
     }
 
     /// `48 cells: 30 ok, 18 failing`.

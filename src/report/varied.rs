@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::grid::Grid;
 use crate::model::{
-    AS_WRITTEN, Varied, VariedFunction,
+    AS_WRITTEN, Cell, Varied, VariedFunction,
     text::{and_list, shortlist},
 };
 
@@ -46,19 +46,18 @@ impl<'a> Table<'a> {
             return None;
         }
 
-        let varied = |variant, toolchain, profile| {
-            let cell = grid.get(variant, toolchain, profile)?.cell;
-            cell.varied.as_ref().filter(|_| cell.outcome.is_observed())
-        };
         let mut rows = Vec::new();
         for (&variant, &profile) in iproduct!(&grid.variants, &grid.profiles) {
-            let squares = grid.toolchains.iter().map(|&toolchain| {
-                let as_written =
-                    varied(AS_WRITTEN, toolchain, profile).filter(|_| variant != AS_WRITTEN);
-                varied(variant, toolchain, profile)
-                    .map_or(String::new(), |it| square(it, as_written))
-            });
-            let squares: Vec<String> = squares.collect();
+            let mut squares = Vec::new();
+            for &toolchain in &grid.toolchains {
+                let [own, as_written] = [variant, AS_WRITTEN]
+                    .map(|it| measured(grid.get(it, toolchain, profile)?.cell));
+                squares.push(match own {
+                    None => String::new(),
+                    Some(own) if variant == AS_WRITTEN => square(own, None),
+                    Some(own) => square(own, as_written),
+                });
+            }
             if squares.iter().any(|square| !square.is_empty()) {
                 rows.push(Row {
                     variant,
@@ -77,6 +76,13 @@ impl<'a> Table<'a> {
             rows,
         })
     }
+}
+
+fn measured(cell: &Cell) -> Option<&Varied> {
+    if !cell.outcome.is_observed() {
+        return None;
+    }
+    cell.varied.as_ref()
 }
 
 fn square(varied: &Varied, as_written: Option<&Varied>) -> String {

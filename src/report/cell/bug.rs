@@ -6,7 +6,10 @@ use crate::{
         Files, Finding, FindingKind, Matrix, Outcome, Source, StepLog, ToolchainRecord, Verdict,
         text::{and_list, count, file_name, printable, shell_line},
     },
-    report::{glossary, markdown::text},
+    report::{
+        glossary,
+        markdown::{fence_for, text},
+    },
     rules::{self, Suspect},
     store::change,
 };
@@ -52,10 +55,8 @@ pub fn program_at_fault(subject: Subject) -> Option<String> {
     None
 }
 
-/// A fence that nothing in `body` can close.
 fn fenced(language: &str, body: &str) -> String {
-    let longest = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = fence_for(body);
     format!(
         "{fence}{language}\n{}\n{fence}\n\n",
         printable(body).trim_end()
@@ -266,9 +267,9 @@ fn actual(subject: Subject) -> String {
             .iter()
             .filter(|call| call.inlined == Some(false));
         let mut remarks = left.filter_map(|call| call.remark.as_ref());
-        if let Some(remark) = remarks
-            .next_back()
-            .filter(|_| record.has_calls_left() && !record.deferred)
+        if record.has_calls_left()
+            && !record.deferred
+            && let Some(remark) = remarks.next_back()
         {
             fates.push(format!("The compiler says: {remark}"));
         }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     model::{CallSite, SymbolRecord, text::count},
-    report::grid::distinct,
+    report::{glossary, grid::distinct},
     toolchain::tuning::FlagChange,
 };
 
@@ -93,11 +93,7 @@ impl Distance {
         let Self {
             cost, threshold, ..
         } = self;
-        let fate = if self.inlined {
-            "inlined"
-        } else {
-            "not inlined"
-        };
+        let fate = glossary::fate_of_call(Some(self.inlined));
         let gap = match cost.cmp(threshold) {
             Ordering::Less => format!("{} under", self.gap()),
             Ordering::Equal => "exactly at".into(),

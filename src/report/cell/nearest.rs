@@ -56,7 +56,7 @@ pub fn ranked<'a>(run: &Run, cell: &Cell, among: &[&'a Run]) -> Vec<(&'a Run, &'
     let mut found = Vec::new();
     for &other_run in among {
         // Once the sources differ, the cells say nothing about each other.
-        if case_digest(other_run, case) != case_digest(run, case) {
+        if other_run.case_digest(case) != run.case_digest(case) {
             continue;
         }
         for other in &other_run.cells {
@@ -69,10 +69,6 @@ pub fn ranked<'a>(run: &Run, cell: &Cell, among: &[&'a Run]) -> Vec<(&'a Run, &'
         Remoteness::between(run, &cell.id, other_run, &other.id)
     });
     found
-}
-
-fn case_digest<'a>(run: &'a Run, case: &str) -> Option<&'a str> {
-    Some(&run.cases.get(case)?.digest)
 }
 
 fn ends_the_other_way(cell: &Cell, other: &Cell) -> bool {

@@ -1,6 +1,6 @@
 //! A cell's steps as a POSIX shell script.
 
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
 
 use super::{
     Subject,
@@ -9,7 +9,7 @@ use super::{
 use crate::model::{
     Driver, Limits, Role, Status, StepLog, ToolchainRecord,
     sycl::UNDEFINED_FUNCTION,
-    text::{printable, shell_line, shell_word},
+    text::{file_name, printable, shell_line, shell_word},
 };
 
 pub const FILE: &str = "repro.sh";
@@ -135,10 +135,7 @@ impl<'a> Commands<'a> {
 
     /// An archiver or one of LLVM's tools, which must match the compiler in use.
     fn tool(&mut self, program: &str) -> String {
-        let file = Path::new(program)
-            .file_name()
-            .and_then(|name| name.to_str());
-        let file = file.unwrap_or(program);
+        let file = file_name(program);
         let without_digits = file.trim_end_matches(|c: char| c.is_ascii_digit());
         let name = without_digits.trim_end_matches('-');
         if !["llvm-link", "llvm-nm", "llvm-ar", "opt"].contains(&name) {
@@ -178,10 +175,10 @@ impl<'a> Commands<'a> {
             };
             command = format!("timeout {} {command}", limit.as_secs());
         }
-        let mut lines = Vec::from_iter(line_before(step));
         if step.role == Role::Link && step.output.contains(UNDEFINED_FUNCTION) {
             return failing_on_the_warning(&command);
         }
+        let mut lines = Vec::from_iter(line_before(step));
         lines.push(command.trim_end().into());
         lines
     }

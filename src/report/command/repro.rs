@@ -68,13 +68,8 @@ impl Restored {
     }
 
     fn compare_versions(&self, name: &str) -> String {
-        let mut differences = Vec::new();
-        if let Some(change) = ToolchainChange::between(name, &self.stored, &self.now) {
-            if change.old != change.new {
-                differences.push(format!("{} -> {}", change.old, change.new));
-            }
-            differences.extend(change.packages.iter().map(|package| package.shown("->")));
-        }
+        let change = ToolchainChange::between(name, &self.stored, &self.now);
+        let differences = change.map(|it| it.differences()).unwrap_or_default();
         let label = self.now.label();
         if !differences.is_empty() {
             format!("The versions differ: {}", differences.join(", "))

@@ -13,7 +13,7 @@ use crate::{
     },
     report::terminal::{
         Screen,
-        page::{Page, Style},
+        page::{Page, Style, one_line},
     },
 };
 
@@ -206,7 +206,7 @@ fn table<const N: usize>(
 ) -> String {
     let mut rows = vec![head.map(String::from)];
     for row in body {
-        rows.push(row.map(|text| printable(&text).replace(['\n', '\t'], " ")));
+        rows.push(row.map(|text| one_line(&text)));
     }
     let mut widths = [0; N];
     for row in &rows {

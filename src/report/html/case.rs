@@ -96,7 +96,7 @@ fn page(
     tested: &[Fixes],
 ) -> Result<String> {
     let unrecorded = CaseRecord::default();
-    let record = run.cases.get(grid.case).unwrap_or(&unrecorded);
+    let record = grid.record.unwrap_or(&unrecorded);
     let references = record.references.iter();
     let grids = std::slice::from_ref(grid);
     let totals = Totals::of(grid.cells());

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{PageRoot, chart::Chart, duration, render, timeline, when};
 use crate::{
-    model::{Outcome, RunKind, Verdict},
+    model::RunKind,
     report::{
         Result, cell_summary::Severity, change_summary, files::Folder, glossary, triage,
         triage::Totals,
@@ -36,7 +36,7 @@ pub struct Row<'a> {
 
 impl<'a> Row<'a> {
     pub fn of(store: &Store, run: &'a RunSummary) -> Self {
-        let totals = totals(run);
+        let totals = Totals::of_summary(run);
         let (severity, headline) = triage::standing(run.complete, &totals);
         let mut changes = Vec::new();
         for (&change, cells) in &run.changes {
@@ -70,34 +70,6 @@ impl<'a> Row<'a> {
             notices: &run.notices,
         }
     }
-}
-
-fn totals(run: &RunSummary) -> Totals {
-    let mut totals = Totals {
-        cells: run.cells,
-        with_gap: run.with_gap,
-        with_failed_gap: run.with_failed_gap,
-        ..Totals::default()
-    };
-    for (outcome, &cells) in &run.outcomes {
-        match outcome {
-            Outcome::Ok => totals.ok = cells,
-            Outcome::Unsupported => totals.unsupported = cells,
-            Outcome::Indeterminate => totals.indeterminate = cells,
-            _ => totals.failing += cells,
-        }
-    }
-    let unobserved = totals.unsupported + totals.indeterminate;
-    for (verdict, &cells) in &run.verdicts {
-        match verdict {
-            Verdict::Unexpected => totals.unexpected = cells,
-            Verdict::KnownBug => totals.known_bug = cells,
-            Verdict::Fixed => totals.fixed = cells,
-            Verdict::Unchecked => totals.unchecked = cells.saturating_sub(unobserved),
-            Verdict::Expected => {}
-        }
-    }
-    totals
 }
 
 /// Writes `runs.html` and the timelines. `rows` has the oldest first.

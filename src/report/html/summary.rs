@@ -3,11 +3,13 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::model::text::{and_list, count};
-use crate::report::{
-    cell_summary::Severity,
-    glossary,
-    summary::{self, Answer, Saying, Square, Summary},
+use crate::{
+    model::text::{and_list, count},
+    report::{
+        cell_summary::Severity,
+        glossary,
+        summary::{self, Answer, Saying, Square, Summary},
+    },
 };
 
 #[derive(Serialize)]

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Comparison, Found, Scan};
 use crate::{
     model::{Location, SymbolSite, text::count},
-    report::{fixes, gaps::GapGroup, markdown::text, what_changed::tally},
+    report::{fixes, gaps::GapGroup, glossary, markdown::text, what_changed::tally},
 };
 
 /// A comment on GitHub may hold 65,536 characters.
@@ -137,9 +137,9 @@ fn section(head: &str, mut lines: Vec<String>) -> Vec<String> {
 
 fn finding(found: &Found) -> String {
     let finding = &found.finding;
-    let latent = if finding.latent { " (latent)" } else { "" };
+
     let symbol = text(&finding.display);
-    let mut out = format!("### {}{latent}: {symbol}\n\n", finding.kind);
+    let mut out = format!("### {}: {symbol}\n\n", glossary::label(finding));
     out += &format!("{}\n\n", text(&finding.message));
     for (name, value) in [
         ("Defined by", symbol_sites(&finding.defined_by)),

@@ -21,7 +21,10 @@ use crate::{
         LinkInformation,
         gate::{Baseline, Suppression},
     },
-    model::{Finding, FindingKind, Gap, Linkage, Location, Side, SymbolRecord, ToolchainRecord},
+    model::{
+        Finding, FindingKind, Fixes, Gap, Inventory, Linkage, Location, Side, SymbolRecord,
+        ToolchainRecord,
+    },
 };
 
 /// What `--json` prints.
@@ -56,10 +59,10 @@ pub struct Scan {
     /// Since an earlier scan, and from each toolchain to the next.
     pub changed: Vec<Comparison>,
     /// By toolchain, what a later scan is compared with.
-    pub inventories: BTreeMap<String, crate::model::Inventory>,
+    pub inventories: BTreeMap<String, Inventory>,
     /// Only with `--fix`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub fixes: Option<crate::model::Fixes>,
+    pub fixes: Option<Fixes>,
 }
 
 #[derive(Serialize, Default)]
@@ -93,9 +96,13 @@ pub enum Harm {
     Happened,
 }
 
-impl From<bool> for Harm {
-    fn from(latent: bool) -> Self {
-        if latent { Self::Latent } else { Self::Happened }
+impl Harm {
+    pub fn of(finding: &Finding) -> Self {
+        if finding.latent {
+            Self::Latent
+        } else {
+            Self::Happened
+        }
     }
 }
 

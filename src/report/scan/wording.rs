@@ -9,7 +9,7 @@ use super::{Difference, Found, Scan};
 use crate::{
     input::project::LinkInformation,
     model::{
-        Gap, Location, Side,
+        Gap, Location,
         text::{and_list, count},
     },
     report::{cell_summary::Severity, gaps, grid::grouped},
@@ -40,11 +40,7 @@ impl Found {
 
 impl Difference {
     pub(super) fn name(&self) -> String {
-        if self.side == Side::Device {
-            format!("{} (device)", self.display)
-        } else {
-            self.display.clone()
-        }
+        self.side.of(&self.display)
     }
 
     pub(super) fn cells(&self, toolchains: &[String]) -> Vec<String> {

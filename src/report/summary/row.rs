@@ -109,7 +109,7 @@ fn differ_on_one_program(readings: &[Reading]) -> bool {
             (case, variant, profile, reading.function)
         });
     by_program.values().any(|peers| {
-        let results = peers.iter().map(|peer| (&peer.fates, peer.is_internal));
-        !results.into_iter().all_equal()
+        let mut results = peers.iter().map(|peer| (&peer.fates, peer.is_internal));
+        !results.all_equal()
     })
 }

@@ -61,8 +61,7 @@ pub fn mistakable_linkages(page: &mut Page, shown: impl IntoIterator<Item = Link
 fn place(record: &SymbolRecord) -> String {
     let name = record.place.name();
     match (&record.place, record.side) {
-        (Place::Unit(_), Side::Host) => name.into(),
-        (Place::Unit(_), Side::Device) => format!("{name} (device)"),
+        (Place::Unit(_), side) => side.of(name),
         (Place::Target(_), Side::Host) => format!("{name} (linked)"),
         (Place::Target(_), Side::Device) => format!("{name} (linked, device)"),
     }
@@ -112,11 +111,7 @@ fn call_site(site: &CallSite) -> String {
     if let (Some(file), Some(line)) = (&site.file, site.line) {
         text += &format!("{file}:{line} ");
     }
-    let fate = match site.inlined {
-        Some(true) => "inlined",
-        Some(false) => "not inlined",
-        None => "fate unknown",
-    };
+    let fate = glossary::fate_of_call(site.inlined);
     text += &format!("in {}: {fate} ({})", site.caller, site.reason);
     if let Some(remark) = &site.remark {
         text += &format!(": {remark}");
@@ -125,12 +120,12 @@ fn call_site(site: &CallSite) -> String {
 }
 
 pub fn finding(page: &mut Page, finding: &Finding) {
-    let (severity, latent) = if finding.latent {
-        (Severity::Warn, " (latent)")
+    let severity = if finding.latent {
+        Severity::Warn
     } else {
-        (Severity::Bad, "")
+        Severity::Bad
     };
-    let mut title = format!("{}{latent}: {}", finding.kind, finding.display);
+    let mut title = format!("{}: {}", glossary::label(finding), finding.display);
     if finding.side == Side::Device {
         title += ", on the device";
     }

@@ -64,14 +64,16 @@ pub fn matrix(run: &Run, all_tables: bool, screen: Screen) -> String {
         }
         sections(&mut page, &triage, has_few_cases);
     }
-    if !has_tables {
+    if has_tables {
+        for grid in &grids {
+            varied::section(&mut page, grid);
+        }
+    } else {
         page.gap();
         let hint = "`linkfarm summary --tables` prints the table of each case.";
         page.prose(0, Style::Dim, hint);
     }
-    for grid in grids.iter().filter(|_| has_tables) {
-        varied::section(&mut page, grid);
-    }
+
     summary::draw(&mut page, &Summary::of(run, &grids));
     last_line(&mut page, run);
     page.finish()

@@ -116,15 +116,15 @@ impl Page {
     pub fn run_in(&mut self, label: Span, text: &str) {
         const INDENT: usize = 2;
         let whole = one_line(&format!("{}{text}", label.1));
-        for (at, line) in wrap::within(&whole, self.width - INDENT)
-            .into_iter()
-            .enumerate()
-        {
-            match line.strip_prefix(&label.1).filter(|_| at == 0) {
-                Some(rest) => self.line(&[label.clone(), (Style::Plain, rest.into())]),
-                None if at == 0 => self.line(&[(label.0, line)]),
-                None => self.line(&[spaces(INDENT), (Style::Plain, line)]),
+        let mut lines = wrap::within(&whole, self.width - INDENT).into_iter();
+        if let Some(first) = lines.next() {
+            match first.strip_prefix(&label.1) {
+                Some(rest) => self.line(&[label, (Style::Plain, rest.into())]),
+                None => self.line(&[(label.0, first)]),
             }
+        }
+        for line in lines {
+            self.line(&[spaces(INDENT), (Style::Plain, line)]);
         }
     }
 

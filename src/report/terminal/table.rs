@@ -121,8 +121,9 @@ impl<'a> Layout<'a> {
         }
 
         let height = fields.iter().map(|field| field.lines.len()).max();
+        let mut pointer = row.pointer;
         for at in 0..height.unwrap_or(0) {
-            let pointer = row.pointer.filter(|_| at == 0).unwrap_or(' ');
+            let pointer = pointer.take().unwrap_or(' ');
             let mut line = vec![(Style::Bold, format!("{pointer} "))];
             for field in &fields {
                 line.extend(field.spans(at));

@@ -17,12 +17,10 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     gone::{Defaults, Reach},
     observation::{Sight, observation_digest, subject},
-    toolchain::ToolchainChange,
-};
-pub use self::{
     project::ProjectChange,
     shift::{Shift, SymbolChange},
     symbols::SymbolChanges,
+    toolchain::ToolchainChange,
 };
 use crate::model::{Cell, CellId, FORMAT, Outcome, Release, Run, Verdict, words};
 
@@ -181,7 +179,7 @@ fn causes((old_run, old): (&Run, &Cell), (new_run, new): (&Run, &Cell)) -> Vec<C
     if !ToolchainChange::behind(old_run, new_run, &new.id).is_empty() {
         causes.push(Cause::Toolchain);
     }
-    if case_digest(old_run, &new.id) != case_digest(new_run, &new.id) {
+    if old_run.case_digest(&new.id.case) != new_run.case_digest(&new.id.case) {
         causes.push(Cause::Case);
     }
     if old.flags_digest != new.flags_digest {
@@ -197,10 +195,6 @@ fn causes((old_run, old): (&Run, &Cell), (new_run, new): (&Run, &Cell)) -> Vec<C
         causes.push(Cause::Flaky);
     }
     causes
-}
-
-fn case_digest<'a>(run: &'a Run, cell: &CellId) -> Option<&'a str> {
-    Some(&run.cases.get(&cell.case)?.digest)
 }
 
 /// What one run changed. This is what `diff --json` prints.

@@ -65,12 +65,8 @@ impl Sight {
 
 /// Names a record in a sentence: `ensure(Buf*, int) in owner.cpp`.
 pub fn subject(record: &SymbolRecord) -> String {
-    let side = if record.side == Side::Device {
-        " (device)"
-    } else {
-        ""
-    };
-    format!("{} in {}{side}", record.display, record.place.name())
+    let place = record.side.of(record.place.name());
+    format!("{} in {place}", record.display)
 }
 
 /// How far a newer linkfarm accounts for findings that an older one did not have.

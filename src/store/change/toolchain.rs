@@ -64,6 +64,16 @@ impl ToolchainChange {
         Self::between(name, old, new)
     }
 
+    /// The compiler and each package whose version differs, as `old -> new`.
+    pub fn differences(&self) -> Vec<String> {
+        let mut differences = Vec::new();
+        if self.old != self.new {
+            differences.push(format!("{} -> {}", self.old, self.new));
+        }
+        differences.extend(self.packages.iter().map(|package| package.shown("->")));
+        differences
+    }
+
     /// The changes to the toolchains that build any part of `cell`.
     pub fn behind(old: &Run, new: &Run, cell: &CellId) -> Vec<Self> {
         let mut names = vec![&cell.toolchain];

@@ -30,7 +30,7 @@ fn names(list: &[Pattern], record: &SymbolRecord) -> bool {
 }
 
 pub(super) fn departures(cell: &Cell, rules: &[&Rule]) -> Vec<Departure> {
-    let Some(list) = stated(rules).filter(|_| cell.outcome == Outcome::Ok) else {
+    let (Some(list), Outcome::Ok) = (stated(rules), cell.outcome) else {
         return Vec::new();
     };
     let mut departures = Vec::new();

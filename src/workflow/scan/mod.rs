@@ -21,7 +21,7 @@ use crate::{
         Farm,
         scan::{Progress, Request, ScanContext, ToolchainScan, records_of_findings},
     },
-    report::scan::{Dropped, Failed, Found, Record, Scan, Units},
+    report::scan::{Dropped, Failed, Found, Harm, Record, Scan, Units},
 };
 
 /// How much of what a failed compile said is reported.
@@ -151,7 +151,7 @@ fn describe_build(
 fn add_finding(all: &mut Vec<Found>, finding: Finding, toolchain: Option<&String>) {
     let name_of = |it: &Finding| fingerprint(it.kind, it.side, &it.symbol);
     let mut fingerprint = name_of(&finding);
-    let harm = toolchain.map(|name| (name.clone(), finding.latent.into()));
+    let harm = toolchain.map(|name| (name.clone(), Harm::of(&finding)));
     let is_same = |known: &&mut Found| {
         let other = &known.finding;
         other.kind == finding.kind

@@ -21,7 +21,7 @@ use crate::{
         Cell, CellId, FORMAT, Finding, Outcome, SymbolRecord,
         text::{and_list, shortlist},
     },
-    report::grid::distinct,
+    report::{glossary, grid::distinct},
     store::change::{ProjectChange, ToolchainChange, subject},
     toolchain::tuning::FlagChange,
 };
@@ -232,11 +232,7 @@ fn changed_toolchain(a: Subject, b: Subject) -> Option<String> {
         return None;
     }
     let change = ToolchainChange::between(name, a.toolchain()?, b.toolchain()?)?;
-    let mut parts = Vec::new();
-    if change.old != change.new {
-        parts.push(format!("{} -> {}", change.old, change.new));
-    }
-    parts.extend(change.packages.iter().map(|package| package.shown("->")));
+    let mut parts = change.differences();
     if parts.is_empty() {
         parts.push("another build of the same versions".into());
     }
@@ -272,10 +268,7 @@ fn effects(a: &Cell, b: &Cell) -> Vec<String> {
 }
 
 fn findings_only_in(letter: Letter, cell: &Cell, other: &Cell) -> Vec<String> {
-    let title = |finding: &Finding| {
-        let latent = if finding.latent { " (latent)" } else { "" };
-        format!("{}{latent}: {}", finding.kind, finding.display)
-    };
+    let title = |finding: &Finding| format!("{}: {}", glossary::label(finding), finding.display);
     let shared: HashSet<String> = other.findings.iter().map(title).collect();
     let own = distinct(cell.findings.iter().map(title)).into_iter();
     own.filter(|title| !shared.contains(title))

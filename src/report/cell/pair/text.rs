@@ -11,6 +11,7 @@ use crate::{
     report::{
         cell::{distance::calls, side_by_side},
         cell_summary::Severity,
+        glossary,
         terminal::{
             Screen,
             page::{Page, Style},
@@ -188,11 +189,7 @@ fn is_weighed(site: &CallSite) -> bool {
 }
 
 fn reason(site: &CallSite) -> String {
-    let fate = match site.inlined {
-        Some(true) => "inlined",
-        Some(false) => "not inlined",
-        None => "fate unknown",
-    };
+    let fate = glossary::fate_of_call(site.inlined);
     let why = match site.reason {
         Reason::Forced => "an attribute demands it, whatever it costs",
         Reason::Profitable => "it is within the inliner's limits",

@@ -76,7 +76,8 @@ fn definitions<'a>(old: &'a Inventory, new: &'a Inventory) -> BTreeMap<Key<'a>, 
     // A function that is static on only one side is still one function.
     let mut joined: BTreeMap<Key, Fates> = BTreeMap::new();
     for ((name, side, unit), fates) in all {
-        let unit = unit.filter(|_| fates.all().all(|fate| fate.internal));
+        let is_static = fates.all().all(|fate| fate.internal);
+        let unit = if is_static { unit } else { None };
         let known = joined.entry((name, side, unit)).or_default();
         known.old.extend(fates.old);
         known.new.extend(fates.new);
