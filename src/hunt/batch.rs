@@ -164,10 +164,8 @@ fn number_in(text: &str) -> Option<usize> {
 fn unmarked(raw: &str) -> String {
     let without_mark = |found: &Captures| {
         let prefix = found.get(2).map_or("", |it| it.as_str());
-        match found
-            .get(1)
-            .and_then(|it| it.as_str().parse::<usize>().ok())
-        {
+        let length = found.get(1).map(|digits| digits.as_str());
+        match length.and_then(|digits| digits.parse::<usize>().ok()) {
             Some(length) => format!("{}{prefix}", length.saturating_sub(MARK_LENGTH)),
             None => prefix.into(),
         }

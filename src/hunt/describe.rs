@@ -192,7 +192,9 @@ pub fn sentence(
     links_with: &[String],
     mixed: Option<&[String; 2]>,
 ) -> String {
-    let mut clauses = (groups.iter()).map(|it| format!("{} {}", and_list(&it.toolchains), it.does));
+    let mut clauses = groups
+        .iter()
+        .map(|it| format!("{} {}", and_list(&it.toolchains), it.does));
     let mut sentence = format!("For {}, {}", probe(example), clauses.join(", while "));
     if harm == Harm::Link {
         sentence += &format!(", so it links only with {}", and_list(links_with));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Disagreement, Harm, Hunt, Memory, Root};
-use crate::model::{Fingerprint, short, text::and_list, words};
+use crate::model::{Fingerprint, ToolchainRecord, short, text::and_list, words};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Known {
@@ -75,11 +75,10 @@ impl Sighting {
         }
         let of_root = memory.get(&root.probe)?.iter();
         let rejecting = of_root.filter(|(_, answer)| **answer == Answer::Rejected);
+        let digests = answers.into_iter();
+        let digests = digests.map(|(name, digest)| (name, short(digest.finish())));
         Some(Self {
-            answers: (answers
-                .into_iter()
-                .map(|(name, it)| (name, short(it.finish()))))
-            .collect(),
+            answers: digests.collect(),
             question: short(question.finish()),
             rejected_by: rejecting.map(|(name, _)| name.clone()).collect(),
             disagreement: Disagreement::draft(root, memory),
@@ -90,6 +89,11 @@ impl Sighting {
 impl Entry {
     pub fn is_unchanged_in(&self, sighting: &Sighting) -> bool {
         self.answers == sighting.answers && self.question == sighting.question
+    }
+
+    fn covers(&self, found: &Disagreement) -> bool {
+        let own = &self.disagreement;
+        own.id == found.id || (!self.is_gone && own.has_cause_of(found))
     }
 
     fn update(&mut self, sighting: Sighting) -> Option<News> {
@@ -119,10 +123,10 @@ impl Entry {
         let (kind, about, sentence) = match &sighting.disagreement {
             None if self.is_gone => return None,
             None => {
-                let mut now = String::from("The toolchains now agree.");
-                if !sighting.rejected_by.is_empty() {
-                    now = format!("It is now rejected by {}.", and_list(&sighting.rejected_by));
-                }
+                let now = match &sighting.rejected_by[..] {
+                    [] => "The toolchains now agree.".into(),
+                    names => format!("It is now rejected by {}.", and_list(names)),
+                };
                 let sentence = format!("{now} It was: {}", before.sentence);
                 (NewsKind::Left, before, sentence)
             }
@@ -205,20 +209,13 @@ impl Known {
         present.map(|entry| &entry.disagreement)
     }
 
-    /// It goes by the version and the packages, because a CI job builds the same image anew every night.
     fn changed_toolchains(&self, hunt: &Hunt) -> BTreeSet<String> {
         let mut changed = BTreeSet::new();
         for (name, now) in &hunt.toolchains {
             let Some(old) = self.hunt.toolchains.get(name) else {
                 continue;
             };
-            let is_same_build = now.packages == old.packages && now.recipe == old.recipe;
-            let is_same = if now.recipe.is_some() {
-                is_same_build
-            } else {
-                now.identity == old.identity
-            };
-            if old.error.is_none() && (!is_same || now.banner != old.banner) {
+            if old.error.is_none() && !is_same_compiler(old, now) {
                 changed.insert(name.clone());
             }
         }
@@ -226,11 +223,14 @@ impl Known {
     }
 }
 
-impl Entry {
-    fn covers(&self, found: &Disagreement) -> bool {
-        let own = &self.disagreement;
-        own.id == found.id || (!self.is_gone && own.has_cause_of(found))
-    }
+/// An image goes by its recipe and its packages, because a CI job builds the same one anew every night.
+fn is_same_compiler(old: &ToolchainRecord, now: &ToolchainRecord) -> bool {
+    let is_same_build = if now.recipe.is_some() {
+        now.packages == old.packages && now.recipe == old.recipe
+    } else {
+        now.identity == old.identity
+    };
+    is_same_build && now.banner == old.banner
 }
 
 /// The changed toolchains that agree with no unchanged one.

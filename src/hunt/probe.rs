@@ -149,7 +149,9 @@ impl Expansion<'_> {
     fn write_slot(&mut self, slot: &'static str, text: &mut String) -> Option<()> {
         self.used.insert(slot);
         let probe = self.probe;
-        let template = (probe.features().find_map(|it| it.set.get(slot)))
+        let template = probe
+            .features()
+            .find_map(|it| it.set.get(slot))
             .or_else(|| probe.features().find_map(|it| it.also.get(slot)))
             .or_else(|| probe.subject().set.get(slot))
             .or_else(|| probe.dialect().set.get(slot))
