@@ -33,35 +33,17 @@ pub struct Catalogue {
 }
 
 /// Why a selector gives nothing to vary.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Unmatched {
-    Nothing {
-        selector: String,
-        hint: String,
-    },
+    #[error("`{selector}` names no function to vary: {hint}")]
+    Nothing { selector: String, hint: String },
+    #[error("`{selector}` ({at}) cannot be varied: {refusal}")]
     Refused {
         selector: String,
         at: Location,
         refusal: Refusal,
     },
 }
-
-impl fmt::Display for Unmatched {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Nothing { selector, hint } => {
-                write!(f, "`{selector}` names no function to vary: {hint}")
-            }
-            Self::Refused {
-                selector,
-                at,
-                refusal,
-            } => write!(f, "`{selector}` ({at}) cannot be varied: {refusal}"),
-        }
-    }
-}
-
-impl std::error::Error for Unmatched {}
 
 impl Catalogue {
     /// `unit` is any number by which the caller knows the unit.

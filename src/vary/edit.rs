@@ -21,6 +21,18 @@ use crate::{
 /// Past this many, refused functions share one gap.
 const GAPS: usize = 10;
 
+/// The words of `__attribute__((unused))` and `[[maybe_unused]]`, without their underscores.
+const OF_UNUSED: [&str; 8] = [
+    "attribute",
+    "unused",
+    "maybe_unused",
+    "(",
+    ")",
+    "[",
+    "]",
+    ",",
+];
+
 /// What one variant does to some functions.
 pub struct Variation<'f> {
     pub functions: &'f [Function],
@@ -57,7 +69,8 @@ impl<'f> Variation<'f> {
     /// The functions that get the specifier.
     pub(super) fn changed(&self) -> impl Iterator<Item = &'f Function> {
         let all = self.functions.iter().zip(&self.refusals);
-        all.filter_map(|(function, refusal)| refusal.is_none().then_some(function))
+        let changed = all.filter(|(_, refusal)| refusal.is_none());
+        changed.map(|(function, _)| function)
     }
 
     fn refused(&self) -> impl Iterator<Item = (&'f Function, &Refusal)> {
@@ -201,10 +214,11 @@ impl Change<'_> {
         let mut by_offset: BTreeMap<usize, Vec<&Piece>> = BTreeMap::new();
         for reading in readings {
             match &reading.site {
-                Ok(site) => site
-                    .pieces
-                    .iter()
-                    .for_each(|it| by_offset.entry(it.offset).or_default().push(it)),
+                Ok(site) => {
+                    for piece in &site.pieces {
+                        by_offset.entry(piece.offset).or_default().push(piece);
+                    }
+                }
                 Err(_) if self.specifier.is_empty() && !reading.is_definition => {}
                 Err(refusal) => return Err(refusal.clone()),
             }
@@ -255,19 +269,7 @@ impl Change<'_> {
     fn meaning<'p>(&self, piece: &'p Piece) -> Vec<&'p str> {
         let left = piece.words.iter().filter(|word| !self.drops(word));
         let mut words: Vec<&str> = left.map(|word| word.text.trim_matches('_')).collect();
-        words.retain(|word| {
-            ![
-                "attribute",
-                "unused",
-                "maybe_unused",
-                "(",
-                ")",
-                "[",
-                "]",
-                ",",
-            ]
-            .contains(word)
-        });
+        words.retain(|word| !OF_UNUSED.contains(word));
         words
     }
 

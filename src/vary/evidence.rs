@@ -43,6 +43,11 @@ fn word_of(last_part: &str) -> &str {
     }
 }
 
+/// Whether a symbol is local to a function, or one that the compiler makes for it, such as a thunk.
+fn is_part_of_another(raw: &str) -> bool {
+    raw.starts_with("_ZZ") || names::is_special(raw)
+}
+
 impl<'f> Owners<'f> {
     fn new(functions: &'f [Function]) -> Self {
         let mut by_word: HashMap<_, Vec<_>> = HashMap::new();
@@ -55,13 +60,15 @@ impl<'f> Owners<'f> {
     }
 
     fn of(&self, raw: &str, declared: &SourceSymbol) -> Owner {
-        let is_local = raw.starts_with("_ZZ") || names::is_special(raw);
-        if declared.kind == SymbolKind::Variable || !declared.definition.is_defined() || is_local {
+        if declared.kind == SymbolKind::Variable
+            || !declared.definition.is_defined()
+            || is_part_of_another(raw)
+        {
             return Owner::Other;
         }
         let name = names::source_name(raw);
         let namesakes = self.by_word.get(word_of(names::last_part(&name)));
-        let namesakes = namesakes
+        let mut namesakes = namesakes
             .into_iter()
             .flatten()
             .map(|&place| (place, &self.functions[place]));
@@ -70,10 +77,7 @@ impl<'f> Owners<'f> {
             declarations.any(|it| it.name == name || (it.kind.has_c_linkage && raw == name))
         };
         let Some(location) = &declared.location else {
-            return match namesakes
-                .into_iter()
-                .find(|(_, function)| has_name(function))
-            {
+            return match namesakes.find(|(_, function)| has_name(function)) {
                 Some((_, function)) if function.is_overloaded => Owner::Unclear,
                 Some((place, _)) => Owner::Function(place),
                 None => Owner::Other,
@@ -81,10 +85,8 @@ impl<'f> Owners<'f> {
         };
         let fitting = namesakes.filter_map(|(place, function)| {
             let is_the_only_one = has_name(function) && !function.is_overloaded;
-            let fit = function
-                .fit(location)
-                .filter(|fit| *fit > Fit::Lines || is_the_only_one)?;
-            Some((fit, place))
+            let fit = function.fit(location)?;
+            (fit > Fit::Lines || is_the_only_one).then_some((fit, place))
         });
         fitting
             .max()
@@ -337,7 +339,7 @@ fn gap_of_other(variation: &Variation, old: &UnitFacts, new: &UnitFacts, raw: &s
 
 /// A lambda, a local class or a thunk takes its linkage from its function, and a template from its arguments.
 fn follows_by_the_language(variation: &Variation, raw: &str) -> bool {
-    if raw.starts_with("_ZZ") || names::is_special(raw) {
+    if is_part_of_another(raw) {
         return true;
     }
     let shown = names::display(raw);

@@ -135,6 +135,12 @@ impl<'a> Pending<'a> {
             hidden: Vec::new(),
         }
     }
+
+    fn hide(&mut self, name: &str) {
+        if !self.hidden.iter().any(|known| known == name) {
+            self.hidden.push(name.into());
+        }
+    }
 }
 
 struct Expansion<'m, 'a> {
@@ -166,16 +172,10 @@ impl<'a> Expansion<'_, 'a> {
                 first.token.is_spaced = pending.token.is_spaced;
             }
             for mut given in replacement.into_iter().rev() {
-                for name in pending
-                    .hidden
-                    .iter()
-                    .map(String::as_str)
-                    .chain([&*pending.token.text])
-                {
-                    if !given.hidden.iter().any(|known| known == name) {
-                        given.hidden.push(name.into());
-                    }
+                for name in &pending.hidden {
+                    given.hide(name);
                 }
+                given.hide(&pending.token.text);
                 queue.push_front(given);
             }
         }

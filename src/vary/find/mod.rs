@@ -14,13 +14,12 @@ use std::collections::HashMap;
 use self::{
     code::Code,
     macros::Macros,
-    scopes::Found,
     site::{Follower, SourceText},
     tokens::Token,
 };
 pub(super) use self::{signature::of_text as signature_of_text, tokens::Lexer};
 use super::declaration::Declaration;
-use crate::model::{Blob, Location};
+use crate::model::Blob;
 
 /// A file of the user's own.
 pub struct Source {
@@ -60,44 +59,6 @@ pub fn declarations(
         declarations.push(follower.declaration(found, &source.name));
     }
     declarations
-}
-
-impl Follower<'_, '_> {
-    fn declaration(&self, found: Found, file: &str) -> Declaration {
-        let Found { head, .. } = &found;
-        let Expanded { tokens, files, .. } = self.unit;
-        let site = self.site(head);
-        let line = site
-            .as_ref()
-            .map_or(tokens[head.name.last].line, |it| it.line);
-        let line_of = |at: usize| {
-            let is_here = files.get(at) == files.get(head.name.last);
-            if is_here { tokens[at].line } else { line }
-        };
-        let mut spelt_name = None;
-        if let Some(word) = site.as_ref().ok().and_then(|it| it.name_macro.as_ref()) {
-            let scope = found.short_name.rfind("::").map_or(0, |at| at + 2);
-            spelt_name = Some(format!("{}{word}", &found.short_name[..scope]));
-        }
-        Declaration {
-            at: Location {
-                file: file.into(),
-                line,
-            },
-            lines: (
-                line_of(head.start).min(line),
-                line_of(head.end - 1).max(line),
-            ),
-            is_definition: head.is_definition,
-            specifiers: head.specifiers,
-            site,
-            spelt_name,
-            name: found.name,
-            short_name: found.short_name,
-            signature: found.signature,
-            kind: found.kind,
-        }
-    }
 }
 
 impl<'a> Expanded<'a> {

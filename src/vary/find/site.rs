@@ -5,9 +5,13 @@ use std::{collections::BTreeSet, ops::Range};
 use super::{
     Expanded,
     head::Head,
-    tokens::{Lexer, Token},
+    scopes::Found,
+    tokens::{BYTE_ORDER_MARK, Lexer, Token},
 };
-use crate::vary::declaration::{Piece, Refusal, Role, Site, Word};
+use crate::{
+    model::Location,
+    vary::declaration::{Declaration, Piece, Refusal, Role, Site, Word},
+};
 
 /// Only a macro puts so many tokens on one line.
 const LONGEST_LINE: usize = 2000;
@@ -44,11 +48,7 @@ impl<'a> SourceText<'a> {
                 tokens.push(token);
                 continue;
             };
-            if *place == 1
-                && ["if", "el", "endif"]
-                    .iter()
-                    .any(|it| token.text.starts_with(it))
-            {
+            if *place == 1 && starts_a_branch(&token.text) {
                 branches.push(token.line);
             }
             *place += 1;
@@ -64,6 +64,10 @@ impl<'a> SourceText<'a> {
     fn branch_of(&self, line: u32) -> usize {
         self.branches.partition_point(|branch| *branch < line)
     }
+}
+
+fn starts_a_branch(directive: &str) -> bool {
+    directive.starts_with("if") || directive.starts_with("el") || directive == "endif"
 }
 
 pub struct Follower<'u, 'a> {
@@ -83,12 +87,51 @@ type Origin = (usize, usize);
 
 impl Expansion<'_> {
     fn is_macro(&self) -> bool {
-        !matches!(&self.output[..], [only] if only.text == self.first.text && self.end == self.first.end)
+        match &self.output[..] {
+            [only] => only.text != self.first.text || self.end != self.first.end,
+            _ => true,
+        }
     }
 }
 
 impl<'a> Follower<'_, 'a> {
-    pub fn site(&self, head: &Head) -> Result<Site, Refusal> {
+    pub fn declaration(&self, found: Found, file: &str) -> Declaration {
+        let Found { head, .. } = &found;
+        let Expanded { tokens, files, .. } = self.unit;
+        let site = self.site(head);
+        let line = site
+            .as_ref()
+            .map_or(tokens[head.name.last].line, |it| it.line);
+        let line_of = |at: usize| {
+            let is_here = files.get(at) == files.get(head.name.last);
+            if is_here { tokens[at].line } else { line }
+        };
+        let mut spelt_name = None;
+        if let Some(word) = site.as_ref().ok().and_then(|it| it.name_macro.as_ref()) {
+            let scope = found.short_name.rfind("::").map_or(0, |at| at + 2);
+            spelt_name = Some(format!("{}{word}", &found.short_name[..scope]));
+        }
+        Declaration {
+            at: Location {
+                file: file.into(),
+                line,
+            },
+            lines: (
+                line_of(head.start).min(line),
+                line_of(head.end - 1).max(line),
+            ),
+            is_definition: head.is_definition,
+            specifiers: head.specifiers,
+            site,
+            spelt_name,
+            name: found.name,
+            short_name: found.short_name,
+            signature: found.signature,
+            kind: found.kind,
+        }
+    }
+
+    fn site(&self, head: &Head) -> Result<Site, Refusal> {
         let last_role = head.roles.iter().map(|(at, _)| *at).max();
         let span = head.first..last_role.unwrap_or(0).max(head.parameters) + 1;
         let (expansions, origins) = self.align(span.clone())?;
@@ -141,7 +184,7 @@ impl<'a> Follower<'_, 'a> {
             blanks,
             line_breaks: memchr::memchr_iter(b'\n', &bytes[start..expansion.end]).count(),
             follows_blank: start == 0
-                || &bytes[..start] == "\u{feff}".as_bytes()
+                || &bytes[..start] == BYTE_ORDER_MARK
                 || bytes[start - 1].is_ascii_whitespace(),
             is_macro: expansion.is_macro(),
             words: words.collect(),
@@ -160,13 +203,13 @@ impl<'a> Follower<'_, 'a> {
         let on_its_line = earlier
             .take_while(|at| files[*at] == file && tokens[*at].line == line)
             .count();
+        if on_its_line == LONGEST_LINE {
+            return Err(Refusal::NotFollowed);
+        }
         let wanted = &tokens[span.clone()];
         let mut source = &self.text.tokens[self.text.tokens.partition_point(|it| it.line < line)..];
         let leader = source.first().filter(|token| token.line == line);
         let leader = leader.ok_or(Refusal::NotFollowed)?;
-        if on_its_line == LONGEST_LINE {
-            return Err(Refusal::NotFollowed);
-        }
 
         // The same words may stand on the line before, as in `int f(int); int f(long);`.
         let starts = span.start - on_its_line..span.start;

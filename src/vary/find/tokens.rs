@@ -11,6 +11,8 @@ const JOINED: [&str; 12] = [
     "<=>", "...", "::", "->", "##", "<<", "<=", ">=", "==", "!=", "&&", "||",
 ];
 
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 const RAW_PREFIXES: [&[u8]; 5] = [b"R", b"LR", b"uR", b"UR", b"u8R"];
 const PREFIXES: [&[u8]; 4] = [b"L", b"u", b"U", b"u8"];
 const LONGEST_DELIMITER: usize = 16;
@@ -52,14 +54,10 @@ fn is_of_word(byte: u8) -> bool {
 
 impl<'a> Lexer<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        let mark = "\u{feff}".as_bytes();
+        let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
         Self {
             bytes,
-            at: if bytes.starts_with(mark) {
-                mark.len()
-            } else {
-                0
-            },
+            at: bytes.len() - text.len(),
             line: 1,
             leads: true,
         }

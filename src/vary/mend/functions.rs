@@ -5,9 +5,15 @@ use itertools::Itertools;
 use super::{EXPORTED, Proposer, USED, insertion, is_source, statement::Statement};
 use crate::{
     binary::names,
-    model::{Edit, FindingKind, Rejected, edited},
+    model::{Edit, FindingKind, Rejected, edited, text::file_name},
     vary::{Declaration, Function, Variation, specifiers::Specifiers},
 };
+
+/// `helper` for `src/helper.inl.h`.
+fn stem(file: &str) -> &str {
+    let name = file_name(file);
+    name.split_once('.').map_or(name, |(stem, _)| stem)
+}
 
 /// What a function has in any of its declarations.
 fn written(function: &Function) -> Specifiers {
@@ -166,10 +172,6 @@ impl Proposer<'_> {
     /// A few sources that have the function's body, with the one that is named like its file first.
     pub(super) fn units_to_extend(&self, function: &Function) -> Vec<String> {
         const MOST: usize = 3;
-        let stem = |file: &str| {
-            let name = crate::model::text::file_name(file);
-            name.split('.').next().map(String::from)
-        };
         let home = stem(&function.defined_at().file);
         let units = function.units.iter();
         let sources = units.filter_map(|unit| self.around.units.get(*unit));
