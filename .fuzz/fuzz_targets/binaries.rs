@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| linkfarm_fuzz::binaries(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| linkfarm::fuzz::binaries(bytes));

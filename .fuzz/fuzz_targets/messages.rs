@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| linkfarm_fuzz::messages(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| linkfarm::fuzz::messages(bytes));

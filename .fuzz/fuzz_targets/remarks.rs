@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| linkfarm_fuzz::remarks(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| linkfarm::fuzz::remarks(bytes));

@@ -30,6 +30,8 @@ use tokio::sync::Semaphore;
 
 #[cfg(test)]
 pub use self::tape::{Recording, Tape};
+#[cfg(any(test, fuzzing))]
+pub use self::worker::reply;
 use self::{cache::Cache, disk::Disk, docker::Client, flights::Flights, host::Host, worker::Pool};
 pub use self::{
     cache::default_cache_dir,

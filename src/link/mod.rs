@@ -25,7 +25,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod verdict;
-mod version_script;
+pub mod version_script;
 mod versions;
 
 pub use self::{

@@ -2,16 +2,18 @@
 //! The property tests and the fuzzers share this.
 
 use super::{
-    clang, cuda, gcc,
+    Defaults, clang, cuda, dpcpp, flags,
+    flags::words::{self, Quoting},
+    gcc,
     gcc::symbol_table::SymbolTable,
     listing,
-    messages::read_failure,
+    messages::{plain_errors, read_failure},
     nvcc::{self, device_source::DeviceSource},
     probe,
 };
 use crate::{
     binary,
-    binary::{Content, llvm::ir::Ir, names, nvidia::ptx::Ptx},
+    binary::{Content, Signatures, llvm::ir::Ir, names, nvidia::ptx::Ptx},
     facts::{Evidence, Remarks, SourceIndex, UnitFacts},
     model::{Blob, Files, Language, Outcome, Place, Role, Side, SourceFacts, Status, SymbolKind},
 };
@@ -30,6 +32,7 @@ fn ask_all(evidence: Evidence) {
 /// ELF, archives, offload bundles, fat binaries and cubins.
 pub fn binaries(bytes: &[u8]) {
     binary::bodies(bytes, &|_| true);
+    binary::device_targets(bytes);
     for piece in binary::pieces(bytes).unwrap_or_default() {
         if let Content::Machine { module, .. } = piece.content {
             ask_all(Evidence {
@@ -61,9 +64,10 @@ pub fn ptx(bytes: &[u8]) {
 }
 
 /// What nvcc's front end and its inliner write. Each reader passes over the others' lines.
-fn of_nvcc(text: &str) {
+pub fn of_nvcc(text: &str) {
     let mut source = DeviceSource::parse(text);
     let mut list = nvcc::remarks::parse(text, true);
+    nvcc::remarks::without_remarks(text);
     nvcc::remarks::explain(&mut list, &source);
     nvcc::remarks::place_calls(&mut source.outline, &list);
     nvcc::HostLink::parse(text);
@@ -80,10 +84,9 @@ fn of_nvcc(text: &str) {
     });
 }
 
-/// The dumps of gcc, clang and nvcc. Each reader passes over the others' lines.
-pub fn dumps(bytes: &[u8]) {
+/// What `why` reads: a compiler's options, its passes and its code as text.
+pub fn listings(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
-    of_nvcc(&text);
     gcc::tuning::options(&text);
     gcc::tuning::passes(&text);
     for read in [listing::assembly, gcc::tuning::gimple, clang::tuning::ir] {
@@ -92,6 +95,13 @@ pub fn dumps(bytes: &[u8]) {
             binary::code_of(&bodies, first.original());
         }
     }
+}
+
+/// The dumps of gcc, clang and nvcc. Each reader passes over the others' lines.
+pub fn dumps(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    of_nvcc(&text);
+    listings(bytes);
     let table = SymbolTable::parse(&text, &text);
     let mut outline = table.outline();
     gcc::call_graph::locate(&mut outline, &text);
@@ -136,7 +146,10 @@ pub fn remarks(bytes: &[u8]) {
 pub fn messages(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let _ = probe::parse(&text, &[]);
-    for (role, code) in [(Role::Compile, 1), (Role::Run, 127)] {
+    Defaults::parse(&text);
+    plain_errors(&text);
+    dpcpp::messages::failure_of_link(&text);
+    for (role, code) in [(Role::Compile, 1), (Role::Link, 1), (Role::Run, 127)] {
         let failure = read_failure(role, Status::Exit(code), &text);
         assert!(failure.outcome != Outcome::Ok);
         ask_all(Evidence {
@@ -154,9 +167,51 @@ pub fn messages(bytes: &[u8]) {
         );
         source.own_definitions(word, SymbolKind::Variable, |_| true);
         source.uses(word, |_| true);
-        names::kernel_of_stub(word);
-        binary::nvidia::original_name(word);
     }
+}
+
+/// One name, as a symbol table or a linker spells it.
+pub fn name(raw: &str) {
+    let shown = names::display_function(raw);
+    Signatures::of([raw]).may_mean(&shown, raw);
+    names::last_part(&names::source_name(raw));
+    names::name_in_signature(raw);
+    names::functions_around(raw).count();
+    names::constructor_family(raw);
+    names::kernel_of_stub(raw);
+    for is_such in [
+        names::has_internal_linkage,
+        names::is_allocator,
+        names::is_initialiser,
+        names::is_of_the_implementation,
+        names::is_special,
+        names::is_standard,
+        names::is_template,
+    ] {
+        is_such(raw);
+    }
+    binary::nvidia::original_name(raw);
+}
+
+/// The flags of gcc, clang and nvcc, on a command line or in a response file.
+pub fn compiler_flags(text: &str) {
+    let Some(mut given) = words::split(text, Quoting::ResponseFile) else {
+        return;
+    };
+    let written = words::split_response_file("file", &words::response_file(&given));
+    assert_eq!(written.ok().as_ref(), Some(&given));
+    flags::level(&given);
+    flags::hip_sides(&given);
+    flags::sycl_sides(&given);
+    flags::without_gpus(&given);
+    flags::without_language(&given);
+    flags::without_message_style(&given);
+    flags::nvcc::first_gpu(&given);
+    flags::nvcc::for_host_compiler(&given);
+    nvcc::spelling::spell(&given);
+    nvcc::spelling::untranslatable(&given);
+    nvcc::link::spell_link(&given);
+    words::expand_response_files(&mut given, |path| words::split_response_file(path, path)).ok();
 }
 
 /// Link commands, what a driver and a linker print, and the scripts and listings of libraries.
@@ -178,6 +233,9 @@ pub fn link_lines(bytes: &[u8]) {
         }
     }
     state.finish();
+    linker::run_paths(&words);
+    linker::split_at_inputs(&words);
+    linker::outputs::effects(&text.split(' ').collect::<Vec<_>>());
     DriverPlan::parse(&text, &[]);
     LinkerFacts::parse(&text);
     linker::version_script::parse(&text).ok();

@@ -1,7 +1,7 @@
 //! Long-lived workers: a sandbox with a shell in it runs one step after another.
 
 mod interactive;
-mod reply;
+pub mod reply;
 mod request;
 mod sandbox;
 mod shell;

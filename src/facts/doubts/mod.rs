@@ -9,7 +9,7 @@ mod influence;
 mod order;
 mod rivals;
 mod shared;
-mod sketch;
+pub mod sketch;
 #[cfg(test)]
 mod tests;
 

@@ -8,6 +8,8 @@ pub mod depfile;
 mod device_links;
 mod error;
 mod excerpt;
+#[cfg(any(test, fuzzing))]
+pub mod exercise;
 mod flag;
 pub mod gate;
 mod invocation;

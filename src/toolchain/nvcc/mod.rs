@@ -5,10 +5,10 @@
 
 mod device;
 pub(super) mod device_source;
-mod link;
+pub(super) mod link;
 mod messages;
 pub(super) mod remarks;
-mod spelling;
+pub(super) mod spelling;
 #[cfg(test)]
 mod tests;
 mod tuning;

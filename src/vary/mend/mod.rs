@@ -2,7 +2,7 @@
 
 mod functions;
 mod links;
-mod statement;
+pub mod statement;
 mod templates;
 mod variables;
 

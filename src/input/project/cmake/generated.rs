@@ -74,7 +74,7 @@ fn target_of(folder: &str) -> Option<&str> {
 }
 
 /// Reads rules such as `CMakeFiles/a.dir/all: sub/CMakeFiles/b.dir/all`.
-fn dependencies_in_makefile(makefile: &str) -> HashMap<String, Vec<String>> {
+pub(super) fn dependencies_in_makefile(makefile: &str) -> HashMap<String, Vec<String>> {
     let mut dependencies: HashMap<_, Vec<_>> = HashMap::new();
     for line in makefile.lines() {
         if let Some((user, used)) = line.split_once("/all: ")
@@ -130,7 +130,7 @@ pub fn labels_for_ninja(build: &Path) -> Result<Vec<Label>, Error> {
 }
 
 /// CMake writes each edge on one line, and among a link's variables the folder of its target.
-fn labels_in(manifest: &str, build: &Path, configuration: Option<&str>) -> Vec<Label> {
+pub(super) fn labels_in(manifest: &str, build: &Path, configuration: Option<&str>) -> Vec<Label> {
     let mut labels = Vec::new();
     let mut link = None;
     for line in manifest.lines() {

@@ -1,6 +1,8 @@
 //! CMake's accounts of its targets: the files that it generates, and the reply to a query of its file API.
 
 mod configuration;
+#[cfg(any(test, fuzzing))]
+pub mod exercise;
 mod generated;
 mod reply;
 #[cfg(test)]

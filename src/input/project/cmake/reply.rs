@@ -120,7 +120,7 @@ impl Configuration {
 }
 
 impl DescribedTarget {
-    fn kind(&self) -> Option<Kind> {
+    pub fn kind(&self) -> Option<Kind> {
         match &*self.r#type {
             "EXECUTABLE" => Some(Kind::Executable),
             "SHARED_LIBRARY" => Some(Kind::Shared),

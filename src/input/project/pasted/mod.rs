@@ -1,7 +1,7 @@
 //! One link command as a user pastes it from a build's log.
 
 mod search;
-mod words;
+pub(super) mod words;
 
 use std::path::{Path, PathBuf};
 
