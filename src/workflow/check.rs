@@ -1,14 +1,12 @@
 //! Judges one cell, and stores nothing.
 
-use std::{collections::BTreeMap, sync::Arc};
-
 use super::{
-    Error, Result, Workspace,
+    Result, Workspace,
+    alone::{Alone, build_alone},
     failing::{FailingCell, Query},
 };
 use crate::{
-    input::config::Selected,
-    model::{Cell, FORMAT, Outcome, RunKind, Selection, Verdict},
+    model::{Cell, FORMAT, Outcome, Verdict},
     pipeline::Options,
     report::command::check::{Answer, Checked},
 };
@@ -33,21 +31,12 @@ pub async fn check(workspace: &Workspace, cell: Query, settings: Settings) -> Re
         // A version does not tell commits apart, and such a rule may expect the very change that is sought.
         found.case.rules.retain(|rule| rule.version.is_none());
     }
-    let selected = Selected {
-        cases: vec![Arc::new(found.case)],
-        cells: vec![found.id],
-        selection: Selection::default(),
-        folders: BTreeMap::new(),
-        warnings: Vec::new(),
-    };
+
     let options = settings.options.clone();
     let built = workspace.with_farm_of(found.matrix, options, async |farm, stop| {
-        farm.run(&selected, RunKind::Try, stop.requested()).await
+        build_alone(farm, stop, found.case, &found.id).await
     });
-    let mut run = built.await.run;
-    let Some(cell) = run.cells.pop() else {
-        return Err(Error::indeterminate("the cell was not built"));
-    };
+    let Alone { run, cell, .. } = built.await?;
     Ok(Checked {
         format: FORMAT,
         answer: answer(&cell, &settings),

@@ -3,6 +3,7 @@
 
 pub mod accept;
 pub mod adopt;
+mod alone;
 pub mod bisect;
 pub mod check;
 pub mod cluster;

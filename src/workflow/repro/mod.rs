@@ -4,18 +4,20 @@ mod bundle;
 mod export;
 mod shell;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 pub use self::{export::export, shell::open_shell};
-use super::{Error, Result, Workspace, restore, stored::StoredCell};
+use super::{
+    Error, Result, Workspace,
+    alone::{Alone, build_alone},
+    restore,
+    stored::StoredCell,
+};
 use crate::{
-    input::config::Selected,
-    model::{
-        Case, Cell, FORMAT, Outcome, Role, Run, RunKind, Selection, StepLog, text::shell_line,
-    },
-    pipeline::{Farm, Finished, Options, toolchain_names},
+    model::{Case, Cell, FORMAT, Outcome, Role, Run, StepLog, text::shell_line},
+    pipeline::{Farm, Options, toolchain_names},
     report::command::repro::{Repeat, Restored},
-    store::change::CellChange,
+    store::change::{CellChange, Sight},
 };
 
 /// Builds the cell with nothing from the cache. The steps that only gather evidence are kept if asked for.
@@ -29,30 +31,30 @@ pub async fn repeat(
     let built = workspace.with_farm_of(matrix, options(), async |farm, stop| {
         let restoring = restore_toolchains(workspace, farm, stored, &case);
         let toolchains = stop.race(restoring).await??;
-        let selected = Selected {
-            cases: vec![Arc::new(case)],
-            cells: vec![id.clone()],
-            selection: Selection::default(),
-            folders: BTreeMap::new(),
-            warnings: Vec::new(),
-        };
-        let finished = farm.run(&selected, RunKind::Try, stop.requested()).await;
-        Ok::<_, Error>((toolchains, finished))
+        Ok::<_, Error>((toolchains, build_alone(farm, stop, case, id).await?))
     });
-    let (toolchains, Finished { run, mut logs }) = built.await?;
-
-    let Some(cell) = run.cells.first() else {
-        return Err(Error::indeterminate("the cell was not built"));
-    };
-    let mut log_of_case = logs.remove(&id.case).unwrap_or_default();
-    let mut steps = log_of_case.remove(id).unwrap_or_default();
+    let (
+        toolchains,
+        Alone {
+            run,
+            cell,
+            mut steps,
+        },
+    ) = built.await?;
     if let Some(note) = about_changed_command(stored, &steps) {
         workspace.note(note);
     }
     if !with_evidence {
         steps.retain(|step| step.role != Role::Evidence);
     }
-    let differences = differences(stored, &run, cell);
+    if Sight::between(&stored.cell, &cell) == Sight::Lost
+        && let Some(gap) = cell.gaps.iter().find(|gap| gap.failed)
+    {
+        workspace.note(format!(
+            "only the outcomes are compared, because of a gap in the {gap}"
+        ));
+    }
+    let differences = differences((&stored.run, &stored.cell), (&run, &cell));
     Ok(Repeat {
         format: FORMAT,
         run: stored.run.id.clone(),
@@ -61,7 +63,7 @@ pub async fn repeat(
         toolchains,
         steps,
         stored: stored.cell.clone(),
-        cell: cell.clone(),
+        cell,
     })
 }
 
@@ -117,13 +119,49 @@ async fn restore_toolchains(
 }
 
 /// How the new cell differs from the stored one, unless the farm could not tell this time.
-fn differences(stored: &StoredCell, run: &Run, cell: &Cell) -> Option<Vec<String>> {
-    if cell.outcome == Outcome::Indeterminate {
+fn differences(then: (&Run, &Cell), now: (&Run, &Cell)) -> Option<Vec<String>> {
+    let (old, new) = (then.1, now.1);
+    if new.outcome == Outcome::Indeterminate {
         return None;
     }
-    if stored.cell.outcome == Outcome::Indeterminate {
-        return Some(vec![format!("indeterminate -> {}", cell.outcome)]);
+    if old.outcome == Outcome::Indeterminate {
+        return Some(vec![format!("indeterminate -> {}", new.outcome)]);
     }
-    let change = CellChange::between((&stored.run, &stored.cell), (run, cell));
-    Some(change.map(|change| change.details).unwrap_or_default())
+    if let Some(change) = CellChange::between(then, now) {
+        return Some(change.details);
+    }
+    // Findings and records are compared only where both cells have the same evidence.
+    match Sight::between(old, new) {
+        Sight::Comparable => Some(Vec::new()),
+        Sight::Lost => None,
+        Sight::Regained => Some(vec![
+            "a check that failed in the run could be made this time".into(),
+        ]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        model::{Gap, RunKind},
+        pipeline::run_of,
+    };
+
+    #[test]
+    fn a_cell_is_the_same_only_if_its_evidence_was_compared() {
+        let run = run_of(RunKind::Try, &[], Vec::new(), BTreeMap::new());
+        let whole = Cell::bare("case/inline/gcc-12/O2".parse().unwrap(), Outcome::Ok, None);
+        let mut unread = whole.clone();
+        unread.gaps.push(Gap::failed(
+            Gap::SYMBOLS,
+            "a.cpp",
+            "its object could not be read",
+        ));
+        let count = |old, new| differences((&run, old), (&run, new)).map(|all| all.len());
+        assert_eq!(count(&whole, &whole), Some(0));
+        assert_eq!(count(&unread, &unread), Some(0));
+        assert_eq!(count(&whole, &unread), None);
+        assert_eq!(count(&unread, &whole), Some(1));
+    }
 }
