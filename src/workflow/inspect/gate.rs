@@ -1,7 +1,7 @@
 //! The two questions of `--deny`. A call that was not inlined is not an unresolved one.
 
 use crate::{
-    binary::{MissingInfo, ObjectSymbol, names},
+    binary::{MissingInfo, Module, ObjectSymbol, names},
     facts::{Observation, UnitFacts},
     input::files::{self, BuiltFile},
     link::{Binding, Definer, Resolution, Resolver},
@@ -58,17 +58,44 @@ fn question_that_finds(
     (facts.calls_left(raw)? > 0).then_some(Deny::Calls)
 }
 
-/// Only the calls to the `watched` names matter, if there are any.
-pub fn files_with_uncounted_calls(observed: &Observation, watched: &[Pattern]) -> Vec<String> {
+/// Those that may hold a call which the gate would deny. A call to an `allowed` name is none.
+pub fn files_with_uncounted_calls(observed: &Observation, allowed: &[Pattern]) -> Vec<String> {
     let mut files = Vec::new();
     for facts in observed.units.iter().flat_map(|unit| &unit.facts) {
-        let module = &facts.evidence.module;
-        let has_doubt = module.symbols.iter().any(|(raw, symbol)| {
-            symbol.has_uncounted_calls && (watched.is_empty() || names::is_among(watched, raw))
-        });
-        if has_doubt || module.calls.is_none() || module.missing != MissingInfo::Nothing {
+        if may_hide_a_call(&facts.evidence.module, allowed) {
             files.push(format!("{} ({})", facts.place.name(), facts.side));
         }
     }
     files
+}
+
+fn may_hide_a_call(module: &Module, allowed: &[Pattern]) -> bool {
+    let mut symbols = module.symbols.iter();
+    module.calls.is_none()
+        || module.missing != MissingInfo::Nothing
+        || symbols.any(|(raw, symbol)| symbol.has_uncounted_calls && !names::is_among(allowed, raw))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::SymbolKind;
+
+    #[test]
+    fn only_an_allowed_name_may_have_uncounted_calls() {
+        let mut module = Module {
+            calls: Some(Vec::new()),
+            missing: MissingInfo::Nothing,
+            ..Module::default()
+        };
+        assert!(!may_hide_a_call(&module, &[]));
+        let symbol = ObjectSymbol {
+            has_uncounted_calls: true,
+            ..ObjectSymbol::new(Linkage::External, SymbolKind::Function)
+        };
+        module.symbols.insert("spilled".into(), symbol);
+        assert!(may_hide_a_call(&module, &[]));
+        assert!(may_hide_a_call(&module, &["other".parse().unwrap()]));
+        assert!(!may_hide_a_call(&module, &["spilled".parse().unwrap()]));
+    }
 }

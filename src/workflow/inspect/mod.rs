@@ -69,7 +69,7 @@ async fn read_and_judge(farm: &Farm, request: &Request) -> Result<Inspected> {
     }
     let mut unchecked = Vec::new();
     if request.deny.contains(&Deny::Calls) {
-        unchecked = gate::files_with_uncounted_calls(&observed, &request.watch);
+        unchecked = gate::files_with_uncounted_calls(&observed, &request.allow);
     }
     for file in &unchecked {
         gaps.push(Gap::failed(

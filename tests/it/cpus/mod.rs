@@ -186,7 +186,9 @@ fn a_call_through_the_stack_leaves_a_count_unknown_and_a_gate_unanswered() {
     };
     assert_eq!(calls_left("spilled"), Value::Null);
     assert_eq!(calls_left("only_taken"), 0);
-    let gate = |name| scratch.run(&["inspect", "spilled.o", "--deny", "calls", "--watch", name]);
-    gate("spilled").exits(3).says("cannot be counted");
-    gate("only_taken").exits(0);
+    let gate = |how, name| scratch.run(&["inspect", "spilled.o", "--deny", "calls", how, name]);
+    gate("--watch", "only_taken")
+        .exits(3)
+        .says("cannot be counted");
+    gate("--allow", "spilled").exits(0);
 }
