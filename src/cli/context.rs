@@ -1,8 +1,9 @@
 //! The options that every command takes, and the terminal.
 
 use std::{
+    fmt::Display,
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use super::{Error, Result, progress};
@@ -38,7 +39,7 @@ impl Context {
         let project = Project::find(&cwd, self.matrix.as_deref())?;
         if self.matrix.is_none() {
             for warning in project.misspelt_matrices() {
-                say(&format!("warning: {warning}"));
+                self.warn(warning);
             }
         }
         Ok(project)
@@ -112,6 +113,14 @@ impl Context {
     /// One message on standard error.
     pub fn say(&self, message: &str) {
         say(message);
+    }
+
+    pub fn warn(&self, message: impl Display) {
+        say(&format!("warning: {message}"));
+    }
+
+    pub fn name_report(&self, page: &Path) {
+        say(&format!("Report: {}", page.display()));
     }
 }
 

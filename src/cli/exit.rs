@@ -6,9 +6,8 @@ use super::options::Strictness;
 use crate::{
     engine,
     input::config,
-    model::{Outcome, Run, Verdict},
-    report,
-    workflow::{self, Stopped},
+    model::{Gap, Outcome, Run, Verdict},
+    report, workflow,
 };
 
 pub const HELP: &str = "\
@@ -38,6 +37,14 @@ impl Exit {
         } else {
             Self::Indeterminate
         }
+    }
+
+    /// That nothing was found is an answer only if no gap counts.
+    pub fn of_findings(has_any: bool, gaps: &[Gap], strictness: Strictness) -> Self {
+        if has_any {
+            return Self::Found;
+        }
+        Self::done_if(strictness.tolerates(gaps))
     }
 
     pub fn of_run(run: &Run, strictness: Strictness) -> Self {
@@ -116,12 +123,6 @@ impl From<engine::Error> for Error {
 impl From<report::Error> for Error {
     fn from(error: report::Error) -> Self {
         Self::indeterminate(error)
-    }
-}
-
-impl From<Stopped> for Error {
-    fn from(reason: Stopped) -> Self {
-        Self::indeterminate(reason)
     }
 }
 

@@ -53,7 +53,7 @@ pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
         Exit::Found
     };
     if let Some(page) = page.map_err(|error| Error::from(error).after(exit))? {
-        cx.say(&format!("Report: {}", page.display()));
+        cx.name_report(&page);
     }
     Ok(exit)
 }

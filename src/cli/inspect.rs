@@ -62,8 +62,6 @@ pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
     };
     let inspected = inspect(&workspace, request).await?;
     cx.result(&inspected, || render(&inspected, cx.screen()))?;
-    if !inspected.findings.is_empty() || !inspected.denied.is_empty() {
-        return Ok(Exit::Found);
-    }
-    Ok(Exit::done_if(args.strictness.tolerates(&inspected.gaps)))
+    let has_any = !inspected.findings.is_empty() || !inspected.denied.is_empty();
+    Ok(Exit::of_findings(has_any, &inspected.gaps, args.strictness))
 }

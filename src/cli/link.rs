@@ -36,8 +36,9 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
     };
     let link = explain(&cx.workspace()?, request).await?;
     cx.result(&link, || render(&link, args.all, cx.screen()))?;
-    if !link.findings.is_empty() {
-        return Ok(Exit::Found);
-    }
-    Ok(Exit::done_if(args.strictness.tolerates(&link.gaps)))
+    Ok(Exit::of_findings(
+        !link.findings.is_empty(),
+        &link.gaps,
+        args.strictness,
+    ))
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Context, Error, Exit, Result, progress};
+use super::{Context, Error, Exit, Result};
 use crate::{
     model::Selector,
     workflow::{adopt, start},
@@ -72,7 +72,7 @@ async fn from_finding(mut args: Args, cx: &Context) -> Result<Exit> {
         toolchain: args.toolchain,
         flags: args.flags,
     };
-    let adopted = adopt::adopt(&workspace, settings, progress::scan()).await?;
+    let adopted = adopt::adopt(&workspace, settings).await?;
     cx.result(&adopted, || adopted.render())?;
     Ok(Exit::done_if(adopted.shows_finding))
 }

@@ -38,6 +38,11 @@ impl Observer for Terminal {
         farm()
     }
 
+    fn scan_progress(&self) -> scan::Progress {
+        let pass = Mutex::new(None);
+        Arc::new(move |step| show_scan_step(&mut locked(&pass), step))
+    }
+
     fn cluster_progress(&self, cells: usize) -> Box<dyn Fn(Standing) + Sync> {
         let meter = Mutex::new(ClusterMeter {
             cells: Counter::new(Meter::counting(String::new(), cells, "cells"), cells),
@@ -265,11 +270,6 @@ impl ClusterMeter {
 }
 
 /// Shows the units that each pass of a scan reads.
-pub fn scan() -> scan::Progress {
-    let pass = Mutex::new(None);
-    Arc::new(move |step| show_scan_step(&mut locked(&pass), step))
-}
-
 fn show_scan_step(pass: &mut Option<Counter>, step: scan::Step) {
     match step {
         scan::Step::Began { what, units } => {

@@ -42,7 +42,7 @@ pub fn run(args: Args, cx: &Context) -> Result<Exit> {
         Ok(files) => files,
         // A store that can only be read is good enough to print from.
         Err(error) if args.print.is_some() && !args.all && !args.open => {
-            cx.say(&format!("warning: {error}"));
+            cx.warn(error);
             return Ok(Exit::Done);
         }
         Err(error) => return Err(error.into()),
@@ -54,7 +54,7 @@ pub fn run(args: Args, cx: &Context) -> Result<Exit> {
     if args.open
         && let Err(error) = browser::open(&files.html)
     {
-        cx.say(&format!("warning: {error}"));
+        cx.warn(error);
     }
     Ok(Exit::Done)
 }

@@ -35,7 +35,7 @@ pub async fn run(args: Args, cx: &Context) -> Result<Exit> {
         let exported = repro::export(&workspace, &stored, folder)?;
         cx.result(&exported.json(), || exported.render())?;
         if let Some(warning) = &exported.warning {
-            cx.say(&format!("warning: {warning}"));
+            cx.warn(warning);
         }
         return Ok(Exit::Done);
     }

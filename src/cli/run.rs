@@ -65,7 +65,7 @@ fn print(
         cx.result(&run, || terminal::matrix(&run, all_tables, cx.screen()))?;
     }
     if let Some(why) = nothing_varied {
-        return Err(workflow::Error::BadInput(why.into()).into());
+        return Err(Error::bad_input(why));
     }
     // The matrix shows these itself.
     if cx.json {
@@ -88,15 +88,7 @@ pub(super) fn end_with_page(
     page: workflow::Result<PathBuf>,
     exit: Exit,
 ) -> Result<Exit> {
-    match page {
-        Ok(page) => {
-            cx.say(&format!("Report: {}", page.display()));
-            Ok(exit)
-        }
-        Err(error) if exit == Exit::Found => Err(Error {
-            exit,
-            message: error.to_string(),
-        }),
-        Err(error) => Err(Error::indeterminate(error)),
-    }
+    let page = page.map_err(|error| Error::indeterminate(error).after(exit))?;
+    cx.name_report(&page);
+    Ok(exit)
 }

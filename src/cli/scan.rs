@@ -1,13 +1,13 @@
 //! `linkfarm scan`.
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{mem, num::NonZeroUsize, path::PathBuf};
 
-use super::{Context, Error, Exit, Result, options::Strictness, progress};
+use super::{Context, Error, Exit, Result, options::Strictness, run::conclude};
 use crate::{
     input::{config, project::Filter},
     model::{NamedPlugins, Pattern, Selector},
     pipeline::Options,
-    report::scan::{Destinations, terminal},
+    report::scan::{Destinations, Scan, terminal},
     workflow::scan::{Scanned, Settings, scan, vary},
 };
 
@@ -112,55 +112,78 @@ pub struct Args {
     html: Option<PathBuf>,
 }
 
+impl Args {
+    fn settings(self, cx: &Context) -> Settings {
+        Settings {
+            build: self.build,
+            root: self.root,
+            filter: Filter {
+                targets: self.target,
+                plugins: NamedPlugins {
+                    global: self.global_plugin,
+                    local: self.plugin,
+                },
+                paths: self.path,
+                excluded: self.exclude,
+            },
+            thorough: self.thorough,
+            must_inline: self.must_inline,
+            options: Options {
+                fresh: self.no_cache,
+                ..Options::with_jobs(self.jobs)
+            },
+            flags: self.flags,
+            toolchains: self.toolchain,
+            mounts: self.mount,
+            packages: self.package,
+            baseline: self.baseline,
+            suppressions: self.suppressions,
+            against: self.against,
+            keeps_inventory: cx.json,
+            fix: self.fix,
+        }
+    }
+}
+
 pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
     let workspace = cx.workspace_with(&mut args.toolchain)?;
-    let settings = Settings {
-        build: args.build,
-        root: args.root,
-        filter: Filter {
-            targets: args.target,
-            plugins: NamedPlugins {
-                global: args.global_plugin,
-                local: args.plugin,
-            },
-            paths: args.path,
-            excluded: args.exclude,
-        },
-        thorough: args.thorough,
-        must_inline: args.must_inline,
-        options: Options {
-            fresh: args.no_cache,
-            ..Options::with_jobs(args.jobs)
-        },
-        flags: args.flags,
-        toolchains: args.toolchain,
-        mounts: args.mount,
-        packages: args.package,
-        baseline: args.baseline,
-        suppressions: args.suppressions,
-        against: args.against,
-        keeps_inventory: cx.json,
-        fix: args.fix,
-    };
+    let (strictness, reports) = (args.strictness, cx.reports.as_deref());
     if !args.vary.is_empty() {
         let question = vary::Question {
-            selectors: args.vary,
-            variants: args.variant,
+            selectors: mem::take(&mut args.vary),
+            variants: mem::take(&mut args.variant),
         };
-        let reports = cx.reports.as_deref();
-        let published =
-            vary::vary(&workspace, settings, question, progress::scan(), reports).await?;
-        return super::run::conclude(cx, published, args.strictness);
+        let published = vary::vary(&workspace, args.settings(cx), question, reports).await?;
+        return conclude(cx, published, strictness);
     }
-    let Scanned { scan, default_page } = scan(&workspace, settings, progress::scan()).await?;
+
+    let (sarif, markdown, html) = (args.sarif.take(), args.markdown.take(), args.html.take());
+    let Scanned { scan, default_page } = scan(&workspace, args.settings(cx)).await?;
+    show(&scan, cx)?;
+    let exit = Exit::of_findings(!scan.findings.is_empty(), &scan.gaps, strictness);
+    let in_reports = reports.map(|reports| reports.join("scan/index.html"));
+    let destinations = Destinations {
+        sarif,
+        markdown,
+        html: html.or(in_reports).unwrap_or(default_page),
+    };
+    destinations
+        .write(&scan)
+        .map_err(|error| Error::from(error).after(exit))?;
+    cx.name_report(&destinations.html);
+    Ok(exit)
+}
+
+fn show(scan: &Scan, cx: &Context) -> Result<()> {
     match &scan.fixes {
+        // The patch is alone on standard output.
         Some(fixes) if !cx.json => {
             let mut screen = cx.screen();
             screen.colour = false;
-            cx.say(&terminal::render(&scan, screen));
+            cx.say(&terminal::render(scan, screen));
             super::fix::show(fixes, cx)?;
         }
-        _ => cx.result(&scan, || terminal::render(&scan, cx.screen()))?,
+        _ => cx.result(scan, || terminal::render(scan, cx.screen()))?,
     }
     if cx.json && !scan.complete {
         let cause = match (scan.units.failed, scan.units.total) {
@@ -169,24 +192,5 @@ pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
         };
         cx.say(&format!("error: the scan is incomplete: {cause}"));
     }
-    let exit = if scan.findings.is_empty() {
-        Exit::done_if(args.strictness.tolerates(&scan.gaps))
-    } else {
-        Exit::Found
-    };
-
-    let in_reports = cx
-        .reports
-        .as_ref()
-        .map(|reports| reports.join("scan/index.html"));
-    let destinations = Destinations {
-        sarif: args.sarif,
-        markdown: args.markdown,
-        html: args.html.or(in_reports).unwrap_or(default_page),
-    };
-    destinations
-        .write(&scan)
-        .map_err(|error| Error::from(error).after(exit))?;
-    cx.say(&format!("Report: {}", destinations.html.display()));
-    Ok(exit)
+    Ok(())
 }

@@ -13,13 +13,13 @@ use super::{Error, Result, Workspace, scan, start::is_free};
 use crate::{
     input::{
         config::{self, case_files, write_folder},
-        project::{Build, Excerpt, Filter, read_json},
+        project::{Build, Excerpt, read_json},
     },
     model::{
         AS_BUILT, AS_WRITTEN, Case, Cell, CellId, Finding, LinkId, Outcome, TargetKind, UnitId,
         text::{shell_word, shortlist_lines},
     },
-    pipeline::{Farm, LoadedCase, Options, scan::Progress},
+    pipeline::{Farm, LoadedCase, Options},
     report::command::start::Adopted,
 };
 
@@ -40,7 +40,7 @@ pub struct Settings {
 
 /// What `scan --json` prints.
 #[derive(Deserialize)]
-struct Scanned {
+struct SavedScan {
     /// The first release wrote none.
     build: Option<PathBuf>,
     root: PathBuf,
@@ -68,11 +68,7 @@ pub fn names_a_scan(from: &[PathBuf]) -> bool {
     matches!(from, [only] if only.is_dir() || is_json(only))
 }
 
-pub async fn adopt(
-    workspace: &Workspace,
-    settings: Settings,
-    progress: Progress,
-) -> Result<Adopted> {
+pub async fn adopt(workspace: &Workspace, settings: Settings) -> Result<Adopted> {
     let folder = workspace.project.cases_dir().join(&settings.name);
     if !is_free(&folder) {
         let shown = config::shown(&folder);
@@ -83,7 +79,7 @@ pub async fn adopt(
     if let Some(name) = &settings.toolchain {
         config::check_toolchain(matrix, name)?;
     }
-    let scanned = read_or_scan(workspace, &settings, progress).await?;
+    let scanned = read_or_scan(workspace, &settings).await?;
     let found = choose(&scanned, settings.finding.as_deref())?;
     let Some(path) = &scanned.build else {
         return Err(Error::bad_input(
@@ -131,11 +127,7 @@ pub async fn adopt(
     })
 }
 
-async fn read_or_scan(
-    workspace: &Workspace,
-    settings: &Settings,
-    progress: Progress,
-) -> Result<Scanned> {
+async fn read_or_scan(workspace: &Workspace, settings: &Settings) -> Result<SavedScan> {
     let from = &settings.from;
     if !from.is_dir()
         && let Ok(saved) = read_json::<Value>(from)
@@ -145,22 +137,11 @@ async fn read_or_scan(
     }
     let request = scan::Settings {
         build: from.clone(),
-        root: None,
-        filter: Filter::default(),
-        thorough: false,
-        must_inline: Vec::new(),
-        options: Options::default(),
         flags: settings.flags.clone(),
         toolchains: settings.toolchain.iter().cloned().collect(),
-        mounts: Vec::new(),
-        packages: Vec::new(),
-        baseline: None,
-        suppressions: None,
-        against: None,
-        keeps_inventory: false,
-        fix: false,
+        ..scan::Settings::default()
     };
-    let scan = scan::scan(workspace, request, progress).await?.scan;
+    let scan = scan::scan(workspace, request).await?.scan;
     if scan.findings.is_empty() && !scan.complete {
         let message = format!(
             "the scan found nothing, and is incomplete: {}",
@@ -172,7 +153,7 @@ async fn read_or_scan(
     as_saved.map_err(Error::indeterminate)
 }
 
-fn choose<'s>(scanned: &'s Scanned, wanted: Option<&str>) -> Result<&'s Found> {
+fn choose<'s>(scanned: &'s SavedScan, wanted: Option<&str>) -> Result<&'s Found> {
     let aside = scanned.baselined.iter().chain(&scanned.suppressed);
     let all: Vec<&Found> = scanned.findings.iter().chain(aside).collect();
     let is_wanted = |found: &&Found| {

@@ -6,7 +6,7 @@ use super::{Stop, cluster::Standing, with_farm};
 use crate::{
     input::config::Project,
     model::Matrix,
-    pipeline::{Farm, Options, Progress},
+    pipeline::{Farm, Options, Progress, scan},
     report::command::reduce::Shrinking,
     store::Store,
 };
@@ -20,6 +20,8 @@ pub trait Observer {
     /// One message, apart from the result.
     fn say(&self, message: &str);
     fn farm_progress(&self) -> Progress;
+    fn scan_progress(&self) -> scan::Progress;
+
     fn cluster_progress(&self, cells: usize) -> Box<dyn Fn(Standing) + Sync>;
     fn reduction_progress(&self) -> Box<dyn FnMut(Shrinking)>;
     /// For work that tells how it goes in one line.

@@ -48,9 +48,9 @@ impl Job {
         if !self.vary.is_empty() {
             return self.run_varied(scan).await;
         }
-        let (mut findings, gaps) = scan.judge().await;
-        self.suppress(&mut findings);
-        let mut result = scan::of_judged(&scan, &self.id, &self.watch, findings, gaps);
+        let mut judgement = scan.judge().await;
+        self.suppress(&mut judgement.findings);
+        let mut result = scan::of_judged(&scan, &self.id, &self.watch, judgement);
         if result.cell.outcome.is_observed() {
             result.cell.project = Some(self.record(&scan, &scan));
         }

@@ -9,21 +9,25 @@ use crate::{
         Cell, CellId, Finding, FindingKind, Gap, Outcome, Pattern, Role, Side, Status, StepLog,
         SymbolRecord, UnitId, text::and_list,
     },
-    pipeline::CellResult,
+    pipeline::{CellResult, session::shortened},
+    rules::Judgement,
 };
 
 /// One broken header fails every unit, and a few of them tell it.
 const LOGGED_UNITS: usize = 5;
 
-/// Takes what `judge` gave. The cell has the records of its findings' symbols, and of the watched ones in the
-/// units that had a real compile. It has no verdict yet.
+/// The cell has the records of its findings' symbols, and of the watched ones in the units that had a real
+/// compile. It has no verdict yet.
 pub fn of_judged(
     scan: &ToolchainScan,
     id: &CellId,
     watch: &[Pattern],
-    mut findings: Vec<Finding>,
-    mut gaps: Vec<Gap>,
+    judgement: Judgement,
 ) -> CellResult {
+    let Judgement {
+        mut findings,
+        mut gaps,
+    } = judgement;
     let failures = failures(scan);
     let log = log(scan, id, &failures);
     let is_observed = |(_, failure): &&(UnitId, &UnitFailure)| is_fault_of_unit(failure);
@@ -43,7 +47,7 @@ pub fn of_judged(
     if let Some((unit, failure)) = broken {
         cell.outcome = failure.outcome;
         cell.reason = Some(failure.reason.clone());
-        cell.failed_at = Some(scan.context().request.build.units[*unit].name.clone());
+        cell.failed_at = Some(scan.name_of(*unit).into());
     } else if let Some((finding, outcome)) = findings
         .iter()
         .find_map(|it| Some((it, outcome_of(scan, it)?)))
@@ -157,7 +161,7 @@ fn log(scan: &ToolchainScan, id: &CellId, failures: &[(UnitId, &UnitFailure)]) -
                 Outcome::Timeout => Status::TimedOut,
                 _ => Status::Exit(1),
             },
-            output: crate::pipeline::session::shortened(failure.output.clone()),
+            output: shortened(failure.output.clone()),
         });
     }
     log
@@ -165,11 +169,8 @@ fn log(scan: &ToolchainScan, id: &CellId, failures: &[(UnitId, &UnitFailure)]) -
 
 fn records(scan: &ToolchainScan, findings: &[Finding], watch: &[Pattern]) -> Vec<SymbolRecord> {
     let mut records = BTreeMap::new();
-    for record in watched_records(scan, watch) {
-        let key = (record.place.clone(), record.side, record.name.clone());
-        records.insert(key, record);
-    }
-    for record in records_of_findings(scan, findings) {
+    let watched = watched_records(scan, watch).into_iter();
+    for record in watched.chain(records_of_findings(scan, findings)) {
         let key = (record.place.clone(), record.side, record.name.clone());
         records.insert(key, record);
     }
@@ -182,7 +183,7 @@ fn watched_records(scan: &ToolchainScan, watch: &[Pattern]) -> Vec<SymbolRecord>
         return records;
     }
     for (id, _) in scan.units.iter().filter(|(_, unit)| unit.is_real) {
-        let unit = scan.symbols(*id, |_, _| true);
+        let unit = scan.all_symbols(*id);
         for facts in unit.iter().flat_map(|unit| &unit.facts) {
             let watched = facts.names().filter(|raw| names::is_among(watch, raw));
             records.extend(watched.filter_map(|raw| facts.record(raw, true)));

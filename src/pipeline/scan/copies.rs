@@ -48,8 +48,7 @@ impl Compared {
             let read = read.unwrap_or_else(|halt| Err(halt.to_string()));
             (id, read.map(Arc::new))
         });
-        let reads =
-            stream::iter(reads).buffer_unordered(context.farm.options.jobs.saturating_add(1));
+        let reads = stream::iter(reads).buffer_unordered(context.units_at_a_time());
         let copies = reads.collect().await;
         Self { choice, copies }
     }
@@ -124,7 +123,7 @@ async fn choose(scan: &ToolchainScan, replay: &Replay, program: &Program) -> Cho
         let Ok((toolchain, compile)) = replay.compile(&request.build.units[id]).await else {
             continue;
         };
-        let unit = scan.symbols(id, |_, _| true);
+        let unit = scan.all_symbols(id);
         let facts = unit.as_ref().and_then(|unit| unit.on(Side::Host));
         let (Some(facts), Some(setting)) = (facts, copies::setting(&compile, &toolchain.name))
         else {
@@ -167,8 +166,7 @@ async fn recall_or_compile(
     }
 
     let inputs = Files::from([(files::STAMP.into(), Blob::new(*stamp.as_bytes()))]);
-    let layout = build.layout.for_unit(&build.units[id]);
-    let layout = layout.with_installed(&toolchain.installation.include_folders);
+    let layout = context.layout_for(&build.units[id], &toolchain);
     let name_file = |_: &str, path: &str| {
         let name = layout.name(&compile.in_its_folder(path.into()));
         (!name.starts_with('/')).then_some(name)

@@ -14,9 +14,17 @@ use crate::{
 #[derive(Default)]
 pub struct DriverDefaults(Once<(String, Vec<String>), Option<Defaults>>);
 
+/// How a unit is compiled where its command does not say.
+pub struct Unasked {
+    /// The flag for the level.
+    pub level: String,
+    pub language: Language,
+    /// Only if the driver has one of its own choice.
+    pub gpu: Option<String>,
+}
+
 impl DriverDefaults {
-    /// The flag for the level, the language, and the GPU if the driver has one of its own choice.
-    pub async fn of(&self, farm: &Farm, unit: &Unit) -> (String, Language, Option<String>) {
+    pub async fn of(&self, farm: &Farm, unit: &Unit) -> Unasked {
         let extension = match unit.language {
             Language::Cuda => "cu".as_ref(),
             _ => Path::new(&unit.source).extension().unwrap_or_default(),
@@ -30,18 +38,21 @@ impl DriverDefaults {
             .get_or_init(|| ask(farm, unit, &source, &arguments))
             .await
         else {
-            return (
-                family::level_by_name(&unit.tool.program).into(),
-                unit.language,
-                None,
-            );
+            return Unasked {
+                level: family::level_by_name(&unit.tool.program).into(),
+                language: unit.language,
+                gpu: None,
+            };
         };
-        let told = scanned_language(&defaults.language).filter(|_| !unit.names_language);
-        (
-            defaults.level.clone(),
-            told.unwrap_or(unit.language),
-            defaults.gpu.clone(),
-        )
+        let language = match scanned_language(&defaults.language) {
+            Some(told) if !unit.names_language => told,
+            _ => unit.language,
+        };
+        Unasked {
+            level: defaults.level.clone(),
+            language,
+            gpu: defaults.gpu.clone(),
+        }
     }
 }
 

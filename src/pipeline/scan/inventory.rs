@@ -28,7 +28,7 @@ impl ToolchainScan {
         let mut interfaces = Interfaces::default();
         for &id in &request.selection.units {
             let name = request.build.units[id].name.clone();
-            let unit = self.symbols(id, |_, _| true);
+            let unit = self.all_symbols(id);
             let Some(unit) = unit.filter(|unit| unit.failure.is_none()) else {
                 inventory.unread.insert(name);
                 continue;
@@ -153,7 +153,9 @@ fn fates(facts: &UnitFacts) -> Vec<Fate> {
     let mut by_family = BTreeMap::new();
     for fate in facts.names().filter_map(|raw| fate(facts, raw)) {
         match by_family.entry(names::constructor_family(&fate.name).into_owned()) {
-            Entry::Vacant(place) => drop(place.insert(fate)),
+            Entry::Vacant(place) => {
+                place.insert(fate);
+            }
             Entry::Occupied(known) => add_other_name(known.into_mut(), fate),
         }
     }
@@ -201,7 +203,11 @@ fn fate(facts: &UnitFacts, raw: &str) -> Option<Fate> {
         calls: declared.map_or(0, |declared| declared.calls().count() as u32),
         inlined: facts.inlined_calls(raw),
         calls_left,
-        refusal: has_calls_left.then(|| refusal(facts, raw)).flatten(),
+        refusal: if has_calls_left {
+            refusal(facts, raw)
+        } else {
+            None
+        },
     })
 }
 

@@ -38,10 +38,10 @@ pub use self::{
     toolchain_scan::ToolchainScan,
     varying::Varying,
 };
-use super::Farm;
+use super::{Farm, Toolchain};
 use crate::{
-    input::project::{Build, Flag, Selection, Tree},
-    model::Pattern,
+    input::project::{Build, Flag, Layout, Selection, Tree, Unit},
+    model::{Limits, Pattern},
 };
 
 #[derive(Clone)]
@@ -57,6 +57,16 @@ pub struct Request {
     pub thorough: bool,
     /// The functions to which no call may be left.
     pub must_inline: Vec<Pattern>,
+}
+
+impl Request {
+    /// The toolchain of each pass over the project. `None` stands for its own compilers.
+    pub fn passes(&self) -> Vec<Option<String>> {
+        if self.toolchains.is_empty() {
+            return vec![None];
+        }
+        self.toolchains.iter().cloned().map(Some).collect()
+    }
 }
 
 pub enum Step<'a> {
@@ -90,10 +100,21 @@ impl ScanContext {
             progress,
         })
     }
+
+    /// One more than may compile, so that a core never waits for the reading of a result.
+    fn units_at_a_time(&self) -> usize {
+        self.farm.options.jobs.saturating_add(1)
+    }
+
+    /// Which files are the project's own, for one unit on one toolchain.
+    fn layout_for(&self, unit: &Unit, toolchain: &Toolchain) -> Layout {
+        let layout = self.request.build.layout.for_unit(unit);
+        layout.with_installed(&toolchain.installation.include_folders)
+    }
 }
 
 /// clang lists a unit's functions on standard output, and a real unit has far more than a case.
-pub fn widen_limits(limits: &mut crate::model::Limits) {
+pub fn widen_limits(limits: &mut Limits) {
     const LEAST_OUTPUT_BYTES: u64 = 64 << 20;
     limits.output_bytes = limits.output_bytes.max(LEAST_OUTPUT_BYTES);
 }

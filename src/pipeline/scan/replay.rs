@@ -8,7 +8,13 @@ use std::{
 
 use tokio::sync::OnceCell;
 
-use super::{ScanContext, defaults::DriverDefaults, mirror, mounted::Mounted, overlay::Overlay};
+use super::{
+    ScanContext,
+    defaults::{DriverDefaults, Unasked},
+    mirror,
+    mounted::Mounted,
+    overlay::Overlay,
+};
 use crate::{
     engine::ExecTarget,
     input::project::{Build, Flag, Unit},
@@ -128,12 +134,16 @@ impl Replay {
             locked(&self.gaps).insert(Gap::failed(Gap::COMPILE, &unit.name, why));
         }
         let toolchain = self.toolchain(unit).await?;
-        let (level, language, usual_gpu) = self.defaults.of(&self.context.farm, unit).await;
+        let Unasked {
+            level,
+            language,
+            gpu,
+        } = self.defaults.of(&self.context.farm, unit).await;
         if let Some(lack) = toolchain.installation.lacks(language) {
             return Err(Halt::Unsupported(lack));
         }
         let mut compile = self.bare_compile(&toolchain, unit, language, &level);
-        if let (None, Some(gpu)) = (&unit.gpu, usual_gpu) {
+        if let (None, Some(gpu)) = (&unit.gpu, gpu) {
             compile.gpu = gpu;
         }
         let flags: Vec<&Flag> = unit

@@ -56,17 +56,9 @@ pub async fn find(
     };
     let mut selected = search.catalogue.select(selectors, &names);
     if let Err(Unmatched::Nothing { .. }) = selected {
-        // A macro may have pasted the name together, or it may be a slip for another.
-        let defined = defined_names(scan);
-        let last_parts = || defined.iter().map(|(name, _)| names::last_part(name));
-        let words = selectors.iter().filter_map(word_of);
-        let words: BTreeSet<_> = words
-            .filter_map(|word| closest(word, last_parts()))
-            .collect();
-        let units = defined
-            .iter()
-            .filter(|(name, _)| words.contains(names::last_part(name)));
-        search.read(units.map(|(_, unit)| *unit).collect()).await?;
+        search
+            .read(units_defining_the_like_of(scan, selectors))
+            .await?;
         selected = search.catalogue.select(selectors, &names);
     }
     if let Err(unmatched) = &selected
@@ -78,6 +70,20 @@ pub async fn find(
     }
     let sources = locked(&search.sources).clone();
     Ok(selected.map(|functions| Found { functions, sources }))
+}
+
+/// A macro may have pasted a name together, or it may be a slip for another.
+fn units_defining_the_like_of(scan: &ToolchainScan, selectors: &[Selector]) -> BTreeSet<UnitId> {
+    let defined = defined_names(scan);
+    let last_parts = || defined.iter().map(|(name, _)| names::last_part(name));
+    let words = selectors.iter().filter_map(word_of);
+    let words: BTreeSet<_> = words
+        .filter_map(|word| closest(word, last_parts()))
+        .collect();
+    let alike = defined
+        .iter()
+        .filter(|(name, _)| words.contains(names::last_part(name)));
+    alike.map(|(_, unit)| *unit).collect()
 }
 
 struct Search<'s> {
@@ -135,8 +141,7 @@ impl Search<'_> {
             .into_iter()
             .map(|id| read_unit(scan, id, sources))
             .collect();
-        let mut reads =
-            stream::iter(reads).buffer_unordered(context.farm.options.jobs.saturating_add(1));
+        let mut reads = stream::iter(reads).buffer_unordered(context.units_at_a_time());
         while let Some(read) = reads.next().await {
             let (id, declarations) = read?;
             self.catalogue.add(id, declarations);
@@ -153,7 +158,7 @@ impl Search<'_> {
         let mut units = self.scan.units.iter();
         units.find_map(|(id, unit)| {
             let reason = &unit.failure.as_ref()?.reason;
-            let name = &self.scan.context().request.build.units[*id].name;
+            let name = self.scan.name_of(*id);
             (unit.files.is_empty() || candidates.contains(id))
                 .then(|| format!("{name} did not compile: {reason}"))
         })
@@ -192,8 +197,7 @@ async fn read_unit(
     let context = scan.context();
     let unit = &context.request.build.units[id];
     let (toolchain, compile) = scan.replay().compile(unit).await?;
-    let layout = context.request.build.layout.for_unit(unit);
-    let layout = layout.with_installed(&toolchain.installation.include_folders);
+    let layout = context.layout_for(unit, &toolchain);
     let open = |path: &str| {
         let path = compile.in_its_folder(path.into());
         let name = layout.real_name(&path);
@@ -240,7 +244,7 @@ fn mentions(file: &SourceFile, words: &BTreeSet<String>) -> bool {
 fn defined_names(scan: &ToolchainScan) -> Vec<(String, UnitId)> {
     let mut all = Vec::new();
     for &id in scan.units.keys() {
-        let unit = scan.symbols(id, |_, _| true);
+        let unit = scan.all_symbols(id);
         let sides = unit.iter().flat_map(|unit| &unit.facts);
         for (raw, declared) in sides.flat_map(|facts| &facts.evidence.outline.symbols) {
             let is_own = declared.location.as_ref().is_some_and(|at| at.is_own());

@@ -27,7 +27,7 @@ use crate::{
     input::project::SourceFile,
     model::{Digest, Finding, Gap, Outcome, Pattern, Program, ToolchainRecord, UnitId},
     pipeline::conductor::{self, FrontEnd},
-    rules::{Origin, Sources},
+    rules::{Judgement, Origin, Sources},
 };
 
 /// Past this many bytes, the units' facts wait in the cache.
@@ -139,23 +139,10 @@ impl FrontEnd for ToolchainScan {
             }
         }
         self.note_system_definitions(&units);
-        let mut companions = companions::of_targets(&self.context().request.build);
-        // A build with no targets has one link, the pool of all its units.
-        companions.resize(program.links.len(), Vec::new());
-        let mut links: Vec<_> = companions.into_iter().map(ObservedLink::untried).collect();
-        if self.context().request.build.targets.is_empty() {
-            let why = "the build does not tell what it links, so no name is held to be missing, \
-                hidden or defined twice";
-            let gap = Gap::not_tried(Gap::LINK, program.links[0].place(), why);
-            links[0].gaps.push(gap);
-        }
-        if let Some((plugin, gap)) = program::unopened_plugins(&self.context().request) {
-            links[plugin].gaps.push(gap);
-        }
         Ok(Observation {
             program,
             units,
-            links,
+            links: self.untried_links(),
             has_worked: false,
         })
     }
@@ -188,7 +175,7 @@ impl ToolchainScan {
         let request = &context.request;
         let program = program::of_selection(context, toolchain.as_deref()).await;
         let depth = if request.thorough {
-            Depth::Real(BTreeSet::new())
+            Depth::REAL
         } else {
             Depth::Quick
         };
@@ -218,13 +205,16 @@ impl ToolchainScan {
         }
     }
 
-    pub async fn judge(&mut self) -> (Vec<Finding>, Vec<Gap>) {
+    pub async fn judge(&mut self) -> Judgement {
         let Ok(judged) = conductor::judge(self).await;
         let mut gaps = judged.gaps;
         gaps.extend(self.replay.gaps());
         gaps.append(&mut self.doubts);
         gaps.extend(left_out::gaps(&self.context().request));
-        (judged.findings, gaps)
+        Judgement {
+            findings: judged.findings,
+            gaps,
+        }
     }
 
     pub fn context(&self) -> &ScanContext {
@@ -252,6 +242,10 @@ impl ToolchainScan {
         self.ids.get(name).copied()
     }
 
+    pub fn name_of(&self, unit: UnitId) -> &str {
+        &self.program.units[unit].name
+    }
+
     /// The files that a unit read.
     pub(super) fn files(&self, unit: UnitId) -> &[Arc<SourceFile>] {
         self.units.get(&unit).map_or(&[], |unit| &unit.files)
@@ -264,6 +258,30 @@ impl ToolchainScan {
         is_wanted: impl Fn(Class, Keys) -> bool,
     ) -> Option<ObservedUnit> {
         self.decode(unit, Detail::Full, is_wanted).ok()
+    }
+
+    /// As [`Self::symbols`], for every one of them.
+    pub(super) fn all_symbols(&self, unit: UnitId) -> Option<ObservedUnit> {
+        self.symbols(unit, |_, _| true)
+    }
+
+    /// A scan runs no link, so each has only its companions and what the build leaves open about it.
+    fn untried_links(&self) -> Vec<ObservedLink> {
+        let request = &self.context().request;
+        let mut companions = companions::of_targets(&request.build);
+        // A build with no targets has one link, the pool of all its units.
+        companions.resize(self.program.links.len(), Vec::new());
+        let mut links: Vec<_> = companions.into_iter().map(ObservedLink::untried).collect();
+        if request.build.targets.is_empty() {
+            let why = "the build does not tell what it links, so no name is held to be missing, \
+                       hidden or defined twice";
+            let gap = Gap::not_tried(Gap::LINK, self.program.links[0].place(), why);
+            links[0].gaps.push(gap);
+        }
+        if let Some((plugin, gap)) = program::unopened_plugins(request) {
+            links[plugin].gaps.push(gap);
+        }
+        links
     }
 
     fn note_system_definitions(&mut self, units: &[ObservedUnit]) {
@@ -294,7 +312,7 @@ impl ToolchainScan {
                 self.units.insert(id, ScannedUnit::lost(lost.to_string()));
             }
         }
-        ObservedUnit::unread(&self.program.units[id].name)
+        ObservedUnit::unread(self.name_of(id))
     }
 
     fn decode(
@@ -303,7 +321,7 @@ impl ToolchainScan {
         detail: Detail,
         is_wanted: impl Fn(Class, Keys) -> bool,
     ) -> Result<ObservedUnit, Unavailable> {
-        let name = &self.program.units[id].name;
+        let name = self.name_of(id);
         match self.units.get(&id).map(|unit| &unit.facts) {
             None | Some(Kept::Lost) => Err(Unavailable::NotRead),
             Some(Kept::InMemory(facts)) => Ok(facts.unit(name, detail, is_wanted)?),
@@ -343,11 +361,9 @@ impl ToolchainScan {
             units: self.to_read.len(),
         });
 
-        // One more than may compile, so that a core never waits for the reading of a result.
-        let most_running = context.farm.options.jobs.saturating_add(1);
         let mut running = JoinSet::new();
         loop {
-            while running.len() < most_running
+            while running.len() < context.units_at_a_time()
                 && let Some((id, depth)) = self.to_read.pop_first()
             {
                 let replay = self.replay.clone();
@@ -359,7 +375,7 @@ impl ToolchainScan {
             let (id, read, depth) =
                 done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
             (context.progress)(Step::Read {
-                unit: &self.program.units[id].name,
+                unit: self.name_of(id),
             });
             let unit = self
                 .take_in(id, depth, read)

@@ -85,8 +85,7 @@ async fn recall_or_compile(
         }
     }
 
-    let layout = context.request.build.layout.for_unit(unit);
-    let layout = &layout.with_installed(&toolchain.installation.include_folders);
+    let layout = &context.layout_for(unit, &toolchain);
     let in_place = InPlace {
         name: &unit.name,
         compile: &compile,

@@ -10,6 +10,7 @@ use crate::{
     facts::ObservedUnit,
     model::{Cell, CellId, Files, Finding, Gap, Pattern, Selector, UnitId, Varied, edited},
     pipeline::{CellResult, Halt},
+    rules::Judgement,
     vary::{self, Function, Variation},
 };
 
@@ -82,7 +83,7 @@ impl Varying {
         for &unit in &users {
             base.ask_about(unit, &words);
         }
-        let (findings, _) = base.judge().await;
+        let findings = base.judge().await.findings;
         symbols.extend(symbols_in(&base, functions, &users));
 
         let mut near =
@@ -132,7 +133,7 @@ impl Varying {
         let mut scan = self
             .base
             .overlaid(&edited(&self.found.sources, &variation.edits));
-        let (findings, mut gaps) = scan.judge().await;
+        let Judgement { findings, mut gaps } = scan.judge().await;
         gaps.extend(variation.gaps());
         let pairs = self
             .near
@@ -166,13 +167,11 @@ impl VariedScan {
     /// It has the records of the functions, and of what `watch` names.
     pub fn cell(&self, id: &CellId, watch: &[Pattern]) -> CellResult {
         let watch = [watch, &self.watch].concat();
-        let mut result = super::of_judged(
-            &self.scan,
-            id,
-            &watch,
-            self.findings.clone(),
-            self.gaps.clone(),
-        );
+        let judgement = Judgement {
+            findings: self.findings.clone(),
+            gaps: self.gaps.clone(),
+        };
+        let mut result = super::of_judged(&self.scan, id, &watch, judgement);
         if result.cell.outcome.is_observed() {
             result.cell.varied = Some(self.varied.clone());
         }
@@ -181,9 +180,8 @@ impl VariedScan {
 }
 
 fn whole(scan: &ToolchainScan, id: UnitId) -> ObservedUnit {
-    let name = &scan.context().request.build.units[id].name;
-    scan.symbols(id, |_, _| true)
-        .unwrap_or_else(|| ObservedUnit::unread(name))
+    scan.all_symbols(id)
+        .unwrap_or_else(|| ObservedUnit::unread(scan.name_of(id)))
 }
 
 /// Only one unit is decoded at a time.

@@ -33,20 +33,21 @@ pub fn units_to_read(
     }
 
     let mut to_read = units_with_unnamed_definitions(scan, observed);
-    for unit in units_that_may_define_in_assembly(scan, findings) {
-        to_read.entry(unit).or_insert(Depth::Real(BTreeSet::new()));
-    }
-    for unit in Unforeseen::new(scan.context(), observed).suspects() {
-        if scan.units.get(&unit).is_some_and(|unit| !unit.is_real) {
-            to_read.entry(unit).or_insert(Depth::Real(BTreeSet::new()));
-        }
-    }
+    let mut suspects = Unforeseen::new(scan.context(), observed).suspects();
+    suspects.retain(|unit| scan.units.get(unit).is_some_and(|unit| !unit.is_real));
+    suspects.extend(units_that_may_define_in_assembly(scan, findings));
     for finding in findings.iter() {
         for site in finding.sites() {
-            if let Some(unit) = unit_that_needs_a_real_compile(scan, observed, site, finding.side) {
-                to_read.entry(unit).or_insert(Depth::Real(BTreeSet::new()));
-            }
+            suspects.extend(unit_that_needs_a_real_compile(
+                scan,
+                observed,
+                site,
+                finding.side,
+            ));
         }
+    }
+    for unit in suspects {
+        to_read.entry(unit).or_insert(Depth::REAL);
     }
     to_read
 }

@@ -28,6 +28,11 @@ pub enum Depth {
     Real(BTreeSet<String>),
 }
 
+impl Depth {
+    /// With no question about any name.
+    pub const REAL: Self = Self::Real(BTreeSet::new());
+}
+
 fn observed(
     name: &str,
     compile: &Compile,

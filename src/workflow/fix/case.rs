@@ -170,7 +170,7 @@ impl<'a> CaseBench<'a> {
         self.cells = cells.iter().map(|cell| cell.id.clone()).collect();
 
         let before = cells.into_iter().map(Observed::of_cell).collect();
-        let mut fixes = search(&self, before, &findings, &|line| workspace.say(line)).await?;
+        let mut fixes = search(workspace, &self, before, &findings).await?;
         fixes.folder = match &self.folder {
             Some(folder) => config::shown(folder).display().to_string(),
             None => "the folder of its sources".into(),
@@ -321,7 +321,7 @@ fn findings_to_mend(cell: &Cell, symbol: Option<&str>) -> Result<Vec<Finding>> {
     }
     let mut findings = cell.findings.clone();
     if let Some(symbol) = symbol {
-        findings.retain(|it| [&it.symbol, &it.source_name, &it.display].contains(&&symbol.into()));
+        findings.retain(|it| [&*it.symbol, &it.source_name, &it.display].contains(&symbol));
     }
     findings.sort_by_key(|finding| finding.latent);
     if findings.is_empty() {

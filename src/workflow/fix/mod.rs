@@ -13,7 +13,7 @@ pub use self::{
     case::{Fixed, Settings, fix_cell},
     project::fix_scan,
 };
-use super::Result;
+use super::{Result, Workspace};
 use crate::{
     model::{
         Candidate, Edit, Files, Finding, Fix, Fixes, Rejected, any_failed,
@@ -41,6 +41,7 @@ trait Bench {
 }
 
 struct Search<'a, B> {
+    workspace: &'a Workspace,
     bench: &'a B,
     places: Vec<String>,
     /// Every candidate is tried on top of these, so the last trial vouches for them all.
@@ -49,23 +50,22 @@ struct Search<'a, B> {
     now: Vec<Observed>,
     /// For each accepted change, the findings that went with it.
     mended: Vec<Vec<Finding>>,
-    say: &'a dyn Fn(&str),
 }
 
 /// `before` has what each place shows with no change.
 async fn search(
+    workspace: &Workspace,
     bench: &impl Bench,
     before: Vec<Observed>,
     findings: &[Finding],
-    say: &dyn Fn(&str),
 ) -> Result<Fixes> {
     let mut search = Search {
+        workspace,
         bench,
         places: bench.places(),
         accepted: Vec::new(),
         now: before,
         mended: Vec::new(),
-        say,
     };
     let mut rejected = Vec::new();
     for finding in findings {
@@ -84,7 +84,7 @@ impl<B: Bench> Search<'_, B> {
         let proposals = self.bench.propose(finding, place).await?;
         let mut rejected = proposals.refused;
         for candidate in proposals.candidates {
-            (self.say)(&format!("trying: {}", candidate.what));
+            self.workspace.say(format!("trying: {}", candidate.what));
             match self.try_everywhere(&candidate, finding, place).await {
                 Ok(after) => {
                     self.accept(candidate, after);

@@ -6,32 +6,33 @@ use super::{Bench, edits_of, search, trial::Observed};
 use crate::{
     input::project::{Build, Flag, Kind, Target},
     model::{
-        Blob, BuildChange, Candidate, Files, Finding, Fixes, Gap, Rejected, TargetKind, edited,
+        Blob, BuildChange, Candidate, Files, Finding, Fixes, Rejected, TargetKind, edited,
         is_inside,
     },
     pipeline::{Setback, scan::ToolchainScan},
+    rules::Judgement,
     sync::locked,
     vary::mend::{self, Proposals, Surroundings, TargetOutline},
-    workflow::Result,
+    workflow::{Result, Workspace},
 };
 
 /// What only a build system's own folder holds.
 const MARKS_OF_A_BUILD: [&str; 2] = ["CMakeCache.txt", "meson-info"];
 
-/// `passes` are the judged scans, one for each toolchain, and `judged` is what each of them gave.
+/// `passes` are the judged scans, one for each toolchain, and `judgements` is what each of them gave.
 pub async fn fix_scan(
+    workspace: &Workspace,
     passes: &[ToolchainScan],
-    judged: Vec<(Vec<Finding>, Vec<Gap>)>,
+    judgements: Vec<Judgement>,
     findings: &[Finding],
-    say: &dyn Fn(&str),
 ) -> Result<Fixes> {
     let bench = ProjectBench {
         passes,
         build: &passes[0].context().request.build,
         sources: Mutex::default(),
     };
-    let before = judged.into_iter().map(Observed::of_scan).collect();
-    let mut fixes = search(&bench, before, findings, say).await?;
+    let before = judgements.into_iter().map(Observed::of_scan).collect();
+    let mut fixes = search(workspace, &bench, before, findings).await?;
     fixes.folder = bench.build.layout.root.display().to_string();
     if fixes.findings.iter().any(|fix| fix.remedy.is_some()) {
         let note = "A scan compiles the units and resolves the links. It links and runs nothing.";
@@ -54,9 +55,10 @@ impl ProjectBench<'_> {
         if !is_inside(file) {
             return Some(format!("{file} lies outside the source folder"));
         }
+        let mut marks = MARKS_OF_A_BUILD.iter();
         let is_generated = layout.build != layout.root
             && layout.path(file).starts_with(&layout.build)
-            && (MARKS_OF_A_BUILD.iter()).any(|mark| layout.build.join(mark).exists());
+            && marks.any(|mark| layout.build.join(mark).exists());
         is_generated.then(|| format!("the build makes {file}"))
     }
 

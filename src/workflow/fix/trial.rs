@@ -1,6 +1,9 @@
 //! Whether a candidate has worked in one place.
 
-use crate::model::{Cell, Finding, Gap, Outcome};
+use crate::{
+    model::{Cell, Finding, Gap, Outcome},
+    rules::Judgement,
+};
 
 /// What one build shows.
 pub struct Observed {
@@ -21,7 +24,7 @@ impl Observed {
         }
     }
 
-    pub fn of_scan((findings, gaps): (Vec<Finding>, Vec<Gap>)) -> Self {
+    pub fn of_scan(Judgement { findings, gaps }: Judgement) -> Self {
         Self {
             outcome: Outcome::Ok,
             reason: None,

@@ -12,23 +12,24 @@ use std::{
 };
 
 pub use self::settings::Settings;
-use super::{Error, Result, Workspace, fix::fix_scan};
+use super::{Error, Result, Stopped, Workspace, fix::fix_scan};
 use crate::{
     engine,
-    input::project::gate::{Earlier, fingerprint, fingerprint_of_namesake},
-    model::{Finding, Fingerprint, Gap, any_failed, short, text::and_list},
+    input::project::gate::{fingerprint, fingerprint_of_namesake},
+    model::{Finding, Gap, any_failed, text::and_list},
     pipeline::{
-        Farm,
-        scan::{Progress, Request, ScanContext, ToolchainScan, records_of_findings},
+        paths,
+        scan::{Request, ScanContext, ToolchainScan, records_of_findings},
     },
     report::scan::{Dropped, Failed, Found, Harm, Record, Scan, Units},
+    rules::Judgement,
 };
 
 /// How much of what a failed compile said is reported.
 const OUTPUT_LINES: usize = 30;
 
-/// What one toolchain gave.
-type Judged = (Vec<Finding>, Vec<Gap>);
+/// Stands for a toolchain's name where the project's own compilers are used.
+const OWN_COMPILERS: &str = "own";
 
 pub struct Scanned {
     pub scan: Scan,
@@ -37,104 +38,88 @@ pub struct Scanned {
 }
 
 /// Scans a project, and sets aside the findings that its baseline or suppressions cover.
-pub async fn scan(
-    workspace: &Workspace,
-    settings: Settings,
-    progress: Progress,
-) -> Result<Scanned> {
+pub async fn scan(workspace: &Workspace, settings: Settings) -> Result<Scanned> {
     let (baseline, suppressions) = settings.read_gate()?;
-    let earlier = settings.against.as_deref().map(Earlier::read).transpose();
-    let earlier = earlier.map_err(Error::bad_input)?;
-    let compares = settings.keeps_inventory || earlier.is_some();
+    let earlier = settings.read_earlier()?;
     let mut matrix = workspace.project.matrix.clone();
-    let options = settings.options.clone();
-    let (wants_fixes, path) = (settings.fix, settings.build.canonicalize());
-    let request = settings.into_request(&mut matrix)?;
-    let build = request.build.layout.build.as_os_str().as_encoded_bytes();
-    let page = format!(
-        "scan/{}.html",
-        short(Fingerprint::default().add(build).finish())
-    );
+    let mut request = settings.request(&mut matrix)?;
+    // Differences in linkage show only in the real output.
+    request.thorough |= request.toolchains.len() > 1;
+    let page = format!("scan/{}.html", paths::tag(&request.build.layout.build));
 
-    let scanned = workspace
-        .with_farm_of(matrix, options, async |farm, stop| {
-            let scanning = on_each_toolchain(farm.clone(), request, progress);
-            let (mut scan, passes, judged) = stop.race(scanning).await?;
-            if compares || passes.len() > 1 {
-                what_changed::add(&mut scan, &passes, earlier.as_ref());
-            }
-            scan.gate(&baseline, suppressions);
-            if wants_fixes {
-                let findings: Vec<_> = scan.findings.iter().map(|it| it.finding.clone()).collect();
-                let say = |line: &str| workspace.say(line);
-                match stop
-                    .race(fix_scan(&passes, judged, &findings, &say))
-                    .await?
-                {
-                    Ok(fixes) => scan.fixes = Some(fixes),
-                    Err(error) => return Ok(Err(error)),
-                }
-            }
-            Ok::<_, super::Stopped>(Ok(scan))
-        })
-        .await;
-    let mut scan = scanned.map_err(|_| {
-        Error::indeterminate("the scan was interrupted. The next one carries on from here")
-    })??;
-    scan.build = path.unwrap_or_default().to_string_lossy().into();
+    let scanned = workspace.with_farm_of(matrix, settings.options.clone(), async |farm, stop| {
+        let context = ScanContext::new(farm.clone(), request, workspace.observer.scan_progress());
+        let (passes, judgements) = stop
+            .race(on_each_toolchain(&context))
+            .await
+            .map_err(interrupted)?;
+        let mut scan = as_one(&context.request, &passes, &judgements);
+        if settings.keeps_inventory || earlier.is_some() || passes.len() > 1 {
+            what_changed::add(&mut scan, &passes, earlier.as_ref());
+        }
+        scan.gate(&baseline, suppressions);
+        if settings.fix {
+            let findings: Vec<_> = scan.findings.iter().map(|it| it.finding.clone()).collect();
+            let fixing = fix_scan(workspace, &passes, judgements, &findings);
+            scan.fixes = Some(stop.race(fixing).await.map_err(interrupted)??);
+        }
+        Ok::<_, Error>(scan)
+    });
+    let mut scan = scanned.await?;
+    let build = settings.build.canonicalize().unwrap_or_default();
+    scan.build = build.to_string_lossy().into();
     Ok(Scanned {
         scan,
         default_page: engine::default_cache_dir().join(page),
     })
 }
 
-async fn on_each_toolchain(
-    farm: Arc<Farm>,
-    mut request: Request,
-    progress: Progress,
-) -> (Scan, Vec<ToolchainScan>, Vec<Judged>) {
-    // Differences in linkage show only in the real output.
-    request.thorough |= request.toolchains.len() > 1;
-    let context = ScanContext::new(farm, request, progress);
-    let request = &context.request;
-    let mut toolchains: Vec<Option<String>> =
-        request.toolchains.iter().cloned().map(Some).collect();
-    if toolchains.is_empty() {
-        toolchains.push(None);
-    }
-
-    let mut scan = describe_build(request);
-    let (mut passes, mut judged) = (Vec::new(), Vec::new());
-    for toolchain in toolchains {
-        let mut pass = ToolchainScan::new(&context, toolchain).await;
-        let (findings, gaps) = pass.judge().await;
-        judged.push((findings.clone(), gaps));
-        scan.symbols.extend(records(&pass, &findings));
-        scan.failures.extend(failures(&pass));
-        scan.toolchains.extend(pass.toolchain_records());
-        for finding in findings {
-            add_finding(&mut scan.findings, finding, pass.toolchain());
-        }
-        passes.push(pass);
-    }
-
-    scan.findings.sort_by_key(|found| found.finding.latent);
-    if passes.len() > 1 {
-        scan.differences = linkage_diff::differences(&passes, &scan.findings);
-        scan.compared.clone_from(&request.toolchains);
-    }
-    scan.units = count_units(request, &passes, &scan.failures);
-    scan.gaps = merge_gaps(&passes, &judged);
-    scan.complete = !any_failed(&scan.gaps);
-    scan.dropped_flags = dropped_flags(request, &passes);
-    (scan, passes, judged)
+fn interrupted(_: Stopped) -> Error {
+    Error::indeterminate("the scan was interrupted. The next one carries on from here")
 }
 
-fn describe_build(
-    Request {
+/// The name under which results list a pass.
+fn column(pass: &ToolchainScan) -> &str {
+    pass.toolchain().map_or(OWN_COMPILERS, String::as_str)
+}
+
+async fn on_each_toolchain(context: &Arc<ScanContext>) -> (Vec<ToolchainScan>, Vec<Judgement>) {
+    let (mut passes, mut judgements) = (Vec::new(), Vec::new());
+    for toolchain in context.request.passes() {
+        let mut pass = ToolchainScan::new(context, toolchain).await;
+        judgements.push(pass.judge().await);
+        passes.push(pass);
+    }
+    (passes, judgements)
+}
+
+/// `judgements` has one for each pass.
+fn as_one(request: &Request, passes: &[ToolchainScan], judgements: &[Judgement]) -> Scan {
+    let mut scan = describe_build(request);
+    for (pass, Judgement { findings, .. }) in passes.iter().zip(judgements) {
+        scan.symbols.extend(records(pass, findings));
+        scan.failures.extend(failures(pass));
+        scan.toolchains.extend(pass.toolchain_records());
+        for finding in findings {
+            add_finding(&mut scan.findings, finding.clone(), pass.toolchain());
+        }
+    }
+    scan.findings.sort_by_key(|found| found.finding.latent);
+    if passes.len() > 1 {
+        scan.differences = linkage_diff::differences(passes, &scan.findings);
+        scan.compared.clone_from(&request.toolchains);
+    }
+    scan.units = count_units(request, passes, &scan.failures);
+    scan.gaps = merge_gaps(passes, judgements);
+    scan.complete = !any_failed(&scan.gaps);
+    scan.dropped_flags = dropped_flags(request, passes);
+    scan
+}
+
+fn describe_build(request: &Request) -> Scan {
+    let Request {
         build, selection, ..
-    }: &Request,
-) -> Scan {
+    } = request;
     let mut scan = Scan::new(&build.layout.root);
     scan.link_information = build.link_information;
     scan.targets = selection
@@ -149,15 +134,9 @@ fn describe_build(
 
 /// One cause is one finding, told by the first toolchain on which it does the most harm.
 fn add_finding(all: &mut Vec<Found>, finding: Finding, toolchain: Option<&String>) {
-    let name_of = |it: &Finding| fingerprint(it.kind, it.side, &it.symbol);
-    let mut fingerprint = name_of(&finding);
+    let mut fingerprint = fingerprint_of(&finding);
     let harm = toolchain.map(|name| (name.clone(), Harm::of(&finding)));
-    let is_same = |known: &&mut Found| {
-        let other = &known.finding;
-        other.kind == finding.kind
-            && name_of(other) == fingerprint
-            && !finding.is_apart_from(other.parties())
-    };
+    let is_same = |known: &&mut Found| are_one(&known.finding, &finding);
     let Some(known) = all.iter_mut().find(is_same) else {
         if all.iter().any(|known| known.fingerprint == fingerprint) {
             fingerprint = fingerprint_of_namesake(&finding);
@@ -176,10 +155,21 @@ fn add_finding(all: &mut Vec<Found>, finding: Finding, toolchain: Option<&String
     }
 }
 
+fn fingerprint_of(finding: &Finding) -> String {
+    fingerprint(finding.kind, finding.side, &finding.symbol)
+}
+
+/// Whether two scans, or two toolchains of one scan, speak of one bug.
+fn are_one(known: &Finding, new: &Finding) -> bool {
+    known.kind == new.kind
+        && fingerprint_of(known) == fingerprint_of(new)
+        && !new.is_apart_from(known.parties())
+}
+
 /// A gap that only some toolchains have says which.
-fn merge_gaps(passes: &[ToolchainScan], judged: &[Judged]) -> Vec<Gap> {
+fn merge_gaps(passes: &[ToolchainScan], judgements: &[Judgement]) -> Vec<Gap> {
     let mut toolchains_of: BTreeMap<&Gap, Vec<Option<&String>>> = BTreeMap::new();
-    for (pass, (_, gaps)) in passes.iter().zip(judged) {
+    for (pass, Judgement { gaps, .. }) in passes.iter().zip(judgements) {
         for gap in BTreeSet::from_iter(gaps) {
             toolchains_of.entry(gap).or_default().push(pass.toolchain());
         }
@@ -213,7 +203,7 @@ fn failures(pass: &ToolchainScan) -> Vec<Failed> {
     for (id, unit) in &pass.units {
         if let Some(failure) = &unit.failure {
             failures.push(Failed {
-                unit: pass.context().request.build.units[*id].name.clone(),
+                unit: pass.name_of(*id).into(),
                 toolchain: pass.toolchain().cloned(),
                 reason: failure.reason.clone(),
                 output: failure

@@ -12,7 +12,7 @@ use crate::{
         config,
         project::{
             Build, Filter, Flag,
-            gate::{Baseline, Suppression},
+            gate::{Baseline, Earlier, Suppression},
         },
     },
     model::{Matrix, Pattern, Source},
@@ -23,6 +23,7 @@ use crate::{
     workflow::{Error, Result},
 };
 
+#[derive(Default)]
 pub struct Settings {
     /// A build folder, or its database.
     pub build: PathBuf,
@@ -60,9 +61,14 @@ impl Settings {
         Ok((baseline, suppressions))
     }
 
+    pub(super) fn read_earlier(&self) -> Result<Option<Earlier>> {
+        let earlier = self.against.as_deref().map(Earlier::read).transpose();
+        earlier.map_err(Error::bad_input)
+    }
+
     /// Also adds to the matrix what the scan needs of it.
-    pub(super) fn into_request(self, matrix: &mut Matrix) -> Result<Request> {
-        let toolchains: Vec<String> = self.toolchains.into_iter().unique().collect();
+    pub(super) fn request(&self, matrix: &mut Matrix) -> Result<Request> {
+        let toolchains: Vec<String> = self.toolchains.iter().unique().cloned().collect();
         for name in &toolchains {
             config::check_toolchain(matrix, name)?;
             if let Some(spec) = matrix.toolchains.get_mut(name)
@@ -91,7 +97,7 @@ impl Settings {
             mounts,
             // Only the real compile tells which calls are left.
             thorough: self.thorough || self.against.is_some() || !self.must_inline.is_empty(),
-            must_inline: self.must_inline,
+            must_inline: self.must_inline.clone(),
         })
     }
 }

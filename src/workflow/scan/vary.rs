@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use super::Settings;
+use super::{Settings, column, interrupted};
 use crate::{
     engine,
     input::{
@@ -19,14 +19,11 @@ use crate::{
     },
     pipeline::{
         CellResult, RunStart, paths, run_of,
-        scan::{Progress, ScanContext, ToolchainScan, Varying},
+        scan::{ScanContext, ToolchainScan, Varying},
     },
     report,
     workflow::{Error, Result, Workspace, run::Published},
 };
-
-/// The column of the project's own compilers.
-const OWN_TOOLCHAIN: &str = "own";
 
 pub struct Question {
     pub selectors: Vec<Selector>,
@@ -49,25 +46,22 @@ pub async fn vary(
     workspace: &Workspace,
     settings: Settings,
     question: Question,
-    progress: Progress,
+
     reports: Option<&Path>,
 ) -> Result<Published> {
     let start = RunStart::now();
     let mut matrix = workspace.project.matrix.clone();
     let variants = variants(&matrix, &question.variants)?;
-    let options = settings.options.clone();
-    let request = settings.into_request(&mut matrix)?;
+    let request = settings.request(&mut matrix)?;
     let layout = request.build.layout.clone();
     let mut case = as_case(&layout, &question.selectors, variants);
     case.specifiers = config::specifiers(&case, &matrix);
 
-    let built = workspace.with_farm_of(matrix.clone(), options, async |farm, stop| {
-        let context = ScanContext::new(farm.clone(), request, progress);
+    let built = workspace.with_farm_of(matrix.clone(), settings.options, async |farm, stop| {
+        let context = ScanContext::new(farm.clone(), request, workspace.observer.scan_progress());
         stop.race(on_each_toolchain(&context, &case, &matrix)).await
     });
-    let mut built = built.await.map_err(|_| {
-        Error::indeterminate("the scan was interrupted. The next one carries on from here")
-    })?;
+    let mut built = built.await.map_err(interrupted)?;
     let place = |cell: &Cell| case.variants.iter().position(|it| *it == cell.id.variant);
     built.cells.sort_by_key(place);
 
@@ -148,20 +142,10 @@ fn as_case(layout: &Layout, selectors: &[Selector], variants: Vec<String>) -> Ca
 }
 
 async fn on_each_toolchain(context: &Arc<ScanContext>, case: &Case, matrix: &Matrix) -> Built {
-    let mut toolchains: Vec<_> = context
-        .request
-        .toolchains
-        .iter()
-        .cloned()
-        .map(Some)
-        .collect();
-    if toolchains.is_empty() {
-        toolchains.push(None);
-    }
     let mut built = Built::default();
-    for toolchain in toolchains {
-        let column = toolchain.clone().unwrap_or(OWN_TOOLCHAIN.into());
+    for toolchain in context.request.passes() {
         let mut scan = ToolchainScan::new(context, toolchain).await;
+        let column = column(&scan).to_owned();
         scan.read_all().await;
         let record = scan.toolchain_records().into_values().next();
         built
@@ -203,17 +187,11 @@ impl Built {
             Err(refused) => return refused,
         };
         let is_there_anyway = |finding: &Finding| {
-            let key = |it: &Finding| {
-                (
-                    it.kind,
-                    it.side,
-                    it.latent,
-                    it.symbol.clone(),
-                    it.target.clone(),
-                )
-            };
             !varying.concerns(finding)
-                && varying.findings.iter().any(|old| key(old) == key(finding))
+                && varying
+                    .findings
+                    .iter()
+                    .any(|old| is_unchanged(old, finding))
         };
         let left_out = varied
             .findings
@@ -222,4 +200,10 @@ impl Built {
         self.findings_left_out = self.findings_left_out.max(left_out);
         varied.cell(id, &varied.scan.context().request.must_inline)
     }
+}
+
+fn is_unchanged(old: &Finding, new: &Finding) -> bool {
+    (old.kind, old.side, old.latent) == (new.kind, new.side, new.latent)
+        && old.symbol == new.symbol
+        && old.target == new.target
 }

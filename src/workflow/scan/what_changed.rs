@@ -2,25 +2,20 @@
 
 use itertools::Itertools;
 
+use super::{are_one, column};
 use crate::{
-    input::project::gate::{Earlier, fingerprint},
+    input::project::gate::Earlier,
     model::{Finding, Inventory},
     pipeline::scan::ToolchainScan,
     report::scan::{Comparison, FindingChange, FindingShift, Scan},
     store::change::SymbolChanges,
 };
 
-/// Stands for a toolchain's name where the project's own compilers were used.
-const OWN_COMPILERS: &str = "own";
-
 /// Takes each pass's inventory, and adds the comparisons to the scan.
 pub fn add(scan: &mut Scan, passes: &[ToolchainScan], earlier: Option<&Earlier>) {
-    let name = |pass: &ToolchainScan| {
-        pass.toolchain()
-            .map_or(OWN_COMPILERS, String::as_str)
-            .to_owned()
-    };
-    let inventories = passes.iter().map(|pass| (name(pass), pass.inventory()));
+    let inventories = passes
+        .iter()
+        .map(|pass| (column(pass).to_owned(), pass.inventory()));
     let inventories: Vec<(String, Inventory)> = inventories.collect();
     if let Some(earlier) = earlier {
         let mut comparisons = since(earlier, &inventories);
@@ -98,20 +93,21 @@ fn add_findings(to: &mut Comparison, earlier: &Earlier, scan: &Scan, passes: &[T
     if is_any_unseen {
         notes.push("Some earlier findings are in units that this scan did not read.".into());
     }
-    let has_any_appeared = to
-        .findings
-        .iter()
-        .any(|it| it.change == FindingShift::Appeared);
-    if has_any_appeared && !earlier.complete {
-        notes.push(
-            "The earlier scan was incomplete, so a finding may be older than it seems.".into(),
-        );
-    }
+    let shifts = to.findings.iter().map(|it| it.change).collect_vec();
+    let doubts = doubts(&shifts, earlier.complete, scan.complete);
+    notes.extend(doubts.into_iter().map(String::from));
 }
 
-fn are_one(old: &Finding, new: &Finding) -> bool {
-    let print = |it: &Finding| fingerprint(it.kind, it.side, &it.symbol);
-    old.kind == new.kind && print(old) == print(new) && !new.is_apart_from(old.parties())
+/// A finding also comes and goes with the evidence for it.
+fn doubts(shifts: &[FindingShift], was_complete: bool, is_complete: bool) -> Vec<&'static str> {
+    let mut doubts = Vec::new();
+    if shifts.contains(&FindingShift::Appeared) && !was_complete {
+        doubts.push("The earlier scan was incomplete, so a finding may be older than it seems.");
+    }
+    if shifts.contains(&FindingShift::WentAway) && !is_complete {
+        doubts.push("This scan is incomplete, so a finding that seems gone may only be hidden.");
+    }
+    doubts
 }
 
 /// Whether each of a finding's units was read, or is no longer in the build.
@@ -119,4 +115,18 @@ fn would_show(pass: &ToolchainScan, finding: &Finding) -> bool {
     let selected = &pass.context().request.selection.units;
     let mut units = finding.sites().filter_map(|site| pass.id_of(&site.unit));
     units.all(|id| selected.contains(&id) && pass.units[&id].failure.is_none())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_is_in_doubt_if_the_scan_that_lacks_the_finding_is_incomplete() {
+        let (gone, new) = ([FindingShift::WentAway], [FindingShift::Appeared]);
+        assert!(doubts(&gone, false, true).is_empty());
+        assert!(doubts(&gone, true, false)[0].starts_with("This scan"));
+        assert!(doubts(&new, true, false).is_empty());
+        assert!(doubts(&new, false, true)[0].starts_with("The earlier scan"));
+    }
 }
