@@ -67,7 +67,7 @@ async fn from_finding(mut args: Args, cx: &Context) -> Result<Exit> {
     let workspace = cx.workspace_with(&mut args.toolchain)?;
     let settings = adopt::Settings {
         name: args.name,
-        from: args.from.into_iter().collect(),
+        from: args.from.swap_remove(0),
         finding: args.finding,
         toolchain: args.toolchain,
         flags: args.flags,

@@ -6,17 +6,19 @@ use std::{
     sync::Arc,
 };
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Error, Result, Workspace, scan, start::is_free};
+use super::{Error, Result, Workspace, destination::Destination, scan};
 use crate::{
     input::{
-        config::{self, case_files, write_folder},
+        config::{self, case_files},
         project::{Build, Excerpt, read_json},
     },
     model::{
-        AS_BUILT, AS_WRITTEN, Case, Cell, CellId, Finding, LinkId, Outcome, TargetKind, UnitId,
+        AS_BUILT, AS_WRITTEN, Case, Cell, CellId, Finding, LinkId, Matrix, Outcome, TargetKind,
+        UnitId,
         text::{shell_word, shortlist_lines},
     },
     pipeline::{Farm, LoadedCase, Options},
@@ -63,18 +65,18 @@ struct Found {
 
 /// Whether `--from` names a scan or a build, and not the sources of a case.
 pub fn names_a_scan(from: &[PathBuf]) -> bool {
-    let is_json =
-        |path: &Path| (path.extension()).is_some_and(|it| it.eq_ignore_ascii_case("json"));
     matches!(from, [only] if only.is_dir() || is_json(only))
 }
 
+fn is_json(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("json"))
+}
+
 pub async fn adopt(workspace: &Workspace, settings: Settings) -> Result<Adopted> {
-    let folder = workspace.project.cases_dir().join(&settings.name);
-    if !is_free(&folder) {
-        let shown = config::shown(&folder);
-        let message = format!("{} is already there: choose another name", shown.display());
-        return Err(Error::BadInput(message));
-    }
+    let cases = workspace.project.cases_dir();
+    let destination = Destination::new(&cases, settings.name.clone(), "name")?;
+    destination.check_writable()?;
     let matrix = &workspace.project.matrix;
     if let Some(name) = &settings.toolchain {
         config::check_toolchain(matrix, name)?;
@@ -90,22 +92,13 @@ pub async fn adopt(workspace: &Workspace, settings: Settings) -> Result<Adopted>
     let finding = &found.finding;
     let units = units_of(finding, &build)?;
 
-    let mut cases = Vec::new();
-    let mut first_error = None;
-    for excerpt in excerpts(finding, &build, &units) {
-        let (name, flags) = (&settings.name, &settings.flags);
-        match config::case_of_excerpt(name, (&build, &excerpt), finding, flags, matrix) {
-            Ok(case) => cases.push(case),
-            Err(error) => first_error = first_error.or(Some(error)),
-        }
-    }
-    if let Some(error) = first_error.filter(|_| cases.is_empty()) {
-        return Err(error.into());
-    }
+    let cases = cases_to_try(&settings, finding, &build, &units, matrix)?;
     let id = CellId {
         case: settings.name.clone(),
         variant: AS_WRITTEN.into(),
-        toolchain: (settings.toolchain).unwrap_or_else(|| toolchain_of(found, &build, &units)),
+        toolchain: settings
+            .toolchain
+            .unwrap_or_else(|| toolchain_of(found, &build, &units)),
         profile: AS_BUILT.into(),
     };
     let best = workspace.with_farm(Options::default(), async |farm, stop| {
@@ -113,10 +106,10 @@ pub async fn adopt(workspace: &Workspace, settings: Settings) -> Result<Adopted>
     });
     let (case, cell) = (best.await?).ok_or_else(|| Error::bad_input("no unit is left"))?;
     let files = case_files(&case);
-    write_folder(&folder, &files).map_err(Error::bad_destination(&folder))?;
+    destination.write(&files)?;
     Ok(Adopted {
         name: settings.name,
-        folder: config::shown(&folder).display().to_string(),
+        folder: config::shown(&destination.folder).display().to_string(),
         files: files.into_keys().collect(),
         shows_finding: shown_in(&cell, finding).is_some(),
         kind: finding.kind,
@@ -191,6 +184,25 @@ fn units_of(finding: &Finding, build: &Build) -> Result<BTreeSet<UnitId>> {
     Ok(units)
 }
 
+/// It fails only if no excerpt makes a case, with the error of the first.
+fn cases_to_try(
+    settings: &Settings,
+    finding: &Finding,
+    build: &Build,
+    units: &BTreeSet<UnitId>,
+    matrix: &Matrix,
+) -> Result<Vec<Case>> {
+    let Settings { name, flags, .. } = settings;
+    let (cases, errors): (Vec<_>, Vec<_>) = excerpts(finding, build, units)
+        .iter()
+        .map(|excerpt| config::case_of_excerpt(name, (build, excerpt), finding, flags, matrix))
+        .partition_result();
+    match errors.into_iter().next() {
+        Some(error) if cases.is_empty() => Err(error.into()),
+        _ => Ok(cases),
+    }
+}
+
 /// In the order in which they are tried: the finding's own units as the build links them, and the whole link.
 /// An archive of those units needs nothing else, but shows no failure.
 fn excerpts(finding: &Finding, build: &Build, units: &BTreeSet<UnitId>) -> Vec<Excerpt> {
@@ -205,7 +217,9 @@ fn excerpts(finding: &Finding, build: &Build, units: &BTreeSet<UnitId>) -> Vec<E
     // A library that the link lacks is a part of the story too.
     let reached = build.reach([link]);
     let is_in = |id: &LinkId, unit: &UnitId| targets[*id].units.contains(unit);
-    let strays = (units.iter()).filter(|unit| !reached.iter().any(|id| is_in(id, unit)));
+    let strays = units
+        .iter()
+        .filter(|unit| !reached.iter().any(|id| is_in(id, unit)));
     let homes = strays.filter_map(|unit| (0..targets.len()).find(|id| is_in(id, unit)));
     let tops: Vec<LinkId> = homes.chain([link]).collect();
 

@@ -10,7 +10,10 @@ use std::{
 use futures_util::future::join_all;
 use itertools::Itertools;
 
-use super::{Error, Result, Stop, Workspace};
+use super::{
+    Error, Result, Stop, Workspace,
+    destination::{is_free, write_folder},
+};
 use crate::{
     hunt::{Batch, Disagreement, Ending, Generator, Hunt, Tally, table},
     input::config::{self, Request, Shard},
@@ -227,8 +230,8 @@ pub fn export<'a>(
             )));
         }
         let case = folder.join(id);
-        if super::start::is_free(&case) {
-            config::write_folder(&case, &files).map_err(Error::bad_destination(&case))?;
+        if is_free(&case) {
+            write_folder(&case, &files)?;
             continue;
         }
         let mut files = files.iter();

@@ -7,6 +7,7 @@ mod alone;
 pub mod bisect;
 pub mod check;
 pub mod cluster;
+mod destination;
 pub mod doctor;
 mod error;
 pub mod failing;

@@ -6,9 +6,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Error, Result};
+use super::{
+    Error, Result,
+    destination::{Destination, is_free, write_folder},
+};
 use crate::{
-    input::config::{self, CASES_FOLDER, Project, starter, write_folder},
+    input::config::{self, CASES_FOLDER, Project, starter},
+    model::Selector,
     report::command::start::{NewCase, NewFarm},
 };
 
@@ -40,7 +44,7 @@ fn write_shipped_cases(farm: &mut NewFarm) -> Result<()> {
     for (name, files) in starter::shipped_cases() {
         let folder = farm.cases_folder.join(name);
         if is_free(&folder) {
-            write_folder(&folder, &files).map_err(Error::bad_destination(&folder))?;
+            write_folder(&folder, &files)?;
             farm.written_cases.push(folder);
         } else {
             farm.kept_cases.push(folder);
@@ -55,7 +59,7 @@ pub fn new_case(
     name: String,
     from: &[PathBuf],
     watch: &[String],
-    vary: &[crate::model::Selector],
+    vary: &[Selector],
     flags: &[String],
 ) -> Result<NewCase> {
     let case = if from.is_empty() {
@@ -63,24 +67,13 @@ pub fn new_case(
     } else {
         config::loose_case(&name, from, watch, vary, flags, &project.matrix)?
     };
-    let folder = project.cases_dir().join(&name);
-    if !is_free(&folder) {
-        return Err(Error::BadInput(format!(
-            "{} is already there: choose another name",
-            config::shown(&folder).display()
-        )));
-    }
+    let destination = Destination::new(&project.cases_dir(), name, "name")?;
     let files = starter::folder(&case);
-    write_folder(&folder, &files).map_err(Error::bad_destination(&folder))?;
+    destination.write(&files)?;
     Ok(NewCase {
-        name,
-        folder,
+        name: destination.name,
+        folder: destination.folder,
         files: files.into_keys().collect(),
         mentions_specifier: !case.vary.is_empty() || config::mentions_specifier(&case.files),
     })
-}
-
-/// Whether nothing has this name, not even a symbolic link that leads nowhere.
-pub(super) fn is_free(path: &Path) -> bool {
-    path.symlink_metadata().is_err()
 }

@@ -12,10 +12,12 @@ use std::{
 
 use tokio::time::{sleep, timeout};
 
-use self::{cvise::Cvise, goal::Goal, new_case::Destination, reduction::Reduction};
+use self::{cvise::Cvise, goal::Goal, reduction::Reduction};
 use super::{
     Result, Stop, Workspace,
+    destination::Destination,
     failing::{FailingCell, Query},
+    stored::needs_a_case,
 };
 use crate::{
     engine,
@@ -62,11 +64,11 @@ pub struct Written {
 pub async fn reduce(workspace: &Workspace, cell: Query, settings: Settings) -> Result<Written> {
     let failing = FailingCell::find(workspace, cell)?;
     if failing.case.project.is_some() {
-        return Err(super::stored::needs_a_case(&failing.id));
+        return Err(needs_a_case(&failing.id));
     }
     failing.check_toolchains(&settings.good)?;
     let cases = workspace.project.cases_dir();
-    let destination = Destination::choose(&cases, &failing.id.case, settings.name)?;
+    let destination = new_case::destination(&cases, &failing.id.case, settings.name)?;
     let matrix = failing.matrix.clone();
     let written = workspace.with_farm_of(matrix, settings.options, async |farm, stop| {
         let goal = Goal::establish(farm, &failing, &destination.name, settings.good);
@@ -114,7 +116,8 @@ impl Job<'_> {
         if !has_shrunk && let Some(failure) = failure {
             return Err(failure.into());
         }
-        self.destination.write(&goal, reduction.best())?;
+        self.destination
+            .write(&new_case::files(&goal, reduction.best()))?;
         let reduced = Reduced {
             format: FORMAT,
             from: self.failing.id.clone(),

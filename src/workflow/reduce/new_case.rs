@@ -1,6 +1,6 @@
 //! The folder and the TOML files of a reduced case.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, TableLike, Value, value};
 
@@ -9,41 +9,29 @@ use crate::{
     binary::names,
     input::config::{self, CASE_FILE, EXPECT_FILE},
     model::{Blob, Breach, Case, CellId, Files, Outcome, Release, Symptom, is_name},
-    workflow::{Error, Result, start::is_free},
+    workflow::{
+        Error, Result,
+        destination::{Destination, is_free},
+    },
 };
 
-pub struct Destination {
-    pub name: String,
-    pub folder: PathBuf,
+/// Whatever would keep the case from being written is found out now, and not when the budget is spent.
+pub fn destination(cases: &Path, original: &str, name: Option<String>) -> Result<Destination> {
+    let name = name.unwrap_or_else(|| free_name(cases, original));
+    if !is_name(&name) {
+        return Err(Error::BadInput(format!(
+            "`{name}` cannot name a case: use letters, digits, `_` and `-`"
+        )));
+    }
+    let destination = Destination::new(cases, name, "--name")?;
+    destination.check_writable()?;
+    Ok(destination)
 }
 
-impl Destination {
-    /// Whatever would keep the case from being written is found out now, and not when the budget is spent.
-    pub fn choose(cases: &Path, original: &str, name: Option<String>) -> Result<Self> {
-        let name = name.unwrap_or_else(|| free_name(cases, original));
-        if !is_name(&name) {
-            return Err(Error::BadInput(format!(
-                "`{name}` cannot name a case: use letters, digits, `_` and `-`"
-            )));
-        }
-        let folder = cases.join(&name);
-        if !is_free(&folder) {
-            return Err(Error::BadInput(format!(
-                "{} is already there: choose another --name",
-                config::shown(&folder).display()
-            )));
-        }
-        let existing = cases.ancestors().find(|path| path.exists());
-        tempfile::tempfile_in(existing.unwrap_or(cases))
-            .map_err(Error::bad_destination(&folder))?;
-        Ok(Self { name, folder })
-    }
-
-    pub fn write(&self, goal: &Goal, mut files: Files) -> Result<()> {
-        files.insert(CASE_FILE.into(), goal.case_toml.clone());
-        files.insert(EXPECT_FILE.into(), expect_toml(goal));
-        config::write_folder(&self.folder, &files).map_err(Error::bad_destination(&self.folder))
-    }
+pub fn files(goal: &Goal, mut sources: Files) -> Files {
+    sources.insert(CASE_FILE.into(), goal.case_toml.clone());
+    sources.insert(EXPECT_FILE.into(), expect_toml(goal));
+    sources
 }
 
 /// If every numbered name is taken too, it gives the plain one for the error to name.
@@ -59,8 +47,8 @@ fn free_name(cases: &Path, original: &str) -> String {
 
 /// The original's, for this one variant and profile.
 pub fn case_toml(case: &Case, new_name: &str, id: &CellId, symptom: &Symptom) -> Result<Blob> {
-    let text = case.case_toml.clone().unwrap_or_default();
-    let mut document: DocumentMut = text.text().parse().map_err(Error::bad_input)?;
+    let text = case.case_toml.as_ref().map(config::text);
+    let mut document: DocumentMut = text.unwrap_or_default().parse().map_err(Error::bad_input)?;
     document["title"] = value(format!("Reduced from {id}"));
     document["about"] = value(format!("With {} the outcome is {symptom}.", id.toolchain));
     document["variants"] = value(Array::from_iter([&id.variant]));
@@ -89,15 +77,11 @@ pub fn case_toml(case: &Case, new_name: &str, id: &CellId, symptom: &Symptom) ->
 
 /// What only other variants name could otherwise not be taken away.
 fn keep_only_variant(document: &mut DocumentMut, case: &Case, variant: &str) {
-    for other in case
-        .variant_layouts
-        .keys()
-        .filter(|other| *other != variant)
+    if let Some(variants) = document
+        .get_mut("variant")
+        .and_then(Item::as_table_like_mut)
     {
-        if let Some(variants) = document
-            .get_mut("variant")
-            .and_then(Item::as_table_like_mut)
-        {
+        for other in case.variant_layouts.keys().filter(|it| *it != variant) {
             variants.remove(other);
         }
     }

@@ -12,7 +12,7 @@ use crate::{
         command::repro::Exported,
     },
     store::verdict::judge,
-    workflow::{Error, Result, Workspace, start::is_free, stored::StoredCell},
+    workflow::{Error, Result, Workspace, destination::is_free, stored::StoredCell},
 };
 
 /// `folder` must be new or empty. It builds nothing.
