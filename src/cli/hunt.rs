@@ -16,7 +16,7 @@ use crate::{
     pipeline::Options,
     report::hunt::terminal,
     workflow::{
-        Workspace,
+        self, Workspace,
         hunt::{self, Settings},
     },
 };
@@ -110,7 +110,9 @@ impl Args {
 pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
     let workspace = cx.workspace_with(&mut args.toolchain)?;
     let export = args.export.as_deref();
-    export.map(hunt::check_destination).transpose()?;
+    if let Some(folder) = export {
+        hunt::check_destination(folder)?;
+    }
     if args.known {
         return show_known(&workspace, export, cx);
     }
@@ -132,7 +134,7 @@ pub async fn run(mut args: Args, cx: &Context) -> Result<Exit> {
 
 fn show_known(workspace: &Workspace, export: Option<&Path>, cx: &Context) -> Result<Exit> {
     let known = workspace.store.known_disagreements();
-    let Some(known) = known.map_err(crate::workflow::Error::from)? else {
+    let Some(known) = known.map_err(workflow::Error::from)? else {
         return Err(Error::bad_input(
             "no night has hunted here: give matrix.toml a [hunt] table with a budget, and run `linkfarm nightly`",
         ));

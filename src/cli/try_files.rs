@@ -10,7 +10,7 @@ use super::{
 use crate::{
     input::config,
     model::{Pattern, Selector},
-    workflow::{run::try_case, tried},
+    workflow::tried::{self, try_case},
 };
 
 /// Build loose files across the matrix, with no set-up and nothing added to the history

@@ -1,6 +1,6 @@
 //! A run from start to end: selects cells, builds them, and publishes the result.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{
     Error, Result, Workspace,
@@ -9,7 +9,7 @@ use super::{
 use crate::{
     engine,
     input::config::{Project, Request, Selected, Shard},
-    model::{Case, Files, HOST_TOOLCHAINS, Run, RunKind, Source, text::and_list},
+    model::{Files, HOST_TOOLCHAINS, Run, RunKind, Source, text::and_list},
     pipeline::{Farm, Finished, Options},
     report,
     store::Store,
@@ -60,29 +60,6 @@ pub async fn on_cluster(
     Ok(publish(workspace, &selected, finished))
 }
 
-/// Builds a case that has no folder, and adds nothing to the history.
-///
-/// The page lasts until the next try. It stays out of the user's folders unless they name one as `reports`.
-pub async fn try_case(
-    workspace: &Workspace,
-    case: Case,
-    request: Request,
-    options: Options,
-    reports: Option<&Path>,
-) -> Result<Published> {
-    let project = &workspace.project;
-    let select = |request: &Request| Ok(project.select_case(case.clone(), request)?);
-    let (selected, finished) = build(workspace, request, options, RunKind::Try, select).await?;
-    let sources = project.snapshot(&selected.cases);
-    if let Err(cause) = workspace.keep_try(&finished, &sources) {
-        workspace.warn(format!("`why` and `repro` cannot follow this try: {cause}"));
-    }
-    let Finished { run, logs } = finished;
-    let parent = reports.map_or_else(engine::default_cache_dir, PathBuf::from);
-    let page = report::write_loose(&parent.join("try"), &run, &logs, &sources).map_err(Error::from);
-    Ok(Published { run, page })
-}
-
 /// Joins the shards that these reports folders hold into one run.
 pub fn merge(workspace: &Workspace, folders: &[PathBuf]) -> Result<Published> {
     let Merged { finished, sources } = cluster::merge(folders)?;
@@ -92,7 +69,7 @@ pub fn merge(workspace: &Workspace, folders: &[PathBuf]) -> Result<Published> {
 }
 
 /// Where nobody asked for a toolchain and there is no engine, the host's compilers stand in.
-async fn build(
+pub(super) async fn build(
     workspace: &Workspace,
     request: Request,
     options: Options,
@@ -111,11 +88,20 @@ async fn build(
         let finished = farm.run(&selected, kind, stop.requested()).await;
         Ok::<_, engine::Error>(unless_all_is_lacking(farm, finished))
     });
-    let no_engine = match as_selected.await {
-        Ok(finished) => return Ok((selected, finished?)),
-        Err(cause) => cause,
-    };
+    match as_selected.await {
+        Ok(finished) => Ok((selected, finished?)),
+        Err(no_engine) => build_on_host(workspace, request, options, kind, select, no_engine).await,
+    }
+}
 
+async fn build_on_host(
+    workspace: &Workspace,
+    request: Request,
+    options: Options,
+    kind: RunKind,
+    select: impl Fn(&Request) -> Result<Selected>,
+    no_engine: engine::Error,
+) -> Result<(Selected, Finished)> {
     let options = Options {
         host_only: true,
         ..options
@@ -125,7 +111,7 @@ async fn build(
         let notice = format!(
             "This run uses {} from this machine, not sandboxed, because {no_engine}. To get {}: {GET_AN_ENGINE}",
             and_list(&toolchains),
-            and_list(&project.matrix.default_toolchains),
+            and_list(&workspace.project.matrix.default_toolchains),
         );
         let selected = select(&Request {
             toolchains,

@@ -1,5 +1,5 @@
-//! The last `try` in each folder. It is kept in the cache and is no part of any history, so that `why`,
-//! `repro`, `bisect` and `reduce` can follow it.
+//! `try`: loose files as a case. The last one in each folder is kept in the cache, and is no part of any
+//! history, so that `why`, `repro`, `bisect` and `reduce` can follow it.
 
 use std::{
     cmp::Reverse,
@@ -7,11 +7,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Result, Workspace};
+use super::{
+    Error, Result, Workspace,
+    run::{Published, build},
+};
 use crate::{
     engine,
-    model::Files,
-    pipeline::{Finished, paths},
+    input::config::Request,
+    model::{Case, Files, RunKind},
+    pipeline::{Finished, Options, paths},
+    report,
     store::Store,
 };
 
@@ -19,6 +24,29 @@ use crate::{
 pub const CASE: &str = "try";
 /// The tries of so many folders are kept.
 const MOST_FOLDERS: usize = 50;
+
+/// Builds a case that has no folder, and adds nothing to the history.
+///
+/// The page lasts until the next try. It stays out of the user's folders unless they name one as `reports`.
+pub async fn try_case(
+    workspace: &Workspace,
+    case: Case,
+    request: Request,
+    options: Options,
+    reports: Option<&Path>,
+) -> Result<Published> {
+    let project = &workspace.project;
+    let select = |request: &Request| Ok(project.select_case(case.clone(), request)?);
+    let (selected, finished) = build(workspace, request, options, RunKind::Try, select).await?;
+    let sources = project.snapshot(&selected.cases);
+    if let Err(cause) = workspace.keep_try(&finished, &sources) {
+        workspace.warn(format!("`why` and `repro` cannot follow this try: {cause}"));
+    }
+    let Finished { run, logs } = finished;
+    let parent = reports.map_or_else(engine::default_cache_dir, PathBuf::from);
+    let page = report::write_loose(&parent.join("try"), &run, &logs, &sources).map_err(Error::from);
+    Ok(Published { run, page })
+}
 
 fn all_folders() -> PathBuf {
     engine::default_cache_dir().join("tried")
@@ -30,7 +58,7 @@ impl Workspace {
     }
 
     /// It takes the place of the try before it.
-    pub(super) fn keep_try(&self, finished: &Finished, sources: &Files) -> Result<()> {
+    fn keep_try(&self, finished: &Finished, sources: &Files) -> Result<()> {
         let store = self.store_of_tries();
         let earlier = store.ids()?;
         store.save(&finished.run, &finished.logs, sources)?;

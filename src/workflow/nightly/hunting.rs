@@ -12,7 +12,7 @@ use super::Cells;
 use crate::{
     hunt::{Hunt, Known, News, Sighting},
     model::Run,
-    pipeline::{Farm, Options, hunt::Hunter},
+    pipeline::{Farm, Halt, Options, hunt::Hunter},
     report,
     workflow::{
         Error, Result, Stop, Workspace,
@@ -140,18 +140,12 @@ impl Hunting {
             }
             hunt.notices.extend(notices);
             // Without one of the toolchains, the others might seem to have come to agree.
-            let to_ask_again = earlier.as_ref().filter(|_| has_every_toolchain);
-            let sighted = stop.race(sight(&mut hunter, to_ask_again, &hunt)).await;
-            let sightings = sighted
-                .map_err(Error::from)
-                .flatten()
-                .unwrap_or_else(|error| {
-                    hunt.complete = false;
-                    hunt.notices.push(format!(
-                        "The known disagreements were not tried again: {error}"
-                    ));
-                    BTreeMap::new()
-                });
+            let to_ask_again = if has_every_toolchain {
+                earlier.as_ref()
+            } else {
+                None
+            };
+            let sightings = sight_or_note(&mut hunter, to_ask_again, &mut hunt, &stop).await;
             Ok(Some(Known::after(earlier, &run.id, hunt, sightings)))
         });
         hunted.await
@@ -173,11 +167,29 @@ impl Hunting {
     }
 }
 
+/// If the toolchains cannot be asked, the hunt is incomplete and says why.
+async fn sight_or_note(
+    hunter: &mut Hunter<'_>,
+    earlier: Option<&Known>,
+    hunt: &mut Hunt,
+    stop: &Stop,
+) -> BTreeMap<String, Sighting> {
+    let cause = match stop.race(sight(hunter, earlier, hunt)).await {
+        Ok(Ok(sightings)) => return sightings,
+        Ok(Err(halt)) => halt.to_string(),
+        Err(stopped) => stopped.to_string(),
+    };
+    hunt.complete = false;
+    let notice = format!("The known disagreements were not tried again: {cause}");
+    hunt.notices.push(notice);
+    BTreeMap::new()
+}
+
 async fn sight(
     hunter: &mut Hunter<'_>,
     earlier: Option<&Known>,
     hunt: &Hunt,
-) -> Result<BTreeMap<String, Sighting>> {
+) -> Result<BTreeMap<String, Sighting>, Halt> {
     let entries = earlier.map_or(&[][..], |known| &known.entries);
     let known = entries.iter().map(|entry| &entry.disagreement);
     let all = known
@@ -188,7 +200,7 @@ async fn sight(
         let entry = entries.iter().find(|entry| entry.disagreement.id == id);
         entry.is_some_and(|entry| !entry.is_unchanged_in(sighting))
     };
-    Ok(hunter.sight(&all, has_changed).await?)
+    hunter.sight(&all, has_changed).await
 }
 
 fn keep(workspace: &Workspace, known: &Known) -> Result<()> {

@@ -16,12 +16,25 @@ use crate::{
 /// How many callers an error offers.
 const OFFERED: usize = 5;
 
+/// Why no caller can be shown.
+pub enum Unshown {
+    /// The user named one that neither cell has.
+    NoSuchCaller(Error),
+    Unmeasured(Unmeasured),
+}
+
+impl From<Unmeasured> for Unshown {
+    fn from(cause: Unmeasured) -> Self {
+        Self::Unmeasured(cause)
+    }
+}
+
 /// `named` is the caller to show. Without it, that is one whose calls fare differently.
 pub async fn of(
     both: [&Experiment<'_>; 2],
     form: Form,
     named: Option<&str>,
-) -> Result<Result<Callers, Error>, Unmeasured> {
+) -> Result<Callers, Unshown> {
     let (a, b) = tokio::try_join!(listed(both[0], form), listed(both[1], form))?;
     let listings = [a, b];
     let known = listings.iter().flat_map(Listing::callers);
@@ -39,20 +52,20 @@ pub async fn of(
     };
     let Some(name) = chosen else {
         let Some(name) = named else {
-            return Err(Unmeasured::Other(format!("nothing calls {callee}")));
+            return Err(Unmeasured::Other(format!("nothing calls {callee}")).into());
         };
         let offered = and_list(shortlist(&callers, OFFERED));
-        return Ok(Err(Error::BadInput(format!(
+        return Err(Unshown::NoSuchCaller(Error::BadInput(format!(
             "neither cell has code for `{name}`. {callee} is called by {offered}"
         ))));
     };
     callers.retain(|caller| *caller != name);
-    Ok(Ok(Callers {
+    Ok(Callers {
         form,
         code: listings.each_ref().map(|listing| listing.code(&name)),
         name,
         others: callers,
-    }))
+    })
 }
 
 async fn listed<'a>(experiment: &Experiment<'a>, form: Form) -> Result<Listing<'a>, Unmeasured> {

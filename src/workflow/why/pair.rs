@@ -3,13 +3,13 @@
 use std::{collections::BTreeSet, mem, sync::Mutex, time::Duration};
 
 use super::{
-    callers,
+    callers::{self, Unshown},
     experiment::{Experiment, Laboratory, Leave, Unmeasured, with_laboratory, within},
     flips::Direction,
     margin::{self, Edge},
 };
 use crate::{
-    input::config::CASES_FOLDER,
+    input::config::{CASES_FOLDER, EXPECT_FILE},
     model::{Files, Form, SymbolRecord},
     report::cell::{
         counterparts,
@@ -93,7 +93,7 @@ fn changed_files([a, b]: [&StoredCell; 2]) -> Result<Vec<String>> {
         .filter(|path| old.get(*path) != new.get(*path));
     let own = changed.filter_map(|path| path.strip_prefix(&folder));
     Ok(own
-        .filter(|name| *name != "expect.toml")
+        .filter(|name| *name != EXPECT_FILE)
         .map(String::from)
         .collect())
 }
@@ -147,8 +147,11 @@ impl Investigation<'_> {
             let shown =
                 async { callers::of(both.clone()?, form, self.request.caller.as_deref()).await };
             match shown.await {
-                Ok(callers) => comparison.callers = Some(callers?),
-                Err(cause) => comparison.callers_missing = Some(cause.to_string()),
+                Ok(callers) => comparison.callers = Some(callers),
+                Err(Unshown::NoSuchCaller(error)) => return Err(error),
+                Err(Unshown::Unmeasured(cause)) => {
+                    comparison.callers_missing = Some(cause.to_string())
+                }
             }
         }
         done.callers = true;
