@@ -63,9 +63,7 @@ pub async fn on_cluster(
 /// Joins the shards that these reports folders hold into one run.
 pub fn merge(workspace: &Workspace, folders: &[PathBuf]) -> Result<Published> {
     let Merged { finished, sources } = cluster::merge(folders)?;
-    let page = save_with_reports(&workspace.store, &finished, &sources);
-    let run = finished.run;
-    Ok(Published { run, page })
+    Ok(save_with_reports(&workspace.store, finished, &sources))
 }
 
 /// Where nobody asked for a toolchain and there is no engine, the host's compilers stand in.
@@ -176,15 +174,21 @@ async fn host_toolchains(farm: &Farm, no_engine: &engine::Error) -> Result<Vec<S
 
 fn publish(workspace: &Workspace, selected: &Selected, finished: Finished) -> Published {
     let sources = workspace.project.snapshot(&selected.cases);
-    let page = save_with_reports(&workspace.store, &finished, &sources);
-    if page.is_ok() {
+    let published = save_with_reports(&workspace.store, finished, &sources);
+    if published.page.is_ok() {
         workspace.note_each(&workspace.store.notices().unwrap_or_default());
     }
-    let run = finished.run;
-    Published { run, page }
+    published
 }
 
-fn save_with_reports(store: &Store, finished: &Finished, sources: &Files) -> Result<PathBuf> {
-    store.save(&finished.run, &finished.logs, sources)?;
-    Ok(report::write_all(store, &finished.run)?)
+fn save_with_reports(store: &Store, finished: Finished, sources: &Files) -> Published {
+    let Finished { run, logs } = finished;
+    let saved = store.save(&run, &logs, sources);
+    // The reports read the logs back, so this copy would only add to the peak of memory.
+    drop(logs);
+    let page = match saved {
+        Ok(_) => report::write_all(store, &run).map_err(Error::from),
+        Err(error) => Err(error.into()),
+    };
+    Published { run, page }
 }

@@ -60,6 +60,7 @@ pub async fn run(workspace: &Workspace, cells: Cells) -> Result<Night> {
 
     // What the night found is told even if it cannot be stored.
     let saved = store.save(&run, &finished.logs, &sources);
+    drop(finished.logs);
     let summaries = store.summaries_with(&run)?;
     let changes = if saved.is_ok() {
         store.changes(&run.id)?

@@ -33,14 +33,12 @@ pub async fn repeat(
         let toolchains = stop.race(restoring).await??;
         Ok::<_, Error>((toolchains, build_alone(farm, stop, case, id).await?))
     });
-    let (
-        toolchains,
-        Alone {
-            run,
-            cell,
-            mut steps,
-        },
-    ) = built.await?;
+    let (toolchains, alone) = built.await?;
+    let Alone {
+        run,
+        cell,
+        mut steps,
+    } = alone;
     if let Some(note) = about_changed_command(stored, &steps) {
         workspace.note(note);
     }
