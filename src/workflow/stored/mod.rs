@@ -10,7 +10,7 @@ use crate::{
     input::config::{self, CASES_FOLDER, MATRIX_FILE, Project},
     model::{Case, CaseLog, Cell, CellId, Files, Matrix, Run, ToolchainRecord},
     report::cell::Subject,
-    store::Store,
+    store::{Store, files_of_case},
 };
 
 pub struct StoredCell {
@@ -81,14 +81,9 @@ impl StoredCell {
     pub(super) fn matrix_and_case(&self) -> Result<(Matrix, Case)> {
         let name = &self.cell.id.case;
         let folder = format!("{CASES_FOLDER}/{name}/");
-        let (mut of_case, mut of_matrix) = (Files::new(), Files::new());
-        for (path, blob) in self.sources()? {
-            if let Some(inside) = path.strip_prefix(&folder) {
-                of_case.insert(inside.to_owned(), blob);
-            } else if !Path::new(&path).starts_with(CASES_FOLDER) {
-                of_matrix.insert(path, blob);
-            }
-        }
+        let mut of_matrix = self.sources()?;
+        let of_case = files_of_case(&of_matrix, name);
+        of_matrix.retain(|path, _| !Path::new(path).starts_with(CASES_FOLDER));
         let matrix = self.read_matrix(&of_matrix)?;
         if matrix.projects.contains_key(name) {
             return Err(needs_a_case(&self.cell.id));

@@ -9,12 +9,13 @@ use super::{
     margin::{self, Edge},
 };
 use crate::{
-    input::config::{CASES_FOLDER, EXPECT_FILE},
-    model::{Files, Form, SymbolRecord},
+    input::config::EXPECT_FILE,
+    model::{Form, SymbolRecord},
     report::cell::{
         counterparts,
         pair::{Compared, Comparison, Flip, Letter},
     },
+    store::files_of_case,
     sync::locked,
     workflow::{Error, Result, Workspace, stored::StoredCell},
 };
@@ -84,18 +85,11 @@ fn changed_files([a, b]: [&StoredCell; 2]) -> Result<Vec<String>> {
     if *case != b.cell.id.case || digest(a) == digest(b) {
         return Ok(Vec::new());
     }
-    let old: Files = a.sources()?;
-    let new: Files = b.sources()?;
-    let folder = format!("{CASES_FOLDER}/{case}/");
-    let paths: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
-    let changed = paths
-        .into_iter()
-        .filter(|path| old.get(*path) != new.get(*path));
-    let own = changed.filter_map(|path| path.strip_prefix(&folder));
-    Ok(own
-        .filter(|name| *name != EXPECT_FILE)
-        .map(String::from)
-        .collect())
+    let old = files_of_case(&a.sources()?, case);
+    let new = files_of_case(&b.sources()?, case);
+    let mut paths: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
+    paths.retain(|path| *path != EXPECT_FILE && old.get(*path) != new.get(*path));
+    Ok(paths.into_iter().cloned().collect())
 }
 
 struct Investigation<'a> {
