@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Keys, ToolchainScan, toolchain_scan::UnitFailure};
+use super::{Judgement, Keys, ToolchainScan, toolchain_scan::UnitFailure};
 use crate::{
     binary::names,
     model::{
@@ -10,7 +10,6 @@ use crate::{
         SymbolRecord, UnitId, text::and_list,
     },
     pipeline::{CellResult, session::shortened},
-    rules::Judgement,
 };
 
 /// One broken header fails every unit, and a few of them tell it.

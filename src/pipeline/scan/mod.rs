@@ -35,7 +35,7 @@ pub use self::{
     in_full::read_in_full,
     relevance::{Class, Keys},
     replay::add_compilers,
-    toolchain_scan::ToolchainScan,
+    toolchain_scan::{Judgement, ToolchainScan},
     varying::Varying,
 };
 use super::{Farm, Toolchain};

@@ -3,14 +3,13 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{
-    Keys, ToolchainScan,
+    Judgement, Keys, ToolchainScan,
     search::{self, Found},
 };
 use crate::{
     facts::ObservedUnit,
     model::{Cell, CellId, Files, Finding, Gap, Pattern, Selector, UnitId, Varied, edited},
     pipeline::{CellResult, Halt},
-    rules::Judgement,
     vary::{self, Function, Variation},
 };
 

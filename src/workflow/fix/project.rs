@@ -9,8 +9,10 @@ use crate::{
         Blob, BuildChange, Candidate, Files, Finding, Fixes, Rejected, TargetKind, edited,
         is_inside,
     },
-    pipeline::{Setback, scan::ToolchainScan},
-    rules::Judgement,
+    pipeline::{
+        Setback,
+        scan::{Judgement, ToolchainScan},
+    },
     sync::locked,
     vary::mend::{self, Proposals, Surroundings, TargetOutline},
     workflow::{Result, Workspace},

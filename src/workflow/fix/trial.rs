@@ -2,7 +2,7 @@
 
 use crate::{
     model::{Cell, Finding, Gap, Outcome},
-    rules::Judgement,
+    pipeline::scan::Judgement,
 };
 
 /// What one build shows.

@@ -19,10 +19,9 @@ use crate::{
     model::{Finding, Gap, any_failed, text::and_list},
     pipeline::{
         paths,
-        scan::{Request, ScanContext, ToolchainScan, records_of_findings},
+        scan::{Judgement, Request, ScanContext, ToolchainScan, records_of_findings},
     },
     report::scan::{Dropped, Failed, Found, Harm, Record, Scan, Units},
-    rules::Judgement,
 };
 
 /// How much of what a failed compile said is reported.

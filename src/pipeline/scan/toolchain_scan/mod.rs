@@ -27,7 +27,7 @@ use crate::{
     input::project::SourceFile,
     model::{Digest, Finding, Gap, Outcome, Pattern, Program, ToolchainRecord, UnitId},
     pipeline::conductor::{self, FrontEnd},
-    rules::{Judgement, Origin, Sources},
+    rules::{Origin, Sources},
 };
 
 /// Past this many bytes, the units' facts wait in the cache.
@@ -51,6 +51,12 @@ pub struct ToolchainScan {
     in_system_headers: HashSet<String>,
     /// What the findings that stand so far leave open.
     doubts: Vec<Gap>,
+}
+
+/// What one pass has found, and what it leaves open.
+pub struct Judgement {
+    pub findings: Vec<Finding>,
+    pub gaps: Vec<Gap>,
 }
 
 #[derive(Clone)]
