@@ -143,7 +143,7 @@ fn library_exports<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Result<Exp
     let versions = versions::of_dynamic_symbols(file)?;
     let no_groups = HashSet::new();
     let mut exports = Exports::default();
-    let mut initialised = HashSet::new();
+    let mut initialised = foldhash::HashSet::default();
     for symbol in file.dynamic_symbols() {
         if symbol.is_local() || is_hidden(&symbol) {
             continue;

@@ -1,6 +1,8 @@
 //! An archive: which of its members define a name.
 
-use std::{collections::HashMap, rc::Rc};
+use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use super::{
     Definer,
@@ -33,7 +35,7 @@ pub struct Offer {
 
 impl OwnArchive {
     pub fn new(members: Vec<Rc<Object>>) -> Self {
-        let mut index: HashMap<Name, Vec<Offer>> = HashMap::new();
+        let mut index: HashMap<Name, Vec<Offer>> = HashMap::default();
         for (member, object) in members.iter().enumerate() {
             for defined in &object.definitions {
                 index.entry(defined.name.clone()).or_default().push(Offer {

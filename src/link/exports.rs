@@ -1,6 +1,6 @@
 //! What one of the program's shared libraries defines for others, and needs from them.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::{
     Definer,
@@ -64,7 +64,7 @@ fn add_definition(
 
 fn no_exports() -> Exports {
     Exports {
-        initialised: Some(HashSet::new()),
+        initialised: Some(HashSet::default()),
         ..Exports::default()
     }
 }

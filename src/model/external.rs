@@ -1,7 +1,7 @@
 //! What a link takes from outside its program: start-up objects, libraries and version scripts.
 
-use std::collections::{HashMap, HashSet};
-
+// Every link looks up hundreds of names in these, and std's hash would be most of what that costs.
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Serialize, Deserialize)]

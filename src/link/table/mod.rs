@@ -4,10 +4,9 @@ mod slot;
 mod versions;
 mod wraps;
 
-use std::{
-    collections::{HashMap, HashSet},
-    rc::Rc,
-};
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
 
 pub use self::slot::{Claim, Slot};
 use super::{
@@ -72,11 +71,11 @@ impl<'a> Table<'a> {
             inputs,
             objects: Vec::new(),
             libraries: Vec::new(),
-            slots: HashMap::new(),
-            versions: HashMap::new(),
+            slots: HashMap::default(),
+            versions: HashMap::default(),
             open: Vec::new(),
-            taken: HashSet::new(),
-            merged: HashSet::new(),
+            taken: HashSet::default(),
+            merged: HashSet::default(),
             fresh_references: 0,
         }
     }

@@ -1,6 +1,6 @@
 //! What `--wrap` makes of the references in the table.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::Table;
 use crate::link::object::{Name, without_version};
