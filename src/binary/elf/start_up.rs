@@ -215,3 +215,22 @@ fn can_change(section: &Section<'_, '_>) -> bool {
             .name()
             .is_ok_and(|name| name.starts_with(".data.rel.ro"))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::binary::elf::Elf;
+
+    fn hides_start_up(library: &[u8]) -> bool {
+        let module = Elf::parse(library).unwrap().module().unwrap();
+        module.loadable.unwrap().hides_start_up
+    }
+
+    #[test]
+    fn a_stripped_library_still_shows_that_it_has_a_constructor() {
+        let idle = include_bytes!("../../../tests/fixtures/evidence/binaries/stripped-idle.so");
+        let busy =
+            include_bytes!("../../../tests/fixtures/evidence/binaries/stripped-constructor.so");
+        assert!(!hides_start_up(idle));
+        assert!(hides_start_up(busy));
+    }
+}
