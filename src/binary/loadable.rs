@@ -12,14 +12,25 @@ pub struct Loadable {
     pub libraries: Vec<String>,
     /// `-Bsymbolic`: the loader searches this file first for its references.
     pub is_symbolic: bool,
-    /// Whether it runs code before `main` that could not be followed, as in a stripped file.
-    pub hides_start_up: bool,
+    pub constructors: Constructors,
     /// The source files that its symbol table names, without their folders.
     pub sources: BTreeSet<String>,
     /// Its variables and functions, less those of the compiler's runtime.
     pub definitions: Vec<LinkedSymbol>,
     /// What it cannot do without, each with the version that it asks for.
     pub imports: Vec<(String, Option<String>)>,
+}
+
+/// How much a linked file shows of the code that it runs before `main`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Constructors {
+    /// It has none but that of the compiler's start-up files.
+    #[default]
+    None,
+    /// What they call is known, and which variables they use is not.
+    OnlyCalls,
+    /// Some could not be followed, as in a stripped file.
+    Unread,
 }
 
 #[derive(Debug)]

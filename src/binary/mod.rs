@@ -26,7 +26,7 @@ pub mod thin;
 pub use self::{
     body::{Body, bodies, code_of},
     external::{external, run_path},
-    loadable::{LinkedScope, LinkedSymbol, Loadable},
+    loadable::{Constructors, LinkedScope, LinkedSymbol, Loadable},
     module::{Call, MissingInfo, Module, ObjectSymbol, Relocated, Spelling, SymbolVersion},
     offers::offered_among,
     pieces::{Content, Piece, Role, device_code, device_targets, pieces},

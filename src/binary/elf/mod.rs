@@ -121,10 +121,11 @@ impl<'a> Elf<'a> {
             (module.calls, destroyed) = (Some(found.calls), found.destroyed);
         }
         if !self.is_gpu_code() {
-            let followed = start_up::note(&self.file, &mut module);
+            let named = start_up::note(&self.file, &mut module);
             if self.is_linked() {
+                let listed = dynamic::constructor_count(self.bytes);
                 module.loadable = Some(Arc::new(Loadable {
-                    hides_start_up: dynamic::constructor_count(self.bytes) > followed,
+                    constructors: start_up::constructors(&self.file, &module, listed, named),
                     ..loadable::read(&self.file, &destroyed)?
                 }));
             }

@@ -9,7 +9,7 @@ use object::{
 
 use super::properties::symbol_name;
 use crate::binary::{
-    Module, names,
+    Constructors, Module, names,
     start_up::{Graph, NodeKind},
 };
 
@@ -17,7 +17,7 @@ use crate::binary::{
 const DISTANCE_FIELD: u64 = 4;
 
 /// Of a linked file only the calls are known, so its functions get no effects. Returns how many of such a
-/// file's constructors are accounted for: those whose calls were followed, and that of the start-up files.
+/// file's constructors have a name.
 pub fn note(file: &File<'_>, module: &mut Module) -> u64 {
     let is_linked = file.kind() != ObjectKind::Relocatable;
     let mut reader = Reader {
@@ -29,10 +29,10 @@ pub fn note(file: &File<'_>, module: &mut Module) -> u64 {
     for symbol in file.symbols() {
         reader.add_definition(&symbol);
     }
-    let mut followed = 0;
+    let mut named = 0;
     for section in file.sections() {
         if is_linked {
-            followed += reader.add_linked_constructors(&section);
+            named += reader.add_linked_constructors(&section);
         } else {
             reader.add_relocations(&section, module.calls.is_none());
         }
@@ -49,13 +49,24 @@ pub fn note(file: &File<'_>, module: &mut Module) -> u64 {
     if !is_linked {
         graph.note_effects(module);
     }
+    named
+}
 
-    if module.calls.is_none() {
-        return has_start_up_files(file).into();
+/// What a linked file shows of its `listed` constructors, of which `named` have a name.
+pub fn constructors(file: &File<'_>, module: &Module, listed: u64, named: u64) -> Constructors {
+    let of_runtime = u64::from(has_start_up_files(file));
+    if listed <= of_runtime {
+        return Constructors::None;
     }
-    let is_runtime_unnamed =
-        has_start_up_files(file) && !module.symbols.contains_key(names::RUNTIME_CONSTRUCTOR);
-    followed + u64::from(is_runtime_unnamed)
+    let accounted_for = if module.symbols.contains_key(names::RUNTIME_CONSTRUCTOR) {
+        named
+    } else {
+        named + of_runtime
+    };
+    if module.calls.is_none() || accounted_for < listed {
+        return Constructors::Unread;
+    }
+    Constructors::OnlyCalls
 }
 
 /// They refer to this function weakly, which shows even in a stripped file.
@@ -218,11 +229,11 @@ fn can_change(section: &Section<'_, '_>) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::binary::elf::Elf;
+    use crate::binary::{Constructors, elf::Elf};
 
-    fn hides_start_up(library: &[u8]) -> bool {
+    fn constructors(library: &[u8]) -> Constructors {
         let module = Elf::parse(library).unwrap().module().unwrap();
-        module.loadable.unwrap().hides_start_up
+        module.loadable.unwrap().constructors
     }
 
     #[test]
@@ -230,7 +241,7 @@ mod tests {
         let idle = include_bytes!("../../../tests/fixtures/evidence/binaries/stripped-idle.so");
         let busy =
             include_bytes!("../../../tests/fixtures/evidence/binaries/stripped-constructor.so");
-        assert!(!hides_start_up(idle));
-        assert!(hides_start_up(busy));
+        assert_eq!(constructors(idle), Constructors::None);
+        assert_eq!(constructors(busy), Constructors::Unread);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 
 use super::{RULE, cure_for_member, is_replaced, is_settled};
 use crate::{
-    binary::{Intermediate, StartUp, names},
+    binary::{Constructors, Intermediate, StartUp, names},
     facts::UnitFacts,
     link::{Binding, Definer, Membership},
     model::{Finding, Gap, LinkId, Linkage, Side, SymbolKind},
@@ -14,6 +14,11 @@ use crate::{
         wording::{name_of, who},
     },
 };
+
+const UNREAD_OBJECT: &str =
+    "it is left out, and gcc's intermediate code does not show what its start-up code does";
+const UNREAD_LIBRARY: &str = "it is left out, and its start-up code cannot be followed, as it is stripped or for a \
+                              CPU whose code linkfarm does not read";
 
 fn start_up_of(facts: &UnitFacts) -> Option<&StartUp> {
     facts.evidence.module.summary.start_up.as_ref()
@@ -161,6 +166,42 @@ impl<'v, 'a> Linked<'v, 'a> {
         answer
     }
 
+    /// Why the files do not settle whether the program misses a member's start-up code.
+    fn doubt_about(&self, member: &'v Member<'a>) -> Option<String> {
+        let library = member.facts.evidence.module.loadable.as_ref();
+        let constructors = library.map(|file| file.constructors).unwrap_or_default();
+        let witness = match (self.unrun(member), constructors) {
+            (Some(unrun), _) if unrun.is_sure => return None,
+            (Some(unrun), _) => unrun.witness,
+            (None, Constructors::OnlyCalls) => self.variable_shared_with(member)?,
+            (None, Constructors::Unread) => return Some(UNREAD_LIBRARY.into()),
+            (None, Constructors::None) if hides_its_start_up(member) => {
+                return Some(UNREAD_OBJECT.into());
+            }
+            (None, Constructors::None) => return None,
+        };
+        Some(format!(
+            "it is left out, and the files do not show whether its start-up code registers anything with `{}`",
+            names::display(witness)
+        ))
+    }
+
+    /// A variable of the program that can change, and that a library needs or has a copy of.
+    fn variable_shared_with(&self, library: &Member<'a>) -> Option<&'a str> {
+        let symbols = library.facts.evidence.module.symbols.iter();
+        let mut shared =
+            symbols.filter(|(_, symbol)| symbol.takes_part_in_links() && !symbol.hidden);
+        let (raw, _) = shared.find(|(raw, _)| self.is_mutable_variable(raw))?;
+        Some(raw)
+    }
+
+    fn is_mutable_variable(&self, raw: &str) -> bool {
+        let is_variable = |holder: &&Member| holder.facts.kind(raw) == SymbolKind::Variable;
+        !names::is_of_the_implementation(raw)
+            && self.holders(raw).iter().any(is_variable)
+            && self.leads_to_state(raw) != Some(false)
+    }
+
     /// What a library from outside does is not known. So the unit must exist for nothing but this call.
     fn registers_outside(&self, start_up: &StartUp, raw: &str) -> bool {
         let is_outside = matches!(
@@ -237,28 +278,13 @@ pub fn gaps<'a>(cx: &'a Context<'a>) -> Vec<Gap> {
             continue;
         };
         for member in linked.absent() {
-            let why = match linked.unrun(member) {
-                Some(unrun) if !unrun.is_sure => format!(
-                    "it is left out, and the files do not show whether its start-up code registers anything with `{}`",
-                    names::display(unrun.witness)
-                ),
-                None if hides_its_start_up(member) => {
-                    "it is left out, and gcc's intermediate code does not show what its start-up code does".into()
-                }
-                None if is_library_with_unread_start_up(member) => {
-                    "it is left out, and its start-up code cannot be followed, as it is stripped or for a CPU whose code linkfarm does not read".into()
-                }
-                _ => continue,
+            let Some(why) = linked.doubt_about(member) else {
+                continue;
             };
             gaps.push(Gap::not_tried(RULE.kind.to_string(), member.name(), why));
         }
     }
     gaps
-}
-
-fn is_library_with_unread_start_up(member: &Member) -> bool {
-    let file = member.facts.evidence.module.loadable.as_ref();
-    file.is_some_and(|file| file.hides_start_up)
 }
 
 /// Nothing marks a constructor there. A unit that offers no name can be for nothing else.

@@ -122,7 +122,7 @@ fn only_members_that_register_themselves_are_findings() {
 }
 
 #[test]
-fn a_dropped_library_that_is_stripped_gives_a_gap_if_it_has_start_up_code() {
+fn a_dropped_library_gives_a_gap_if_its_start_up_code_may_change_the_program() {
     if !need_program("gcc") {
         return;
     }
@@ -133,16 +133,16 @@ fn a_dropped_library_that_is_stripped_gives_a_gap_if_it_has_start_up_code() {
         "plugin.c",
         "extern int count;\n__attribute__((constructor)) static void add(void) { count++; }\n",
     );
-    let script =
-        "gcc -c main.c; for it in idle plugin; do gcc -s -shared -fPIC $it.c -o lib$it.so; done";
+    let script = "gcc -c main.c; for it in idle plugin; do gcc -s -shared -fPIC $it.c -o lib$it.so; done; \
+                  gcc -shared -fPIC plugin.c -o libnamed.so";
     let mut shell = Command::new("sh");
     shell.args(["-ec", script]).current_dir(farm.path(""));
     assert!(shell.status().unwrap().success());
 
-    let link = "gcc main.o -Wl,--as-needed libidle.so libplugin.so";
+    let link = "gcc main.o -Wl,--as-needed libidle.so libnamed.so libplugin.so";
     let told = farm.run(&["link", "--json", "--", link]).json();
     let gaps = list(&told["gaps"]).iter();
     let gaps = gaps.filter(|gap| gap["check"] == "dropped-member");
     let places: Vec<&str> = gaps.map(|gap| text(&gap["where"])).collect();
-    assert_eq!(places, ["libplugin.so"]);
+    assert_eq!(places, ["libnamed.so", "libplugin.so"]);
 }
