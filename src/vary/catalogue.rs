@@ -12,6 +12,7 @@ use super::{
     declaration::{Declaration, Refusal},
     find::signature_of_text,
     function::Function,
+    overloads::Overloads,
 };
 use crate::{
     binary::names,
@@ -168,8 +169,9 @@ impl Catalogue {
     fn declared(&self, names: BTreeSet<&String>) -> Declared<'_> {
         let mut declared = Declared::new();
         for namesakes in names.into_iter().map(|name| &self.by_name[name]) {
-            for declaration in namesakes.keys().filter(|it| !it.is_definition) {
-                for definition in definitions_of(declaration, namesakes) {
+            let overloads = Overloads::new(namesakes);
+            for (declaration, units) in namesakes.iter().filter(|(it, _)| !it.is_definition) {
+                for definition in overloads.definitions_of(declaration, units) {
                     declared.entry(definition).or_default().push(declaration);
                 }
             }
@@ -313,48 +315,4 @@ fn has_name(pattern: &Pattern, declaration: &Declaration) -> bool {
     }
     let (written, own) = (signature_of_text(parameters), &declaration.signature);
     written.parameters == own.parameters && written.qualifiers == own.qualifiers
-}
-
-/// The definitions that a declaration may stand for, among those of its name.
-fn definitions_of<'d>(
-    declaration: &Declaration,
-    namesakes: &'d BTreeMap<Declaration, BTreeSet<usize>>,
-) -> Vec<&'d Declaration> {
-    let shares_a_unit =
-        |other: &Declaration| !namesakes[other].is_disjoint(&namesakes[declaration]);
-    let is_in_reach = |other: &&Declaration| {
-        let is_private = other.is_internal() || declaration.is_internal();
-        let is_only_declaration =
-            other.kind.inline_anyway.is_some() && other.kind.is_member && !other.kind.is_qualified;
-        other.is_definition && !is_only_declaration && (!is_private || shares_a_unit(other))
-    };
-    let mut fitting: Vec<&Declaration> = namesakes.keys().filter(is_in_reach).collect();
-    if declaration.kind.is_c {
-        fitting.retain(|it| it.kind.has_c_linkage || it.signature.may_be(&declaration.signature));
-        return fitting;
-    }
-
-    let own = &declaration.signature;
-    fitting.retain(|it| {
-        it.kind.is_c || it.kind.is_specialisation == declaration.kind.is_specialisation
-    });
-    if fitting.iter().any(|it| it.signature.is_spelt_like(own)) {
-        fitting.retain(|it| it.signature.is_spelt_like(own));
-    } else {
-        // A type may have two names, but a definition that has its own declaration is not this one's.
-        let is_declared = |definition: &Declaration| {
-            let mut others = namesakes
-                .keys()
-                .filter(|it| !it.is_definition && shares_a_unit(it));
-            others.any(|it| it.signature.is_spelt_like(&definition.signature))
-        };
-        let is_same_in_c =
-            |it: &Declaration| it.kind.has_c_linkage && declaration.kind.has_c_linkage;
-        fitting.retain(|it| is_same_in_c(it) || (it.signature.may_be(own) && !is_declared(it)));
-    }
-    // Templates may differ in their results alone.
-    if declaration.kind.is_template && fitting.iter().any(|it| it.signature.result == own.result) {
-        fitting.retain(|it| it.signature.result == own.result);
-    }
-    fitting
 }

@@ -32,6 +32,9 @@ pub struct Signature {
     pub result: String,
 }
 
+/// All of a signature but its result.
+pub type Spelling<'a> = (&'a [Parameter], &'a str, &'a str);
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Parameter {
     pub spelling: String,
@@ -152,8 +155,8 @@ impl Declaration {
 }
 
 impl Signature {
-    pub(super) fn is_spelt_like(&self, other: &Self) -> bool {
-        self.may_be(other) && self.parameters == other.parameters
+    pub(super) fn spelling(&self) -> Spelling<'_> {
+        (&self.parameters, &self.qualifiers, &self.arguments)
     }
 
     /// Whether the two could be one function's, if their types only have different names.

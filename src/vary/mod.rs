@@ -15,6 +15,7 @@ mod evidence;
 mod find;
 mod function;
 pub mod mend;
+mod overloads;
 mod specifiers;
 #[cfg(test)]
 mod tests;

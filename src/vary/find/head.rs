@@ -9,6 +9,9 @@ use super::{
 };
 use crate::vary::{declaration::Role, specifiers::Specifiers};
 
+/// In tokens. Each name of `int f(), g(), …` is read from the statement's start, and none can be edited.
+const LONGEST_LIST: usize = 1024;
+
 /// A function's declaration. Its numbers are places among the tokens.
 #[derive(Clone, Default)]
 pub struct Head {
@@ -59,6 +62,10 @@ pub fn statement(code: &Code, start: usize) -> (Statement, usize) {
     (statement, reader.at.max(start + 1))
 }
 
+fn is_class_key(word: &str) -> bool {
+    matches!(word, "class" | "struct" | "union")
+}
+
 struct Reader<'c, 't, 'a> {
     code: &'c Code<'t, 'a>,
     at: usize,
@@ -88,6 +95,10 @@ impl Reader<'_, '_, '_> {
                 // An enumeration's, or a variable's value.
                 "{" => {
                     self.at = code.after(self.at);
+                    break;
+                }
+                "," if self.at - self.head.start > LONGEST_LIST => {
+                    self.at = code.after_statement(self.at);
                     break;
                 }
                 "," => {
@@ -202,8 +213,7 @@ impl Reader<'_, '_, '_> {
     /// `None` unless a class with a body starts here.
     fn read_class(&mut self) -> Option<Statement> {
         let code = self.code;
-        let is_key = matches!(code.text(self.at), "class" | "struct" | "union");
-        if !is_key || code.is_c || code.text_before(self.at) == "enum" {
+        if !is_class_key(code.text(self.at)) || code.is_c || code.text_before(self.at) == "enum" {
             return None;
         }
         let mut at = code.after_attributes(self.at + 1);
@@ -211,7 +221,7 @@ impl Reader<'_, '_, '_> {
         at = name.as_ref().map_or(at, |name| name.end);
         at += usize::from(matches!(code.text(at), "final" | "__final"));
         if code.text(at) == ":" {
-            while !matches!(code.text(at), "{" | ";" | "}" | "") {
+            while !matches!(code.text(at), "{" | ";" | "}" | "") && !is_class_key(code.text(at)) {
                 at = code.after_angles(at).unwrap_or(code.after(at));
             }
         }

@@ -1,7 +1,10 @@
 //! Tells overloads apart by the spelling of their types, less all that two declarations of one function
 //! may spell differently.
 
-use std::ops::Range;
+use std::{
+    collections::{HashSet, VecDeque},
+    ops::Range,
+};
 
 use itertools::Itertools;
 
@@ -30,7 +33,7 @@ const WITHOUT_MEANING: [&str; 10] = [
 
 struct Speller<'c, 't, 'a> {
     code: &'c Code<'t, 'a>,
-    template_parameters: Vec<&'t str>,
+    template_parameters: HashSet<&'t str>,
 }
 
 /// `templates` are the lists that are in force, and `arguments` those in the function's full name.
@@ -64,13 +67,13 @@ pub fn of_text(text: &str) -> Signature {
     let tokens: Vec<_> = Lexer::new(text.as_bytes()).collect();
     let speller = Speller {
         code: &Code::new(&tokens, false),
-        template_parameters: Vec::new(),
+        template_parameters: HashSet::new(),
     };
     speller.signature(0)
 }
 
-fn template_parameters<'t>(code: &Code<'t, '_>, templates: &[Range<usize>]) -> Vec<&'t str> {
-    let mut names = Vec::new();
+fn template_parameters<'t>(code: &Code<'t, '_>, templates: &[Range<usize>]) -> HashSet<&'t str> {
+    let mut names = HashSet::new();
     for item in templates
         .iter()
         .flat_map(|list| code.items(list.start + 1..list.end - 1))
@@ -108,7 +111,7 @@ impl<'t> Speller<'_, 't, '_> {
                 "=" => return words,
                 "::" => drop_scope(&mut words),
                 word if WITHOUT_MEANING.contains(&word) => {}
-                word if self.template_parameters.contains(&word) => words.push(ANY),
+                word if self.template_parameters.contains(word) => words.push(ANY),
                 word => words.push(word),
             }
             at += 1;
@@ -120,7 +123,8 @@ impl<'t> Speller<'_, 't, '_> {
         let pointer = words
             .iter()
             .rposition(|word| ["*", "&", "&&", "["].contains(word));
-        let (mut kept, mut has_type, mut depth) = (Vec::new(), false, 0);
+        let first_star = words.iter().position(|word| *word == "*");
+        let (mut kept, mut has_type, mut depth) = (VecDeque::new(), false, 0);
         for (at, &word) in words.iter().enumerate() {
             depth += i32::from(word == "<") - i32::from(word == ">");
             let is_own_name = depth == 0 && has_type && is_name(word);
@@ -131,15 +135,15 @@ impl<'t> Speller<'_, 't, '_> {
                 continue;
             }
             // `char const *` is `const char *`.
-            if word == "const" && depth == 0 && !kept.contains(&"*") {
-                kept.insert(0, word);
+            if word == "const" && depth == 0 && first_star.is_none_or(|star| at < star) {
+                kept.push_front(word);
             } else {
-                kept.push(word);
+                kept.push_back(word);
             }
         }
         Parameter {
             is_built_in: !kept.iter().any(|word| is_name(word) || *word == "["),
-            spelling: kept.join(" "),
+            spelling: kept.iter().join(" "),
         }
     }
 }

@@ -57,7 +57,17 @@ fn deep_and_long_text_is_read_quickly() {
         "C(",
         "struct s {",
         "int f(int);",
+        "class a: ",
+        "inline g(),\n",
     ] {
         functions(&format!("{} int f() {{}}", part.repeat(1000)), false, "f");
     }
+}
+
+#[test]
+fn hundreds_of_overloads_find_their_declarations_quickly() {
+    let pairs = (0..200).map(|n| format!("int f(a{n});\nint f(b{n});\nint f(b{n}) {{}}\n"));
+    let found = functions(&String::from_iter(pairs), false, "f");
+    assert_eq!(found.len(), 200);
+    assert!(found.iter().all(|it| it.declarations.len() == 1));
 }
