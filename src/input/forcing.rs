@@ -25,7 +25,7 @@ pub fn macros_that_hide_forcing(header: &[u8]) -> Vec<String> {
         return Vec::new();
     }
     let text = with_lines_joined(&decoded(header));
-    let mut hiding: Vec<String> = Vec::new();
+    let (mut hiding, mut known) = (Vec::new(), BTreeSet::<&str>::new());
     for line in text
         .lines()
         .filter(|line| line.trim_start().starts_with('#'))
@@ -34,11 +34,11 @@ pub fn macros_that_hide_forcing(header: &[u8]) -> Vec<String> {
         let (Some("define"), Some(name)) = (words.next(), words.next()) else {
             continue;
         };
-        let is_known = |word: &str| hiding.iter().any(|known| known == word);
-        if may_force_inlining(name) || is_known(name) {
+        if may_force_inlining(name) || known.contains(name) {
             continue;
         }
-        if words.any(|word| may_force_inlining(word) || is_known(word)) {
+        if words.any(|word| may_force_inlining(word) || known.contains(word)) {
+            known.insert(name);
             hiding.push(name.into());
         }
     }
@@ -171,5 +171,12 @@ mod tests {
             let found = names_in_forced_prototypes(&format!("{before}; always_inline int f();"), &|_| true);
             prop_assert!(found.contains("f"));
         }
+    }
+
+    #[test]
+    fn a_long_chain_of_macros_is_followed() {
+        let links = (0..2000).map(|n| format!("#define m{} m{n}\n", n + 1));
+        let header = format!("#define m0 always_inline\n{}", String::from_iter(links));
+        assert_eq!(macros_that_hide_forcing(header.as_bytes()).len(), 2001);
     }
 }

@@ -9,9 +9,15 @@ pub fn is_special(raw: &str) -> bool {
     raw.starts_with("_ZT") || raw.starts_with("_ZG")
 }
 
+/// No length in a name has more. A longer run of digits must not be read again from each of them.
+const MOST_DIGITS: usize = 9;
+
 /// Reads `3foo` from the front of `text`.
 pub fn length_prefixed(text: &str) -> Option<(&str, &str)> {
-    let digits = text.find(|c: char| !c.is_ascii_digit())?;
+    let digits = text
+        .bytes()
+        .take(MOST_DIGITS + 1)
+        .position(|byte| !byte.is_ascii_digit())?;
     text[digits..].split_at_checked(text[..digits].parse().ok()?)
 }
 
@@ -94,7 +100,7 @@ pub fn kernel_of_stub(raw: &str) -> Option<String> {
     }
     // The digits before the stub's name may begin with the end of its namespace's name.
     let first_digit = before.trim_end_matches(|c: char| c.is_ascii_digit()).len();
-    for start in (first_digit..before.len()).rev() {
+    for start in (first_digit..before.len()).rev().take(MOST_DIGITS) {
         let (scope, digits) = before.split_at(start);
         let Ok(stub_length) = digits.parse::<usize>() else {
             continue;
@@ -187,5 +193,14 @@ mod tests {
         assert_eq!(kernel_of_stub("__device_stub__run").unwrap(), "run");
         assert_eq!(kernel_of_stub("_Z4fillv"), None);
         assert_eq!(kernel_of_stub("_Z20__device_stub__Z1kPiPi"), None);
+    }
+
+    #[test]
+    fn a_long_run_of_digits_is_read_once() {
+        for digit in ["0", "9"] {
+            let raw = format!("_Z{}__device_stub__a", digit.repeat(100_000));
+            assert!(!has_internal_linkage(&raw));
+            assert_eq!(kernel_of_stub(&raw), None);
+        }
     }
 }

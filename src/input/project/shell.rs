@@ -113,13 +113,15 @@ impl Parser {
     }
 
     fn take_separator<'a>(&mut self, text: &'a str) -> Option<&'a str> {
-        // A line that goes on with an option was only broken to be read.
-        if let Some(rest) = text.strip_prefix('\n')
-            && rest.trim_start().starts_with('-')
-        {
-            return Some(rest);
-        }
         let rest = after_separator(text)?;
+        if text.starts_with('\n') {
+            let next_line = rest.trim_ascii_start();
+            // A line that goes on with an option was only broken to be read.
+            if !next_line.starts_with('-') {
+                self.end_command();
+            }
+            return Some(next_line);
+        }
         self.end_command();
         Some(rest)
     }
@@ -244,5 +246,12 @@ mod tests {
         fn no_line_panics(line in "[-#a2 \n&|;()<>$`'\"\\\\\u{e9}]{0,24}") {
             parse(&line);
         }
+    }
+
+    #[test]
+    fn blank_lines_are_passed_over_once() {
+        let blank = "\n".repeat(300_000);
+        assert_eq!(parse(&format!("a{blank}b")).unwrap().len(), 2);
+        assert_eq!(parse(&format!("a{blank} -b")).unwrap().len(), 1);
     }
 }

@@ -3,7 +3,7 @@
 //! Each round of the inliner speaks of a call again, and places it at the start of its statement.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::LazyLock,
 };
 
@@ -119,31 +119,48 @@ fn calls_itself(outline: &SourceFacts, function: &str) -> bool {
 
 /// Gives each call in the source the position of the nearest remark on it, so that the two count as one.
 pub fn place_calls(outline: &mut SourceFacts, list: &[Remark]) {
-    let mut positions: HashMap<&str, HashSet<_>> = HashMap::new();
+    let mut of_callee: HashMap<_, Lines> = HashMap::new();
+    let mut of_call: HashMap<_, Lines> = HashMap::new();
     for remark in list {
-        let of_callee = positions.entry(&remark.callee).or_default();
-        of_callee.extend(remark.location.iter().map(|at| (&*remark.caller, at)));
-    }
-    for (raw, symbol) in &mut outline.symbols {
-        let Some(positions) = positions.get(raw.as_str()) else {
+        let Some((at, column)) = &remark.location else {
             continue;
         };
+        let callee = (&*remark.callee, &*at.file);
+        let call = (callee, &*remark.caller);
+        for lines in [
+            of_callee.entry(callee).or_default(),
+            of_call.entry(call).or_default(),
+        ] {
+            let first = lines.entry(at.line).or_insert(*column);
+            *first = (*first).min(*column);
+        }
+    }
+    for (raw, symbol) in &mut outline.symbols {
         for call in symbol.uses.iter_mut().filter(|used| used.call) {
-            let Some((own, _)) = &call.location else {
+            let Some((own, column)) = &mut call.location else {
                 continue;
             };
-            let nearest = positions
-                .iter()
-                .filter(|(caller, (at, _))| {
-                    at.file == own.file && (*caller == call.user || at.line == own.line)
-                })
-                .map(|(_, position)| *position)
-                .min_by_key(|(at, column)| (at.line.abs_diff(own.line), at.line, *column));
-            if let Some(position) = nearest {
-                call.location = Some(position.clone());
+            let callee = (raw.as_str(), &*own.file);
+            let on_its_line = of_callee
+                .get(&callee)
+                .and_then(|it| it.get_key_value(&own.line));
+            let in_its_caller = || nearest(of_call.get(&(callee, &*call.user))?, own.line);
+            if let Some((&line, &first)) = on_its_line.or_else(in_its_caller) {
+                (own.line, *column) = (line, first);
             }
         }
     }
+}
+
+/// The lines of one file that have remarks, each with the column of its first.
+type Lines = BTreeMap<u32, u32>;
+
+fn nearest(lines: &Lines, line: u32) -> Option<(&u32, &u32)> {
+    let around = [lines.range(..line).next_back(), lines.range(line..).next()];
+    around
+        .into_iter()
+        .flatten()
+        .min_by_key(|(other, _)| other.abs_diff(line))
 }
 
 /// nvcc sets remarks apart with blank lines, which go too.
@@ -152,4 +169,24 @@ pub fn without_remarks(messages: &str) -> String {
     lines
         .filter(|line| !line.starts_with(LABEL) && !line.trim().is_empty())
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_of_many_calls_gets_the_nearest_remark() {
+        let mut text = String::from("___device__ f() {}\n___device__ g() {\n");
+        let mut remarks = String::new();
+        for line in (10..10_000).step_by(10) {
+            text += &format!("# {} \"a.cu\"\nf();\n", line + 5);
+            remarks += &format!("remark: a.cu:{line}:3: f inlined into g\n");
+        }
+        let mut outline = DeviceSource::parse(&(text + "}")).outline;
+        let list = parse(&remarks, true);
+        place_calls(&mut outline, &list);
+        let placed = outline.symbols["f"].calls().map(|call| &call.location);
+        assert!(placed.eq(list.iter().map(|remark| &remark.location)));
+    }
 }

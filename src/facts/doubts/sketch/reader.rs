@@ -16,6 +16,9 @@ use crate::{
 /// No source nests its scopes this deep.
 const DEEPEST: usize = 32;
 
+/// Each item has a copy of the words of an `#if` and its `#elif`s, so only the last of very many are kept.
+const LONGEST_CONDITION: usize = 512;
+
 const DECORATIONS: [&str; 6] = [
     "visibility",
     "__visibility__",
@@ -70,12 +73,11 @@ impl Reader {
         let line = directive[0].1;
         let rest = directive.get(2..).unwrap_or_default();
         match text_at(directive, 1) {
-            "if" | "ifdef" | "ifndef" => self.open.push(words_of(rest).collect()),
-            "elif" | "elifdef" | "elifndef" => {
-                if let Some(words) = self.open.last_mut() {
-                    words.extend(words_of(rest));
-                }
+            "if" | "ifdef" | "ifndef" => {
+                self.open.push(Vec::new());
+                self.add_to_condition(rest);
             }
+            "elif" | "elifdef" | "elifndef" => self.add_to_condition(rest),
             "endif" => drop(self.open.pop()),
             "include" | "include_next" | "import" => return self.add_include(line, written),
             "pragma" if text_at(rest, 0) == "pack" => return self.sketch.packing.push(line),
@@ -83,6 +85,13 @@ impl Reader {
             _ => return,
         }
         self.conditions.push((line, self.innermost_conditions()));
+    }
+
+    fn add_to_condition(&mut self, tokens: &[Token]) {
+        if let Some(words) = self.open.last_mut() {
+            words.extend(words_of(tokens));
+            words.drain(..words.len().saturating_sub(LONGEST_CONDITION));
+        }
     }
 
     fn add_include(&mut self, line: u32, written: &[&str]) {
@@ -261,7 +270,8 @@ impl Reader {
 /// The place after the braces at `brace`. Those that initialise a member lead on to the constructor's body.
 fn end_of_body(tokens: &[Token], brace: usize) -> usize {
     let mut end = after_group(tokens, brace, ["{", "}"]);
-    while has(&tokens[..brace], ":") && matches!(text_at(tokens, end), "," | "{") {
+    let has_initialisers = has(&tokens[..brace], ":");
+    while has_initialisers && matches!(text_at(tokens, end), "," | "{") {
         let rest = &tokens[end..];
         match rest.iter().position(|(text, _)| matches!(*text, "{" | ";")) {
             Some(at) if rest[at].0 == "{" => end = after_group(tokens, end + at, ["{", "}"]),
@@ -269,4 +279,18 @@ fn end_of_body(tokens: &[Token], brace: usize) -> usize {
         }
     }
     end
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_item_has_only_the_last_words_of_a_long_chain_of_conditions() {
+        let branches = (0..2 * LONGEST_CONDITION).map(|n| format!("#elif a{n}\n"));
+        let chain = String::from_iter(branches);
+        let sketch = read(&format!("#if a\n{chain}#elif last\n#define b\n"));
+        assert_eq!(sketch.items[0].words.len(), LONGEST_CONDITION);
+        assert!(sketch.items[0].words.contains(&hash("last")));
+    }
 }
