@@ -55,6 +55,8 @@ pub struct Settings {
     pub limits: Limits,
     pub images: ImageSettings,
     pub cache_dir: PathBuf,
+    /// The shell's patterns for the programs that a worker keeps loaded between steps.
+    pub residents: &'static [&'static str],
 }
 
 /// Where a step runs.
@@ -129,7 +131,7 @@ impl Engine {
         ));
         let disk = Arc::new(Disk::new(cache.clone()));
         Self {
-            pool: Pool::new(client.clone(), limits.clone(), jobs),
+            pool: Pool::new(client.clone(), &settings, jobs),
             host: Host::new(limits.clone(), disk.clone()),
             cache,
             disk,
@@ -350,7 +352,7 @@ impl Engine {
                 let mounts = mounts
                     .iter()
                     .map(|path| path.as_os_str().as_encoded_bytes());
-                key.add(worker::SCRIPT).add(id).add_all(mounts);
+                key.add(worker::CODE.as_bytes()).add(id).add_all(mounts);
             }
             ExecTarget::Host => {
                 key.add(self.host.fingerprint().as_bytes());

@@ -28,7 +28,7 @@ mod trial;
 mod unit;
 mod watch;
 
-use std::{num::NonZeroUsize, sync::Arc};
+use std::{env, num::NonZeroUsize, sync::Arc};
 
 use self::unit::{follow_up, precompiled};
 pub use self::{
@@ -43,6 +43,7 @@ use crate::{
     engine::{self, Engine},
     model::{Cell, Matrix},
     sync::Once,
+    toolchain::llvm_tools,
 };
 
 #[derive(Clone, Debug)]
@@ -121,6 +122,7 @@ impl Farm {
             limits: matrix.limits.clone(),
             images: matrix.images.clone(),
             cache_dir: engine::default_cache_dir(),
+            residents: residents(),
         });
         Arc::new(Self {
             engine,
@@ -140,5 +142,12 @@ impl Farm {
     pub async fn shutdown(&self) {
         self.annex.shutdown().await;
         self.engine.shutdown().await;
+    }
+}
+
+fn residents() -> &'static [&'static str] {
+    match env::var_os("LINKFARM_NO_RESIDENTS") {
+        Some(value) if !value.is_empty() => &[],
+        _ => &llvm_tools::SLOW_TO_START,
     }
 }

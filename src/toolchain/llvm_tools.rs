@@ -6,6 +6,19 @@ use crate::model::{Role, text::shell_line};
 /// What [`link`] needs.
 pub(super) const FOR_LINKING: [&str; 2] = ["llvm-link", "opt"];
 
+/// Debian's programs that load all of LLVM, as patterns for a shell. They leave out the releases before 20,
+/// on which a resident copy has never been compared with a fresh start.
+pub const SLOW_TO_START: [&str; 8] = [
+    "/usr/lib/llvm-[2-9][0-9]/bin/clang",
+    "/usr/lib/llvm-[2-9][0-9]/bin/clang-linker-wrapper",
+    "/usr/lib/llvm-[2-9][0-9]/bin/clang-offload-bundler",
+    "/usr/lib/llvm-[2-9][0-9]/bin/lld",
+    "/usr/lib/llvm-[2-9][0-9]/bin/llvm-dis",
+    "/usr/lib/llvm-[2-9][0-9]/bin/llvm-link",
+    "/usr/lib/llvm-[2-9][0-9]/bin/llvm-offload-binary",
+    "/usr/lib/llvm-[2-9][0-9]/bin/opt",
+];
+
 /// From this LLVM on, optimising for size is a matter of each function's attributes alone.
 const FIRST_WITHOUT_SIZE_LEVELS: u64 = 23;
 

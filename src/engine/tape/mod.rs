@@ -135,6 +135,7 @@ mod tests {
             limits: Limits::default(),
             images: ImageSettings::default(),
             cache_dir: cache.path().into(),
+            residents: &[],
         });
         engine.use_tape(tape.clone());
         engine

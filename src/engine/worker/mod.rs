@@ -3,6 +3,7 @@
 mod interactive;
 pub mod reply;
 mod request;
+mod resident;
 mod sandbox;
 mod shell;
 mod terminal;
@@ -10,7 +11,7 @@ mod terminal;
 use std::{
     collections::{HashMap, hash_map::Entry},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::{Arc, LazyLock, Mutex},
 };
 
 pub use self::terminal::interact;
@@ -18,17 +19,24 @@ use self::{
     sandbox::{Role, Sandbox},
     shell::Shell,
 };
-use super::{Error, docker::Client};
+use super::{Error, Settings, docker::Client};
 use crate::{
-    model::{GpuVendor, Limits, Step, StepResult},
+    model::{Digest, Fingerprint, GpuVendor, Limits, Step, StepResult},
     sync::locked,
 };
 
-pub const SCRIPT: &str = include_str!("worker.sh");
+const SCRIPT: &str = include_str!("worker.sh");
+
+/// Names the code that a worker runs around each step.
+pub static CODE: LazyLock<Digest> = LazyLock::new(|| {
+    let sources = resident::SOURCES.map(|(_, text)| text);
+    Fingerprint::default().add(SCRIPT).add_all(sources).finish()
+});
 
 pub struct Pool {
     client: Arc<Client>,
     limits: Limits,
+    residents: &'static [&'static str],
     /// The one that has waited longest comes first. A busy worker belongs to its step, and goes with it.
     idle: Mutex<Vec<Worker>>,
     most_idle: usize,
@@ -43,11 +51,12 @@ struct Worker {
 }
 
 impl Pool {
-    pub fn new(client: Arc<Client>, limits: Limits, jobs: usize) -> Self {
+    pub fn new(client: Arc<Client>, settings: &Settings, jobs: usize) -> Self {
         // A container takes as long to start as twenty small steps, so each job keeps one for each toolchain.
         Self {
             client,
-            limits,
+            limits: settings.limits.clone(),
+            residents: settings.residents,
             idle: Mutex::default(),
             most_idle: (jobs * 4).max(24),
         }
@@ -130,6 +139,9 @@ impl Pool {
                 place.insert(Shell::start(&worker.sandbox, role, &self.limits).await?)
             }
         };
+        if role == Role::Builder && shell.steps_run == resident::AFTER_STEPS {
+            shell.keep_resident(self.residents);
+        }
         let (result, reusable) = shell.run(&worker.sandbox, step).await?;
         if reusable {
             let mut idle = locked(&self.idle);

@@ -47,8 +47,7 @@ pub fn small_inputs(step: &Step) -> String {
     let mut script = String::new();
     for (path, blob) in &step.inputs {
         if blob.bytes().len() <= INLINE_BYTES {
-            let format = printf_format(blob.bytes());
-            script += &format!("printf -- '{format}' >{} || exit\n", here(path));
+            script += &write_file(path, blob.bytes());
         }
     }
     for (path, blob) in &step.kept {
@@ -59,6 +58,11 @@ pub fn small_inputs(step: &Step) -> String {
         .iter()
         .filter(|(_, blob)| folder::is_program(blob));
     script + &command("chmod +x", programs.map(|(path, _)| here(path)))
+}
+
+pub fn write_file(path: &str, bytes: &[u8]) -> String {
+    let format = printf_format(bytes);
+    format!("printf -- '{format}' >{} || exit\n", here(path))
 }
 
 /// Runs the command, sends the reply and empties the `scratch` folders.

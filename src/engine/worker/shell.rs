@@ -15,7 +15,7 @@ use tokio::{
 use super::{
     SCRIPT, reply,
     reply::{Parts, Reply},
-    request,
+    request, resident,
     sandbox::{KEPT, Role, Sandbox, TEMP},
 };
 use crate::{
@@ -46,6 +46,7 @@ pub struct Shell {
     surroundings: Vec<u8>,
     /// The size of each kept file that it holds.
     kept: HashMap<Digest, u64>,
+    pub steps_run: usize,
 }
 
 /// One request's share of the two streams.
@@ -77,6 +78,7 @@ impl Shell {
             unsent: [SCRIPT, preparation].concat(),
             kept: HashMap::new(),
             surroundings: Vec::new(),
+            steps_run: 0,
         };
         let mut exchange = shell
             .send(&format!(
@@ -88,6 +90,11 @@ impl Shell {
         shell.pid = String::from_utf8_lossy(lines.next().unwrap_or_default()).into();
         shell.surroundings = lines.next().unwrap_or_default().into();
         Ok(shell)
+    }
+
+    /// Has the programs that match `patterns` kept resident, from the next request on.
+    pub fn keep_resident(&mut self, patterns: &[&str]) {
+        self.unsent += &resident::commands(patterns, &self.scratch);
     }
 
     /// Puts the step's files into the working folder, by the time that the next request is answered.
@@ -107,6 +114,7 @@ impl Shell {
         sandbox: &Sandbox,
         step: &Step,
     ) -> Result<(StepResult, bool), Error> {
+        self.steps_run += 1;
         self.lay_out(step).await?;
         let mut exchange = self
             .send(&request::run(step, &self.limits, &self.scratch))

@@ -17,6 +17,41 @@ use_huge_pages() {
     export GLIBC_TUNABLES="glibc.malloc.hugetlb=1${GLIBC_TUNABLES:+:$GLIBC_TUNABLES}"
 }
 
+# The ids of the resident programs, and the library that hands work to them. See resident/mod.rs.
+residents=
+client=
+
+# keep_resident PROGRAM...: its sources are in the working folder. It does nothing if any part fails.
+keep_resident() {
+    folder=/linkfarm/resident
+    for program; do
+        shift
+        if [ -x "$program" ]; then set -- "$@" "$program"; fi
+    done
+    [ $# != 0 ] && mkdir -m 700 $folder || return
+    for part in client server; do
+        "${CC:-cc}" -shared -fPIC -Wl,-z,defs -DFOLDER="\"$folder\"" $part.c -o $folder/$part.so || return
+    done
+    # The loader only complains of a library that is for another CPU, as a cross compiler's is.
+    [ -z "$(LD_AUDIT=$folder/client.so sh -c : 2>&1)" ] || return
+    for program; do
+        LD_PRELOAD=$folder/server.so "$program" &
+        residents="$residents $!"
+    done
+    client=$folder/client.so
+}
+
+# Whether a process of this user is left that is neither this shell nor a resident program.
+has_stragglers() {
+    for process in /proc/[0-9]*; do
+        case " $$ $residents " in
+        *" ${process#/proc/} "*) ;;
+        *) kill -s 0 "${process#/proc/}" && return ;;
+        esac
+    done
+    return 1
+}
+
 # On both streams, because they reach linkfarm in no fixed order.
 mark() {
     printf %s "$mark"
@@ -53,6 +88,7 @@ run() {
             ulimit -f "$1"
             exec 2>&3 3>&-
             shift
+            [ -z "$client" ] || export LD_AUDIT="$client"
             while [ "$1" != -- ]; do
                 export "${1?}"
                 shift
@@ -61,8 +97,11 @@ run() {
             exec "$@"
         ) </dev/null
         status=$?
-        # Only this shell and the step run as this user, and the shell itself is spared.
-        kill -s KILL -- -1
+        # This kills every process of the user but the shell itself, and so the resident programs too.
+        if [ -z "$residents" ] || has_stragglers; then
+            kill -s KILL -- -1
+            residents=
+        fi
     } 3>&2 2>/dev/null
     printf %s "$mark" >&2
 }

@@ -4,6 +4,7 @@ mod fetched;
 mod images;
 mod packages;
 pub mod proxy;
+mod residents;
 pub mod rig;
 mod sandbox;
 pub mod transports;
