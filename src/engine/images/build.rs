@@ -28,6 +28,28 @@ pub enum Layers {
     Fresh,
 }
 
+/// What follows from the engine's account of a build.
+#[derive(Default)]
+struct Watch {
+    stages: BorrowingStages,
+    /// Recipes on one base begin with the same packages. They take turns up to the end of their first
+    /// command, so that its layer is made once, and then go on side by side.
+    turn_on_base: Option<File>,
+    has_begun_a_command: bool,
+}
+
+impl Watch {
+    fn read(&mut self, message: &str) {
+        self.stages.read(message);
+        for instruction in message.lines().filter_map(loans::instruction_of_step) {
+            if self.has_begun_a_command {
+                self.turn_on_base = None;
+            }
+            self.has_begun_a_command |= instruction.to_ascii_uppercase().starts_with("RUN ");
+        }
+    }
+}
+
 impl Engine {
     pub(super) async fn ensure_built(
         &self,
@@ -42,7 +64,7 @@ impl Engine {
         for loan in &build.loans {
             loans::find_loan(*loan)?;
         }
-        let _turn = self.turn(build, progress).await;
+        let _turn = self.turn_of_recipe(build, progress).await;
         if let Some(image) = self.image_by_id(&build.tag()).await? {
             return Ok(image);
         }
@@ -64,7 +86,10 @@ impl Engine {
     ) -> Result<Image, Error> {
         let lent = loans::read(&build.loans)?;
         let mut args = build.args.clone();
+        let mut watch = Watch::default();
         if let Some(suite) = &build.suite {
+            let waiting = "waiting for another build on the same base";
+            watch.turn_on_base = self.turn(suite, waiting, progress).await;
             args.insert("BASE".into(), self.ensure_base(suite, progress).await?);
         }
         args.extend(proxies().filter(|(name, _)| !build.args.contains_key(name)));
@@ -81,11 +106,10 @@ impl Engine {
         };
         let action = format!("build the image for {name}");
         let context = build.context(&lent).map_err(Error::io(&action))?;
-        let mut stages = BorrowingStages::default();
-        let built = self.follow(action, options, context, &mut stages, progress);
+        let built = self.follow(action, options, context, &mut watch, progress);
         let built = built.await;
         // They hold this machine's certificates, and a second copy of all that was fetched.
-        for leftover in stages.leftovers(built.is_ok()) {
+        for leftover in watch.stages.leftovers(built.is_ok()) {
             self.discard(&leftover).await?;
         }
         built
@@ -97,7 +121,7 @@ impl Engine {
         action: String,
         options: BuildImageOptions,
         context: Vec<u8>,
-        stages: &mut BorrowingStages,
+        watch: &mut Watch,
         progress: Progress<'_>,
     ) -> Result<Image, Error> {
         let docker = self.client.patient_docker().await?;
@@ -113,7 +137,7 @@ impl Engine {
             if let Some(built) = text.strip_prefix("Successfully built ") {
                 id = Some(built.trim().to_owned());
             }
-            stages.read(&text);
+            watch.read(&text);
             tail.add(&text, progress);
         }
         match id {
@@ -140,18 +164,27 @@ impl Engine {
         Ok(())
     }
 
-    /// Builds on one base take turns, also between processes, so that the layers they share are made once.
-    /// The turn lasts until the file is dropped. Where no lock can be had, the build goes ahead.
-    pub(super) async fn turn(&self, build: &Build, progress: Progress<'_>) -> Option<File> {
+    /// So that one image is built only once.
+    pub(super) async fn turn_of_recipe(
+        &self,
+        build: &Build,
+        progress: Progress<'_>,
+    ) -> Option<File> {
+        let waiting = "waiting for another build of the same image";
+        self.turn(&build.tag(), waiting, progress).await
+    }
+
+    /// Turns hold between processes too, and last until the file is dropped. Where no lock can be had,
+    /// the build goes ahead.
+    async fn turn(&self, subject: &str, waiting: &str, progress: Progress<'_>) -> Option<File> {
         let folder = self.settings.cache_dir.join("locks");
         fs::create_dir_all(&folder).ok()?;
-        let subject = build.suite.clone().unwrap_or_else(|| build.tag());
         let file = File::create(folder.join(short(blake3::hash(subject.as_bytes())))).ok()?;
         let mut told = false;
         while let Err(TryLockError::WouldBlock) = file.try_lock() {
             if !told {
                 told = true;
-                progress("waiting for another build on the same base");
+                progress(waiting);
             }
             tokio::time::sleep(Duration::from_millis(200)).await;
         }

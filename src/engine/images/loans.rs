@@ -92,7 +92,7 @@ impl BorrowingStages {
 }
 
 /// `RUN x` of `Step 2/5 : RUN x`.
-fn instruction_of_step(line: &str) -> Option<&str> {
+pub fn instruction_of_step(line: &str) -> Option<&str> {
     Some(line.strip_prefix("Step ")?.split_once(" : ")?.1)
 }
 

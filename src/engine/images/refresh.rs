@@ -54,7 +54,7 @@ impl Engine {
     ) -> Result<Image, Error> {
         // Even a first build is checked, because the layer cache may have supplied old packages.
         self.ensure_built(name, build, progress).await?;
-        let _turn = self.turn(build, progress).await;
+        let _turn = self.turn_of_recipe(build, progress).await;
         let old = self.existing(&build.tag()).await?;
         let Some(outdated) = self.outdated(name, &old, build, progress).await? else {
             let new = self.build(name, build, Layers::Fresh, progress).await?;
