@@ -1,6 +1,11 @@
 //! Three ways to run each cell's plain commands, with no evidence and no cache.
 
-use std::{collections::BTreeMap, fs, os::unix::fs::MetadataExt, process::Command};
+use std::{
+    collections::BTreeMap,
+    fs,
+    os::unix::fs::{MetadataExt, chown},
+    process::Command,
+};
 
 use tempfile::TempDir;
 
@@ -10,6 +15,8 @@ use crate::{
     farm::{Farm, Run, copy_folder, shipped_case},
     jobs::{Batch, Work},
 };
+
+const NOBODY: u32 = 65534;
 
 const LIT_CONFIG: &str = "import lit.formats
 config.name = 'cells'
@@ -148,9 +155,19 @@ impl Baselines {
         Ok(name)
     }
 
-    fn run_options(&self) -> Result<Vec<String>> {
+    /// The benchmark's own user, unless that is root. linkfarm's steps never run as root, who opens an
+    /// image's files more cheaply on some storage drivers.
+    fn user(&self) -> Result<(u32, u32)> {
         let owner = fs::metadata(&self.dir)?;
-        let user = format!("--user={}:{}", owner.uid(), owner.gid());
+        if owner.uid() == 0 {
+            return Ok((NOBODY, NOBODY));
+        }
+        Ok((owner.uid(), owner.gid()))
+    }
+
+    fn run_options(&self) -> Result<Vec<String>> {
+        let (uid, gid) = self.user()?;
+        let user = format!("--user={uid}:{gid}");
         let mount = format!("--volume={}:/bench", self.dir.path().display());
         Ok(["run", "--rm", "--network=none", &user, &mount]
             .map(String::from)
@@ -162,6 +179,10 @@ impl Baselines {
         let work = self.dir.path().join("work");
         for (cell, case) in self.work.cases.iter().enumerate() {
             copy_folder(&shipped_case(case), &work.join(cell.to_string()))?;
+        }
+        let (uid, gid) = self.user()?;
+        for entry in walkdir::WalkDir::new(&self.dir) {
+            chown(entry?.path(), Some(uid), Some(gid))?;
         }
         let mut batches = self.work.batches.iter().enumerate();
         let (sample, ()) =
