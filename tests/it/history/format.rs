@@ -1,8 +1,10 @@
-//! `tests/fixtures/format-1` holds two real nights, the first of them packed. It must open for as long as
-//! linkfarm reads format 1, so it is never regenerated.
+//! What version 0.1.0 wrote must keep working, so these fixtures are never regenerated.
+//!
+//! `tests/fixtures/format-1` holds two real nights, the first of them packed. `tests/fixtures/version-0.1`
+//! holds a case with its expectations, and a scan's baseline.
 
 use super::{SPLIT, changes};
-use crate::support::Scratch;
+use crate::support::{Scratch, cell, need_docker};
 
 #[test]
 fn format_1_still_opens() {
@@ -28,4 +30,21 @@ fn format_1_still_opens() {
                 .contains("inline-helper")
         );
     }
+}
+
+#[test]
+fn a_new_kind_of_finding_fails_no_night_of_an_old_case() {
+    if !need_docker() {
+        return;
+    }
+    let farm = Scratch::new();
+    farm.copy("tests/fixtures/version-0.1/cases", "cases");
+    let night = ["nightly", "--json", "--toolchain", "gcc-12"];
+    farm.run(&night).exits(0);
+    let run = farm.run(&["run", "--json", "--toolchain", "gcc-12"]).json();
+    let broken = cell(&run, "key-function-missing/as-written/gcc-12/O0");
+    assert_eq!(
+        [&broken["verdict"], &broken["findings"][0]["kind"]],
+        ["expected", "missing-vtable"]
+    );
 }

@@ -8,6 +8,19 @@ use crate::support::{Scratch, list, need, repository, succeeds};
 const C99: &str = "inline int inner(int x) { return x; }\nint outer(int x) { return inner(x); }\n";
 
 #[test]
+fn a_baseline_of_version_0_1_still_hides_its_findings() {
+    let scratch = Scratch::new();
+    scratch.copy("tests/fixtures/version-0.1", "old");
+    scratch.latent_pair().write("c99.c", C99).database(&[
+        "g++ -O2 -c owner.cpp",
+        "g++ -O2 -c user.cpp",
+        "gcc -O2 -c c99.c",
+    ]);
+    let gated = scratch.scan(&[".", "--baseline", "old/baseline.json"], 0);
+    assert_eq!(list(&gated["baselined"]).len(), 2);
+}
+
+#[test]
 fn a_baseline_hides_old_findings_wherever_they_move() {
     let scratch = Scratch::new();
     let first = scratch.latent_pair().scan(&["."], 1);
