@@ -1,7 +1,9 @@
 //! Text into the words of a command: shell lines and response files.
 
 /// Response files may name each other, and themselves.
-const MOST_RESPONSE_FILES: usize = 64;
+const DEEPEST_RESPONSE_FILE: usize = 64;
+/// gcc stops at this many too.
+const MOST_RESPONSE_FILES: usize = 2000;
 
 /// nvcc's option for a response file.
 pub const OPTIONS_FILE: [&str; 2] = ["--options-file", "-optf"];
@@ -62,6 +64,8 @@ pub enum ResponseFileError {
     Unreadable { path: String, cause: String },
     #[error("its response files name each other without end")]
     Endless,
+    #[error("it has more than {MOST_RESPONSE_FILES} response files")]
+    TooMany,
 }
 
 impl ResponseFileError {
@@ -93,15 +97,40 @@ pub fn expand_response_files(
     words: &mut Vec<String>,
     read: impl Fn(&str) -> Result<Vec<String>, ResponseFileError>,
 ) -> Result<(), ResponseFileError> {
-    for _ in 0..MOST_RESPONSE_FILES {
-        respell_options_files(words);
-        let Some(at) = words.iter().position(|word| word.starts_with('@')) else {
-            return Ok(());
+    // Each word with the number of files that it is nested in. The last comes next.
+    let mut waiting: Vec<_> = reversed_at_depth(std::mem::take(words), 0).collect();
+    let mut files_read = 0;
+    while let Some((word, depth)) = waiting.pop() {
+        let Some(path) = word.strip_prefix('@') else {
+            words.push(word);
+            continue;
         };
-        let inner = read(&words[at][1..])?;
-        words.splice(at..=at, inner);
+        files_read += 1;
+        let inner = if depth == DEEPEST_RESPONSE_FILE {
+            Err(ResponseFileError::Endless)
+        } else if files_read > MOST_RESPONSE_FILES {
+            Err(ResponseFileError::TooMany)
+        } else {
+            read(path)
+        };
+        match inner {
+            Ok(inner) => waiting.extend(reversed_at_depth(inner, depth + 1)),
+            Err(error) => {
+                words.push(word);
+                words.extend(waiting.into_iter().rev().map(|(word, _)| word));
+                return Err(error);
+            }
+        }
     }
-    Err(ResponseFileError::Endless)
+    Ok(())
+}
+
+fn reversed_at_depth(
+    mut words: Vec<String>,
+    depth: usize,
+) -> impl Iterator<Item = (String, usize)> {
+    respell_options_files(&mut words);
+    words.into_iter().rev().map(move |word| (word, depth))
 }
 
 /// nvcc has `--options-file A,B` for `@A @B`.
@@ -158,6 +187,16 @@ mod tests {
         assert_eq!(of_nvcc, ["b c"; 3]);
         let endless = expand_response_files(&mut vec!["@self".into()], read);
         assert!(matches!(endless, Err(ResponseFileError::Endless)));
+    }
+
+    #[test]
+    fn many_response_files_side_by_side_are_not_endless() {
+        let read = |_: &str| Ok(vec!["a.o".to_owned()]);
+        let mut words = vec!["@objects".to_owned(); 500];
+        expand_response_files(&mut words, read).unwrap();
+        assert_eq!(words, ["a.o"; 500]);
+        let too_many = expand_response_files(&mut vec!["@objects".into(); 2001], read);
+        assert!(matches!(too_many, Err(ResponseFileError::TooMany)));
     }
 
     proptest! {
