@@ -203,7 +203,7 @@ pub struct Target {
     /// Whether an executable is run. The default is already applied.
     pub run: bool,
     /// Whether it is run only on a GPU, because it holds device code and the case does not say `run`.
-    pub lacks_gpu: bool,
+    pub needs_gpu: bool,
     /// `None` leaves the choice to the languages of the inputs.
     pub driver: Option<Driver>,
     pub allow_undefined: Vec<Pattern>,

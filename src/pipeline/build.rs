@@ -314,7 +314,7 @@ impl<'a> Build<'a> {
         files: &Files,
     ) -> Result<Option<Ending>, Halt> {
         let target = plan.target;
-        if target.kind != TargetKind::Executable || !(target.run || target.lacks_gpu) {
+        if target.kind != TargetKind::Executable || !(target.run || target.needs_gpu) {
             return Ok(None);
         }
         let mut session = self.open(&self.id.toolchain, &target.name);

@@ -257,7 +257,7 @@ impl Farm {
             self.matrix.limits, settings.variant, self.options.precompile
         ));
         key.add_files(&case.case.files);
-        key.add_all(case.case.targets.iter().map(|it| [u8::from(it.lacks_gpu)]));
+        key.add_all(case.case.targets.iter().map(|it| [u8::from(it.needs_gpu)]));
         key.add_all(case.case.watch.iter().map(|pattern| pattern.as_str()));
         for toolchain in toolchains.values() {
             let surroundings = self.engine.surroundings(&toolchain.site).finish();

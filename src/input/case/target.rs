@@ -126,7 +126,7 @@ impl<'a> Planner<'a, '_> {
         members: &[&UnitPlan],
         units: &[UnitPlan],
     ) -> Option<GpuTrial> {
-        if target.lacks_gpu {
+        if target.needs_gpu {
             // A program's device code may all be in its shared libraries.
             let own = self.gpu_trial(link, members);
             return own.or_else(|| self.gpu_trial(link, &Vec::from_iter(units)));

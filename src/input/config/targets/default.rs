@@ -62,7 +62,7 @@ pub fn default_target(case: &str, files: &Files, units: Vec<String>) -> Target {
         name,
         kind,
         run: kind == TargetKind::Executable && !has_device_code,
-        lacks_gpu: kind == TargetKind::Executable && has_device_code,
+        needs_gpu: kind == TargetKind::Executable && has_device_code,
         inputs: units,
         placed_flags: Vec::new(),
         libraries: Vec::new(),

@@ -79,7 +79,7 @@ impl Reader<'_> {
             flags: table.flags.clone(),
             variant_flags: table.variant_flags.clone(),
             run: table.kind == TargetKind::Executable && wants_to_run,
-            lacks_gpu: table.kind == TargetKind::Executable
+            needs_gpu: table.kind == TargetKind::Executable
                 && has_device_code
                 && table.run.is_none(),
             driver: table.driver.as_ref().map(|driver| driver.value),
