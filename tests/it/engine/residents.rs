@@ -19,16 +19,16 @@ fn run(farm: &Scratch, switch: &str, globs: &[&str]) -> Value {
 }
 
 /// Each entry holds all that a step printed and wrote, and is named after the step and its inputs.
-/// A syntax tree names its nodes by their addresses, which differ between any two starts.
+/// The addresses in a syntax tree and the name of LTO's temporary object differ between any two starts.
 fn cached_steps(farm: &Scratch) -> BTreeMap<PathBuf, Vec<u8>> {
-    let address = Regex::new(r#""0x[0-9a-f]{12}""#).unwrap();
+    let random = Regex::new(r#""0x[0-9a-f]{12}"|lto-llvm-[0-9a-f]{6}"#).unwrap();
     let folder = farm.path(".cache/steps");
     let entries = walkdir::WalkDir::new(&folder).min_depth(2);
     let mut steps = BTreeMap::new();
     for entry in entries.into_iter().map(Result::unwrap) {
         let name = entry.path().strip_prefix(&folder).unwrap();
         let bytes = fs::read(entry.path()).unwrap();
-        let contents = address.replace_all(&bytes[..bytes.len() - CHECKSUM_BYTES], b"");
+        let contents = random.replace_all(&bytes[..bytes.len() - CHECKSUM_BYTES], b"");
         steps.insert(name.into(), contents.into_owned());
     }
     steps
